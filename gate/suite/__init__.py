@@ -1,0 +1,1 @@
+"""Files at a git revision, turned into validated suites."""

@@ -1,0 +1,127 @@
+"""CSV, TSV and xlsx files, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
+
+from gate.errors import GateError, Where
+from gate.suite.documents import Map
+from gate.suite.text import MAX_FILE_BYTES, decode
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+DELIMITERS = ",;\t|"
+HEADER_SEARCH_ROWS = 25
+
+Row = tuple[int, list[str]]  # its line and its cells
+
+csv.field_size_limit(MAX_FILE_BYTES)
+
+
+@lru_cache(maxsize=4096)
+def canonical(column: str) -> str:
+    """The spelling under which "Expected Label" and expected_label are one column."""
+    return re.sub(r"[\s-]+", "_", column.strip().casefold())
+
+
+def read_table(
+    data: bytes, name: str, wanted: Collection[str] = (), sheet: str | None = None
+) -> Iterator[Map]:
+    """The rows under the header. `wanted` columns mark the header, and keep the spelling given here."""
+    spellings = {canonical(column): column for column in wanted}
+    if name.lower().endswith(".xlsx"):
+        rows = _best_sheet(data, name, spellings, sheet)
+    else:
+        rows = _best_dialect(decode(data, name), name, spellings)
+    top = list(islice(rows, HEADER_SEARCH_ROWS))
+    if not top:
+        return
+    _, index = _find_header(top, spellings)
+    header = _columns(top[index], name, spellings)
+    for line, cells in chain(top[index + 1 :], rows):
+        if cells != top[index][1]:  # files pasted together repeat their header
+            yield _record(header, cells, Where(name, line))
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(cell.strip() for cell in row[1]))
+
+
+def _find_header(rows: list[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+    """How much the likeliest header looks like one, and its index."""
+    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    hits = [len({canonical(cell) for cell in cells if len(cell) < 200} & {*wanted}) for _, cells in rows]
+    usual = max(sorted(set(widths), reverse=True), key=widths.count)
+    index = max(range(len(rows)), key=lambda i: (hits[i], widths[i] >= usual, -i))
+    return (hits[index], min(widths[index], usual)), index
+
+
+def _best_dialect(text: str, name: str, wanted: Collection[str]) -> Iterator[Row]:
+    text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint; the header tells the same
+
+    def likeness(delimiter: str) -> tuple[int, int]:
+        top: list[Row] = []
+        with suppress(GateError):
+            top.extend(islice(_csv_rows(text[:1_000_000], name, delimiter, False), HEADER_SEARCH_ROWS))
+        if not top:
+            return 0, 0
+        (hits, width), index = _find_header(top, wanted)
+        # A header of one known name is a file of one column, whatever its cells hold.
+        return hits, width if len(top[index][1]) > 1 else 0
+
+    delimiters = "\t" + DELIMITERS if name.lower().endswith(".tsv") else DELIMITERS
+    delimiter = max(delimiters, key=likeness)
+    return _csv_rows(text, name, delimiter, True)
+
+
+def _csv_rows(text: str, name: str, delimiter: str, strict: bool) -> Iterator[Row]:
+    # In a file typed as `a, b`, the space belongs to the separator.
+    spaced = delimiter != "\t" and not re.search(rf"{re.escape(delimiter)}[^ \n{re.escape(delimiter)}]", text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=spaced)
+    line = 1
+    try:
+        for cells in reader:
+            yield from _filled([(line, cells)])
+            line = reader.line_num + 1
+    except csv.Error as error:
+        fix = 'Put the whole cell in double quotes, and double each quote inside it ("").'
+        raise GateError(f"The quotes in this row don't pair up ({error}). {fix}", Where(name, line)) from None
+
+
+def _best_sheet(data: bytes, name: str, wanted: Collection[str], sheet: str | None) -> Iterator[Row]:
+    from gate.suite.workbooks import read_sheets
+
+    sheets = {title: _filled(rows) for title, rows in read_sheets(data, name, sheet).items()}
+    tops = {title: top for title, rows in sheets.items() if (top := list(islice(rows, HEADER_SEARCH_ROWS)))}
+    hits = {title: _find_header(top, wanted)[0][0] for title, top in tops.items()}
+    best = [title for title in tops if hits[title] == max(hits.values())]
+    if len(best) > 1 and hits[best[0]]:
+        problem = f"The sheets '{best[0]}' and '{best[1]}' both fit. Name one, as in {name}#{best[0]}"
+        raise GateError(problem, Where(name))
+    return chain(tops[best[0]], sheets[best[0]]) if best else iter(())
+
+
+def _columns(header: Row, name: str, spellings: dict[str, str]) -> list[str]:
+    line, cells = header
+    seen = set()
+    for column in filter(None, map(canonical, cells)):
+        if column in seen:
+            raise GateError(f"The column '{column}' appears twice. Rename one.", Where(name, line))
+        seen.add(column)
+    columns = [spellings.get(canonical(cell), cell.strip()) for cell in cells]
+    while not columns[-1]:
+        columns.pop()
+    return columns
+
+
+def _record(header: list[str], cells: list[str], where: Where) -> Map:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        problem = f"This row has {len(cells)} cells, but the header has {len(header)} ({', '.join(header)})."
+        raise GateError(f"{problem} Put double quotes round a cell that holds the separator.", where)
+    record = Map(where)
+    padded = chain(cells, [""] * (len(header) - len(cells)))
+    record.update((column, cell) for column, cell in zip(header, padded, strict=False) if column)
+    return record

@@ -1,0 +1,33 @@
+"""Bytes as text, within the size limit."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from gate.errors import GateError, Where
+
+MAX_FILE_BYTES = 100_000_000
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise GateError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.", Where(name))
+
+
+def read_file(path: Path, name: str | None = None) -> bytes:
+    name = name or str(path)
+    try:
+        check_size(path.stat().st_size, name)
+        return path.read_bytes()
+    except OSError as error:
+        raise GateError(f"Can't read the file: {error.strerror}.", Where(name)) from None
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text with plain newlines, from any encoding that editors and spreadsheets save in."""
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise GateError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", Where(name)
+        )
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
