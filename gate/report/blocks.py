@@ -1,0 +1,50 @@
+"""The parts of a report, before any format. Strings are sentences (see `prose`), except in `Verbatim`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    aside: str = ""  # a range or a detail, shown less prominently
+    icon: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[Cell]
+    rows: Sequence[Sequence[Cell]]
+    numeric: frozenset[int] = frozenset()  # the columns to align right
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Untrusted lines, shown as they are."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Fold:
+    title: str  # holds no untrusted text
+    blocks: Sequence["Block"]
+
+
+Block = str | Table | Bullets | Verbatim | Fold
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much a report may show."""
+
+    suites: int = 30
+    slices: int = 8  # backends, and tags, for each suite
+    cases: int = 20  # in each table of cases
+    problem: int = 4000  # characters
+    folds: bool = True

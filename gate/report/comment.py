@@ -1,0 +1,75 @@
+"""The pull request comment, in GitHub's Markdown."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
+from gate.report.escape import fence
+from gate.report.heading import WORDS, heading
+from gate.report.method import footer
+from gate.report.prose import as_markdown
+from gate.report.reading import ICONS
+from gate.report.summary import folds, overview
+from gate.verdict.model import Verdict
+
+# Tried in turn. Dropping whole parts keeps the Markdown valid, which cutting the text would not.
+ROOMS = (
+    Room(),
+    Room(cases=5),
+    Room(suites=10, slices=4, cases=3, problem=1500),
+    Room(suites=3, slices=3, cases=2, problem=1000),
+    Room(suites=3, slices=2, problem=500, folds=False),
+    Room(suites=1, slices=1, problem=200, folds=False),
+)
+FENCE_WIDTH = 96  # GitHub scrolls a longer line of code out of sight
+
+
+def render_comment(verdict: Verdict, *, limit: int = 60_000) -> str:
+    """The fullest comment that fits in `limit` bytes of UTF-8."""
+    for comment in _versions(verdict):
+        if len(comment.encode()) <= limit:
+            return comment
+    return WORDS[verdict.verdict][: max(limit, 0)]
+
+
+def _versions(verdict: Verdict) -> Iterator[str]:
+    opening = f"### {ICONS[verdict.verdict]} "
+    title = opening + as_markdown(heading(verdict))
+    closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
+    for room in ROOMS:
+        blocks = [*overview(verdict, room), *(folds(verdict, room) if room.folds else ())]
+        yield "\n\n".join([title, *map(_markdown, blocks), *closing]) + "\n"
+    yield f"{title}\n\nThe rest is in `report.html`.\n"
+    yield f"{opening}{WORDS[verdict.verdict]}\n"
+
+
+def _markdown(block: Block) -> str:
+    match block:
+        case str():
+            return as_markdown(block)
+        case Bullets(items):
+            return "\n".join(f"- {as_markdown(item)}" for item in items)
+        case Verbatim(text):
+            return fence("\n".join(_wrap(line) for line in text.split("\n")))
+        case Table(header, rows, numeric):
+            rule = "".join("--:|" if column in numeric else "---|" for column in range(len(header)))
+            return "\n".join([_row(header), f"|{rule}", *map(_row, rows)])
+        case Fold(title, blocks):
+            return "\n\n".join(
+                [f"<details><summary>{title}</summary>", *map(_markdown, blocks), "</details>"]
+            )
+
+
+def _wrap(line: str) -> str:
+    return line if len(line) <= FENCE_WIDTH else textwrap.fill(line, FENCE_WIDTH, break_on_hyphens=False)
+
+
+def _row(cells: Sequence[Cell]) -> str:
+    return f"| {' | '.join(map(_cell, cells))} |"
+
+
+def _cell(cell: Cell) -> str:
+    text = as_markdown(f"{cell.icon} {cell.text}".strip())
+    if cell.aside:
+        text += f"<br><sub>{as_markdown(cell.aside)}</sub>"
+    return text.replace("|", "\\|").replace("\n", "<br>")

@@ -1,0 +1,57 @@
+"""Numbers as people read them. Scores come in as fractions and go out as points."""
+
+import math
+
+from gate.stats.results import Interval, Score
+
+
+def points(fraction: float) -> str:
+    """Without its sign. A second decimal keeps a small change from reading as none."""
+    size = abs(fraction) * 100
+    return f"{size:.2f}" if 0.005 <= size < 0.05 or 99.95 <= size < 99.995 else f"{size:.1f}"
+
+
+def signed(fraction: float) -> str:
+    size = points(fraction)
+    return size if size == "0.0" else f"{'−' if fraction < 0 else '+'}{size}"
+
+
+def percent(fraction: float) -> str:
+    return f"{points(fraction)}%"
+
+
+def floor(noise_floor: float | None) -> str:
+    return "unknown" if noise_floor is None else f"±{points(noise_floor)}"
+
+
+def run_range(score: Score) -> str:
+    return f"{points(score.min)}–{points(score.max)}" if len(score.runs) > 1 else "one run"
+
+
+def bounds(delta: Interval) -> str:
+    return f"{signed(delta.low)} to {signed(delta.high)}"
+
+
+def level(delta: Interval) -> str:
+    """Rounded down, so that it never claims more confidence than the interval has."""
+    scale = 10 if delta.level < 0.999 else 1000
+    return f"{math.floor(delta.level * 100 * scale + 1e-6) / scale:g}%"
+
+
+def relative(rise: float) -> str:
+    size = f"{abs(rise):,.0%}"
+    return size if size == "0%" else f"{'−' if rise < 0 else '+'}{size}"
+
+
+def dollars(amount: float) -> str:
+    """Cents, or two significant digits where cents would show nothing."""
+    decimals = 1 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
+    return f"${amount:,.{decimals}f}"
+
+
+def tokens(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.1f}".removesuffix(".0")
+
+
+def seconds(duration: float) -> str:
+    return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:,.1f} s"

@@ -1,0 +1,91 @@
+"""How the verdict was reached, and how to reach it again."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from gate.report import figures
+from gate.report.blocks import Block, Bullets
+from gate.report.costs import price
+from gate.report.prose import count, names, quote, strong
+from gate.verdict.model import SuiteVerdict, Verdict
+
+DEFAULT_CONFIG = "evalverdict.yml"
+LONGEST_COMMAND = 1000
+
+
+def method_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Block]:
+    compared = [suite for suite in suites if suite.delta]
+    if not compared:
+        return []
+    terms = [
+        f"{strong('Scores')} are means over the runs, with the lowest and highest run beneath.",
+        f"{strong('The noise floor')} is how far the base's score moves with nothing changed, 19 times in 20.",
+        f"{strong('The interval')} is for the change in points, paired by case. It is the one that decided, "
+        "at its real level.",
+        _rule(verdict),
+    ]
+    return [Bullets([*terms, *(_suite_facts(suite, verdict) for suite in compared)])]
+
+
+def _rule(verdict: Verdict) -> str:
+    policy = verdict.policy
+    if policy.rule == "range":
+        return f"{strong('A hold')} needs the change's best run to be below the base's worst ({quote('rule: range')})."
+    beyond = (
+        f"the noise floor and the tolerance of {policy.tolerance:g}"
+        if policy.tolerance
+        else "the noise floor"
+    )
+    return (
+        f"{strong('A hold')} needs a drop beyond {beyond} that holds across cases or reaches "
+        f"{policy.max_drop:g} points. It also follows when a critical case breaks, or when several cases break "
+        f"and none improves. A change that behaves just like the base is held at most "
+        f"{policy.false_hold_rate * 100:g}% of the time."
+    )
+
+
+def _suite_facts(suite: SuiteVerdict, verdict: Verdict) -> str:
+    facts = [f"{count(suite.cases, 'case')} × {count(suite.runs, 'run')}"]
+    if verdict.source == "run" and suite.runs < verdict.policy.repeats:
+        facts[0] += f" of at most {verdict.policy.repeats}"
+    if suite.head_facts and suite.head_facts.model:
+        facts[0] += f" on {quote(suite.head_facts.model)}"
+    if not suite.fingerprints_sent:
+        facts.append("no fingerprint was sent")
+    facts.append(f"{suite.cases_down:,} went down and {suite.cases_up:,} up")
+    if suite.detectable_drop:
+        facts.append(f"a drop of {figures.points(suite.detectable_drop)} points would usually be caught")
+    changed = f" Changed: {names(suite.changed_files)}." if suite.changed_files else ""
+    return f"{quote(suite.name)}: {'; '.join(facts)}.{changed}"
+
+
+def footer(verdict: Verdict) -> str:
+    parts = []
+    if verdict.base:
+        head = quote(_short(verdict.head)) if verdict.head else "working tree"
+        parts.append(f"{quote(_short(verdict.base))} → {head}")
+    ran = [suite for suite in verdict.suites if suite.cases and suite.runs]
+    if ran:
+        fewest, most = min(suite.runs for suite in ran), max(suite.runs for suite in ran)
+        runs = count(most, "run") if fewest == most else f"{fewest}–{most} runs"
+        parts.append(f"{count(sum(suite.cases for suite in ran), 'case')} × {runs}")
+    if verdict.spend and verdict.calls:
+        parts.append(f"{count(verdict.calls + verdict.spend.judge_calls, 'call')}, {price(verdict.spend)}")
+    if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
+        parts.append(f"reproduce: {quote(command, LONGEST_COMMAND)}")
+    return " · ".join(parts)
+
+
+def _command(verdict: Verdict) -> str | None:
+    if not verdict.base:
+        return None
+    if verdict.source == "compare":
+        return shlex.join(["evalverdict", "compare", verdict.base, verdict.head or ""])
+    config = ["--config", verdict.config] if verdict.config and verdict.config != DEFAULT_CONFIG else []
+    # No --head: in CI it is a merge commit that a clone doesn't have, and the reader has the branch.
+    return shlex.join(["evalverdict", "run", "--base", _short(verdict.base), *config])
+
+
+def _short(revision: str) -> str:
+    return revision[:7] if re.fullmatch("[0-9a-f]{40,64}", revision) else revision

@@ -1,0 +1,108 @@
+"""What `evalverdict noise` prints."""
+
+from collections.abc import Iterator
+
+from gate.report import figures
+from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
+from gate.report.cases import EXCERPT
+from gate.report.costs import spent
+from gate.report.escape import clip
+from gate.report.notes import blind_spot, failure_counts
+from gate.report.prose import agree, count, names, quote
+from gate.report.terminal import as_text
+from gate.stats.results import Noise
+from gate.verdict.model import NoiseReport, SuiteNoise
+
+LISTED = 10
+
+
+def render_noise(report: NoiseReport) -> str:
+    blocks = [block for suite in report.suites for block in _suite(suite)]
+    return as_text([*blocks, spent(report.calls, report.spend)]) + "\n"
+
+
+def _suite(suite: SuiteNoise) -> Iterator[Block]:
+    noise, name = suite.noise, quote(suite.name)
+    if noise is None:
+        yield f"{name} could not be measured."
+    elif noise.noise_floor is None:
+        yield f"{name} scores {figures.percent(noise.score.mean)}. A single run has no noise floor."
+    else:
+        score, floor = figures.percent(noise.score.mean), figures.floor(noise.noise_floor)
+        yield f"{name} scores {score}, and moves by {floor} points with nothing changed."
+    if suite.problem:
+        yield Verbatim(clip(suite.problem, Room().problem))
+    if noise is None:
+        return
+    facts = [[Cell(label), Cell(value)] for label, value in _facts(suite, noise) if value]
+    size = f"{count(noise.cases, 'case')} × {count(len(noise.score.runs), 'run')}"
+    yield Table([Cell("Measured"), Cell(size)], facts)
+    yield from _flaky(suite, noise)
+    if advice := list(_advice(suite, noise)):
+        yield Bullets(advice)
+
+
+def _facts(suite: SuiteNoise, noise: Noise) -> Iterator[tuple[str, str]]:
+    yield "Each run", ", ".join(map(figures.percent, noise.score.runs))
+    yield "Range", figures.run_range(noise.score)
+    yield "Noise floor", figures.floor(noise.noise_floor)
+    if noise.detectable_drop:
+        yield "Smallest drop", f"{figures.points(noise.detectable_drop)} points would usually be caught"
+    yield "Flaky cases", f"{len(noise.flaky):,} of {noise.cases:,}"
+    distinct = sorted(suite.distinct_answers.items())
+    yield (
+        "Distinct answers",
+        ", ".join(f"{count(cases, 'case')} gave {answers}" for answers, cases in distinct),
+    )
+    yield (
+        "Passes k of k",
+        ", ".join(f"pass^{k} {figures.percent(p)}" for k, p in enumerate(noise.pass_all, 1)),
+    )
+    yield "Fingerprints", _backends(suite, noise)
+    if suite.judge_share is not None:
+        yield "Judge's share", f"{suite.judge_share:.0%} of the score's variance"
+    yield "No full answer", failure_counts(suite.facts)
+    yield "Lost calls", f"{noise.lost_calls:,}" if noise.lost_calls else ""
+
+
+def _backends(suite: SuiteNoise, noise: Noise) -> str:
+    busiest = sorted(noise.backends.items(), key=lambda item: (-item[1], item[0]))
+    shown = [f"{quote(name or 'unnamed')} ({count(calls, 'call')})" for name, calls in busiest[:LISTED]]
+    listed = ", ".join(shown) + (f" and {len(busiest) - LISTED:,} more" if len(busiest) > LISTED else "")
+    if suite.fingerprints_sent:
+        return listed
+    return f"none sent; served by {listed}" if any(noise.backends) else "none sent"
+
+
+def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
+    flaky = set(noise.flaky)
+    rows = [
+        [
+            Cell(quote(case.id)),
+            Cell(f"{case.head.passes} of {case.head.calls}"),
+            Cell("\n".join(f"{e.times}× {quote(e.answer, EXCERPT)}" for e in case.head.examples[:3])),
+        ]
+        for case in suite.details
+        if case.id in flaky and case.head
+    ][:LISTED]
+    if rows:
+        yield Table([Cell("Flaky case"), Cell("Passed"), Cell("Answers")], rows, numeric=frozenset({1}))
+    if len(flaky) > len(rows):
+        yield (
+            f"And {count(len(flaky) - len(rows), 'more flaky case')}."
+            if rows
+            else f"Flaky: {names(noise.flaky)}."
+        )
+
+
+def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
+    if noise.needs:
+        yield blind_spot(noise.needs, noise.detectable_drop)
+    if brittle := len(suite.brittle):
+        yield (
+            f"{count(brittle, 'case')} {agree(brittle, 'has', 'have')} an exact-match check on long answers "
+            f"that vary: {names(suite.brittle, 3)}. Check one part of the answer with `field`, or its meaning "
+            "with a `rubric`."
+        )
+    if suite.judge_share is not None and suite.judge_share >= 0.5:
+        yield "Most of the noise is the judge's. A more specific rubric or a stronger judge would lower it."

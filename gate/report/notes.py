@@ -1,0 +1,196 @@
+"""What a reviewer must know beyond the table."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from gate.report import figures
+from gate.report.prose import agree, capital, count, names, quote, series, strong
+from gate.report.reading import SCORE_RULES, broken_critical, held_backends, held_rules, held_tags, read
+from gate.stats.policy import Policy
+from gate.stats.results import Rule
+from gate.verdict.model import Edits, SideFacts, SuiteVerdict
+
+FAILURES = {"too-long": "prompt too long", "check-error": "check failed to run"}
+
+
+def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
+    return [
+        *_case_moves(suite),
+        *(note for rule in held_rules(suite) if (note := _why_held(rule, suite, policy))),
+        *_not_compared(suite),
+        *_backends(suite),
+        *_certainty(suite, policy),
+        *_failures(suite),
+        *_edits(suite.edits),
+    ]
+
+
+def _case_moves(suite: SuiteVerdict) -> Iterator[str]:
+    broke, fixed = len(suite.broke), len(suite.fixed)
+    if broke:
+        mended = f"{fixed:,} {agree(fixed, 'was', 'were')} fixed" if fixed else "none was fixed"
+        note = strong(f"{count(broke, 'case')} broke, {mended}.") + _common_tag(suite)
+        if broke <= 3 or suite.verdict == "pass":
+            note += f" Broke: {names(suite.broke)}."
+        yield note + (f" Fixed: {names(suite.fixed)}." if 0 < fixed <= 3 else "")
+    elif fixed:
+        yield f"{strong(count(fixed, 'case') + agree(fixed, ' was', ' were') + ' fixed:')} {names(suite.fixed)}."
+    if suite.suspected:
+        yield (
+            f"{count(len(suite.suspected), 'case')} may have broken, with too few repeats to be sure: "
+            f"{names(suite.suspected, 3)}."
+        )
+
+
+def _common_tag(suite: SuiteVerdict) -> str:
+    """Names a tag that most of the broken cases share, unless most of the suite has it too."""
+    broke = set(suite.broke)
+    tags = Counter(tag for case in suite.details if case.id in broke for tag in case.tags)
+    for tag, times in tags.most_common(1):
+        usual = sum(tag in case.tags for case in suite.details) / len(suite.details)
+        if times >= 3 and times / len(broke) >= max(0.5, 1.5 * usual):
+            share = "All" if times == len(broke) else f"{times:,} of the"
+            return f" {share} {len(broke):,} are tagged {quote(tag)}."
+    return ""
+
+
+def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
+    """Nothing for a rule that the heading and the table already explain."""
+    alone = SCORE_RULES.isdisjoint(suite.rules)
+    match rule:
+        case "large-drop" if "across-cases" not in suite.rules:
+            return (
+                f"A drop of {policy.max_drop:g} points or more that repeat noise can't explain is held, "
+                "even when the suite has too few cases for the interval to exclude zero."
+            )
+        case "only-breaks" if alone:
+            return (
+                "Extra repeats confirmed these breaks, and no case improved. "
+                "That is held however little the suite's score moves."
+            )
+        case "critical":
+            ids = broken_critical(suite)
+            which = f"{names(ids)} {agree(len(ids), 'is', 'are')}" if ids else "A case that broke is"
+            return f"{which} marked critical, which holds the change whatever the suite's score."
+        case "tag" if alone:
+            tags = [tag.tag for tag in held_tags(suite)]
+            return f"Each tag is also tested alone, and the drop on {names(tags)} holds across its cases."
+        case "fingerprint" if alone:
+            backends = count(len(held_backends(suite)), "backend")
+            return f"Each backend is also tested alone, and the drop on {backends} holds across its cases."
+        case "answer-leak":
+            return (
+                f"The prompt now reads {names(suite.edits.leaked) or 'a column'}, which only the checks used. "
+                "A model that is shown the expected answer proves nothing by repeating it."
+            )
+        case "removed":
+            return "Deleting a suite lowers the bar, so it needs a maintainer's acceptance."
+        case "limit":
+            return " ".join(
+                f"{capital(over.measure)} per case rose {over.rise:,.1%}; the limit is {over.limit * 100:g}%."
+                for over in suite.overruns
+            )
+    return None
+
+
+def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
+    if suite.doubt == "no-cases":
+        yield "No case has a score on both sides. Check that the two sides' case ids match."
+    elif suite.doubt == "never-passes":
+        yield "A suite that always fails can't show a drop. Check its expected values against the answers."
+    elif suite.doubt == "lost-calls":
+        yield (
+            f"{count(suite.lost_calls, 'call')} got no score, and the verdict depends on how they would have "
+            "scored. Run the check again."
+        )
+    elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
+        yield (
+            f"The base could not be run, so there is nothing to compare with. This change scores "
+            f"{strong(figures.percent(suite.head.mean))}; if it is the repair, a maintainer can accept it."
+        )
+    elif suite.outcome == "new":
+        yield "The base has no such suite, so it was only measured. It gates changes once it is merged."
+
+
+def _backends(suite: SuiteVerdict) -> Iterator[str]:
+    base, head = (facts.model if facts else None for facts in (suite.base_facts, suite.head_facts))
+    if suite.model_changed and base and head and base != head:
+        yield f"The model changed from {quote(base)} to {quote(head)}, which is part of what was tested."
+    elif suite.model_changed:
+        yield "The model or its parameters changed, which is part of what was tested."
+    elif suite.backends == "differed" or suite.outcome == "confounded":
+        advice = " Run the check again to compare like with like." if suite.verdict == "hold" else ""
+        yield (
+            "The backends differed: the provider served the two sides from different ones, "
+            f"so a change in score may be theirs and not the prompt's.{advice}"
+        )
+    elif suite.backends == "changed":
+        yield "The backend changed during the run. The two sides were compared within each backend."
+
+
+def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
+    if suite.delta is None or suite.verdict == "error":
+        return
+    if suite.noise_floor is None:
+        yield (
+            "With a single run of the base, no noise floor can be measured. "
+            "Only a drop that holds across cases can be caught."
+        )
+    if suite.verdict != "pass" or suite.outcome == "improved":
+        return
+    if read(suite, policy).lower:
+        yield f"{count(suite.cases_down, 'case')} went down and {suite.cases_up:,} went up."
+    if suite.ruled_out is not None and suite.ruled_out > 0:
+        yield f"This run rules out a drop of more than {figures.points(suite.ruled_out)} points."
+    elif suite.ruled_out is not None:
+        yield "This run rules out any drop."
+    if suite.needs:
+        yield blind_spot(suite.needs, suite.detectable_drop)
+
+
+def blind_spot(needs: str, detectable_drop: float | None) -> str:
+    flaw = "small" if needs == "cases" else "noisy"
+    smallest = f" It would usually catch one of {figures.points(detectable_drop)}." if detectable_drop else ""
+    return f"{strong(f'This suite is too {flaw} to see a 10-point drop.')}{smallest} More {needs} would help."
+
+
+def failure_counts(facts: SideFacts | None) -> str:
+    kinds = sorted(facts.failures.items()) if facts else []
+    return ", ".join(
+        f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}" for kind, times in kinds if times
+    )
+
+
+def _failures(suite: SuiteVerdict) -> Iterator[str]:
+    base, head = failure_counts(suite.base_facts), failure_counts(suite.head_facts)
+    if base or head:
+        yield f"Calls with no full answer: {base or 'none'} on the base; {head or 'none'} with this change."
+    if suite.lost_calls and suite.verdict != "error" and suite.delta:
+        lost = count(suite.lost_calls, "call")
+        yield f"{lost} got no score. The verdict is the same whether scored for or against this change."
+
+
+def _edits(edits: Edits) -> Iterator[str]:
+    changes = [
+        phrase.format(count(number, "case"))
+        for number, phrase in (
+            (edits.added, "adds {}"),
+            (edits.edited, "edits the inputs of {}"),
+            (edits.deleted, "deletes {}"),
+            (edits.regraded, "edits the checks or expected values of {}"),
+            (edits.relabelled, "relabels {}"),
+            (edits.judge, "changes the judge"),
+        )
+        if number
+    ]
+    if not changes:
+        return
+    note = f"This change {series(changes)}. Until it is merged, only the base's cases and checks count."
+    if edits.added_score is not None:
+        which = series(
+            [word for word, number in (("added", edits.added), ("edited", edits.edited)) if number]
+        )
+        note += f" It scores {figures.percent(edits.added_score)} on the {which} cases."
+    if edits.regraded_score is not None:
+        note += f" Under its own checks it scores {figures.percent(edits.regraded_score)}."
+    yield note

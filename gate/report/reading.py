@@ -1,0 +1,166 @@
+"""What happened to a suite, in words. The heading, the table and the notes all start from here."""
+
+from dataclasses import dataclass
+
+from gate.report import figures
+from gate.report.prose import count, names, quote, series
+from gate.stats.policy import Policy
+from gate.stats.results import BackendSlice, Rule, TagSlice
+from gate.verdict.model import SuiteVerdict, Verdict
+
+ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
+# A rule that rests on the suite's score comes first, because the table's first row shows that score.
+RULE_ORDER: tuple[Rule, ...] = (
+    "removed", "answer-leak", "across-cases", "large-drop", "range",
+    "critical", "only-breaks", "tag", "fingerprint", "limit",
+)  # fmt: skip
+SCORE_RULES = frozenset({"across-cases", "large-drop", "range"})
+DOUBTS = {
+    "no-cases": "has no cases that both sides answered",
+    "never-passes": "never passed, on either side",
+    "lost-calls": "lost calls that could change the verdict",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    label: str  # for the table
+    clause: str  # for the heading; it names the suite
+    lower: bool = False  # a pass whose score is visibly down
+
+
+def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
+    """Those that set the verdict come first, then those that need a look."""
+
+    def rank(suite: SuiteVerdict) -> tuple[bool, ...]:
+        notable = read(suite, verdict.policy).lower or bool(suite.broke)
+        return (
+            suite.verdict != verdict.verdict,
+            suite.verdict == "pass",
+            not notable,
+            suite.outcome != "improved",
+            suite.delta is None,
+        )
+
+    return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
+
+
+def read(suite: SuiteVerdict, policy: Policy) -> Reading:
+    name = quote(suite.name)
+    if suite.verdict == "error" or suite.outcome == "not-evaluated":
+        return Reading("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
+    if suite.outcome == "removed":
+        return Reading("removed", f"{name} was removed")
+    if suite.verdict == "hold":
+        return _hold(suite)
+    if suite.outcome == "new":
+        score = f" and scores {figures.percent(suite.head.mean)}" if suite.head else ""
+        return Reading("new", f"{name} is new{score}")
+    if suite.outcome == "unchanged":
+        return Reading("unchanged", f"{name} is unchanged")
+    return _pass(suite, policy)
+
+
+def held_rules(suite: SuiteVerdict) -> list[Rule]:
+    return [rule for rule in RULE_ORDER if rule in suite.rules]
+
+
+def held_tags(suite: SuiteVerdict) -> list[TagSlice]:
+    return sorted((tag for tag in suite.tags if tag.held), key=lambda tag: tag.delta.mean)
+
+
+def held_backends(suite: SuiteVerdict) -> list[BackendSlice]:
+    return sorted((backend for backend in suite.fingerprints if backend.held), key=lambda b: b.delta.mean)
+
+
+def broken_critical(suite: SuiteVerdict) -> list[str]:
+    broke = set(suite.broke)
+    return [case.id for case in suite.details if case.critical and case.id in broke]
+
+
+def backend_name(backend: BackendSlice) -> str:
+    if backend.fingerprint is None:
+        return count(backend.members, "rare backend")
+    return quote(backend.fingerprint) if backend.fingerprint else "none sent"
+
+
+def _hold(suite: SuiteVerdict) -> Reading:
+    rule = next(iter(held_rules(suite)), None)
+    reading = _held_by(rule, suite)
+    if suite.outcome == "confounded" and rule not in ("answer-leak", "limit"):
+        fell = _fell(suite) if rule in SCORE_RULES else reading.clause
+        return Reading("worse, backends differed", f"{fell}, but the two sides ran on different backends")
+    return reading
+
+
+def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Reading:
+    name = quote(suite.name)
+    match rule:
+        case "answer-leak":
+            return Reading("reads the answer", f"the prompt of {name} now reads the expected answer")
+        case "across-cases" | "large-drop" if suite.noise_floor is not None:
+            floor = figures.floor(suite.noise_floor)
+            return Reading("worse", f"{_fell(suite)}, beyond its noise floor of {floor}")
+        case "range":
+            return Reading("worse", f"{_fell(suite)}, and its best run is below the base's worst")
+        case "critical":
+            ids = broken_critical(suite)
+            which = f"critical case{'s' * (len(ids) > 1)} {names(ids, 2)}" if ids else "a critical case"
+            return Reading("critical case broke", f"{which} broke in {name}")
+        case "only-breaks":
+            broke = count(len(suite.broke), "case")
+            return Reading(f"{broke} broke", f"{broke} broke in {name}, and none improved")
+        case "tag" if tags := held_tags(suite):
+            drop = figures.points(tags[0].delta.mean)
+            where = f"on cases tagged {quote(tags[0].tag)}"
+            return Reading("worse on a tag", f"{name} fell {drop} points {where}")
+        case "fingerprint" if backends := held_backends(suite):
+            drop, worst = figures.points(backends[0].delta.mean), backends[0]
+            where = f"backend {quote(worst.fingerprint)}" if worst.fingerprint else "its unnamed backends"
+            where = backend_name(worst) if worst.fingerprint is None else where
+            return Reading("worse on a backend", f"{name} fell {drop} points on {where}")
+        case "limit" if suite.overruns:
+            rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
+            limits = "its limit" if len(suite.overruns) == 1 else "their limits"
+            return Reading("over a limit", f"{rises} per case in {name}, past {limits}")
+    return Reading("worse", _fell(suite))
+
+
+def _fell(suite: SuiteVerdict) -> str:
+    if suite.delta is None or suite.delta.mean >= 0:
+        return f"{quote(suite.name)} got worse"
+    return f"{quote(suite.name)} fell {figures.points(suite.delta.mean)} points"
+
+
+def _pass(suite: SuiteVerdict, policy: Policy) -> Reading:
+    name, delta = quote(suite.name), suite.delta
+    same = Reading("no difference seen", f"no difference seen in {name}")
+    if delta is None:
+        return same
+    size = figures.points(delta.mean)
+    if suite.outcome == "improved":
+        return Reading("better", f"{name} improved by {size} points")
+    if delta.low > 0 and suite.backends == "differed":
+        why = "but the two sides ran on different backends"
+        return Reading("higher, backends differed", f"{name} is {size} points higher, {why}")
+    if delta.low > 0:
+        return Reading("higher, within noise", f"{name} is {size} points higher, but within the base's runs")
+    if delta.mean < 0 and (delta.high < 0 or (suite.ranges_apart and suite.noise_floor is not None)):
+        label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
+        return Reading(f"lower, {label}", f"{name} is {size} points lower, {why}", lower=True)
+    return same
+
+
+def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Policy) -> tuple[str, str]:
+    tolerance = f"the tolerance of {policy.tolerance:g}"
+    if drop * 100 <= policy.tolerance + 1e-9:
+        return "within tolerance", f"within {tolerance}"
+    if high < 0 and policy.rule == "range":
+        return "ranges overlap", "but the two sides' runs overlap"
+    if high < 0 and policy.tolerance:
+        return "near tolerance", f"not clearly past {tolerance}"
+    if high >= 0 and suite.cases_up and suite.cases_down:
+        return "moved both ways", "but cases moved both ways"
+    if suite.noise_floor is not None and drop <= suite.noise_floor:
+        return "within noise", f"within its noise floor of {figures.floor(suite.noise_floor)}"
+    return "too few cases moved", "but too few cases moved to hold it"

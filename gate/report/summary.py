@@ -1,0 +1,74 @@
+"""Puts the parts of a verdict's summary in order, for every format."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
+from gate.report.cases import case_folds
+from gate.report.costs import cost_blocks
+from gate.report.escape import clip, one_line
+from gate.report.method import method_blocks
+from gate.report.notes import suite_notes
+from gate.report.prose import count, names, quote
+from gate.report.reading import changed_suites
+from gate.report.scores import head_label, run_chart, score_table
+from gate.verdict.model import SuiteVerdict, Verdict
+
+
+def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Block]:
+    """What is shown unfolded, under the heading."""
+    changed = changed_suites(verdict)
+    suites = changed[: room.suites]
+    if verdict.problem:
+        yield Verbatim(clip(verdict.problem, room.problem))
+    if suites and (len(suites) > 1 or suites[0].base or suites[0].head):
+        yield score_table(verdict, suites, room)
+    if len(changed) > len(suites):
+        yield f"Not shown: {count(len(changed) - len(suites), 'changed suite')}. See {quote('report.html')}."
+    if chart and suites:
+        yield from _chart(verdict, suites[0])
+    yield from _problems(suites, room, named=len(changed) > 1)
+    unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
+    yield from _notes(verdict, [*suites, *unchanged], room)
+    if verdict.settings_edited:
+        yield f"This change edits {names(verdict.settings_edited)}. The base's settings apply until it is merged."
+    if unchanged:
+        yield f"Unchanged, so not compared: {names([suite.name for suite in unchanged])}."
+
+
+def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]:
+    suites = changed_suites(verdict)[: room.suites]
+    if cases:
+        yield from case_folds(verdict, suites, room)
+    if costs := cost_blocks(verdict, suites):
+        yield Fold("Tokens, cost and latency", costs)
+    if method := method_blocks(verdict, suites):
+        yield Fold("How this was decided", method)
+
+
+def _chart(verdict: Verdict, suite: SuiteVerdict) -> Iterator[Block]:
+    # Without repeats that differ there are no ranges to draw, and the table says it all.
+    if suite.base and suite.head and (suite.base.min < suite.base.max or suite.head.min < suite.head.max):
+        title = clip(one_line(suite.name), 20) if suite.name.isascii() else "runs"
+        yield Verbatim(run_chart(title, {"Base": suite.base, head_label(verdict): suite.head}))
+
+
+def _problems(suites: Sequence[SuiteVerdict], room: Room, named: bool) -> Iterator[Block]:
+    """A problem that several suites share, such as a missing key, is shown once."""
+    sufferers = defaultdict(list)
+    for suite in suites:
+        if suite.problem:
+            sufferers[suite.problem].append(suite.name)
+    for problem, suite_names in sufferers.items():
+        if named:
+            yield f"{names(suite_names)}:"
+        yield Verbatim(clip(problem, room.problem))
+
+
+def _notes(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Block]:
+    noted = [(suite, notes) for suite in suites if (notes := suite_notes(suite, verdict.policy))]
+    if len(suites) == 1 and noted and room.suites:
+        notes = noted[0][1]
+        yield notes[0] if len(notes) == 1 else Bullets(notes)
+    elif shown := noted[: room.suites]:
+        yield Bullets([f"{quote(suite.name)}: {' '.join(notes)}" for suite, notes in shown])
