@@ -1,5 +1,6 @@
 """What the statistics conclude. Scores are fractions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -80,7 +81,9 @@ class Decision:
     tags: tuple[TagSlice, ...] = ()
     broke: tuple[str, ...] = ()  # case ids, confirmed
     fixed: tuple[str, ...] = ()
-    suspected: tuple[str, ...] = ()  # always passed on base and never on head, with too few repeats to confirm
+    suspected: tuple[
+        str, ...
+    ] = ()  # always passed on base and never on head, with too few repeats to confirm
     flaky: tuple[str, ...] = ()
     cases_down: int = 0
     cases_up: int = 0
@@ -104,3 +107,14 @@ class Noise:
     needs: Literal["cases", "repeats"] | None = None
     backends: dict[str, int] = field(default_factory=dict)  # calls by backend
     lost_calls: int = 0
+
+
+def overall(statuses: Iterable[Status]) -> Status:
+    """A pull request's verdict from its suites'. A hold stands whatever else could not be judged."""
+    seen = set(statuses)
+    return "hold" if "hold" in seen else "error" if "error" in seen else "pass"
+
+
+def tidy(value: float) -> float:
+    """A plain float without rounding dust or a negative zero, so that ties compare as ties."""
+    return round(float(value), 12) + 0.0

@@ -1,0 +1,33 @@
+"""What a suite says about its cases, in columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gate.stats.sample import Bools, CaseInfo, Ints
+
+
+@dataclass(frozen=True)
+class Layout:
+    size: int
+    critical: Bools
+    unit: Ints | None  # cases of one group share a number; None if no case has a group
+    tags: dict[str, Ints]  # each tag's cases
+
+    @staticmethod
+    def of(cases: Sequence[CaseInfo]) -> "Layout":
+        critical, unit = np.zeros(len(cases), np.bool_), np.arange(len(cases))
+        groups: dict[str, int] = {}
+        tags: defaultdict[str, list[int]] = defaultdict(list)
+        for index, case in enumerate(cases):
+            if case.critical:
+                critical[index] = True
+            if case.group:
+                unit[index] = groups.setdefault(case.group, index)
+            if case.tags:
+                for tag in set(case.tags):
+                    tags[tag].append(index)
+        by_tag = {tag: np.array(tags[tag]) for tag in sorted(tags)}
+        return Layout(len(cases), critical, unit if groups else None, by_tag)

@@ -1,0 +1,160 @@
+"""One look at the suite's scores: rules 1 and 2, on the whole suite and on its slices."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gate.stats.backends import Routing
+from gate.stats.budget import Bounds, Budget, tail
+from gate.stats.interval import Spread
+from gate.stats.layout import Layout
+from gate.stats.pairs import Pairing, Pairs
+from gate.stats.policy import Policy
+from gate.stats.results import Interval, Rule, Score, tidy
+from gate.stats.sample import Calls
+
+SLICE_CASES = 10  # a tag or backend with fewer is not judged alone
+
+
+@dataclass(frozen=True)
+class AcrossCases:
+    """Rule 1 on some cases. `progress` is the share of the planned runs that has been made."""
+
+    pairs: Pairs
+    spread: Spread
+    bounds: Bounds
+    tolerance: float
+    progress: float
+
+    @cached_property
+    def interval(self) -> Interval:
+        """Before the last run, a hold must clear the stricter bound, and then that interval is shown."""
+        floor = self.pairs.noise_floor
+        final = self.spread.interval(self.bounds.final, floor)
+        if self.progress < 1 and final.high < -self.tolerance:
+            return self.spread.interval(self.bounds.early, floor)
+        return final
+
+    @property
+    def held(self) -> bool:
+        return self.interval.high < -self.tolerance
+
+    def chance_at_last_run(self) -> float:
+        # More runs remove repeat noise, but not the real differences between cases.
+        noise = float(self.pairs.own_noise.sum())
+        squares = max(self.spread.squares - noise * (1 - self.progress), noise * self.progress)
+        _, reach = replace(self.spread, squares=squares).reach(self.bounds.final)
+        return _chance_of_drop(self.pairs, self.tolerance + reach, self.progress)
+
+
+def _chance_of_drop(pairs: Pairs, drop: float, progress: float) -> float:
+    """The predictive chance, under a flat prior, that the suite is down by `drop` after the last run."""
+    error = pairs.error(pairs.own_noise) * math.sqrt(1 - progress)
+    short = tidy(pairs.mean + drop) if math.isfinite(drop) else math.inf
+    return tail(short / error) if error > 1e-9 else float(short <= 0 and pairs.mean < 0)
+
+
+class Look:
+    """Takes the regular calls, with none lost. Most of it needs at least one comparable case."""
+
+    def __init__(
+        self,
+        base: Calls,
+        head: Calls,
+        routing: Routing,
+        layout: Layout,
+        policy: Policy,
+        budget: Budget,
+        progress: float,
+    ) -> None:
+        self._layout, self._policy, self._budget, self._progress = layout, policy, budget, progress
+        self._routing = routing
+        self._tolerance = tidy(policy.tolerance / 100)
+        self.pairing = Pairing(base, head, layout.size, len(routing.strata) if routing.apart else 1)
+        self.pairs = self.pairing.pairs
+
+    @cached_property
+    def by_range(self) -> bool:
+        """A single run has no range, so it is judged by rule 1 whatever the policy says."""
+        return self._policy.rule == "range" and self.pairs.base_noise is not None
+
+    @cached_property
+    def scores(self) -> tuple[Score, Score]:
+        base, head = self.pairing.weighted()
+        return base.score(), head.score()
+
+    @cached_property
+    def suite(self) -> AcrossCases:
+        return self._test(self.pairs, self._budget.across_cases(self._slices))
+
+    @cached_property
+    def tags(self) -> dict[str, AcrossCases]:
+        return {tag: self._slice_test(pairs) for tag, pairs in self._tag_pairs.items()}
+
+    @cached_property
+    def backends(self) -> dict[int, AcrossCases]:
+        return {index: self._slice_test(each.pairs) for index, each in self.backend_pairings.items()}
+
+    @cached_property
+    def backend_pairings(self) -> dict[int, Pairing]:
+        """By stratum. Empty when there is one stratum, since that is the whole suite."""
+        strata = len(self._routing.strata)
+        base, head = self.pairing.base, self.pairing.head
+        pairings = (
+            Pairing(base.take(base.backend == index), head.take(head.backend == index), self._layout.size)
+            for index in range(strata if strata > 1 else 0)
+        )
+        return {index: each for index, each in enumerate(pairings) if each.pairs.case.size >= SLICE_CASES}
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """Those that hold."""
+        if not self.pairs.case.size:
+            return ()
+        if self.by_range:
+            base, head = self.scores
+            return ("range",) if head.max < base.min and -self.pairs.mean > self._tolerance else ()
+        bounds = self._budget.large_drop()
+        held: dict[Rule, bool] = {
+            "across-cases": self.suite.held,
+            "large-drop": self._is_large_drop(bounds.early if self._progress < 1 else bounds.final),
+            "tag": any(test.held for test in self.tags.values()),
+            "fingerprint": any(test.held for test in self.backends.values()),
+        }
+        return tuple(rule for rule, holds in held.items() if holds)
+
+    def chance_at_last_run(self) -> float:
+        """The best chance that any of these rules has of holding if all the runs are made."""
+        noise = self.pairs.error(self.pairs.shuffled_noise) * math.sqrt(self._progress)
+        large = max(self._policy.max_drop / 100, self._tolerance, self._budget.large_drop().final * noise)
+        tests = (self.suite, *self.tags.values(), *self.backends.values())
+        return max(
+            _chance_of_drop(self.pairs, large, self._progress), *(t.chance_at_last_run() for t in tests)
+        )
+
+    def _is_large_drop(self, z: float) -> bool:
+        drop, floor = -self.pairs.mean, self.pairs.noise_floor
+        if floor is None or drop < tidy(self._policy.max_drop / 100):
+            return False
+        return drop > max(floor, self._tolerance, z * self.pairs.error(self.pairs.shuffled_noise))
+
+    @cached_property
+    def _tag_pairs(self) -> dict[str, Pairs]:
+        row_of = np.full(self._layout.size, -1)
+        row_of[self.pairs.case] = np.arange(self.pairs.case.size)
+        rows = {tag: row_of[cases] for tag, cases in self._layout.tags.items() if cases.size >= SLICE_CASES}
+        tagged = {tag: self.pairs.take(each[each >= 0]) for tag, each in rows.items()}
+        return {tag: pairs for tag, pairs in tagged.items() if pairs.case.size >= SLICE_CASES}
+
+    @property
+    def _slices(self) -> int:
+        return len(self._tag_pairs) + len(self.backend_pairings)
+
+    def _slice_test(self, pairs: Pairs) -> AcrossCases:
+        return self._test(pairs, self._budget.each_slice(self._slices))
+
+    def _test(self, pairs: Pairs, bounds: Bounds) -> AcrossCases:
+        unit = None if self._layout.unit is None else self._layout.unit[pairs.case]
+        return AcrossCases(pairs, Spread.of(pairs.change, unit), bounds, self._tolerance, self._progress)

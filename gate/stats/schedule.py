@@ -1,0 +1,138 @@
+"""Which calls to make next: whole runs until the score is settled, then repeats of the suspect cases."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gate.stats.budget import FIRST_LOOK, Budget, stops_early
+from gate.stats.flips import CLEAR_GAP, MOST_CASES, runs_to_confirm
+from gate.stats.policy import Policy
+from gate.stats.sample import Bools, CaseInfo, Floats, Ints, Sample, Step
+from gate.stats.trial import Reading, Trial
+
+# Stop with a pass once a hold at the last run is less likely than this.
+FUTILE = 0.03
+# Suspects confirmed in each direction, besides critical cases: this many, or this share of a larger suite.
+SUSPECTS, SUSPECT_SHARE = 20, 0.1
+# Most suspects are noise, and this many repeats clear them before the rest are spent.
+SCREENING_RUNS = 2
+# Repeats of a suspect that may stand in for lost calls, or for calls that missed a shared backend.
+SPARE_RUNS = 3
+# The cases that rose most get more repeats before "no case improved" is believed.
+RISERS, RISER_RUNS = 10, 8
+
+
+def next_step(sample: Sample, policy: Policy, *, suites: int, shard: bool = False) -> Step | None:
+    """The calls to make on both sides, or None when `decide` has all that it needs.
+
+    A shard holds only some of the cases, so it makes every run and confirms whatever might matter.
+    """
+    cases = len(sample.cases)
+    if not cases:
+        return None
+    if not sample.base.case.size:
+        return _whole_runs(cases, 1, _fewest_runs(policy, shard))
+    trial = Trial(sample, policy, suites, live=True)
+    if trial.runs < policy.repeats and not sample.base.extra.any() and not _settled(trial):
+        return _whole_runs(cases, trial.runs + 1, trial.runs + 1)
+    if not trial.flips().runs.any():
+        return None
+
+    made = np.bincount(sample.base.case[sample.base.extra], minlength=cases)
+    wanted = _suspect_repeats(trial, made, shard)
+    if (
+        not wanted.any()
+        and policy.rule == "paired"
+        and (shard or any(map(trial.only_breaks, trial.readings)))
+    ):
+        wanted = _riser_repeats(trial, made)
+    if not wanted.any():
+        return None
+    case = np.repeat(np.arange(cases), wanted)
+    nth = np.arange(case.size) - (np.cumsum(wanted) - wanted)[case]
+    return Step(case, max(policy.repeats, trial.runs) + made[case] + nth + 1, extra=True)
+
+
+def call_range(cases: Sequence[CaseInfo], policy: Policy, *, shard: bool = False) -> tuple[int, int]:
+    """The fewest and most calls that a suite can take on both sides together, confirming included."""
+    size, critical = len(cases), sum(case.critical for case in cases)
+    if not size:
+        return 0, 0
+    fewest = _fewest_runs(policy, shard)
+    # Each further suite tightens the budget. This allows for a hundred.
+    budget = Budget.of(policy, 100, live=True)
+    needed = runs_to_confirm(budget, *((MOST_CASES, MOST_CASES) if shard else (size, critical)))
+
+    def most_after(runs: int) -> int:
+        each = max(needed - runs, 0) + SPARE_RUNS
+        if policy.rule == "range":
+            return size * runs + critical * each
+        suspects = min(critical + 2 * _most_suspects(size, policy), size)
+        risers = min(RISERS, size)
+        return size * runs + min(suspects * each + risers * RISER_RUNS, size * max(each, RISER_RUNS))
+
+    return 2 * size * fewest, 2 * max(map(most_after, range(fewest, max(policy.repeats, fewest) + 1)))
+
+
+def _fewest_runs(policy: Policy, shard: bool) -> int:
+    return FIRST_LOOK if stops_early(policy) and not shard else max(policy.repeats, FIRST_LOOK)
+
+
+def _whole_runs(cases: int, first: int, last: int) -> Step:
+    runs = np.arange(first, last + 1)
+    return Step(np.tile(np.arange(cases), runs.size), np.repeat(runs, cases), extra=False)
+
+
+def _settled(trial: Trial) -> bool:
+    """Whether the score holds already, or is unlikely to at the last run, however lost calls are read."""
+    seen = trial.look()
+    if not seen.pairs.case.size or not (seen.pairing.base.score.any() or seen.pairing.head.score.any()):
+        return False
+    looks = [trial.look(reading) for reading in trial.readings]
+    # More runs may yet put both sides on one backend, and so clear the prompt or convict it.
+    if all(look.rules for look in looks):
+        return trial.routing.state != "differed"
+    return all(not look.rules and look.chance_at_last_run() < FUTILE for look in looks)
+
+
+def _most_suspects(cases: int, policy: Policy) -> int:
+    return max(SUSPECTS, math.ceil(cases * SUSPECT_SHARE)) + math.ceil(cases * policy.tolerance / 100)
+
+
+def _suspect_repeats(trial: Trial, made: Ints, shard: bool) -> Ints:
+    """Repeats for the cases that flipped in every run so far, and still need confirming."""
+    needed = runs_to_confirm(trial.budget, MOST_CASES, MOST_CASES) if shard else trial.runs_to_confirm
+    seen = trial.flips()
+    suspects = _suspects(trial, "against") | _suspects(trial, "for")
+    short = np.where(seen.comparable, needed - seen.runs, np.maximum(needed - seen.runs, SPARE_RUNS))
+    if needed - trial.runs > SCREENING_RUNS + 1:
+        short = np.where(made == 0, SCREENING_RUNS, short)
+    allowed = max(needed - trial.runs, 0) + SPARE_RUNS - made
+    return np.where(suspects, np.minimum(short, allowed), 0).clip(min=0).astype(np.int64)
+
+
+def _suspects(trial: Trial, reading: Reading) -> Bools:
+    """Falls if lost calls go against the head, or rises if they go for it. The whole runs pick them."""
+    before, now = trial.flips(reading, extra=False), trial.flips(reading)
+    falls = reading == "against"
+    flipped, still = (before.fell, now.fell) if falls else (before.rose, now.rose)
+    critical = trial.layout.critical & falls
+    if trial.policy.rule == "range":
+        return still & critical
+    seen = trial.flips(extra=False)
+    most = _most_suspects(trial.layout.size, trial.policy)
+    return still & (critical | _top(flipped & ~critical, seen.runs + np.abs(seen.change) / 2, most))
+
+
+def _riser_repeats(trial: Trial, made: Ints) -> Ints:
+    change = trial.flips(extra=False).change
+    risers = _top(change >= CLEAR_GAP / 2, change, RISERS)
+    return np.where(risers, RISER_RUNS - made, 0).clip(min=0)
+
+
+def _top(among: Bools, rank: Floats, most: int) -> Bools:
+    candidates = np.flatnonzero(among)
+    chosen = np.zeros_like(among)
+    chosen[candidates[np.argsort(-rank[candidates], kind="stable")[:most]]] = True
+    return chosen

@@ -1,0 +1,108 @@
+"""A sample under a policy: what the scheduler and the decision both read."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from gate.stats.backends import route
+from gate.stats.budget import BREAKS_SHARE, Budget
+from gate.stats.flips import Flips, runs_to_confirm
+from gate.stats.layout import Layout
+from gate.stats.look import Look
+from gate.stats.policy import Policy
+from gate.stats.results import Rule, tidy
+from gate.stats.sample import Bools, Calls, Sample
+
+# How lost calls are read: left out, or scored for or against the head.
+Reading = Literal["seen", "for", "against"]
+
+
+class Trial:
+    def __init__(self, sample: Sample, policy: Policy, suites: int, *, live: bool) -> None:
+        self.policy, self.live = policy, live
+        self.layout = Layout.of(sample.cases)
+        self.routing = route(sample)
+        critical = int(np.count_nonzero(self.layout.critical))
+        self.budget = Budget.of(policy, suites, live=live, has_critical=critical > 0)
+        self.runs_to_confirm = runs_to_confirm(self.budget, self.layout.size, critical)
+        self.runs = int(sample.base.regular().run.max(initial=0))
+        self.lost = sample.base.lost + sample.head.lost
+        self.readings: tuple[Reading, ...] = ("seen", "for", "against") if self.lost else ("seen",)
+        self._looks: dict[Reading, Look] = {}
+        self._flips: dict[tuple[Reading, bool], Flips] = {}
+
+    def look(self, reading: Reading = "seen") -> Look:
+        if reading not in self._looks:
+            base, head = self._calls(reading, extra=False)
+            progress = min(self.runs / self.policy.repeats, 1) if self.budget.looks > 1 else 1
+            self._looks[reading] = Look(
+                base, head, self.routing, self.layout, self.policy, self.budget, progress
+            )
+        return self._looks[reading]
+
+    def flips(self, reading: Reading = "seen", *, extra: bool = True) -> Flips:
+        key = (reading if self.lost else "seen", extra and self._has_extra)
+        if key not in self._flips:
+            self._flips[key] = Flips(*self._calls(reading, extra=extra), self.routing, self.layout)
+        return self._flips[key]
+
+    def rules(self, reading: Reading = "seen") -> tuple[Rule, ...]:
+        """All the rules that hold."""
+        held: dict[Rule, bool] = {
+            "only-breaks": self.only_breaks(reading),
+            "critical": self._critical_broke(reading),
+        }
+        return self.look(reading).rules + tuple(rule for rule, holds in held.items() if holds)
+
+    def broke(self, reading: Reading = "seen") -> Bools:
+        # The scheduler replaces a suspect's lost calls, so one that it confirmed stays broken on any reading.
+        flips = self.flips("against" if reading == "against" else "seen")
+        return self._named(flips, flips.fell)
+
+    def fixed(self, reading: Reading = "seen") -> Bools:
+        flips = self.flips("for" if reading == "for" else "seen")
+        return self._named(flips, flips.rose)
+
+    def only_breaks(self, reading: Reading = "seen") -> bool:
+        """Rule 3."""
+        if self.policy.rule == "range":
+            return False
+        falls = self.flips("against" if reading == "against" else "seen")
+        broke, cases = self.broke(reading), int(np.count_nonzero(falls.runs))
+        count = int(np.count_nonzero(broke))
+        # One broken case is enough when it is the whole suite.
+        if count < (1 if self.layout.size == 1 else 2):
+            return False
+        if tidy(-falls.change[broke].sum() / cases) <= tidy(self.policy.tolerance / 100):
+            return False
+        if not self.live and falls.chance_of(count) > self.budget.rate * BREAKS_SHARE:
+            return False
+        # A rise blocks the rule even if unconfirmed, so long as nothing has contradicted it.
+        rises = self.flips("for" if reading == "for" else "seen")
+        return not ((rises.rose & (rises.runs > 1)).any() or rises.any_improved)
+
+    def _critical_broke(self, reading: Reading) -> bool:
+        """Rule 4."""
+        if not self.budget.has_critical:
+            return False
+        flips = self.flips("against" if reading == "against" else "seen")
+        return bool((flips.confirmed(flips.fell, self.runs_to_confirm) & self.layout.critical).any())
+
+    def _named(self, flips: Flips, flipped: Bools) -> Bools:
+        confirmed = flips.confirmed(flipped, self.runs_to_confirm)
+        if self.live and self.policy.rule == "paired":
+            return confirmed
+        return confirmed | flips.beyond_chance(flipped, self.budget.rate * BREAKS_SHARE)
+
+    @cached_property
+    def _has_extra(self) -> bool:
+        return bool(self.routing.base.extra.any() or self.routing.head.extra.any())
+
+    def _calls(self, reading: Reading, *, extra: bool) -> tuple[Calls, Calls]:
+        base, head = self.routing.base, self.routing.head
+        if not extra:
+            base, head = base.regular(), head.regular()
+        if reading == "seen" or not self.lost:
+            return base.answered(), head.answered()
+        return base.filled(float(reading == "against")), head.filled(float(reading == "for"))
