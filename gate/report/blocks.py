@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gate.stats.results import Status
+
 
 @dataclass(frozen=True)
 class Cell:
     text: str = ""
     aside: str = ""  # a range or a detail, shown less prominently
-    icon: str = ""
+    status: Status | None = None  # shown as an icon or a colour
 
 
 @dataclass(frozen=True)

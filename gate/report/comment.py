@@ -8,10 +8,10 @@ from gate.report.escape import fence
 from gate.report.heading import WORDS, heading
 from gate.report.method import footer
 from gate.report.prose import as_markdown
-from gate.report.reading import ICONS
 from gate.report.summary import folds, overview
 from gate.verdict.model import Verdict
 
+ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
 # Tried in turn. Dropping whole parts keeps the Markdown valid, which cutting the text would not.
 ROOMS = (
     Room(),
@@ -69,7 +69,7 @@ def _row(cells: Sequence[Cell]) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text = as_markdown(f"{cell.icon} {cell.text}".strip())
+    text = as_markdown(f"{ICONS[cell.status]} {cell.text}" if cell.status else cell.text)
     if cell.aside:
         text += f"<br><sub>{as_markdown(cell.aside)}</sub>"
     return text.replace("|", "\\|").replace("\n", "<br>")

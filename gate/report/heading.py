@@ -14,10 +14,10 @@ def headline(verdict: Verdict) -> str:
 
 
 def heading(verdict: Verdict) -> str:
-    return f"{WORDS[verdict.verdict]}: {_reason(verdict)}"
+    return f"{WORDS[verdict.verdict]}: {reason(verdict)}"
 
 
-def _reason(verdict: Verdict) -> str:
+def reason(verdict: Verdict) -> str:
     suites = changed_suites(verdict)
     deciding = [suite for suite in suites if suite.verdict == verdict.verdict]
     if verdict.verdict == "pass":
@@ -36,13 +36,13 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     readings = [read(suite, verdict.policy) for suite in suites]
-    reason = readings[0].clause
+    clause = readings[0].clause
     if len(suites) > 1 and all(reading.label == "no difference seen" for reading in readings):
-        reason = f"no difference seen in {len(suites):,} suites"
+        clause = f"no difference seen in {len(suites):,} suites"
     elif len(suites) > 1:
-        reason += f"; {count(len(suites) - 1, 'more suite')} passed"
+        clause += f"; {count(len(suites) - 1, 'more suite')} passed"
     if broke := sum(len(suite.broke) for suite in suites):
-        return f"{reason}; {count(broke, 'case')} broke"
+        return f"{clause}; {count(broke, 'case')} broke"
     if len(suites) == 1 and readings[0].label == "no difference seen" and suites[0].needs:
-        return f"{reason}, but it is too {'small' if suites[0].needs == 'cases' else 'noisy'} to be sure"
-    return reason
+        return f"{clause}, but it is too {'small' if suites[0].needs == 'cases' else 'noisy'} to be sure"
+    return clause

@@ -8,7 +8,6 @@ from gate.stats.policy import Policy
 from gate.stats.results import BackendSlice, Rule, TagSlice
 from gate.verdict.model import SuiteVerdict, Verdict
 
-ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
 RULE_ORDER: tuple[Rule, ...] = (
     "removed", "answer-leak", "across-cases", "large-drop", "range",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gate.report import figures
 from gate.report.blocks import Cell, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.report.reading import ICONS, backend_name, held_tags, read
+from gate.report.reading import backend_name, held_tags, read
 from gate.stats.results import Interval, Score, Slice
 from gate.verdict.model import SuiteVerdict, Verdict
 
@@ -25,11 +25,11 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
     shared = levels.pop() if len(levels) == 1 else None
     rows = []
     for suite, labelled in parts:
-        result = Cell(read(suite, verdict.policy).label, icon=ICONS[suite.verdict])
+        result = Cell(read(suite, verdict.policy).label, status=suite.verdict)
         name = Cell(quote(suite.name), _backend(suite))
         rows.append([name, *_numbers(suite, shared, suite.verdict == "hold"), result])
         for label, part in labelled:
-            result = Cell("worse", icon=ICONS["hold"]) if part.held else Cell()
+            result = Cell("worse", status="hold") if part.held else Cell()
             name = Cell(f"↳ {label}", count(part.cases, "case"))
             rows.append([name, *_numbers(part, shared, part.held), result])
     header = [
@@ -77,11 +77,11 @@ def _change(delta: Interval | None, shared_level: str | None, held: bool) -> Cel
     return Cell(strong(change) if held and delta.mean < 0 else change, bounds)
 
 
-def axis(low: float, high: float, steps: Sequence[float] = (1, 2, 5, 10, 20, 25, 50)) -> list[float]:
-    """At most six round ticks that span `low` to `high`."""
-    for step in steps:
+def axis(low: float, high: float, most: int = 5) -> list[float]:
+    """Round ticks, in points, that span `low` to `high` in at most `most` steps."""
+    for step in (1, 2, 5, 10, 20, 25, 50, 100):
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        if last - first <= 5:
+        if last - first <= most:
             break
     if first == last:
         first, last = (first - 1, last) if last > 0 else (first, last + 1)
