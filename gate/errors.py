@@ -14,7 +14,7 @@ class Where:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-class GateError(Exception):
+class GateError(ValueError):
     """Something that stops the gate from judging. It exits 2 and shows no traceback."""
 
     def __init__(self, problem: str, where: Where | None = None) -> None:

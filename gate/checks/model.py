@@ -47,7 +47,7 @@ class Services(Protocol):
     async def embed(self, model: Model, texts: Sequence[str]) -> list[list[float]]: ...
 
     async def call_function(self, function: str, arguments: Sequence[Any]) -> Any:
-        """Runs "path/from/root.py:name" from the yardstick's revision, in a process without keys."""
+        """Runs "path/from/root.py:name" from the yardstick's revision, in a process of its own."""
 
     async def call_source(self, source: str, name: str, arguments: Sequence[Any]) -> Any:
         """The same for a function that a config holds as text."""
@@ -61,3 +61,4 @@ class Attempt:
     case: Case
     request: Mapping[str, Any]  # the body that was sent, or {"arguments": [...]} for code
     services: Services
+    inputs: Mapping[str, Any] | None = None  # the columns that the yardstick's own prompt reads

@@ -1,5 +1,6 @@
 """Validated suites, whichever file format they came from."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -26,6 +27,7 @@ class Check:
     remote: bool = False
     # The endpoints that grading calls, so that a missing key is found before the first paid call.
     models: tuple["Model", ...] = ()
+    where: Where | None = dataclasses.field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,7 @@ class Suite:
     where: Where
     graded_columns: frozenset[str] = frozenset()  # those that the checks read
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
+    case_files: tuple[str, ...] = ()
     timeout: float = 120.0  # seconds for one call
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from gate.errors import GateError, Where
 
@@ -25,9 +25,10 @@ def read_file(path: Path, name: str | None = None) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     """Text with plain newlines, from any encoding that editors and spreadsheets save in."""
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None or "\0" in str(match):
+    # A byte-order mark wins, then this order. Statistical detectors misread UTF-8 that holds ✅ or →.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise GateError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", Where(name)
         )
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

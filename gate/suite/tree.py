@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,6 +42,11 @@ class Tree(ABC):
     @property
     @abstractmethod
     def paths(self) -> Sequence[str]: ...
+
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """Differs between two trees whenever a file that was read from them does."""
 
     @abstractmethod
     def find(self, path: str) -> bytes | None:
@@ -87,6 +93,10 @@ class CommitTree(Tree):
     def __init__(self, repo: Path, commit: str) -> None:
         self._repo = repo
         self.commit = commit
+
+    @property
+    def identity(self) -> str:
+        return self.commit
 
     @cached_property
     def _ids(self) -> dict[str, str]:
@@ -144,6 +154,11 @@ class WorkingTree(Tree):
 
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
+        self._seen: dict[str, str] = {}
+
+    @property
+    def identity(self) -> str:
+        return sha256(repr(sorted(self._seen.items())).encode()).hexdigest()
 
     @cached_property
     def paths(self) -> Sequence[str]:
@@ -160,7 +175,11 @@ class WorkingTree(Tree):
         file = Path(os.path.realpath(self._root / path))
         if not file.is_relative_to(self._root) or ".git" in file.relative_to(self._root).parts:
             raise _escapes(path)
-        return read_file(file, path) if file.is_file() else None
+        if not file.is_file():
+            return None
+        data = read_file(file, path)
+        self._seen[path] = sha256(data).hexdigest()
+        return data
 
     def versions(self, patterns: Sequence[str]) -> dict[str, str]:
         names = matching(self.paths, patterns)
@@ -172,6 +191,7 @@ class WorkingTree(Tree):
         for name in links:
             target = os.fsencode((self._root / name).readlink())
             versions[name] = git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
+        self._seen |= versions
         return versions
 
     def export(self, folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""An answer, turned into a score and a reason."""

@@ -1,0 +1,54 @@
+"""Expected values as people type them: numbers, lists and truth values."""
+
+import csv
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from gate.suite.templates import as_text
+
+_TRUE = {"true", "yes", "y", "1", "x", "1.0", "on", "t"}
+_FALSE = {"false", "no", "n", "0", "", "0.0", "off", "f", "null"}
+
+
+def truth(value: Any) -> bool:
+    word = as_text(value).strip().lower()
+    if word not in _TRUE | _FALSE:
+        raise ValueError(f"'{word}' should be true or false")
+    return word in _TRUE
+
+
+def number(value: Any) -> Decimal:
+    typed = as_text(value).strip()
+    text = re.sub(r"[\s'’$€£]", "", typed).replace("−", "-")  # noqa: RUF001
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        readings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+        raise ValueError(f"'{typed}' could be {readings}; write it one of those ways")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+", text):
+        text = text.replace(".", "").replace(",", ".")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text):
+        raise ValueError(f"'{typed}' is not a number")
+    return Decimal(text)
+
+
+def items(value: Any) -> list[str]:
+    """A list, a JSON list, or text split at commas, where double quotes protect a comma."""
+    if isinstance(value, str) and re.match(r'\s*\[\s*["\]\d]', value):
+        value = data(value)
+    if not isinstance(value, list):
+        lines = as_text(value).splitlines()
+        value = [cell for row in csv.reader(lines, skipinitialspace=True) for cell in row]
+    return [text for item in value if item is not None and (text := as_text(item).strip())]
+
+
+def data(value: Any) -> Any:
+    """Data as it is, or the JSON that a cell holds."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"'{value[:60]}' is not valid JSON ({error})") from None

@@ -1,0 +1,29 @@
+"""A config file in any of the formats that the gate reads."""
+
+from gate.errors import GateError, Where
+from gate.suite import native
+from gate.suite.documents import parse
+from gate.suite.model import Config
+from gate.suite.text import decode
+from gate.suite.tree import Tree
+
+
+def load_config(tree: Tree, path: str) -> Config | None:
+    """None when the revision has no such file."""
+    data = tree.find(path)
+    if data is None:
+        return None
+    document = parse(decode(data, path), path)
+    if not isinstance(document, dict):
+        raise GateError(
+            "The config should hold `suites`. `evalverdict init` writes an example.", Where(path, 1)
+        )
+    if "suites" not in document and document.keys() & {"prompts", "providers", "targets"}:
+        from gate.suite import promptfoo
+
+        return promptfoo.load(tree, path, document)
+    if "suites" not in document and document.keys() & {"messages", "testData", "evaluators"}:
+        from gate.suite import github_models
+
+        return github_models.load(tree, path, document)
+    return native.load(tree, path, document)

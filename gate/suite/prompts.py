@@ -1,0 +1,94 @@
+"""A suite's `system` and `prompt`, and each case's `history`, as chat messages."""
+
+import re
+from typing import Any
+
+from gate.errors import GateError, Where, suggest
+from gate.suite import expected
+from gate.suite.documents import locate
+from gate.suite.model import Case, Message
+from gate.suite.source import DATA_SUFFIXES, Source
+from gate.suite.templates import DataTemplate, Template, as_text, column
+
+ROLES = ("system", "developer", "user", "assistant", "tool")
+HISTORY = "history"
+# Text with no spaces, or that ends like a file's name.
+_FILE_NAME = re.compile(r"[^\s{]+[^\s{.!?:]|[^\n{]+\.(md|txt|j2|jinja2?|ya?ml|json|prompt)", re.IGNORECASE)
+
+
+class ChatPrompt:
+    def __init__(self, source: Source, suite: Any, where: Where) -> None:
+        self._source = source
+        self._parts: list[tuple[str, Template] | DataTemplate] = []
+        self.files: list[str] = []
+        self.reads: frozenset[str] = frozenset()
+        for key, role in (("system", "system"), ("prompt", "user")):
+            if suite.get(key) is not None:
+                self._add(role, suite[key], locate(suite, key, where))
+        self._inserts_history = HISTORY not in self.reads
+        self.reads |= {HISTORY}
+
+    def _add(self, role: str, written: Any, where: Where) -> None:
+        path = None
+        if isinstance(written, str) and _FILE_NAME.fullmatch(written.strip()):
+            path = self._source.path(written, where)
+            self.files.append(path)
+            listed = path.lower().endswith(DATA_SUFFIXES)
+            written = self._source.data(path, where) if listed else self._source.tree.text(path, where)
+            where = Where(path, 1)
+        template: Template | DataTemplate
+        if isinstance(written, str):
+            template = Template(self._source.templates, written.removesuffix("\n"), where, path)
+            self._parts.append((role, template))
+        else:
+            template = DataTemplate(self._source.templates, _messages(written, where), where)
+            self._parts.append(template)
+        self.files += [file for file in template.files if file not in self.files]
+        self.reads |= template.reads
+
+    def render(self, case: Case) -> list[Message]:
+        messages: list[Message] = []
+        for part in self._parts:
+            if isinstance(part, DataTemplate):
+                messages += part.render(case.values, case.where)
+            else:
+                messages.append({"role": part[0], "content": part[1].render(case.values, case.where)})
+        if self._inserts_history and (history := _history(case)):
+            last = max(
+                (i for i, message in enumerate(messages) if message["role"] == "user"), default=len(messages)
+            )
+            messages[last:last] = history
+        return messages
+
+
+def _history(case: Case) -> list[Message]:
+    key = column(case.values, HISTORY)
+    written = None if key is None else case.values[key]
+    if isinstance(written, str) and written.lstrip().startswith("["):
+        try:
+            written = expected.data(written)
+        except ValueError as error:
+            raise GateError(f"Under 'history', {error}.", case.where) from None
+    return _messages(written, case.where) if written and isinstance(written, list) else []
+
+
+def _messages(written: Any, where: Where) -> list[Message]:
+    if isinstance(written, dict) and written.keys() == {"messages"}:
+        written = written["messages"]
+    if not isinstance(written, list) or not written:
+        raise GateError("This should be a list of messages, each with a `role` and its `content`.", where)
+    for index, message in enumerate(written):
+        place = locate(written, index, where)
+        if (
+            not isinstance(message, dict)
+            or "role" not in message
+            or not {"content", "tool_calls"} & {*message}
+        ):
+            raise GateError("A message needs a `role` and its `content`.", place)
+        if message["role"] not in ROLES:
+            raise GateError(
+                f"Unknown role '{message['role']}'. {suggest(str(message['role']), ROLES)}", place
+            )
+        if isinstance(message.get("content"), int | float):
+            message["content"] = as_text(message["content"])
+    return written
