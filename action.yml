@@ -1,0 +1,38 @@
+name: evalverdict
+description: Holds a pull request that makes a prompt worse, and lets noise through.
+branding:
+  icon: bar-chart-2
+  color: purple
+
+inputs:
+  config:
+    description: The suite file, as a path from the repository's root.
+    default: evalverdict.yml
+  api-key:
+    description: The model endpoint's key. Falls back to the variable OPENAI_API_KEY.
+  base-url:
+    description: An OpenAI-compatible endpoint. Falls back to the variable OPENAI_BASE_URL, then to OpenAI.
+  github-token:
+    description: Fetches the base, keeps the comment and records the verdict.
+    default: ${{ github.token }}
+  concurrency:
+    description: The most model calls in flight at once.
+  out:
+    description: The folder for the reports and the call log, from the workspace.
+    default: evalverdict-out
+  shard:
+    description: I/N. Runs the Ith of N shares of the cases, and leaves the verdict to a step with `merge`.
+  merge:
+    description: Folders or globs of shards' output, one a line. Judges their logs with no model calls.
+
+outputs:
+  verdict:
+    description: pass, hold or error, as measured. Empty for a shard that finished.
+  accepted-by:
+    description: Who accepted a hold or an error with the label, if anyone did.
+  out:
+    description: The folder with the reports, from the workspace.
+
+runs:
+  using: docker
+  image: Dockerfile
