@@ -46,7 +46,7 @@ class Room:
     """How much a report may show."""
 
     suites: int = 30
-    slices: int = 8  # backends, and tags, for each suite
+    slices: int = 15  # rows under each suite
     cases: int = 20  # in each table of cases
     problem: int = 4000  # characters
     folds: bool = True

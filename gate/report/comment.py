@@ -7,7 +7,7 @@ from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
 from gate.report.escape import fence
 from gate.report.heading import WORDS, heading
 from gate.report.method import footer
-from gate.report.prose import as_markdown
+from gate.report.prose import as_markdown, quote
 from gate.report.summary import folds, overview
 from gate.verdict.model import Verdict
 
@@ -21,6 +21,7 @@ ROOMS = (
     Room(suites=3, slices=2, problem=500, folds=False),
     Room(suites=1, slices=1, problem=200, folds=False),
 )
+SHORTENED = f"Shortened to fit. The rest is in {quote('report.html')}."
 FENCE_WIDTH = 96  # GitHub scrolls a longer line of code out of sight
 
 
@@ -37,9 +38,9 @@ def _versions(verdict: Verdict) -> Iterator[str]:
     title = opening + as_markdown(heading(verdict))
     closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
     for room in ROOMS:
-        blocks = [*overview(verdict, room), *(folds(verdict, room) if room.folds else ())]
+        blocks = [*overview(verdict, room), *(folds(verdict, room) if room.folds else [SHORTENED])]
         yield "\n\n".join([title, *map(_markdown, blocks), *closing]) + "\n"
-    yield f"{title}\n\nThe rest is in `report.html`.\n"
+    yield f"{title}\n\n{as_markdown(SHORTENED)}\n"
     yield f"{opening}{WORDS[verdict.verdict]}\n"
 
 

@@ -1,12 +1,13 @@
 """What the run cost, and how the change moves the cost of each case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from gate.report import figures
-from gate.report.blocks import Block, Cell, Table
+from gate.report.blocks import Block, Cell, Fold, Table
 from gate.report.prose import count, quote
 from gate.verdict.model import Spend, SuiteVerdict, Verdict
 
+NOTABLE_MOVE = 0.1
 MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "input_tokens": ("Input tokens", figures.tokens),
     "output_tokens": ("Output tokens", figures.tokens),
@@ -29,24 +30,43 @@ def spent(calls: int, spend: Spend) -> str:
     return f"This run made {made}{used} and cost {figures.dollars(spend.dollars)}."
 
 
-def cost_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Block]:
-    if verdict.spend is None or not verdict.calls:
-        return []
+def cost_fold(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Fold]:
+    if verdict.spend and verdict.calls:
+        blocks: list[Block] = [*cost_table(suites), spent(verdict.calls, verdict.spend)]
+        move = _notable_move(suites[0]) if len(suites) == 1 else ""
+        yield Fold(f"Tokens, cost and latency{move}", blocks)
+
+
+def cost_table(suites: Sequence[SuiteVerdict]) -> Iterator[Table]:
+    measured = [suite for suite in suites if any(_figures(suite, measure)[1] for measure in MEASURES)]
     rows = [
-        [Cell(quote(suite.name)), *(_moved(suite, measure, show) for measure, (_, show) in MEASURES.items())]
-        for suite in suites
-        if suite.head_facts
+        [Cell(quote(suite.name)), *(_moved(suite, measure) for measure in MEASURES)] for suite in measured
     ]
-    header = [Cell("Per case"), *(Cell(title) for title, _ in MEASURES.values())]
-    table = [Table(header, rows, numeric=frozenset({1, 2, 3, 4}))] if rows else []
-    return [*table, spent(verdict.calls, verdict.spend)]
+    if rows:
+        header = [Cell("Per case"), *(Cell(title) for title, _ in MEASURES.values())]
+        yield Table(header, rows, numeric=frozenset({1, 2, 3, 4}))
 
 
-def _moved(suite: SuiteVerdict, measure: str, show: Callable[[float], str]) -> Cell:
-    base, head = (getattr(facts, measure, None) for facts in (suite.base_facts, suite.head_facts))
-    after = "unknown" if head is None else show(head)
-    if base is None:
-        return Cell(after if head is None or suite.base is None else f"unknown → {after}")
-    return Cell(
-        f"{show(base)} → {after}", figures.relative(head / base - 1) if base and head is not None else ""
-    )
+def _figures(suite: SuiteVerdict, measure: str) -> tuple[float | None, float | None]:
+    return getattr(suite.base_facts, measure, None), getattr(suite.head_facts, measure, None)
+
+
+def _rise(suite: SuiteVerdict, measure: str) -> float | None:
+    base, head = _figures(suite, measure)
+    return head / base - 1 if base and head is not None else None
+
+
+def _moved(suite: SuiteVerdict, measure: str) -> Cell:
+    _, show = MEASURES[measure]
+    base, head = ("unknown" if figure is None else show(figure) for figure in _figures(suite, measure))
+    rise = _rise(suite, measure)
+    move = head if base == head or suite.base is None else f"{base} → {head}"
+    return Cell(move, "" if rise is None else figures.relative(rise))
+
+
+def _notable_move(suite: SuiteVerdict) -> str:
+    """Shown on the closed fold. Latency is left out, since it swings by itself."""
+    for measure in ("dollars", "input_tokens", "output_tokens"):
+        if (rise := _rise(suite, measure)) and abs(rise) >= NOTABLE_MOVE:
+            return f" ({MEASURES[measure][0].lower()} per case {figures.relative(rise)})"
+    return ""

@@ -40,7 +40,7 @@ def level(delta: Interval) -> str:
 
 def relative(rise: float) -> str:
     size = f"{abs(rise):,.0%}"
-    return size if size == "0%" else f"{'−' if rise < 0 else '+'}{size}"
+    return "same" if size == "0%" else f"{'−' if rise < 0 else '+'}{size}"
 
 
 def dollars(amount: float) -> str:
@@ -54,4 +54,4 @@ def tokens(number: float) -> str:
 
 
 def seconds(duration: float) -> str:
-    return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:,.1f} s"
+    return f"{duration * 1000:.0f} ms" if 0 < duration < 1 else f"{duration:,.1f} s"

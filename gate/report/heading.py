@@ -24,6 +24,8 @@ def reason(verdict: Verdict) -> str:
         return _pass(verdict, deciding)
     if not deciding:
         return "this change was not evaluated" if verdict.verdict == "error" else "this change is held"
+    if verdict.verdict == "error" and len(deciding) > 1:
+        return f"{len(deciding):,} suites were not evaluated"
     clauses = [read(deciding[0], verdict.policy).clause]
     for status, state in (("hold", "held"), ("error", "not evaluated")):
         if others := sum(suite.verdict == status for suite in suites[1:]):

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gate.report.cases import most_notable, passes
+from gate.report.cases import critical_first, passes
 from gate.report.escape import one_line, visible
 from gate.report.heading import headline
 from gate.report.notes import suite_notes
@@ -34,7 +34,7 @@ def _suite(group: Element, suite: SuiteVerdict, verdict: Verdict) -> None:
     test = _test(group, suite.name, "verdict")
     _result(test, ELEMENTS.get(suite.verdict, kind), message, "\n".join(filter(None, lines)))
     if suite.verdict == "hold":
-        for case in most_notable(suite, suite.broke, len(suite.broke)):
+        for case in critical_first(suite, suite.broke):
             _result(_test(group, suite.name, f"case {case.id}"), "failure", "This case broke.", _case(case))
 
 

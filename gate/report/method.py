@@ -8,6 +8,7 @@ from gate.report import figures
 from gate.report.blocks import Block, Bullets
 from gate.report.costs import price
 from gate.report.prose import count, names, quote, strong
+from gate.stats.policy import Policy
 from gate.verdict.model import SuiteVerdict, Verdict
 
 DEFAULT_CONFIG = "evalverdict.yml"
@@ -19,36 +20,30 @@ def method_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Bloc
     if not compared:
         return []
     terms = [
-        f"{strong('Scores')} are means over the runs, with the lowest and highest run beneath.",
-        f"{strong('The noise floor')} is how far the base's score moves with nothing changed, 19 times in 20.",
-        f"{strong('The interval')} is for the change in points, paired by case. It is the one that decided, "
-        "at its real level.",
-        _rule(verdict),
+        f"{strong('The noise floor')} is how far the base moves with nothing changed, 19 times in 20.",
+        f"{strong('The interval')} is for the change in points, paired by case, and shown at its real level.",
+        f"{strong('A hold')} {_rule(verdict.policy)}",
     ]
-    return [Bullets([*terms, *(_suite_facts(suite, verdict) for suite in compared)])]
+    return [Bullets([*(_suite_facts(suite, verdict) for suite in compared), *terms])]
 
 
-def _rule(verdict: Verdict) -> str:
-    policy = verdict.policy
+def _rule(policy: Policy) -> str:
+    tolerance = f" and the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
     if policy.rule == "range":
-        return f"{strong('A hold')} needs the change's best run to be below the base's worst ({quote('rule: range')})."
-    beyond = (
-        f"the noise floor and the tolerance of {policy.tolerance:g}"
-        if policy.tolerance
-        else "the noise floor"
-    )
+        by = f", and a drop beyond the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
+        return f"needs the change's best run to be below the base's worst{by} ({quote('rule: range')})."
     return (
-        f"{strong('A hold')} needs a drop beyond {beyond} that holds across cases or reaches "
-        f"{policy.max_drop:g} points. It also follows when a critical case breaks, or when several cases break "
-        f"and none improves. A change that behaves just like the base is held at most "
-        f"{policy.false_hold_rate * 100:g}% of the time."
+        f"needs a drop beyond the noise floor{tolerance} that is consistent across cases or reaches "
+        f"{policy.max_drop:g} points. A clear drop on a tag or a backend is held too, as is a change that "
+        "breaks a critical case, or breaks several and improves none. The false-hold rate, for a change that "
+        f"behaves just like the base, is set to {policy.false_hold_rate * 100:g}%."
     )
 
 
 def _suite_facts(suite: SuiteVerdict, verdict: Verdict) -> str:
     facts = [f"{count(suite.cases, 'case')} × {count(suite.runs, 'run')}"]
-    if verdict.source == "run" and suite.runs < verdict.policy.repeats:
-        facts[0] += f" of at most {verdict.policy.repeats}"
+    if verdict.source == "run" and suite.verdict != "error" and suite.runs < verdict.policy.repeats:
+        facts[0] += f" (settled before the limit of {verdict.policy.repeats})"
     if suite.head_facts and suite.head_facts.model:
         facts[0] += f" on {quote(suite.head_facts.model)}"
     if not suite.fingerprints_sent:
@@ -60,7 +55,7 @@ def _suite_facts(suite: SuiteVerdict, verdict: Verdict) -> str:
     return f"{quote(suite.name)}: {'; '.join(facts)}.{changed}"
 
 
-def footer(verdict: Verdict) -> str:
+def footer(verdict: Verdict, before_command: str = " · ") -> str:
     parts = []
     if verdict.base:
         head = quote(_short(verdict.head)) if verdict.head else "working tree"
@@ -73,7 +68,7 @@ def footer(verdict: Verdict) -> str:
     if verdict.spend and verdict.calls:
         parts.append(f"{count(verdict.calls + verdict.spend.judge_calls, 'call')}, {price(verdict.spend)}")
     if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
-        parts.append(f"reproduce: {quote(command, LONGEST_COMMAND)}")
+        return f"{' · '.join(parts)}{before_command}reproduce: {quote(command, LONGEST_COMMAND)}"
     return " · ".join(parts)
 
 

@@ -61,7 +61,7 @@ def _facts(suite: SuiteNoise, noise: Noise) -> Iterator[tuple[str, str]]:
     yield "Fingerprints", _backends(suite, noise)
     if suite.judge_share is not None:
         yield "Judge's share", f"{suite.judge_share:.0%} of the score's variance"
-    yield "No full answer", failure_counts(suite.facts)
+    yield "Went wrong", failure_counts(suite.facts)
     yield "Lost calls", f"{noise.lost_calls:,}" if noise.lost_calls else ""
 
 
@@ -79,7 +79,7 @@ def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
     rows = [
         [
             Cell(quote(case.id)),
-            Cell(f"{case.head.passes} of {case.head.calls}"),
+            Cell(f"{case.head.passes}/{case.head.calls}"),
             Cell("\n".join(f"{e.times}× {quote(e.answer, EXCERPT)}" for e in case.head.examples[:3])),
         ]
         for case in suite.details
@@ -87,12 +87,8 @@ def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
     ][:LISTED]
     if rows:
         yield Table([Cell("Flaky case"), Cell("Passed"), Cell("Answers")], rows, numeric=frozenset({1}))
-    if len(flaky) > len(rows):
-        yield (
-            f"And {count(len(flaky) - len(rows), 'more flaky case')}."
-            if rows
-            else f"Flaky: {names(noise.flaky)}."
-        )
+    if rows and len(flaky) > len(rows):
+        yield f"And {count(len(flaky) - len(rows), 'more flaky case')}."
 
 
 def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
@@ -101,8 +97,8 @@ def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
     if brittle := len(suite.brittle):
         yield (
             f"{count(brittle, 'case')} {agree(brittle, 'has', 'have')} an exact-match check on long answers "
-            f"that vary: {names(suite.brittle, 3)}. Check one part of the answer with `field`, or its meaning "
-            "with a `rubric`."
+            f"that vary: {names(suite.brittle, 3)}. Check one part of the answer with `field`, "
+            "or its meaning with a `rubric`."
         )
     if suite.judge_share is not None and suite.judge_share >= 0.5:
         yield "Most of the noise is the judge's. A more specific rubric or a stronger judge would lower it."

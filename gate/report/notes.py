@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from gate.report import figures
 from gate.report.prose import agree, capital, count, names, quote, series, strong
-from gate.report.reading import SCORE_RULES, broken_critical, held_backends, held_rules, held_tags, read
+from gate.report.reading import broken_critical, held_on_score, held_rules, read
 from gate.stats.policy import Policy
 from gate.stats.results import Rule
 from gate.verdict.model import Edits, SideFacts, SuiteVerdict
 
-FAILURES = {"too-long": "prompt too long", "check-error": "check failed to run"}
+FAILURES = {"too-long": "with too long a prompt", "check-error": "with a check error"}
 
 
 def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
@@ -31,10 +31,11 @@ def _case_moves(suite: SuiteVerdict) -> Iterator[str]:
         mended = f"{fixed:,} {agree(fixed, 'was', 'were')} fixed" if fixed else "none was fixed"
         note = strong(f"{count(broke, 'case')} broke, {mended}.") + _common_tag(suite)
         if broke <= 3 or suite.verdict == "pass":
-            note += f" Broke: {names(suite.broke)}."
-        yield note + (f" Fixed: {names(suite.fixed)}." if 0 < fixed <= 3 else "")
+            note += f" Broke: {names(suite.broke)}." + (f" Fixed: {names(suite.fixed, 3)}." if fixed else "")
+        yield note
     elif fixed:
-        yield f"{strong(count(fixed, 'case') + agree(fixed, ' was', ' were') + ' fixed:')} {names(suite.fixed)}."
+        mended = strong(f"{count(fixed, 'case')} {agree(fixed, 'was', 'were')} fixed:")
+        yield f"{mended} {names(suite.fixed, 3)}."
     if suite.suspected:
         yield (
             f"{count(len(suite.suspected), 'case')} may have broken, with too few repeats to be sure: "
@@ -56,7 +57,7 @@ def _common_tag(suite: SuiteVerdict) -> str:
 
 def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
     """Nothing for a rule that the heading and the table already explain."""
-    alone = SCORE_RULES.isdisjoint(suite.rules)
+    alone = not held_on_score(suite)
     match rule:
         case "large-drop" if "across-cases" not in suite.rules:
             return (
@@ -64,23 +65,19 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
                 "even when the suite has too few cases for the interval to exclude zero."
             )
         case "only-breaks" if alone:
-            return (
-                "Extra repeats confirmed these breaks, and no case improved. "
-                "That is held however little the suite's score moves."
-            )
+            return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
         case "critical":
             ids = broken_critical(suite)
             which = f"{names(ids)} {agree(len(ids), 'is', 'are')}" if ids else "A case that broke is"
             return f"{which} marked critical, which holds the change whatever the suite's score."
         case "tag" if alone:
-            tags = [tag.tag for tag in held_tags(suite)]
-            return f"Each tag is also tested alone, and the drop on {names(tags)} holds across its cases."
+            return "A clear drop on one tag is held, even when the suite as a whole would pass."
         case "fingerprint" if alone:
-            backends = count(len(held_backends(suite)), "backend")
-            return f"Each backend is also tested alone, and the drop on {backends} holds across its cases."
+            return "A clear drop on one backend is held, even when the suite as a whole would pass."
         case "answer-leak":
+            columns = names(suite.edits.leaked) or "a column"
             return (
-                f"The prompt now reads {names(suite.edits.leaked) or 'a column'}, which only the checks used. "
+                f"The prompt now reads {columns}, which only the checks used. "
                 "A model that is shown the expected answer proves nothing by repeating it."
             )
         case "removed":
@@ -124,8 +121,8 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
             "The backends differed: the provider served the two sides from different ones, "
             f"so a change in score may be theirs and not the prompt's.{advice}"
         )
-    elif suite.backends == "changed":
-        yield "The backend changed during the run. The two sides were compared within each backend."
+    if suite.backends == "changed":
+        yield "The backend changed during the run, and the verdict allows for that."
 
 
 def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
@@ -134,12 +131,13 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
     if suite.noise_floor is None:
         yield (
             "With a single run of the base, no noise floor can be measured. "
-            "Only a drop that holds across cases can be caught."
+            "Only a drop that is consistent across cases can be caught."
         )
     if suite.verdict != "pass" or suite.outcome == "improved":
         return
     if read(suite, policy).lower:
-        yield f"{count(suite.cases_down, 'case')} went down and {suite.cases_up:,} went up."
+        up = f"{suite.cases_up:,}" if suite.cases_up else "none"
+        yield f"{count(suite.cases_down, 'case')} went down and {up} went up."
     if suite.ruled_out is not None and suite.ruled_out > 0:
         yield f"This run rules out a drop of more than {figures.points(suite.ruled_out)} points."
     elif suite.ruled_out is not None:
@@ -150,7 +148,7 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
 
 def blind_spot(needs: str, detectable_drop: float | None) -> str:
     flaw = "small" if needs == "cases" else "noisy"
-    smallest = f" It would usually catch one of {figures.points(detectable_drop)}." if detectable_drop else ""
+    smallest = f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
     return f"{strong(f'This suite is too {flaw} to see a 10-point drop.')}{smallest} More {needs} would help."
 
 
@@ -164,7 +162,7 @@ def failure_counts(facts: SideFacts | None) -> str:
 def _failures(suite: SuiteVerdict) -> Iterator[str]:
     base, head = failure_counts(suite.base_facts), failure_counts(suite.head_facts)
     if base or head:
-        yield f"Calls with no full answer: {base or 'none'} on the base; {head or 'none'} with this change."
+        yield f"Calls that went wrong: {head or 'none'} with this change; {base or 'none'} on the base."
     if suite.lost_calls and suite.verdict != "error" and suite.delta:
         lost = count(suite.lost_calls, "call")
         yield f"{lost} got no score. The verdict is the same whether scored for or against this change."

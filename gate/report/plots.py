@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gate.report import figures
 from gate.report.prose import count, quote
-from gate.report.reading import backend_name
+from gate.report.reading import backend_name, held_on_score, sole_backend
 from gate.report.scores import axis
 from gate.stats.results import Score, Slice
 from gate.verdict.model import SuiteVerdict
@@ -115,10 +115,10 @@ def change_plot(suite: SuiteVerdict) -> Plot | None:
         head=suite.head,
         delta=suite.delta,
         noise_floor=suite.noise_floor,
-        held=not {"across-cases", "large-drop", "range"}.isdisjoint(suite.rules),
+        held=held_on_score(suite),
     )
     tags = sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean))
-    backends = [backend for backend in suite.fingerprints if backend.fingerprint != "" or backend.held]
+    backends = () if sole_backend(suite) else suite.fingerprints
     parts: list[tuple[str, Slice]] = [
         ("Whole suite", whole),
         *((backend_name(backend), backend) for backend in backends),
@@ -126,7 +126,11 @@ def change_plot(suite: SuiteVerdict) -> Plot | None:
     ]
     shown = parts[:MOST_SLICES]
     floors = [part.noise_floor or 0.0 for _, part in shown]
-    ends = [-max(floors), max(floors), *(end for _, part in shown for end in (part.delta.low, part.delta.high))]
+    ends = [
+        -max(floors),
+        max(floors),
+        *(end for _, part in shown for end in (part.delta.low, part.delta.high)),
+    ]
     scale = Scale(axis(min(ends) * 100, max(ends) * 100, most=8))
     better = suite.outcome == "improved"
     rows = [_change_row(label, part, scale, better and part is whole) for label, part in shown]

@@ -24,8 +24,8 @@ def strong(sentence: str) -> str:
     return f"{_STRONG}{sentence}{_END_STRONG}"
 
 
-def series(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+def series(items: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def names(texts: Sequence[str], most: int = 5) -> str:

@@ -64,6 +64,16 @@ def held_rules(suite: SuiteVerdict) -> list[Rule]:
     return [rule for rule in RULE_ORDER if rule in suite.rules]
 
 
+def held_on_score(suite: SuiteVerdict) -> bool:
+    return not SCORE_RULES.isdisjoint(suite.rules)
+
+
+def sole_backend(suite: SuiteVerdict) -> BackendSlice | None:
+    """The backend whose numbers are the whole suite's, and so need no row of their own."""
+    whole = [each for each in suite.fingerprints if (each.cases, each.delta) == (suite.cases, suite.delta)]
+    return whole[0] if whole and len(suite.fingerprints) == 1 else None
+
+
 def held_tags(suite: SuiteVerdict) -> list[TagSlice]:
     return sorted((tag for tag in suite.tags if tag.held), key=lambda tag: tag.delta.mean)
 
@@ -80,7 +90,7 @@ def broken_critical(suite: SuiteVerdict) -> list[str]:
 def backend_name(backend: BackendSlice) -> str:
     if backend.fingerprint is None:
         return count(backend.members, "rare backend")
-    return quote(backend.fingerprint) if backend.fingerprint else "none sent"
+    return f"backend {quote(backend.fingerprint)}" if backend.fingerprint else "an unnamed backend"
 
 
 def _hold(suite: SuiteVerdict) -> Reading:
@@ -99,7 +109,10 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Reading:
             return Reading("reads the answer", f"the prompt of {name} now reads the expected answer")
         case "across-cases" | "large-drop" if suite.noise_floor is not None:
             floor = figures.floor(suite.noise_floor)
-            return Reading("worse", f"{_fell(suite)}, beyond its noise floor of {floor}")
+            close = suite.delta and floor == figures.floor(suite.delta.mean)
+            return Reading(
+                "worse", f"{_fell(suite)}, {'just ' if close else ''}beyond its noise floor of {floor}"
+            )
         case "range":
             return Reading("worse", f"{_fell(suite)}, and its best run is below the base's worst")
         case "critical":
@@ -114,9 +127,7 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Reading:
             where = f"on cases tagged {quote(tags[0].tag)}"
             return Reading("worse on a tag", f"{name} fell {drop} points {where}")
         case "fingerprint" if backends := held_backends(suite):
-            drop, worst = figures.points(backends[0].delta.mean), backends[0]
-            where = f"backend {quote(worst.fingerprint)}" if worst.fingerprint else "its unnamed backends"
-            where = backend_name(worst) if worst.fingerprint is None else where
+            drop, where = figures.points(backends[0].delta.mean), backend_name(backends[0])
             return Reading("worse on a backend", f"{name} fell {drop} points on {where}")
         case "limit" if suite.overruns:
             rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
@@ -162,4 +173,4 @@ def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Policy)
         return "moved both ways", "but cases moved both ways"
     if suite.noise_floor is not None and drop <= suite.noise_floor:
         return "within noise", f"within its noise floor of {figures.floor(suite.noise_floor)}"
-    return "too few cases moved", "but too few cases moved to hold it"
+    return "too few cases moved", "but too few cases moved to be sure"

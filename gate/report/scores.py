@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gate.report import figures
 from gate.report.blocks import Cell, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.report.reading import backend_name, held_tags, read
+from gate.report.reading import backend_name, held_on_score, held_tags, read, sole_backend
 from gate.stats.results import Interval, Score, Slice
 from gate.verdict.model import SuiteVerdict, Verdict
 
@@ -19,23 +19,27 @@ def head_label(verdict: Verdict) -> str:
 
 
 def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Table:
-    parts = [(suite, slices(suite, room)) for suite in suites]
-    deltas = [row.delta for suite, rows in parts for row in (suite, *(part for _, part in rows)) if row.delta]
-    levels = {figures.level(delta) for delta in deltas}
+    if not any(suite.base or suite.head for suite in suites):
+        results = [[Cell(quote(suite.name)), _result(suite, verdict)] for suite in suites]
+        return Table([Cell("Suite"), Cell("Result")], results)
+    parts = [(suite, _slices(suite)) for suite in suites]
+    deltas = [suite.delta for suite in suites] + [part.delta for _, rows in parts for _, part in rows]
+    levels = {figures.level(delta) for delta in deltas if delta}
     shared = levels.pop() if len(levels) == 1 else None
     rows = []
     for suite, labelled in parts:
-        result = Cell(read(suite, verdict.policy).label, status=suite.verdict)
         name = Cell(quote(suite.name), _backend(suite))
-        rows.append([name, *_numbers(suite, shared, suite.verdict == "hold"), result])
-        for label, part in labelled:
+        rows.append([name, *_numbers(suite, shared, held_on_score(suite)), _result(suite, verdict)])
+        for label, part in labelled[: room.slices]:
             result = Cell("worse", status="hold") if part.held else Cell()
             name = Cell(f"↳ {label}", count(part.cases, "case"))
             rows.append([name, *_numbers(part, shared, part.held), result])
+        if rest := len(labelled[room.slices :]):
+            rows.append([Cell(f"↳ {rest:,} more"), *[Cell()] * 5])
     header = [
         Cell("Suite"),
-        Cell("Base", "runs"),
-        Cell(head_label(verdict), "runs"),
+        Cell("Base", "range of runs"),
+        Cell(head_label(verdict), "range of runs"),
         Cell("Change", f"{shared} interval" if shared else "interval"),
         Cell("Noise floor"),
         Cell("Result"),
@@ -43,21 +47,21 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
     return Table(header, rows, numeric=frozenset({1, 2, 3, 4}))
 
 
-def slices(suite: SuiteVerdict, room: Room) -> list[tuple[str, Slice]]:
+def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
+    return Cell(read(suite, verdict.policy).label, status=suite.verdict)
+
+
+def _slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:
     """The rows under a suite: each backend when there are several, and the tags that held it."""
-    backends = sorted(suite.fingerprints, key=lambda backend: not backend.held)
-    if len(backends) == 1 and backends[0].delta.mean == (suite.delta and suite.delta.mean):
-        backends = [backend for backend in backends if backend.held and "fingerprint" in suite.rules]
-    return [
-        *((backend_name(backend), backend) for backend in backends[: room.slices]),
-        *((f"tag {quote(tag.tag)}", tag) for tag in held_tags(suite)[: room.slices]),
-    ]
+    backends = () if sole_backend(suite) else suite.fingerprints
+    rows: list[tuple[str, Slice]] = [(backend_name(backend), backend) for backend in backends]
+    rows += [(f"tag {quote(tag.tag)}", tag) for tag in held_tags(suite)]
+    return sorted(rows, key=lambda row: not row[1].held)
 
 
 def _backend(suite: SuiteVerdict) -> str:
-    if len(suite.fingerprints) == 1 and suite.fingerprints_sent and suite.backends != "differed":
-        return f"on {backend_name(suite.fingerprints[0])}"
-    return ""
+    backend = sole_backend(suite)
+    return backend_name(backend) if backend and suite.fingerprints_sent else ""
 
 
 def _numbers(row: SuiteVerdict | Slice, shared_level: str | None, held: bool) -> list[Cell]:
@@ -73,8 +77,8 @@ def _change(delta: Interval | None, shared_level: str | None, held: bool) -> Cel
     if delta is None:
         return MISSING
     change = figures.signed(delta.mean)
-    bounds = figures.bounds(delta) if shared_level else f"{figures.bounds(delta)}, {figures.level(delta)}"
-    return Cell(strong(change) if held and delta.mean < 0 else change, bounds)
+    bounds = figures.bounds(delta) if shared_level else f"{figures.bounds(delta)} ({figures.level(delta)})"
+    return Cell(strong(change) if held else change, bounds)
 
 
 def axis(low: float, high: float, most: int = 5) -> list[float]:

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
-from gate.report.cases import case_folds
-from gate.report.costs import cost_blocks
+from gate.report.cases import broken_cases, other_cases, telling_cases
+from gate.report.costs import cost_fold
 from gate.report.escape import clip, one_line
 from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
 from gate.report.prose import count, names, quote
-from gate.report.reading import changed_suites
+from gate.report.reading import changed_suites, held_on_score
 from gate.report.scores import head_label, run_chart, score_table
 from gate.verdict.model import SuiteVerdict, Verdict
+
+SHORT_PARAGRAPH = 150  # characters
 
 
 def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Block]:
@@ -31,7 +33,8 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
     yield from _notes(verdict, [*suites, *unchanged], room)
     if verdict.settings_edited:
-        yield f"This change edits {names(verdict.settings_edited)}. The base's settings apply until it is merged."
+        edited = names(verdict.settings_edited)
+        yield f"This change edits {edited}. Until it is merged, the base's settings apply."
     if unchanged:
         yield f"Unchanged, so not compared: {names([suite.name for suite in unchanged])}."
 
@@ -39,16 +42,20 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
 def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]:
     suites = changed_suites(verdict)[: room.suites]
     if cases:
-        yield from case_folds(verdict, suites, room)
-    if costs := cost_blocks(verdict, suites):
-        yield Fold("Tokens, cost and latency", costs)
+        yield from broken_cases(verdict, suites, room)
+        yield from telling_cases(verdict, suites, room)
+        yield from other_cases(verdict, suites, room)
+    yield from cost_fold(verdict, suites)
     if method := method_blocks(verdict, suites):
         yield Fold("How this was decided", method)
 
 
 def _chart(verdict: Verdict, suite: SuiteVerdict) -> Iterator[Block]:
-    # Without repeats that differ there are no ranges to draw, and the table says it all.
-    if suite.base and suite.head and (suite.base.min < suite.base.max or suite.head.min < suite.head.max):
+    """Only where the suite's score is the story, and some runs differ."""
+    if not (suite.base and suite.head and (suite.verdict == "pass" or held_on_score(suite))):
+        return
+    if suite.base.min < suite.base.max or suite.head.min < suite.head.max:
+        # Other scripts have no fixed width, and would push the axis out of line.
         title = clip(one_line(suite.name), 20) if suite.name.isascii() else "runs"
         yield Verbatim(run_chart(title, {"Base": suite.base, head_label(verdict): suite.head}))
 
@@ -67,8 +74,9 @@ def _problems(suites: Sequence[SuiteVerdict], room: Room, named: bool) -> Iterat
 
 def _notes(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Block]:
     noted = [(suite, notes) for suite in suites if (notes := suite_notes(suite, verdict.policy))]
-    if len(suites) == 1 and noted and room.suites:
+    if len(suites) == 1 and noted:
         notes = noted[0][1]
-        yield notes[0] if len(notes) == 1 else Bullets(notes)
+        paragraph = " ".join(notes)
+        yield paragraph if len(notes) == 1 or len(paragraph) <= SHORT_PARAGRAPH else Bullets(notes)
     elif shown := noted[: room.suites]:
         yield Bullets([f"{quote(suite.name)}: {' '.join(notes)}" for suite, notes in shown])

@@ -10,8 +10,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
-from gate.report.cases import case_folds
-from gate.report.costs import cost_blocks
+from gate.report.cases import broken_cases, telling_cases
+from gate.report.costs import cost_table
 from gate.report.escape import log_safe
 from gate.report.heading import heading
 from gate.report.method import footer
@@ -21,16 +21,20 @@ from gate.report.summary import overview
 from gate.verdict.model import Verdict
 
 WIDTH = 80
+WIDEST = 100  # for a table of numbers, which can't be wrapped
 ROOM = Room(cases=3)
 
 
 def render_text(verdict: Verdict) -> str:
     suites = changed_suites(verdict)[: ROOM.suites]
-    broke = [fold for fold in case_folds(verdict, suites, ROOM) if fold.title.startswith("Cases that broke")]
-    blocks = [*overview(verdict, ROOM), *broke, *cost_blocks(verdict, suites)[:-1]]
+    blocks = [
+        *overview(verdict, ROOM),
+        *broken_cases(verdict, suites, ROOM),
+        *telling_cases(verdict, suites, ROOM),
+        *cost_table(suites),
+    ]
     # Left unwrapped, so that the verdict can be searched for and the command can be pasted.
-    first, last = (log_safe(as_plain(line)) for line in (heading(verdict), footer(verdict)))
-    last = last.replace(" · reproduce: ", "\nReproduce: ")
+    first, last = (log_safe(as_plain(line)) for line in (heading(verdict), footer(verdict, "\n")))
     return "\n\n".join(part for part in (first, as_text(blocks), last) if part) + "\n"
 
 
@@ -65,8 +69,8 @@ def _table(table: Table) -> str:
         grid.add_column(_cell(cell), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
     for row in table.rows:
         grid.add_row(*map(_cell, row))
-    out = io.StringIO()
-    Console(file=out, width=WIDTH, height=25, color_system=None, legacy_windows=False).print(grid)
+    out, width = io.StringIO(), WIDEST if len(table.numeric) > 1 else WIDTH
+    Console(file=out, width=width, height=25, color_system=None, legacy_windows=False).print(grid)
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
 
 

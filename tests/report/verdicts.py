@@ -117,7 +117,7 @@ REGRESSED = held(
     cases_down=17,
     cases_up=2,
     fingerprints_sent=True,
-    fingerprints=(backend("fp_a1", **numbers()),),
+    fingerprints=(backend("fp_a1", held=True, **numbers()),),
     tags=(
         TagSlice(tag="refunds", held=False, **numbers(head=(0.6, 0.62, 0.64), margin=0.23, cases=40)),
         TagSlice(tag="account", held=False, **numbers(head=(0.8, 0.82, 0.81), margin=0.07, cases=60)),
@@ -146,6 +146,15 @@ SCENARIOS = {
     "large-drop": verdict(
         held(
             "large-drop", **numbers((1, 1, 0.9), (0.7, 0.7, 0.6), 0.34, 0.978, 10), **moved(*map(case, "abc"))
+        )
+    ),
+    "faded": verdict(
+        held(
+            "across-cases",
+            **numbers(),
+            **moved(
+                case("slipped", "flaky", base=side(5), head=side(4)), case("sank", "flaky", head=side(1))
+            ),
         )
     ),
     "only-breaks": verdict(held("only-breaks", **moved(case("refund-1"), case("refund-2")))),

@@ -46,7 +46,7 @@ function passCell(side) {
   if (!side) return element("td", "number", "–");
   const graded = side.mean !== null && side.answers.some((answer) => isPartial(answer.score));
   const mean = graded && element("small", "", `mean ${side.mean.toFixed(2)}`);
-  return element("td", "number", `${side.passes} of ${side.calls}`, mean);
+  return element("td", "number", `${side.passes}/${side.calls}`, mean);
 }
 
 function caseRow(item) {

@@ -1,0 +1,237 @@
+import shlex
+from dataclasses import replace
+
+import pytest
+
+from gate.report import headline, render_comment
+from gate.stats.policy import Policy
+from tests.report.markdown import Rendered
+from tests.report.verdicts import (
+    GAIN,
+    LOWER,
+    REGRESSED,
+    SCENARIOS,
+    crowded,
+    held,
+    numbers,
+    suite,
+    unscored,
+    verdict,
+)
+
+# For each scenario: its heading, its suite's result in the table, and what else shows without a click.
+EXPECTED = {
+    "regressed": (
+        "Hold: triage fell 8.0 points, beyond its noise floor of ±2.4",
+        "🛑 worse",
+        "14 cases broke, 1 was fixed. 11 of the 14 are tagged refunds.",
+    ),
+    "large-drop": (
+        "Hold: triage fell 30.0 points, beyond its noise floor of ±2.4",
+        "🛑 worse",
+        "too few cases for the interval to exclude zero",
+    ),
+    "faded": ("Hold: triage fell 8.0 points, beyond its noise floor of ±2.4", "🛑 worse", "├"),
+    "only-breaks": (
+        "Hold: 2 cases broke in triage, and none improved",
+        "🛑 2 cases broke",
+        "however small the drop",
+    ),
+    "critical": (
+        "Hold: critical case self-harm broke in triage",
+        "🛑 critical case broke",
+        "self-harm is marked critical",
+    ),
+    "tag": ("Hold: triage fell 8.0 points on cases tagged refunds", "🛑 worse on a tag", "(99.95%)"),
+    "fingerprint": (
+        "Hold: triage fell 8.0 points on backend fp_b2",
+        "🛑 worse on a backend",
+        "The backend changed during the run",
+    ),
+    "range": ("Hold: triage fell 8.0 points, and its best run is below the base's worst", "🛑 worse", "├"),
+    "answer-leak": ("Hold: the prompt of triage now reads the expected answer", None, "now reads label"),
+    "limit": ("Hold: cost rose 42% per case in triage, past its limit", "🛑 over a limit", "limit is 20%"),
+    "removed": ("Hold: triage was removed", None, "needs a maintainer's acceptance"),
+    "confounded": (
+        "Hold: triage fell 8.0 points, but the two sides ran on different backends",
+        "🛑 worse, backends differed",
+        "not the prompt's",
+    ),
+    "improved": ("Pass: triage improved by 7.0 points", "✅ better", "12 cases were fixed: refund-0"),
+    "higher-elsewhere": (
+        "Pass: triage is 7.0 points higher, but the two sides ran on different backends",
+        "✅ higher, backends differed",
+        "The backends differed",
+    ),
+    "no-difference": (
+        "Pass: no difference seen in triage",
+        "✅ no difference seen",
+        "rules out a drop of more than 3.1 points",
+    ),
+    "pass-with-break": (
+        "Pass: no difference seen in triage; 1 case broke",
+        "✅ no difference seen",
+        "Broke: refund-7.",
+    ),
+    "both-ways": (
+        "Pass: triage is 3.0 points lower, but cases moved both ways",
+        "✅ lower, moved both ways",
+        "14 cases went down and 8 went up",
+    ),
+    "one-way": (
+        "Pass: triage is 3.0 points lower, but too few cases moved to be sure",
+        "✅ lower, too few cases moved",
+        "3 cases went down and none went up",
+    ),
+    "tolerated": (
+        "Pass: triage is 8.0 points lower, within the tolerance of 9",
+        "✅ lower, within tolerance",
+        "more than 11.8 points",
+    ),
+    "too-small": (
+        "Pass: no difference seen in triage, but it is too small to be sure",
+        "✅ no difference seen",
+        "too small to see a 10-point drop. It would usually catch 22.0 points. More cases would help.",
+    ),
+    "too-noisy": (
+        "Pass: no difference seen in triage, but it is too noisy to be sure",
+        "✅ no difference seen",
+        "More repeats would help.",
+    ),
+    "new-model": ("Pass: no difference seen in triage", "✅ no difference seen", "from gpt-4o-mini to local"),
+    "new": ("Pass: triage is new and scores 91.0%", "✅ new", "only measured"),
+    "unchanged": ("Pass: no suite changed", None, "Unchanged, so not compared: triage."),
+    "edits": (
+        "Pass: no difference seen in triage",
+        "✅ no difference seen",
+        "its own checks it scores 88.0%",
+    ),
+    "edits-only": ("Pass: no prompt or model changed", None, "deletes 3 cases"),
+    "single-run": ("Pass: no difference seen in triage", "✅ no difference seen", "no noise floor"),
+    "no-key": ("Could not judge: 2 suites were not evaluated", "⚠️ not evaluated", "OPENAI_API_KEY"),
+    "bad-config": ("Could not judge: this change was not evaluated", None, "evalverdict.yml:7"),
+    "base-broken": ("Could not judge: triage was not evaluated", "⚠️ not evaluated", "scores 91.0%"),
+    "lost-calls": (
+        "Could not judge: triage lost calls that could change the verdict",
+        "⚠️ not evaluated",
+        "41 calls got no score",
+    ),
+    "never-passes": (
+        "Could not judge: triage never passed, on either side",
+        "⚠️ not evaluated",
+        "Check its expected values",
+    ),
+    "no-cases": ("Could not judge: triage has no cases that both sides answered", None, "case ids match"),
+}
+
+
+def rendered(name):
+    return Rendered(render_comment(SCENARIOS[name]))
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_heading_table_and_notes_tell_one_story(name):
+    heading, result, note = EXPECTED[name]
+    comment = rendered(name)
+    assert headline(SCENARIOS[name]) == heading
+    assert comment.unfolded.splitlines()[0].split(" ", 1)[1] == heading
+    assert (comment.rows[1][-1] if comment.rows else None) == result
+    assert note in comment.unfolded
+
+
+def test_the_table_has_ranges_the_interval_and_the_floor():
+    header, row = rendered("regressed").rows[:2]
+    assert header[3] == "Change 95% interval"
+    assert row[:5] == [
+        "triage backend fp_a1",
+        "84.0% 83.0–85.0",
+        "76.0% 74.5–77.5",
+        "−8.0 −11.8 to −4.2",
+        "±2.4",
+    ]
+
+
+def test_each_backend_has_a_row_and_the_held_one_leads():
+    assert [(row[0], row[-1]) for row in rendered("fingerprint").rows[2:5]] == [
+        ("↳ backend fp_b2 80 cases", "🛑 worse"),
+        ("↳ backend fp_a1 200 cases", ""),
+        ("↳ 7 rare backends 200 cases", ""),
+    ]
+
+
+def test_the_chart_puts_each_mean_under_its_place_on_the_axis():
+    scores = numbers(base=(0.8, 0.9, 1.0), head=(0.6, 0.7, 0.8))
+    chart = next(c for c in Rendered(render_comment(verdict(held("range", **scores)))).codes if "●" in c)
+    axis, base, head = chart.splitlines()
+    assert (base.index("●"), head.index("●")) == (axis.index("90%") + 1, axis.index("70%") + 1)
+    assert base.index("├") == head.index("┤")
+
+
+def test_a_broken_case_shows_both_answers_and_the_failed_check():
+    row = next(row for row in rendered("regressed").rows if row[0].startswith("refund-0"))
+    assert row[1:] == ["5/5 passed billing", "0/5 passed shipping ✗ equals: expected 'billing'"]
+
+
+def test_a_hold_with_no_broken_case_shows_those_that_fell_most():
+    assert [row[0].split()[0] for row in rendered("faded").rows[3:5]] == ["sank", "slipped"]
+
+
+def test_flaky_cases_are_kept_apart_from_broken_ones():
+    comment = rendered("pass-with-break")
+    assert "vague" in comment.codes
+    assert "vague" not in comment.unfolded
+
+
+def test_cost_moves_and_failures_are_shown_and_an_unknown_price_is_unknown():
+    assert ["triage", "412 → 350 −15%", "3.2 same", "$0.000064 same", "410 ms same"] in rendered("tag").rows
+    comment = rendered("new-model")
+    assert "$0.000064 → unknown" in comment.live
+    assert "1,500 calls, cost unknown" in comment.unfolded
+    assert "12 cut off, 1 refused with this change; none on the base" in comment.unfolded
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("regressed", ["run", "--base", "1a2b3c4"]),
+        ("edits", ["run", "--base", "1a2b3c4", "--config", "evals/my config.yml"]),
+        ("single-run", ["compare", "old results.csv", "new.csv"]),
+    ],
+)
+def test_the_command_survives_a_shell(name, arguments):
+    assert shlex.split(rendered(name).codes[-1]) == ["evalverdict", *arguments]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (
+            verdict(suite(name="a"), unscored("error", "not-evaluated"), held("range", name="b"), REGRESSED),
+            "; 1 more suite was held; 1 other suite was not evaluated",
+        ),
+        (verdict(suite(name="a"), suite(name="b")), "no difference seen in 2 suites"),
+        (
+            verdict(suite(name="a", outcome="improved", **GAIN), suite(name="b", **LOWER)),
+            "Pass: b is 3.0 points lower",
+        ),
+        (verdict(suite(**GAIN)), "7.0 points higher, but within the base's runs"),
+        (verdict(suite(**numbers()), policy=Policy(tolerance=5)), "not clearly past the tolerance of 5"),
+        (verdict(suite(**numbers()), policy=Policy(rule="range")), "the two sides' runs overlap"),
+        (verdict(replace(REGRESSED, noise_floor=0.0799)), "just beyond its noise floor of ±8.0"),
+        (verdict(replace(REGRESSED, noise_floor=None)), "triage fell 8.0 points"),
+    ],
+)
+def test_the_heading_never_hides_what_the_table_shows(given, expected):
+    assert expected in headline(given)
+
+
+@pytest.mark.parametrize(("suites", "cases"), [(1, 2000), (300, 30)])
+def test_a_huge_verdict_fits_any_limit_and_stays_whole(suites, cases):
+    huge = crowded(suites, cases, text="𝔵`|" * 700)  # noqa: RUF001
+    for limit in (60_000, 9_000, 2_500, 600, 20):
+        comment = render_comment(huge, limit=limit)
+        assert len(comment.encode()) <= limit
+        assert Rendered(comment).unfolded.startswith("🛑 Hold")
+    full = Rendered(render_comment(huge))
+    assert f"{cases:,} cases broke" in full.unfolded
+    assert "report.html" in full.codes

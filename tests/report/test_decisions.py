@@ -1,0 +1,47 @@
+"""The wording against what the statistics really decide, on seeded random suites."""
+
+import re
+
+import numpy as np
+import pytest
+
+from gate.report import headline, render_comment, render_html
+from gate.stats import Calls, CaseInfo, Policy, Sample, decide
+from gate.verdict.model import SuiteVerdict, Verdict
+from tests.report.markdown import Rendered
+
+
+def random_verdict(seed):
+    rng = np.random.default_rng(seed)
+    size, runs, backends = rng.choice([1, 4, 30, 120]), rng.choice([1, 2, 5, 8]), rng.choice([1, 1, 3, 30])
+    base = rng.choice([0, 0.5, 1], size, p=[0.2, 0.1, 0.7])
+    head = np.where(rng.random(size) < rng.choice([0, 0.05, 0.4]), rng.choice([0, 0.5, 1]), base)
+    case, run = np.divmod(np.arange(size * runs), runs)
+
+    def calls(chances, first_backend):
+        score = (rng.random(case.size) < chances[case]).astype(float)
+        backend = first_backend + rng.integers(backends, size=case.size)
+        return Calls(case, run + 1, score, backend, np.zeros(case.size, bool))
+
+    cases = [CaseInfo(f"case-{n}", (f"tag-{n % 3}",), critical=n == 0) for n in range(size)]
+    names = [f"fp_{n}" for n in range(2 * backends)]
+    sample = Sample(cases, names, calls(base, 0), calls(head, backends * (rng.random() < 0.15)))
+    policy = Policy(tolerance=float(rng.choice([0, 0, 5])), rule="range" if rng.random() < 0.15 else "paired")
+    decision = decide(sample, policy, suites=1, live=False)
+    suite = SuiteVerdict(name="triage", fingerprints_sent=True, **vars(decision))
+    return Verdict(verdict=suite.verdict, policy=policy, suites=(suite,))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_heading_agrees_with_the_numbers(seed):
+    verdict = random_verdict(seed)
+    (suite,), heading, comment = verdict.suites, headline(verdict), Rendered(render_comment(verdict))
+    table = " ".join(cell for row in comment.rows for cell in row)
+    assert all(number in table for number in re.findall(r"\d+\.\d+", heading))
+    if "beyond its noise floor" in heading:
+        assert -suite.delta.mean > suite.noise_floor
+    if "no difference seen" in heading:
+        assert suite.delta.low <= 0 <= suite.delta.high
+    if "both ways" in heading:
+        assert suite.cases_down and suite.cases_up
+    assert not re.search(r"\bnan\b|\bNone\b|\binf\b", comment.live + render_html(verdict))
