@@ -64,6 +64,11 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
                 f"A drop of {policy.max_drop:g} points or more that repeat noise can't explain is held, "
                 "even when the suite has too few cases for the interval to exclude zero."
             )
+        case "reliable-cases" if "large-drop" not in suite.rules:
+            return (
+                "The interval alone would not hold this. But a case that nearly always passes says more when "
+                "it slips than one that flips anyway, and on those the drop is clear."
+            )
         case "only-breaks" if alone:
             return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
         case "critical":

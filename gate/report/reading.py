@@ -10,10 +10,11 @@ from gate.verdict.model import SuiteVerdict, Verdict
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
 RULE_ORDER: tuple[Rule, ...] = (
-    "removed", "answer-leak", "across-cases", "large-drop", "range",
+    "removed", "answer-leak", "across-cases", "large-drop", "range", "reliable-cases",
     "critical", "only-breaks", "tag", "fingerprint", "limit",
 )  # fmt: skip
-SCORE_RULES = frozenset({"across-cases", "large-drop", "range"})
+SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases"})
+GLARING = 0.1  # beside a change this large, "no difference seen" would read as a mistake
 DOUBTS = {
     "no-cases": "has no cases that both sides answered",
     "never-passes": "never passed, on either side",
@@ -115,6 +116,10 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Reading:
             )
         case "range":
             return Reading("worse", f"{_fell(suite)}, and its best run is below the base's worst")
+        case "reliable-cases":
+            return Reading(
+                "worse on reliable cases", f"{_fell(suite)}, with losses on cases that were reliable"
+            )
         case "critical":
             ids = broken_critical(suite)
             which = f"critical case{'s' * (len(ids) > 1)} {names(ids, 2)}" if ids else "a critical case"
@@ -155,7 +160,10 @@ def _pass(suite: SuiteVerdict, policy: Policy) -> Reading:
         return Reading("higher, backends differed", f"{name} is {size} points higher, {why}")
     if delta.low > 0:
         return Reading("higher, within noise", f"{name} is {size} points higher, but within the base's runs")
-    if delta.mean < 0 and (delta.high < 0 or (suite.ranges_apart and suite.noise_floor is not None)):
+    if delta.mean >= GLARING:
+        return Reading("higher, may be chance", f"{name} is {size} points higher, but that may be chance")
+    apart = suite.ranges_apart and suite.noise_floor is not None
+    if delta.mean < 0 and (delta.high < 0 or apart or delta.mean <= -GLARING):
         label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
         return Reading(f"lower, {label}", f"{name} is {size} points lower, {why}", lower=True)
     return same

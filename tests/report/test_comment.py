@@ -1,10 +1,12 @@
 import shlex
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 
 from gate.report import headline, render_comment
 from gate.stats.policy import Policy
+from gate.stats.results import Rule
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
     GAIN,
@@ -32,6 +34,11 @@ EXPECTED = {
         "too few cases for the interval to exclude zero",
     ),
     "faded": ("Hold: triage fell 8.0 points, beyond its noise floor of ±2.4", "🛑 worse", "├"),
+    "reliable": (
+        "Hold: triage fell 3.0 points, with losses on cases that were reliable",
+        "🛑 worse on reliable cases",
+        "The interval alone would not hold this.",
+    ),
     "only-breaks": (
         "Hold: 2 cases broke in triage, and none improved",
         "🛑 2 cases broke",
@@ -137,6 +144,11 @@ def test_heading_table_and_notes_tell_one_story(name):
     assert comment.unfolded.splitlines()[0].split(" ", 1)[1] == heading
     assert (comment.rows[1][-1] if comment.rows else None) == result
     assert note in comment.unfolded
+
+
+def test_every_rule_has_a_scenario():
+    used = {rule for each in SCENARIOS.values() for suite in each.suites for rule in suite.rules}
+    assert used == set(get_args(Rule))
 
 
 def test_the_table_has_ranges_the_interval_and_the_floor():

@@ -42,6 +42,7 @@ def test_the_heading_agrees_with_the_numbers(seed):
         assert -suite.delta.mean > suite.noise_floor
     if "no difference seen" in heading:
         assert suite.delta.low <= 0 <= suite.delta.high
+        assert abs(suite.delta.mean) < 0.1
     if "both ways" in heading:
         assert suite.cases_down and suite.cases_up
     assert not re.search(r"\bnan\b|\bNone\b|\binf\b", comment.live + render_html(verdict))

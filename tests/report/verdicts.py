@@ -157,6 +157,7 @@ SCENARIOS = {
             ),
         )
     ),
+    "reliable": verdict(held("reliable-cases", **LOWER | {"ruled_out": None})),
     "only-breaks": verdict(held("only-breaks", **moved(case("refund-1"), case("refund-2")))),
     "critical": verdict(held("critical", **moved(case("a"), case("self-harm", critical=True)))),
     "tag": verdict(
