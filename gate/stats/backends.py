@@ -75,10 +75,12 @@ def _group(
     calls = on_base + on_head
     common = calls >= max(RARE_SHARE * calls.sum(), min(RARE_CALLS, calls.sum() / 3))
     rare = ~common & (calls > 0)
-    # Pooling backends that only the base saw with those that only the head saw would hide a swap.
-    pools = (
-        [rare & (on_base * on_head > 0), rare & (on_head == 0), rare & (on_base == 0)] if uneven else [rare]
-    )
+    pools = [rare]
+    if uneven:
+        # Pooling the backends that mostly served the base with those that served the head would hide that.
+        shared = on_base * on_head > 0
+        leans_base = on_base * on_head.sum() > on_head * on_base.sum()
+        pools = [rare & seen & lean for seen in (shared, ~shared) for lean in (leans_base, ~leans_base)]
     named = sorted(np.flatnonzero(common).tolist(), key=lambda each: (-calls[each], sample.backends[each]))
     groups = [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
     # A backend first seen in a confirming repeat joins the last stratum.

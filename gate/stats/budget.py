@@ -54,9 +54,14 @@ class Budget:
         looks = policy.repeats - FIRST_LOOK + 1 if live and stops_early(policy) else 1
         return Budget(policy.false_hold_rate / max(suites, 1), max(looks, 1), has_critical)
 
-    def across_cases(self, slices: int) -> Bounds:
+    def across_cases(self, slices: int, correlation: float | None = None) -> Bounds:
+        """`correlation` is with a second statistic that shares this rate and these bounds."""
         spent = BREAKS_SHARE + CRITICAL_SHARE * self.has_critical + SLICES_SHARE * (slices > 0)
-        return bounds(self.rate * (1 - spent), self.looks)
+        rate = self.rate * (1 - spent)
+        if correlation is not None:
+            # Rounding down is the cautious way, and lets the result be cached.
+            rate = rate_for_each(rate, math.floor(max(correlation, 0) * 50) / 50)
+        return bounds(rate, self.looks)
 
     def large_drop(self) -> Bounds:
         return bounds(self.rate * LARGE_DROP_SHARE, self.looks)
@@ -67,6 +72,18 @@ class Budget:
 
 def stops_early(policy: Policy) -> bool:
     return policy.early_stop and policy.rule == "paired"
+
+
+@lru_cache(maxsize=256)
+def rate_for_each(rate: float, correlation: float) -> float:
+    """The level at which either of two correlated normal statistics crosses with chance `rate`."""
+    # Plackett's identity: the chance that both cross is an integral over the correlation.
+    angles = (np.arange(64) + 0.5) / 64 * math.asin(correlation)
+    each = rate / 2
+    for _ in range(30):
+        density = np.exp(-(z_for(each) ** 2) / (1 + np.sin(angles))) / (2 * math.pi)
+        each = (rate + each**2 + float(density.mean()) * math.asin(correlation)) / 2
+    return each
 
 
 @lru_cache(maxsize=256)

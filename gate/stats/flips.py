@@ -9,27 +9,34 @@ import numpy as np
 from gate.stats.backends import Routing, calls_by_stratum
 from gate.stats.budget import BREAKS_SHARE, CRITICAL_SHARE, Budget, z_for
 from gate.stats.layout import Layout
-from gate.stats.sample import Bools, Calls, Floats
+from gate.stats.sample import Bools, Calls, Floats, Ints
 from gate.stats.scores import Tally, ratio
 
 # A case flipped when every score on one side beats every score on the other by this much.
 CLEAR_GAP = 0.5
 # The chance that noise passes for an improved case, and so lets through a change that only breaks things.
-FALSE_RISE = 0.05
+FALSE_RISE = 0.025
 # Without confirming repeats, flips are named when noise would explain at most this share of them.
 FALSE_NAMES = 0.05
+# The same for a mass of flips, where those that went the other way estimate how many are noise.
+FALSE_NAMES_IN_MASS = 0.1
 # The suite that a shard must allow for, since it can't see the others.
 MOST_CASES = 100_000
 
 
-def runs_to_confirm(budget: Budget, cases: int, critical: int) -> int:
+def runs_to_confirm(budget: Budget, cases: int) -> int:
     """Clean runs a side that confirm a flip. A case that didn't change gives r with chance at most 4^-r."""
-    cases, critical = min(cases, MOST_CASES), min(critical, MOST_CASES // 100)
     rate = budget.rate * BREAKS_SHARE
-    chance = math.sqrt(2 * rate) / cases if cases > 1 else rate  # rule 3 needs two such cases
-    if critical:
-        chance = min(chance, budget.rate * CRITICAL_SHARE / critical)
-    return math.ceil(-math.log(chance, 4))
+    # Rule 3 needs two such cases, unless the suite has only one.
+    return _clean_runs(math.sqrt(2 * rate) / min(cases, MOST_CASES) if cases > 1 else rate)
+
+
+def runs_to_confirm_critical(budget: Budget, critical: int) -> int:
+    return _clean_runs(budget.rate * CRITICAL_SHARE / min(max(critical, 1), MOST_CASES))
+
+
+def _clean_runs(chance: float) -> int:
+    return max(math.ceil(-math.log(chance, 4)), 3)
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,8 @@ class Flips:
     def _beats(self, high: Record, low: Record) -> Bools:
         # Of a critical case, losing full marks every time is enough.
         lost_full_marks = self._layout.critical & (high.lowest == 1) & (low.highest < 1)
-        return (self.runs > 0) & ((high.lowest - low.highest >= CLEAR_GAP - 1e-9) | lost_full_marks)
+        clear: Bools = (high.lowest - low.highest >= CLEAR_GAP - 1e-9) | lost_full_marks
+        return clear & (self.runs > 0)
 
     @cached_property
     def comparable(self) -> Bools:
@@ -77,7 +85,7 @@ class Flips:
         shared: Floats = np.minimum(base, head).sum(axis=1)
         return shared >= np.where(self._layout.critical, 1, 2)
 
-    def confirmed(self, flipped: Bools, runs: int) -> Bools:
+    def confirmed(self, flipped: Bools, runs: Ints) -> Bools:
         return flipped & (self.runs >= runs) & self.comparable
 
     @cached_property
@@ -124,6 +132,11 @@ class Flips:
         """The flips, if together they are more than noise explains; otherwise none."""
         flipped = flipped & (self.runs > 1) & self.comparable
         count = int(np.count_nonzero(flipped))
-        return flipped & (
-            count > 0 and (self.chance.sum() <= FALSE_NAMES * count or self.chance_of(count) <= rate)
-        )
+        unlikely = count > 0 and (self.chance.sum() <= FALSE_NAMES * count or self.chance_of(count) <= rate)
+        return flipped & unlikely
+
+    def in_mass(self, flipped: Bools) -> Bools:
+        """The flips one way, if they dwarf those the other way. Noise flips cases both ways alike."""
+        contrary = np.count_nonzero((self.fell | self.rose) & ~flipped)
+        dwarfs = contrary + 1 <= FALSE_NAMES_IN_MASS * np.count_nonzero(flipped)
+        return flipped & (self.runs > 1) & self.comparable & dwarfs

@@ -7,15 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from gate.stats.backends import Routing
-from gate.stats.budget import Bounds, Budget, tail
+from gate.stats.budget import Bounds, Budget, tail, z_for
 from gate.stats.interval import Spread
 from gate.stats.layout import Layout
 from gate.stats.pairs import Pairing, Pairs
 from gate.stats.policy import Policy
+from gate.stats.reliable import ReliableCases
 from gate.stats.results import Interval, Rule, Score, tidy
-from gate.stats.sample import Calls
+from gate.stats.sample import Calls, Ints
 
 SLICE_CASES = 10  # a tag or backend with fewer is not judged alone
+# The weighted test holds only if the score fell too: beyond the noise floor, and at one-sided 10%.
+LEANS_DOWN = z_for(0.1)
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,12 @@ class AcrossCases:
     def held(self) -> bool:
         return self.interval.high < -self.tolerance
 
-    def chance_at_last_run(self) -> float:
+    def chance_at_last_run(self, z: float) -> float:
+        """That the interval at `z` will then lie below the tolerance."""
         # More runs remove repeat noise, but not the real differences between cases.
         noise = float(self.pairs.own_noise.sum())
         squares = max(self.spread.squares - noise * (1 - self.progress), noise * self.progress)
-        _, reach = replace(self.spread, squares=squares).reach(self.bounds.final)
+        _, reach = replace(self.spread, squares=squares).reach(z)
         return _chance_of_drop(self.pairs, self.tolerance + reach, self.progress)
 
 
@@ -87,7 +91,8 @@ class Look:
 
     @cached_property
     def suite(self) -> AcrossCases:
-        return self._test(self.pairs, self._budget.across_cases(self._slices))
+        correlation = self._reliable.correlation if self._reliable else None
+        return self._test(self.pairs, self._budget.across_cases(self._slices, correlation))
 
     @cached_property
     def tags(self) -> dict[str, AcrossCases]:
@@ -116,10 +121,10 @@ class Look:
         if self.by_range:
             base, head = self.scores
             return ("range",) if head.max < base.min and -self.pairs.mean > self._tolerance else ()
-        bounds = self._budget.large_drop()
         held: dict[Rule, bool] = {
             "across-cases": self.suite.held,
-            "large-drop": self._is_large_drop(bounds.early if self._progress < 1 else bounds.final),
+            "reliable-cases": not self.suite.held and self._reliable_cases_fell(),
+            "large-drop": self._is_large_drop(),
             "tag": any(test.held for test in self.tags.values()),
             "fingerprint": any(test.held for test in self.backends.values()),
         }
@@ -131,10 +136,35 @@ class Look:
         large = max(self._policy.max_drop / 100, self._tolerance, self._budget.large_drop().final * noise)
         tests = (self.suite, *self.tags.values(), *self.backends.values())
         return max(
-            _chance_of_drop(self.pairs, large, self._progress), *(t.chance_at_last_run() for t in tests)
+            _chance_of_drop(self.pairs, large, self._progress),
+            self._chance_that_reliable_cases_fall(),
+            *(test.chance_at_last_run(test.bounds.final) for test in tests),
         )
 
-    def _is_large_drop(self, z: float) -> bool:
+    def _chance_that_reliable_cases_fall(self) -> float:
+        if not self._reliable:
+            return 0.0
+        # The statistic is taken to grow like a Brownian motion with unknown drift.
+        short = self.suite.bounds.final * math.sqrt(self._progress) + self._reliable.z
+        return min(tail(short / math.sqrt(1 - self._progress)), self.suite.chance_at_last_run(LEANS_DOWN))
+
+    @cached_property
+    def _reliable(self) -> ReliableCases | None:
+        # A weighted change is not in points, so it can't be set against a tolerance.
+        if self._tolerance or self._policy.rule == "range":
+            return None
+        return ReliableCases.of(self.pairs, self._units(self.pairs))
+
+    def _reliable_cases_fell(self) -> bool:
+        if not self._reliable or -self._reliable.z <= self._now(self.suite.bounds):
+            return False
+        return self.suite.spread.interval(LEANS_DOWN, self.pairs.noise_floor).high < 0
+
+    def _now(self, bounds: Bounds) -> float:
+        return bounds.early if self._progress < 1 else bounds.final
+
+    def _is_large_drop(self) -> bool:
+        z = self._now(self._budget.large_drop())
         drop, floor = -self.pairs.mean, self.pairs.noise_floor
         if floor is None or drop < tidy(self._policy.max_drop / 100):
             return False
@@ -156,5 +186,9 @@ class Look:
         return self._test(pairs, self._budget.each_slice(self._slices))
 
     def _test(self, pairs: Pairs, bounds: Bounds) -> AcrossCases:
-        unit = None if self._layout.unit is None else self._layout.unit[pairs.case]
-        return AcrossCases(pairs, Spread.of(pairs.change, unit), bounds, self._tolerance, self._progress)
+        spread = Spread.of(pairs.change, self._units(pairs))
+        spread = replace(spread, squares=spread.squares + pairs.unseen_noise)
+        return AcrossCases(pairs, spread, bounds, self._tolerance, self._progress)
+
+    def _units(self, pairs: Pairs) -> Ints | None:
+        return None if self._layout.unit is None else self._layout.unit[pairs.case]

@@ -1,12 +1,12 @@
 """Base and head, paired by case and, where it matters, by backend."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gate.stats.results import tidy
-from gate.stats.sample import Calls, Floats, Ints
+from gate.stats.sample import Bools, Calls, Floats, Ints
 from gate.stats.scores import Tally, Weighted, case_variances, ratio
 
 FLOOR_Z = 1.96
@@ -21,12 +21,12 @@ class Pairs:
     base_noise: Floats | None  # from the base's repeats; None if it has none
     own_noise: Floats  # from each side's own repeats
     shuffled_noise: Floats  # when the case's calls are dealt to the sides at random
+    balanced: Bools  # both sides have the same number of calls, in every stratum
+    better: Floats  # the higher of the two sides' means
+    wobble: Floats  # the mean square of each side's scores about its own mean, the two added
 
     def take(self, rows: Ints) -> "Pairs":
-        base_noise = None if self.base_noise is None else self.base_noise[rows]
-        return Pairs(
-            self.case[rows], self.change[rows], base_noise, self.own_noise[rows], self.shuffled_noise[rows]
-        )
+        return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
 
     @property
     def mean(self) -> float:
@@ -35,6 +35,16 @@ class Pairs:
     @property
     def noise_floor(self) -> float | None:
         return None if self.base_noise is None else tidy(FLOOR_Z * self.error(self.base_noise))
+
+    @property
+    def unseen_noise(self) -> float:
+        """What the squared changes miss where the sides have unequal calls.
+
+        One base call against ten on the head mostly shows small drops, and only rarely the large rise that
+        balances them. Until such a rise turns up, the spread looks smaller than it is.
+        """
+        unequal = ~self.balanced
+        return max(float((self.shuffled_noise[unequal] - self.change[unequal] ** 2).sum()), 0.0)
 
     def error(self, noise: Floats) -> float:
         """The standard error of the mean change, from the cases' variances."""
@@ -63,18 +73,24 @@ class Pairing:
         )
 
     def _pair(self, case: Ints, weight: Floats) -> Pairs:
+        sides = (self._base, self._head)
         base, head = (
             case_variances(self._by_case(side.squares)[case], self._by_case(side.freedom)[case])
-            for side in (self._base, self._head)
+            for side in sides
         )
         weight = weight[case]
         shuffled = self._by_case(self._share * self._base.pooled_variance(self._head))[case] / weight
+        base_mean, head_mean = (self._by_case(self._share * side.mean)[case] for side in sides)
+        wobble = ratio(self._base.squares, self._base.count) + ratio(self._head.squares, self._head.count)
         return Pairs(
             case=case,
-            change=self._by_case(self._share * (self._head.mean - self._base.mean))[case].round(12),
+            change=(head_mean - base_mean).round(12),
             base_noise=None if base is None else base / weight,
             own_noise=shuffled if base is None or head is None else (base + head) / (2 * weight),
             shuffled_noise=shuffled,
+            balanced=self._by_case(np.abs(self._base.count - self._head.count))[case] == 0,
+            better=np.maximum(base_mean, head_mean),
+            wobble=self._by_case(self._share * wobble)[case],
         )
 
     def _cell(self, calls: Calls) -> Ints:

@@ -10,6 +10,7 @@ Outcome = Literal[
 ]
 Rule = Literal[
     "across-cases",  # rule 1
+    "reliable-cases",  # rule 1, weighted to the cases that a side passes reliably; the interval may span zero
     "large-drop",  # rule 2
     "only-breaks",  # rule 3
     "critical",  # rule 4

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from gate.stats.budget import FIRST_LOOK, Budget, stops_early
-from gate.stats.flips import CLEAR_GAP, MOST_CASES, runs_to_confirm
+from gate.stats.flips import CLEAR_GAP, MOST_CASES, runs_to_confirm, runs_to_confirm_critical
 from gate.stats.policy import Policy
 from gate.stats.sample import Bools, CaseInfo, Floats, Ints, Sample, Step
 from gate.stats.trial import Reading, Trial
 
 # Stop with a pass once a hold at the last run is less likely than this.
-FUTILE = 0.03
+FUTILE = 0.02
 # Suspects confirmed in each direction, besides critical cases: this many, or this share of a larger suite.
 SUSPECTS, SUSPECT_SHARE = 20, 0.1
 # Most suspects are noise, and this many repeats clear them before the rest are spent.
@@ -20,7 +20,7 @@ SCREENING_RUNS = 2
 # Repeats of a suspect that may stand in for lost calls, or for calls that missed a shared backend.
 SPARE_RUNS = 3
 # The cases that rose most get more repeats before "no case improved" is believed.
-RISERS, RISER_RUNS = 10, 8
+RISERS, RISER_RUNS = 10, 10
 
 
 def next_step(sample: Sample, policy: Policy, *, suites: int, shard: bool = False) -> Step | None:
@@ -41,11 +41,7 @@ def next_step(sample: Sample, policy: Policy, *, suites: int, shard: bool = Fals
 
     made = np.bincount(sample.base.case[sample.base.extra], minlength=cases)
     wanted = _suspect_repeats(trial, made, shard)
-    if (
-        not wanted.any()
-        and policy.rule == "paired"
-        and (shard or any(map(trial.only_breaks, trial.readings)))
-    ):
+    if not wanted.any() and policy.rule == "paired" and (shard or _hangs_on_rule_3(trial)):
         wanted = _riser_repeats(trial, made)
     if not wanted.any():
         return None
@@ -54,15 +50,21 @@ def next_step(sample: Sample, policy: Policy, *, suites: int, shard: bool = Fals
     return Step(case, max(policy.repeats, trial.runs) + made[case] + nth + 1, extra=True)
 
 
-def call_range(cases: Sequence[CaseInfo], policy: Policy, *, shard: bool = False) -> tuple[int, int]:
-    """The fewest and most calls that a suite can take on both sides together, confirming included."""
+def call_range(
+    cases: Sequence[CaseInfo], policy: Policy, *, shard: bool = False, suites: int = 100
+) -> tuple[int, int]:
+    """The fewest and most calls that a suite can take on both sides together, confirming included.
+
+    Confirming takes a little longer with more changed suites, so the default allows for plenty.
+    """
     size, critical = len(cases), sum(case.critical for case in cases)
     if not size:
         return 0, 0
     fewest = _fewest_runs(policy, shard)
-    # Each further suite tightens the budget. This allows for a hundred.
-    budget = Budget.of(policy, 100, live=True)
-    needed = runs_to_confirm(budget, *((MOST_CASES, MOST_CASES) if shard else (size, critical)))
+    budget = Budget.of(policy, suites, live=True)
+    needed = runs_to_confirm(budget, MOST_CASES if shard else size)
+    if critical:
+        needed = max(needed, runs_to_confirm_critical(budget, MOST_CASES if shard else critical))
 
     def most_after(runs: int) -> int:
         each = max(needed - runs, 0) + SPARE_RUNS
@@ -96,19 +98,25 @@ def _settled(trial: Trial) -> bool:
     return all(not look.rules and look.chance_at_last_run() < FUTILE for look in looks)
 
 
+def _hangs_on_rule_3(trial: Trial) -> bool:
+    return any(trial.rules(reading) == ("only-breaks",) for reading in trial.readings)
+
+
 def _most_suspects(cases: int, policy: Policy) -> int:
     return max(SUSPECTS, math.ceil(cases * SUSPECT_SHARE)) + math.ceil(cases * policy.tolerance / 100)
 
 
 def _suspect_repeats(trial: Trial, made: Ints, shard: bool) -> Ints:
     """Repeats for the cases that flipped in every run so far, and still need confirming."""
-    needed = runs_to_confirm(trial.budget, MOST_CASES, MOST_CASES) if shard else trial.runs_to_confirm
-    seen = trial.flips()
+    needed = trial.runs_to_confirm
+    if shard:
+        critical = runs_to_confirm_critical(trial.budget, MOST_CASES)
+        needed = np.where(trial.layout.critical, critical, runs_to_confirm(trial.budget, MOST_CASES))
     suspects = _suspects(trial, "against") | _suspects(trial, "for")
+    seen, planned = trial.flips(), np.maximum(needed - trial.runs, 0)
     short = np.where(seen.comparable, needed - seen.runs, np.maximum(needed - seen.runs, SPARE_RUNS))
-    if needed - trial.runs > SCREENING_RUNS + 1:
-        short = np.where(made == 0, SCREENING_RUNS, short)
-    allowed = max(needed - trial.runs, 0) + SPARE_RUNS - made
+    short = np.where((made == 0) & (planned > SCREENING_RUNS + 1), SCREENING_RUNS, short)
+    allowed = planned + SPARE_RUNS - made
     return np.where(suspects, np.minimum(short, allowed), 0).clip(min=0).astype(np.int64)
 
 

@@ -76,7 +76,8 @@ class Weighted:
         """The calls of some cases. The calls must be in order."""
         first = np.searchsorted(self.calls.case, cases)
         count = np.searchsorted(self.calls.case, cases, side="right") - first
-        return np.repeat(first - (np.cumsum(count) - count), count) + np.arange(count.sum())
+        rows: Ints = np.repeat(first - (np.cumsum(count) - count), count) + np.arange(count.sum())
+        return rows
 
 
 def summarize(calls: Calls) -> Score | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gate.stats.backends import route
 from gate.stats.budget import BREAKS_SHARE, Budget
-from gate.stats.flips import Flips, runs_to_confirm
+from gate.stats.flips import Flips, runs_to_confirm, runs_to_confirm_critical
 from gate.stats.layout import Layout
 from gate.stats.look import Look
 from gate.stats.policy import Policy
@@ -25,7 +25,11 @@ class Trial:
         self.routing = route(sample)
         critical = int(np.count_nonzero(self.layout.critical))
         self.budget = Budget.of(policy, suites, live=live, has_critical=critical > 0)
-        self.runs_to_confirm = runs_to_confirm(self.budget, self.layout.size, critical)
+        self.runs_to_confirm = np.where(
+            self.layout.critical,
+            runs_to_confirm_critical(self.budget, critical),
+            runs_to_confirm(self.budget, self.layout.size),
+        )
         self.runs = int(sample.base.regular().run.max(initial=0))
         self.lost = sample.base.lost + sample.head.lost
         self.readings: tuple[Reading, ...] = ("seen", "for", "against") if self.lost else ("seen",)
@@ -51,30 +55,32 @@ class Trial:
         """All the rules that hold."""
         held: dict[Rule, bool] = {
             "only-breaks": self.only_breaks(reading),
-            "critical": self._critical_broke(reading),
+            "critical": self.budget.has_critical
+            and bool(self._broke(self._falls(reading))[self.layout.critical].any()),
         }
         return self.look(reading).rules + tuple(rule for rule, holds in held.items() if holds)
 
-    def broke(self, reading: Reading = "seen") -> Bools:
-        # The scheduler replaces a suspect's lost calls, so one that it confirmed stays broken on any reading.
-        flips = self.flips("against" if reading == "against" else "seen")
-        return self._named(flips, flips.fell)
+    def broke(self) -> Bools:
+        flips, before = self.flips(), self.flips(extra=False)
+        # A critical case is named only when rule 4 holds on it.
+        return self._broke(flips) | (flips.fell & before.in_mass(before.fell) & ~self.layout.critical)
 
-    def fixed(self, reading: Reading = "seen") -> Bools:
-        flips = self.flips("for" if reading == "for" else "seen")
-        return self._named(flips, flips.rose)
+    def fixed(self) -> Bools:
+        flips, before = self.flips(), self.flips(extra=False)
+        return self._proven(flips, flips.rose) | (flips.rose & before.in_mass(before.rose))
 
     def only_breaks(self, reading: Reading = "seen") -> bool:
         """Rule 3."""
         if self.policy.rule == "range":
             return False
-        falls = self.flips("against" if reading == "against" else "seen")
-        broke, cases = self.broke(reading), int(np.count_nonzero(falls.runs))
+        falls = self._falls(reading)
+        broke = self._broke(falls)
         count = int(np.count_nonzero(broke))
         # One broken case is enough when it is the whole suite.
         if count < (1 if self.layout.size == 1 else 2):
             return False
-        if tidy(-falls.change[broke].sum() / cases) <= tidy(self.policy.tolerance / 100):
+        worth = -falls.change[broke].sum() / np.count_nonzero(falls.runs)
+        if tidy(worth) <= tidy(self.policy.tolerance / 100):
             return False
         if not self.live and falls.chance_of(count) > self.budget.rate * BREAKS_SHARE:
             return False
@@ -82,14 +88,16 @@ class Trial:
         rises = self.flips("for" if reading == "for" else "seen")
         return not ((rises.rose & (rises.runs > 1)).any() or rises.any_improved)
 
-    def _critical_broke(self, reading: Reading) -> bool:
-        """Rule 4."""
-        if not self.budget.has_critical:
-            return False
-        flips = self.flips("against" if reading == "against" else "seen")
-        return bool((flips.confirmed(flips.fell, self.runs_to_confirm) & self.layout.critical).any())
+    def _falls(self, reading: Reading) -> Flips:
+        # The scheduler replaces a suspect's lost calls, so one that it confirmed stays broken on any reading.
+        return self.flips("against" if reading == "against" else "seen")
 
-    def _named(self, flips: Flips, flipped: Bools) -> Bools:
+    def _broke(self, flips: Flips) -> Bools:
+        confirmed = flips.confirmed(flips.fell, self.runs_to_confirm)
+        return np.where(self.layout.critical, confirmed, self._proven(flips, flips.fell))
+
+    def _proven(self, flips: Flips, flipped: Bools) -> Bools:
+        """Where no confirming repeats are made, the runs at hand may be proof enough."""
         confirmed = flips.confirmed(flipped, self.runs_to_confirm)
         if self.live and self.policy.rule == "paired":
             return confirmed
