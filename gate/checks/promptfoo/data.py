@@ -1,0 +1,129 @@
+"""Assertions on JSON and on tool calls."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gate.checks import structured
+from gate.checks.model import CheckError
+from gate.checks.promptfoo.plain import Fact
+from gate.checks.promptfoo.subject import Subject
+from gate.errors import GateError
+from gate.suite.bounds import TooSlow, time_limit
+from gate.suite.documents import parse_yaml, typed
+from gate.suite.promptfoo.spec import Assertion
+from gate.suite.promptfoo.values import STRICT_JSON, parse
+
+_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
+_TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)"
+_LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?"
+_FORMATS = {
+    "date": _DATE,
+    "time": _TIME,
+    "date-time": f"{_DATE}[Tt ]{_TIME}",
+    "email": rf"[\w!#$%&'*+/=?^`{{|}}~-]+(\.[\w!#$%&'*+/=?^`{{|}}~-]+)*@({_LABEL}\.)+{_LABEL}",
+    "uri": r"[A-Za-z][A-Za-z0-9+.-]*:[^\s<>\"]+",
+    "uuid": r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
+}
+
+
+def as_promptfoo_reads(schema: Any) -> Any:
+    """Draft 7, with `format` and `nullable` enforced. Raises ValueError for an unsupported format."""
+    if not isinstance(schema, dict):
+        raise ValueError("the value must be a JSON Schema")
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **_enforced(schema)}
+
+
+def _enforced(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_enforced(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: _enforced(item) for key, item in schema.items()}
+    if isinstance(name := result.get("format"), str):
+        if name not in _FORMATS:
+            raise ValueError(f"the format '{name}' is not supported. These are: {', '.join(_FORMATS)}")
+        result["allOf"] = [*result.get("allOf", []), {"pattern": rf"^{_FORMATS[name]}\Z"}]
+    if result.get("nullable") is True and isinstance(result.get("type"), str):
+        result["type"] = [result["type"], "null"]
+    return result
+
+
+def _violation(data: Any, schema: Any) -> str | None:
+    return structured.schema_violation(data, as_promptfoo_reads(schema)) if schema else None
+
+
+def _is_json(assertion: Assertion, subject: Subject) -> Fact:
+    try:
+        data = parse(subject.text)
+    except ValueError as error:
+        return False, f"is not JSON ({error})"
+    violation = _violation(data, assertion.value)
+    return violation is None, violation or "is valid JSON"
+
+
+def _contains_json(assertion: Assertion, subject: Subject) -> Fact:
+    reason = "holds no JSON object"
+    for data in objects_in(subject.text):
+        if (violation := _violation(data, assertion.value)) is None:
+            return True, "holds a valid JSON object"
+        reason = violation
+    return False, reason
+
+
+def objects_in(text: str) -> list[dict[str, Any]]:
+    try:
+        with time_limit():
+            return list(_objects(text))
+    except TooSlow:
+        raise CheckError("the text has too many braces to search for JSON") from None
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """Like promptfoo, it forgives single quotes, bare keys, comments and missing last braces."""
+    position = 0
+    while (start := text.find("{", position)) >= 0:
+        try:
+            data, position = STRICT_JSON.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            depth, position = 0, len(text)
+            for brace in re.compile("[{}]").finditer(text, start):
+                if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                    position = brace.end()
+                    break
+            loose = re.sub(r"(?<=\s)//", "#", text[start:position]) + "}" * depth
+            try:
+                data = typed(parse_yaml(loose, "the answer"))
+            except GateError:
+                position = start + 1
+                continue
+        yield data
+
+
+def _valid_tool_calls(_: Assertion, subject: Subject) -> Fact:
+    calls: Any = subject.output.get("tool_calls") if isinstance(subject.output, dict) else subject.output
+    tools = [
+        tool.get("function") for tool in subject.attempt.request.get("tools", []) if isinstance(tool, dict)
+    ]
+    schemas = {tool.get("name"): tool.get("parameters") for tool in tools if isinstance(tool, dict)}
+    try:
+        called = [(call["function"]["name"], parse(call["function"]["arguments"])) for call in calls]
+    except (TypeError, KeyError, ValueError):
+        called = []
+    for name, arguments in called:
+        if not isinstance(name, str) or name not in schemas:
+            return False, f"calls '{name}', which is not one of the tools"
+        try:
+            violation = _violation(arguments, schemas[name])
+        except ValueError as error:
+            raise CheckError(f"the tool '{name}': {error}") from None
+        if violation:
+            return False, f"calls '{name}' with {violation}"
+    return bool(called), "calls its tools validly" if called else "is not a well-formed tool call"
+
+
+FACTS: dict[str, Callable[[Assertion, Subject], Fact]] = {
+    "is-json": _is_json,
+    "contains-json": _contains_json,
+    "is-valid-openai-tools-call": _valid_tool_calls,
+}

@@ -1,0 +1,83 @@
+"""Assertions written in JavaScript or Python."""
+
+import textwrap
+from typing import Any
+
+from gate.checks.promptfoo.subject import Finding, Subject
+from gate.suite.promptfoo.spec import Assertion, Python
+from gate.suite.promptfoo.values import is_number, parse_or, stringify
+
+# Code that raises on an answer has failed that answer. A missing module says nothing about it.
+_GUARD = """
+def guarded(output, context):
+    import dataclasses
+    function = load()
+    try:
+        result = function(output, context)
+        if hasattr(result, "__await__"):
+            import asyncio
+            result = asyncio.run(result)
+    except ImportError:
+        raise
+    except Exception as error:
+        return {"raised": repr(error)}
+    return {"returned": dataclasses.asdict(result) if dataclasses.is_dataclass(result) else result}
+"""
+_FROM_FILE = """
+def load():
+    import importlib.util, operator, os, sys
+    path = os.path.abspath({path!r})
+    if path not in sys.modules:
+        sys.path.insert(0, os.path.dirname(path))
+        spec = importlib.util.spec_from_file_location(path, path)
+        sys.modules[path] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[path])
+        except BaseException:
+            del sys.modules[path]
+            raise
+    return operator.attrgetter({name!r})(sys.modules[path])
+"""
+
+
+def python_source(code: Python) -> str:
+    if code.function:
+        path, _, name = code.function.rpartition(":")
+        return _FROM_FILE.format(path=path, name=name) + _GUARD
+    text = code.text.strip()
+    body = textwrap.dedent(code.text) if "\n" in text or text.startswith("return ") else f"return {text}"
+    main = f"def main(output, context):\n{textwrap.indent(body, '    ')}\n"
+    return f"import json, math\n{main}def load():\n    return main\n{_GUARD}"
+
+
+def javascript(assertion: Assertion, subject: Subject) -> Finding:
+    return _finding(assertion, assertion.value(subject.output, subject.context(assertion)))
+
+
+async def python(assertion: Assertion, subject: Subject) -> Finding:
+    arguments = [subject.output, subject.context(assertion)]
+    outcome = await subject.attempt.services.call_source(python_source(assertion.value), "guarded", arguments)
+    if "raised" in outcome:
+        return Finding(False, 0, f"raised {outcome['raised'][:200]}")
+    result = outcome["returned"]
+    if isinstance(result, str):
+        result = parse_or(result if result.startswith("{") else result.lower(), result)
+    if isinstance(result, dict):
+        result = {"pass": result.get("pass_"), **result}
+        if assertion.threshold and is_number(result.get("score")) and result["score"] < assertion.threshold:
+            result["pass"] = False
+    return _finding(assertion, result)
+
+
+def _finding(assertion: Assertion, result: Any) -> Finding:
+    """Negation turns the pass round, but leaves a score that the code chose."""
+    reason, threshold = f"returned {stringify(result)[:200]}", assertion.threshold
+    match result:
+        case bool():
+            return Finding.of(result, assertion, reason)
+        case int() | float() if is_number(result):
+            holds = result > 0 if threshold is None else result >= threshold
+            return Finding(holds != assertion.negate, result, reason)
+        case {"pass": bool(holds), "score": score, "reason": str(said)} if is_number(score):
+            return Finding(holds != assertion.negate, score, said[:500])
+    return Finding(False, 0, f"{reason}, not a boolean, a number or {{pass, score, reason}}")

@@ -1,0 +1,84 @@
+"""What an assertion looks at, and what it finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gate.checks.model import Attempt
+from gate.suite.documents import typed
+from gate.suite.promptfoo.spec import Assertion, Spec
+from gate.suite.promptfoo.values import parse_or, stringify
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    passed: bool
+    score: float
+    reason: str
+
+    @classmethod
+    def of(cls, holds: bool, assertion: Assertion, reason: str, score: float | None = None) -> "Finding":
+        """`reason` states what is so, and therefore suits the negated form too."""
+        score = float(holds) if score is None else score
+        return cls(holds != assertion.negate, 1 - score if assertion.negate else score, reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    output: Any
+    spec: Spec
+    attempt: Attempt
+    before_transforms: Any
+
+    @property
+    def text(self) -> str:
+        return self.output if isinstance(self.output, str) else stringify(self.output)
+
+    def context(self, assertion: Assertion) -> dict[str, Any]:
+        """The second argument of a script."""
+        answer, variables = self.attempt.answer, typed(dict(self.spec.variables))
+        usage = {"prompt": answer.input_tokens, "completion": answer.output_tokens}
+        return {
+            "prompt": _prompt_text(self.attempt.request),
+            "vars": variables,
+            "test": {"vars": variables, "metadata": typed(dict(self.spec.metadata))},
+            "config": assertion.config,
+            "providerResponse": {
+                "output": self.output,
+                "cost": answer.dollars,
+                "finishReason": answer.finish_reason,
+                "tokenUsage": usage | {"total": sum(count or 0 for count in usage.values())},
+            },
+        }
+
+    def transform_context(self) -> dict[str, Any]:
+        prompt = self.spec.prompt
+        return {"vars": typed(dict(self.spec.variables)), "prompt": {"raw": prompt.raw if prompt else ""}}
+
+
+def _prompt_text(request: Mapping[str, Any]) -> str:
+    if "arguments" in request:
+        return str(request["arguments"][0])
+    messages = request.get("messages") or request.get("input") or ""
+    if isinstance(messages, str):
+        return messages
+    if len(messages) == 1 and messages[0].get("role") == "user" and isinstance(messages[0]["content"], str):
+        return messages[0]["content"]
+    return stringify(messages, 2)
+
+
+def provider_output(attempt: Attempt) -> Any:
+    """The answer in the form in which promptfoo's providers hand it on."""
+    answer, request = attempt.answer, attempt.request
+    if answer.tool_calls and "input" in request:
+        return "\n".join(
+            stringify({"type": "function_call", **call["function"]}) for call in answer.tool_calls
+        )
+    if answer.tool_calls and answer.text:
+        return {"role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls}
+    if answer.tool_calls:
+        return answer.tool_calls
+    form = request.get("response_format") or request.get("text", {}).get("format") or {}
+    if answer.structured or form.get("type") == "json_schema":
+        return parse_or(answer.text, answer.text)
+    return answer.text

@@ -1,0 +1,231 @@
+"""A GitHub Models `.prompt.yml` file as a suite, with the meanings of `gh models eval`."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from gate.errors import GateError, Where, suggest
+from gate.suite.documents import Map, locate, parse_json, typed
+from gate.suite.model import Case, ChatTarget, Check, Config, Endpoint, Message, Model, Suite
+from gate.suite.promptfoo.cases import MAX_CASES, too_many
+from gate.suite.promptfoo.shapes import Number, Shape, checked, located, unsupported
+from gate.suite.schema import read_settings
+from gate.suite.tables import canonical
+from gate.suite.templates import MAX_RENDERED_CHARACTERS
+from gate.suite.tree import Tree
+
+KIND = "github-models"
+BUILT_IN_JUDGE = "openai/gpt-4o"
+# The columns that each built-in evaluator shows to its judge.
+BUILT_IN = {
+    "github/similarity": ("input", "expected"),
+    "github/coherence": ("input",),
+    "github/fluency": (),
+    "github/relevance": ("input",),
+    "github/groundedness": ("input", "expected"),
+}
+
+_FILE: Shape = {
+    "messages": list,
+    "model": str,
+    "modelParameters": dict,
+    "responseFormat": str,
+    "jsonSchema": str,
+    "testData": list,
+    "evaluators": list,
+    "name": object,
+    "description": object,
+    "evalverdict": dict,
+}
+_PARAMETERS = {
+    "maxTokens": "max_tokens",
+    "topP": "top_p",
+    "temperature": "temperature",
+}
+_Scalar = str | int | float
+_EVALUATOR: Shape = {"name": _Scalar, "string": dict, "llm": dict, "uses": str}
+_STRING: Shape = dict.fromkeys(("equals", "contains", "startsWith", "endsWith"), _Scalar)
+_LLM: Shape = {"modelId": str, "prompt": str, "systemPrompt": str, "choices": list}
+_PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
+
+
+@dataclass(frozen=True, slots=True)
+class StringEvaluator:
+    name: str
+    comparison: str
+    expected: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChoiceEvaluator:
+    name: str
+    judge: Model
+    system: str
+    prompt: str
+    values: Mapping[str, Any]  # the columns that the prompt names
+    choices: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltInEvaluator:
+    name: str
+    judge: Model
+    uses: str
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Messages:
+    messages: tuple[tuple[str, str], ...]
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return frozenset(canonical(name) for _, text in self.messages for name in _PLACEHOLDER.findall(text))
+
+    def render(self, case: Case) -> list[Message]:
+        return [
+            {"role": role, "content": fill(text, case.values, case.where)} for role, text in self.messages
+        ]
+
+
+def fill(text: str, values: Mapping[str, Any], where: Where) -> str:
+    """Only an exact {{key}} is replaced, and only once."""
+    shown = {name: _shown(values[name]) for name in {*_PLACEHOLDER.findall(text)} & values.keys()}
+    if sum(len(shown.get(name, "")) for name in _PLACEHOLDER.findall(text)) > MAX_RENDERED_CHARACTERS:
+        raise GateError(f"The text grows past the limit of {MAX_RENDERED_CHARACTERS:,} characters.", where)
+    return _PLACEHOLDER.sub(lambda found: shown.get(found[1], found[0]), text)
+
+
+def _shown(value: Any) -> str:
+    """As Go prints it."""
+    if isinstance(value, list):
+        return f"[{' '.join(map(_shown, value))}]"
+    if isinstance(value, dict):
+        return f"map[{' '.join(f'{key}:{_shown(value[key])}' for key in sorted(value))}]"
+    if value is None:
+        return "<nil>"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def load(tree: Tree, path: str, document: Any) -> Config:
+    file = checked(document, _FILE, "a prompt file", Where(path))
+
+    def items(key: str) -> list[tuple[Any, Where]]:
+        where = locate(file, key, file.where)
+        if not file.get(key):
+            raise GateError(f"The prompt file needs '{key}' to be gated.", where)
+        return located(file[key], where)
+
+    ((model, _),) = items("model")
+    prompt = Messages(tuple(_message(*item) for item in items("messages")))
+    evaluators = [checked(entry, _EVALUATOR, "an evaluator", where) for entry, where in items("evaluators")]
+    rows = items("testData")
+    if len(rows) > MAX_CASES:
+        raise too_many(rows[0][1])
+    graded: set[str] = set()
+    cases = []
+    for row, where in rows:
+        if not isinstance(row, dict):
+            raise GateError("Each item of 'testData' must be a mapping, such as `input: hello`.", where)
+        cases.append(Case(None, dict(row), tuple(_checks(evaluators, row, where, graded)), where))
+    suite = Suite(
+        name=re.sub(r"(\.prompt)?\.ya?ml$", "", posixpath.basename(path)),
+        target=ChatTarget(_model(model, _params(file)), prompt),
+        cases=tuple(cases),
+        where=file.where,
+        graded_columns=frozenset(map(canonical, graded)),
+        files=(path,),
+    )
+    settings = read_settings(file.get("evalverdict", {}), locate(file, "evalverdict", file.where))
+    return Config(
+        path=path, tree=tree, suites={suite.name: suite}, endpoints=frozenset({Endpoint()}), **settings
+    )
+
+
+def _model(name: str, params: Mapping[str, Any]) -> Model:
+    """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""
+    return Model(name.removeprefix("openai/") if _at_openai() else name, params)
+
+
+def _at_openai() -> bool:
+    url = os.environ.get("OPENAI_BASE_URL")
+    return not url or urlsplit(url).hostname == "api.openai.com"
+
+
+def _message(entry: Any, where: Where) -> tuple[str, str]:
+    message = checked(entry, {"role": str, "content": _Scalar}, "a message", where)
+    role, roles = message.get("role", "").lower(), ("system", "user", "assistant")
+    if role not in roles:
+        raise GateError(f"'{role}' is not a role. {suggest(role, roles)}", where)
+    return role, _shown(message.get("content", ""))
+
+
+def _params(file: Map) -> dict[str, Any]:
+    shape: Shape = dict.fromkeys(_PARAMETERS, Number)
+    written = checked(file.get("modelParameters", {}), shape, "modelParameters", file.where)
+    params = {_PARAMETERS[key]: value for key, value in written.items()}
+    if (form := file.get("responseFormat")) is None:
+        return params
+    where, forms = locate(file, "responseFormat", file.where), ("text", "json_object", "json_schema")
+    if form not in forms:
+        raise GateError(f"'{form}' is not a response format. {suggest(form, forms)}", where)
+    params["response_format"] = {"type": form}
+    if form == "json_schema":
+        where = locate(file, "jsonSchema", where)
+        try:
+            schema = typed(parse_json(file.get("jsonSchema", "{}"), where.file))
+        except GateError as error:
+            raise GateError(error.problem, where) from None
+        if not isinstance(schema, dict) or not {"name", "schema"} <= schema.keys():
+            raise GateError("'jsonSchema' must be JSON text that holds 'name' and 'schema'.", where)
+        params["response_format"]["json_schema"] = schema
+    return params
+
+
+def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: set[str]) -> Iterator[Check]:
+    for entry in evaluators:
+        where, name = entry.where, _shown(entry.get("name", entry.get("uses", "evaluator")))
+        if "string" in entry:
+            written = checked(entry["string"], _STRING, "a string evaluator", where)
+            comparison = next((key for key in _STRING if written.get(key, "") != ""), None)
+            text = _shown(written[comparison]) if comparison else ""
+            graded.update(_PLACEHOLDER.findall(text))
+            expected = fill(text, row, case)
+            # Every answer holds the empty text. Only `equals` can mean it.
+            if comparison is None or (not expected.strip() and comparison != "equals"):
+                raise GateError(
+                    f"The evaluator '{name}' has nothing to look for in the row at {case}.", where
+                )
+            yield Check(KIND, StringEvaluator(name, comparison, expected))
+            continue
+        evaluator = _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
+        graded.update(evaluator.values)
+        yield Check(KIND, evaluator, remote=True, models=(evaluator.judge,))
+
+
+def _by_choice(name: str, entry: Map, row: Mapping[str, Any]) -> ChoiceEvaluator:
+    llm = checked(entry["llm"], _LLM, "an llm evaluator", entry.where)
+    if missing := next((key for key in ("modelId", "prompt", "choices") if not llm.get(key)), None):
+        raise GateError(f"The evaluator '{name}' needs '{missing}'.", llm.where)
+    shape: Shape = {"choice": _Scalar, "score": Number}
+    written = [checked(item, shape, "a choice", where) for item, where in located(llm["choices"], llm.where)]
+    choices = tuple((_shown(item.get("choice", "")), item.get("score", 0)) for item in written)
+    values = {key: row[key] for key in _PLACEHOLDER.findall(llm["prompt"]) if key in row}
+    judge = _model(llm["modelId"], {})
+    return ChoiceEvaluator(name, judge, llm.get("systemPrompt", ""), llm["prompt"], values, choices)
+
+
+def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> BuiltInEvaluator:
+    if "uses" not in entry:
+        raise GateError(f"The evaluator '{name}' needs one of 'string', 'llm' or 'uses'.", entry.where)
+    uses = entry["uses"]
+    if uses not in BUILT_IN:
+        raise unsupported(f"The evaluator '{uses}'", entry.where, suggest(uses, BUILT_IN))
+    if uses == "github/similarity" and not row.get("expected"):
+        raise GateError(f"'{uses}' needs 'expected' in this row.", case)
+    values = {key: _shown(row[key]) for key in BUILT_IN[uses] if key in row}
+    return BuiltInEvaluator(name, _model(BUILT_IN_JUDGE, {}), uses, values)

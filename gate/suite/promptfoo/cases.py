@@ -1,0 +1,136 @@
+"""Tests as cases: defaults applied, lists expanded and assertions rendered."""
+
+import math
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from gate.errors import GateError, Where
+from gate.suite.documents import Map, locate, typed
+from gate.suite.model import Case, Check
+from gate.suite.promptfoo.assertions import AssertionReader
+from gate.suite.promptfoo.providers import Graders
+from gate.suite.promptfoo.shapes import checked, unsupported
+from gate.suite.promptfoo.source import FILE, Source, is_file
+from gate.suite.promptfoo.spec import KIND, Spec
+from gate.suite.promptfoo.tests import OPTIONS
+from gate.suite.promptfoo.values import shown
+from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables
+
+MAX_CASES = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A case, and the prompts and providers that its test is limited to."""
+
+    case: Case
+    prompts: list[Any] | None
+    providers: list[Any] | None
+
+
+def too_many(where: Where) -> GateError:
+    return GateError(f"The tests come to more than the limit of {MAX_CASES:,} cases.", where)
+
+
+def common_files(source: Source, tests: Sequence[Map]) -> dict[str, str]:
+    """The vars that name one and the same file in every test: it is a part of the prompt."""
+    if len(tests) < 2:
+        return {}
+    return {
+        name: value
+        for name, value in tests[0]["vars"].items()
+        if is_file(value)
+        and all(test["vars"].get(name) == value for test in tests)
+        and _choices(source, value, tests[0].where) is None
+    }
+
+
+def _choices(source: Source, value: Any, where: Where) -> list[Any] | None:
+    """A list that starts with text, or a glob, makes a case for each item."""
+    if isinstance(value, list) and value and isinstance(typed(value[0]), str):
+        return value
+    if is_file(value):
+        pattern = source.path(value, where)
+        if (paths := source.tree.glob(pattern, where)) != [pattern]:
+            return [FILE + posixpath.relpath(f"/{path}", f"/{source.folder}") for path in paths]
+    return None
+
+
+def as_check(spec: Spec) -> Check:
+    models = [model for leaf in spec.leaves() for model in (leaf.judge, leaf.embedder) if model]
+    remote = bool(models) or any(leaf.type == "python" for leaf in spec.leaves())
+    distinct = tuple(model for index, model in enumerate(models) if model not in models[:index])
+    return Check(KIND, spec, remote=remote, models=distinct)
+
+
+class CaseReader:
+    def __init__(self, variables: Variables, graders: Graders, default: Map) -> None:
+        self._source, self._variables = variables.source, variables
+        self._graders, self._default = graders, default
+        self._count = 0
+
+    def read(self, test: Map) -> Iterator[Listed]:
+        where, default = test.where, self._default
+        fix = "a test's options (give model settings to a provider)"
+        own_options = checked(test.get("options", {}), OPTIONS, fix, where, ("storeOutputAs",))
+        options = default["options"] | own_options
+        metadata = default.get("metadata", {}) | test.get("metadata", {})
+        carried = {PREFIX: "prefix", SUFFIX: "suffix", TRANSFORM: "transformVars"}
+        own = test["vars"] | {name: own_options[key] for name, key in carried.items() if own_options.get(key)}
+        tags = metadata.get("tags") or []
+        prompts, providers = (test.get(key, default.get(key)) for key in ("prompts", "providers"))
+        for values, variables in self._expanded(own, options, where):
+            case = Case(
+                id=None,
+                values=values,
+                checks=(as_check(self._spec(test, options, metadata, variables)),),
+                where=where,
+                tags=tuple(shown(tag) for tag in (tags if isinstance(tags, list) else [tags])),
+                critical=shown(metadata.get("critical")).strip().lower() in ("true", "yes", "1"),
+            )
+            yield Listed(case, prompts, providers)
+
+    def _expanded(
+        self, own: Mapping[str, Any], options: Mapping[str, Any], where: Where
+    ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each case's own values, and all the vars that its assertions see."""
+        source, common = self._source, self._variables.common_files
+        whole = self._variables.transformed(own, where)
+        expands = {} if options.get("disableVarExpansion") else whole
+        choices = {name: found for name in expands if (found := _choices(source, whole[name], where))}
+        self._count += math.prod(map(len, choices.values()))
+        if self._count > MAX_CASES:
+            raise too_many(where)
+        for picks in product(*choices.values()):
+            picked = dict(zip(choices, picks, strict=True))
+            values = {
+                name: value if name in common or name == TRANSFORM else source.variable(value, where)
+                for name, value in {**own, **picked}.items()
+            }
+            variables = self._variables.resolved(whole | picked, where)
+            # Prompts run transformVars on a case's values, which are already expanded and read from files.
+            if options.get("transformVars") and typed(self._variables.of(values, where)) != typed(variables):
+                raise unsupported("transformVars that depends on a list to expand or on a file's name", where)
+            yield values, variables
+
+    def _spec(self, test: Map, options: Mapping[str, Any], metadata: Any, variables: dict[str, Any]) -> Spec:
+        where, default = test.where, self._default
+        reader = AssertionReader(self._source, self._graders, variables, options, where)
+        parts = [test] if options.get("disableDefaultAsserts") else [default, test]
+        assertions = tuple(
+            assertion
+            for part in parts
+            for assertion in reader.read(part.get("assert", []), locate(part, "assert", where))
+        )
+        transform = reader.script(options.get("transform") or options.get("postprocess"), where)
+        return Spec(
+            assertions=assertions,
+            threshold=test.get("threshold", default.get("threshold")),
+            transforms=(transform,) if transform else (),
+            graded={name: variables.get(name) for name in sorted(reader.reads)},
+            metadata=metadata,
+            variables=variables,
+        )

@@ -1,0 +1,53 @@
+"""A promptfoo test's yardstick. Equal specs grade alike."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate.suite.model import Model
+from gate.suite.promptfoo.javascript import Script
+from gate.suite.promptfoo.prompts import Prompt
+
+KIND = "promptfoo"
+
+
+@dataclass(frozen=True, slots=True)
+class Python:
+    """A file's function, as "path/from/root.py:name", or else an inline body."""
+
+    text: str
+    function: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Assertion:
+    type: str
+    negate: bool = False
+    value: Any = None
+    threshold: float | None = None
+    weight: float = 1
+    transform: Script | None = None
+    context_transform: Script | None = None
+    config: Mapping[str, Any] | None = None
+    normal_form: str | None = "NFC"
+    judge: Model | None = None
+    embedder: Model | None = None
+    rubric_prompt: str | None = None
+    members: tuple["Assertion", ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spec:
+    assertions: tuple[Assertion, ...]
+    threshold: float | None = None
+    transforms: tuple[Script, ...] = ()
+    graded: Mapping[str, Any] = field(default_factory=dict)  # the vars that it reads
+    metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    # These hold what is under test, so an edit to them is no edit to the yardstick.
+    variables: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    # A judge is shown the question as the yardstick's revision puts it, whichever side answered.
+    prompt: Prompt | None = field(default=None, compare=False, repr=False)
+
+    def leaves(self) -> Iterator[Assertion]:
+        for assertion in self.assertions:
+            yield from assertion.members or (assertion,)
