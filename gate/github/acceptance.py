@@ -1,0 +1,131 @@
+"""Whether the label accepts a pull request's head commit.
+
+A label outlives pushes, GitHub doesn't say which commit it was put on, and a commit's date is whatever
+its author typed. So the label counts only with a witness, kept by GitHub, that this commit was the head
+when the label went on.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from urllib.parse import quote
+
+from gate.github.client import ApiError, Client
+from gate.github.event import Event
+from gate.github.records import Records
+from gate.github.shapes import IssueEvent, Label, Permission, PullRequest, WorkflowRuns
+
+LABEL = "evalverdict:accept"
+AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
+STALE = f"It was put on before the latest push. {AGAIN}"
+
+
+@dataclass(frozen=True)
+class Accepted:
+    by: str
+    label_event: int
+
+
+@dataclass(frozen=True)
+class Void:
+    """The label is on, but doesn't count."""
+
+    reason: str
+
+
+def find_acceptance(
+    client: Client, event: Event, records: Records, live: PullRequest
+) -> Accepted | Void | None:
+    if not _has_label(live.labels):
+        return None
+    if event.pull and event.pull.head.sha != live.head.sha:
+        return Void("This commit is no longer the pull request's head.")
+    try:
+        return _examine(client, event, records, live)
+    except ApiError as error:
+        return Void(f"It could not be traced to this commit. {error} {AGAIN}")
+
+
+def _examine(client: Client, event: Event, records: Records, live: PullRequest) -> Accepted | Void:
+    pages = client.pages(list[IssueEvent], f"issues/{live.number}/events", needs="pull-requests: read")
+    history = sorted((item for page in pages for item in page), key=lambda item: (item.created_at, item.id))
+    labellings = [item for item in history if item.event == "labeled" and _has_label([item.label])]
+    if not labellings or not (actor := labellings[-1].actor):
+        return Void(f"GitHub doesn't say who put it on. {AGAIN}")
+    labelling = labellings[-1]
+    if not _can_write(client, actor.login):
+        return Void(f"It was put on by `{actor.login}`, who has no write access. {AGAIN}")
+
+    position = history.index(labelling)
+    if any(item.event == "head_ref_force_pushed" for item in history[position:]):
+        return Void(STALE)
+    # Pushes only move forward, so a commit that was the head then and is now was the head in between.
+    # That holds since the last force push or reopening.
+    breaks = [item.created_at for item in history[:position] if _breaks_history(item, live.head.sha)]
+    since = max(breaks, default=live.created_at or history[0].created_at)
+    witnessed = (
+        _payload_saw(event, labelling, since if breaks else None)
+        or _was_recorded(records, live, labelling)
+        or _a_run_saw(client, live, labelling, since)
+    )
+    return Accepted(actor.login, labelling.id) if witnessed else Void(STALE)
+
+
+def _payload_saw(event: Event, labelling: IssueEvent, since: datetime | None) -> bool:
+    """This job was started by the labelling itself, or on this commit before it."""
+    if not event.pull:
+        return False
+    payload, seen = event.payload, event.pull.updated_at
+    if since and not (seen and seen >= since):
+        return False
+    if payload.action == "labeled" and _has_label([payload.label]) and payload.sender == labelling.actor:
+        return True
+    if seen == labelling.created_at:  # times are in whole seconds
+        return not _has_label(event.pull.labels)
+    return seen is not None and seen < labelling.created_at
+
+
+def _was_recorded(records: Records, live: PullRequest, labelling: IssueEvent) -> bool:
+    try:
+        return any(record.label_event == labelling.id for record in records.read(live.head.sha))
+    except ApiError:
+        return False  # the workflow runs can still tell
+
+
+def _a_run_saw(client: Client, live: PullRequest, labelling: IssueEvent, since: datetime) -> bool:
+    """A fork's token can record nothing, but GitHub lists when each commit of its branch started a run."""
+    if not live.head.repo:
+        return False
+    pages = client.pages(
+        WorkflowRuns, "actions/runs", needs="actions: read", event="pull_request", branch=live.head.ref
+    )
+    source = live.head.repo.full_name
+    runs = [
+        run
+        for page in pages
+        for run in page.workflow_runs
+        if run.created_at >= since and run.head_repository and run.head_repository.full_name == source
+    ]
+    runs.sort(key=lambda run: run.created_at, reverse=True)
+    latest = takewhile(lambda run: run.head_sha == live.head.sha, runs)
+    return any(run.created_at < labelling.created_at for run in latest)
+
+
+def _breaks_history(item: IssueEvent, head: str) -> bool:
+    # While a pull request is closed, its branch can move and leave no event.
+    return item.event == "reopened" or (item.event == "head_ref_force_pushed" and item.commit_id != head)
+
+
+def _can_write(client: Client, login: str) -> bool:
+    try:
+        found = client.get(Permission, f"collaborators/{quote(login)}/permission", needs="contents: read")
+    except ApiError as error:
+        if error.status == 404:
+            return False
+        raise
+    return found.permission in ("admin", "write")  # triage, which can label, reads as "read"
+
+
+def _has_label(labels: Iterable[Label | None]) -> bool:
+    return any(label is not None and label.name.lower() == LABEL for label in labels)

@@ -1,0 +1,131 @@
+"""GitHub's API for one repository: retries, pages, and refusals that name the missing permission."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from time import sleep, time
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import requests
+from pydantic import TypeAdapter, ValidationError
+
+from gate.errors import GateError
+from gate.github.event import Event
+from gate.github.shapes import User, ViewerQuery
+
+T = TypeVar("T")
+
+PAUSES = (0.5, 2.0, 5.0)  # seconds before each retry, unless GitHub names a time
+LONGEST_PAUSE = 120.0
+TIMEOUT = 30.0
+DEFAULT_LOGIN = "github-actions[bot]"
+
+
+class ApiError(GateError):
+    def __init__(self, problem: str, status: int | None = None) -> None:
+        super().__init__(problem)
+        self.status = status  # None when no usable answer came
+
+    @property
+    def may_have_landed(self) -> bool:
+        return self.status is None or self.status >= 500
+
+
+class Client:
+    """Paths are relative to the repository. `needs` is the permission that a call takes."""
+
+    def __init__(self, event: Event, token: str) -> None:
+        self._root = f"{event.api_url}/repos/{event.repository}"
+        self._graphql_url = event.graphql_url
+        self._token = token
+
+    def get(self, shape: type[T], path: str, *, needs: str) -> T:
+        return _parse(shape, self._request("GET", f"{self._root}/{path}", needs))
+
+    def pages(self, shape: type[T], path: str, *, needs: str, **query: str) -> Iterator[T]:
+        response = self._request("GET", f"{self._root}/{path}", needs, params={**query, "per_page": 100})
+        yield _parse(shape, response)
+        while url := response.links.get("next", {}).get("url"):
+            if urlsplit(url)[:2] != urlsplit(self._root)[:2]:
+                raise ApiError("GitHub's next page is on another host, which must not get the token.")
+            response = self._request("GET", url, needs)
+            yield _parse(shape, response)
+
+    def send(
+        self, method: str, path: str, body: Mapping[str, str], *, needs: str, once: bool = False
+    ) -> None:
+        """With `once`, a request that may have landed is not sent again."""
+        self._request(method, f"{self._root}/{path}", needs, once=once, json=body)
+
+    def is_me(self, user: User | None) -> bool:
+        return user is not None and user.login == self._login
+
+    @cached_property
+    def _login(self) -> str:
+        # REST's /user refuses a workflow's token, while GraphQL names any token's owner.
+        query = {"query": "{ viewer { login } }"}
+        try:
+            response = self._request("POST", self._graphql_url, "contents: read", json=query)
+            return _parse(ViewerQuery, response).data.viewer.login
+        except ApiError:
+            return DEFAULT_LOGIN
+
+    def _request(
+        self, method: str, url: str, needs: str, once: bool = False, **sent: Any
+    ) -> requests.Response:
+        if not self._token:
+            raise ApiError("There is no token. Set the input `github-token`, or GITHUB_TOKEN.", 401)
+        for backoff in (*PAUSES, None):
+            asked = None
+            try:
+                response = requests.request(method, url, auth=self._sign, timeout=TIMEOUT, **sent)
+            except requests.RequestException as cause:
+                error = ApiError(f"GitHub can't be reached ({type(cause).__name__}).")
+            else:
+                if response.ok:
+                    return response
+                asked = _asked_pause(response)
+                error = _refusal(response, needs if asked is None else None)
+            retry = not once if error.may_have_landed else asked is not None
+            if not retry or backoff is None or (asked or 0) > LONGEST_PAUSE:
+                break
+            sleep(backoff if asked is None else asked)
+        raise error
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        # As `auth`, so that a .netrc on the runner can't replace the token.
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        request.headers["Accept"] = "application/vnd.github+json"
+        request.headers["X-GitHub-Api-Version"] = "2022-11-28"
+        request.headers["User-Agent"] = "evalverdict"
+        return request
+
+
+def _asked_pause(response: requests.Response) -> float | None:
+    """The wait that GitHub asks for. A 403 is a rate limit as often as it is a refusal."""
+    after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
+    if after.isdecimal():
+        return float(after)
+    if response.status_code not in (403, 429):
+        return None
+    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0.0, int(reset) - time())
+    return 60.0 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+def _refusal(response: requests.Response, needs: str | None) -> ApiError:
+    try:
+        message = str(response.json()["message"])
+    except (ValueError, KeyError, TypeError):
+        message = response.reason
+    problem = f"GitHub answered {response.status_code} ({message[:200]})."
+    if needs and response.status_code in (403, 404):
+        problem += f" The job needs the permission `{needs}`."
+    return ApiError(problem, response.status_code)
+
+
+def _parse(shape: type[T], response: requests.Response) -> T:
+    try:
+        return TypeAdapter(shape).validate_json(response.content)
+    except ValidationError:
+        raise ApiError(f"GitHub's answer for {urlsplit(response.url).path} can't be read.") from None

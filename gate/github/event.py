@@ -1,0 +1,97 @@
+"""What started this job."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gate.errors import GateError
+from gate.github.inputs import required
+from gate.github.shapes import Payload, PullRequest
+
+# Each event that the gate runs on, and the part of its payload that names the base.
+EVENTS = {"pull_request": "pull_request", "merge_group": "merge_group", "push": "before"}
+QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    payload: Payload  # a re-run replays it, so it may be out of date
+    repository: str
+    server_url: str
+    api_url: str
+    graphql_url: str
+    run_id: str
+    attempt: int
+
+    @property
+    def pull(self) -> PullRequest | None:
+        return self.payload.pull_request
+
+    @property
+    def number(self) -> int | None:
+        """The pull request under test. A merge group names it only in its branch."""
+        if self.pull:
+            return self.pull.number
+        queued = self.payload.merge_group and QUEUE_BRANCH.search(self.payload.merge_group.head_ref)
+        return int(queued[1]) if queued else None
+
+    @property
+    def commit(self) -> str | None:
+        """Where required checks are read. A status on the test merge would hide those on the head."""
+        if self.pull:
+            return self.pull.head.sha
+        return self.payload.merge_group.head_sha if self.payload.merge_group else None
+
+    @property
+    def is_about_a_label(self) -> bool:
+        return self.payload.action in ("labeled", "unlabeled")
+
+    @property
+    def lacks_secrets(self) -> bool:
+        """True for a fork's or Dependabot's pull request, whose token is read-only too."""
+        if not self.pull:
+            return False
+        source, author = self.pull.head.repo, self.pull.user
+        forked = source is None or source.full_name.lower() != self.repository.lower()
+        return forked or (author is not None and author.login == "dependabot[bot]")
+
+    @property
+    def run_url(self) -> str:
+        return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}/attempts/{self.attempt}"
+
+
+def read_event(env: Mapping[str, str]) -> Event:
+    name = required(env, "GITHUB_EVENT_NAME")
+    if name == "pull_request_target":
+        raise GateError(
+            "evalverdict refuses to run on pull_request_target. That event gives your secrets and a write "
+            "token to a job that would run a stranger's prompts and code. Use `on: pull_request`."
+        )
+    if name not in EVENTS:
+        raise GateError(
+            f"The event '{name}' has no base to compare with. Use pull_request, merge_group or push, "
+            "or call `evalverdict run --base REF` in a step."
+        )
+    api_url = required(env, "GITHUB_API_URL").rstrip("/")
+    return Event(
+        payload=_payload(Path(required(env, "GITHUB_EVENT_PATH")), name),
+        repository=required(env, "GITHUB_REPOSITORY"),
+        server_url=env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
+        api_url=api_url,
+        graphql_url=env.get("GITHUB_GRAPHQL_URL") or f"{api_url.removesuffix('/v3')}/graphql",
+        run_id=env.get("GITHUB_RUN_ID", "0"),
+        attempt=int(env.get("GITHUB_RUN_ATTEMPT") or 1),
+    )
+
+
+def _payload(file: Path, name: str) -> Payload:
+    try:
+        payload = Payload.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError) as error:
+        raise GateError(f"The event's payload in {file} can't be read: {error}") from None
+    if getattr(payload, EVENTS[name]) is None:
+        raise GateError(f"The payload in {file} is not a {name} event's: it has no '{EVENTS[name]}'.")
+    return payload

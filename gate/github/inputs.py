@@ -1,0 +1,74 @@
+"""The action's inputs, as the runner or an ordinary step passes them."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.errors import GateError
+from gate.pipeline import parse_shard
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    workspace: Path
+    config: str  # normalised, since it names the comment and the status
+    out: Path
+    concurrency: int | None
+    shard: tuple[int, int] | None
+    merge: tuple[str, ...]
+    token: str = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)  # for the pipeline
+
+
+def read_inputs(env: Mapping[str, str]) -> Inputs:
+    def given(name: str, fallback: str = "") -> str:
+        # Shells drop variables with a hyphen in their name, so a `run:` step uses underscores.
+        names = (f"INPUT_{name.upper()}", f"INPUT_{name.upper().replace('-', '_')}", fallback)
+        return next((value for key in names if (value := env.get(key, "").strip())), "")
+
+    workspace = Path(required(env, "GITHUB_WORKSPACE")).resolve()
+    shard, merge = given("shard"), given("merge")
+    if shard and merge:
+        raise GateError("The inputs `shard` and `merge` are for different jobs. Set only one.")
+    endpoint = {
+        "OPENAI_API_KEY": given("api-key", "OPENAI_API_KEY"),
+        "OPENAI_BASE_URL": given("base-url", "OPENAI_BASE_URL"),
+    }
+    return Inputs(
+        workspace=workspace,
+        config=_config(workspace, given("config") or "evalverdict.yml"),
+        out=_out(workspace, given("out") or "evalverdict-out"),
+        concurrency=_concurrency(given("concurrency")),
+        shard=parse_shard(shard) if shard else None,
+        merge=tuple(line.strip() for line in merge.splitlines() if line.strip()),
+        token=given("github-token", "GITHUB_TOKEN"),
+        env={**env, **endpoint},
+    )
+
+
+def required(env: Mapping[str, str], name: str) -> str:
+    if value := env.get(name):
+        return value
+    raise GateError(f"{name} is not set. `evalverdict action` is for GitHub Actions; elsewhere, use `run`.")
+
+
+def _config(workspace: Path, text: str) -> str:
+    path = Path(os.path.relpath(workspace / text, workspace))
+    if ".." in path.parts:
+        raise GateError(f"The input `config` must be a file in the repository, not '{text}'.")
+    return path.as_posix()
+
+
+def _out(workspace: Path, text: str) -> Path:
+    out = (workspace / text).resolve()
+    # A pull request could commit the folder as a link to anywhere, and the container runs as root.
+    if not Path(text).is_absolute() and not out.is_relative_to(workspace):
+        raise GateError(f"The input `out` ('{text}') leads out of the workspace. Choose another folder.")
+    return out
+
+
+def _concurrency(text: str) -> int | None:
+    if text and not (text.isdecimal() and int(text) > 0):
+        raise GateError(f"The input `concurrency` must be a whole number above 0, not '{text}'.")
+    return int(text) if text else None

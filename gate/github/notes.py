@@ -1,0 +1,86 @@
+"""What the action writes around a report: who accepted, earlier verdicts, and what to do next."""
+
+from collections.abc import Sequence
+
+from gate.github.acceptance import LABEL, Accepted, Void
+from gate.github.event import Event
+from gate.github.inputs import Inputs
+from gate.github.records import Record
+from gate.report.escape import span
+from gate.verdict.model import Verdict
+
+REPORT_STARTS = "<!-- report -->\n"
+REPORT_ENDS = "\n<!-- /report -->"
+REPORT_BYTES = 60_000  # the notes take under 5,000, and a comment is safe up to 65,535
+MOST_EARLIER = 5
+WORDS = {"pass": "pass", "hold": "hold", "error": "could not judge"}
+
+
+def surround(
+    report: str, event: Event, record: Record, earlier: Sequence[Record], label: Accepted | Void | None
+) -> str:
+    blocks = [
+        _label(label, event),
+        _earlier(earlier, record, event),
+        f"{REPORT_STARTS}{report.strip()}\n{REPORT_ENDS}",
+        _footer(record, event, offer_label=label is None),
+    ]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def report_in(text: str) -> str:
+    """The outermost marks count: an answer quoted in the report may hold them too."""
+    return text.partition(REPORT_STARTS)[2].rpartition(REPORT_ENDS)[0]
+
+
+def stand_in(record: Record) -> str:
+    """For a recorded verdict whose comment is gone."""
+    return f"### {WORDS[record.verdict].capitalize()}, as recorded earlier\n\n{span(record.headline)}"
+
+
+def advice_on_keys(verdict: Verdict, event: Event, inputs: Inputs) -> str:
+    if verdict.verdict != "error" or inputs.env["OPENAI_API_KEY"] or not event.lacks_secrets:
+        return ""
+    return (
+        "**Not evaluated without a key:** GitHub gives no secrets to a fork's or Dependabot's pull request. "
+        "A maintainer can read the change and push it to a branch of this repository to have it judged, "
+        f"or add the label `{LABEL}` to let it through. Dependabot can also be given the key as a "
+        "Dependabot secret."
+    )
+
+
+def _label(label: Accepted | Void | None, event: Event) -> str:
+    if isinstance(label, Accepted):
+        commit = span(event.pull.head.sha[:7]) if event.pull else "the pull request"
+        return (
+            f"### ☑️ Accepted by {span(label.by)}\n\n"
+            f"The check passes for {commit} in spite of the verdict below. A later push voids this."
+        )
+    return f"> [!NOTE]\n> The label `{LABEL}` doesn't count. {label.reason}" if label else ""
+
+
+def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:
+    if not records:
+        if event.attempt == 1 or latest.repeated:
+            return ""
+        return f"> [!NOTE]\n> This is attempt {event.attempt} of this run. No earlier verdict is on record."
+    held = sum(record.verdict == "hold" for record in records)
+    if held and latest.verdict == "pass":
+        times = "once" if held == 1 else f"{held} times"
+        opening = f"[!WARNING]\n> **This commit was held {times} before it passed.** That may be luck."
+    else:
+        opening = "[!NOTE]\n> This commit was judged before."
+    # Holds go last in the queue to be left out, so more re-runs can't push them off the list.
+    ranked = sorted(range(len(records)), key=lambda index: (records[index].verdict == "hold", index))
+    shown = [records[index] for index in sorted(ranked[-MOST_EARLIER:])]
+    lines = [f"- [{WORDS[item.verdict]}]({item.run_url}): {span(item.headline)}" for item in shown]
+    if left_out := len(records) - len(shown):
+        lines.append(f"- and {left_out} more")
+    return "\n".join(f"> {line}" for line in (f"{opening} Earlier verdicts:", *lines))
+
+
+def _footer(record: Record, event: Event, offer_label: bool) -> str:
+    link = f"[Run and full report]({record.run_url})"
+    if offer_label and event.pull and record.verdict != "pass":
+        return f"<sub>To merge anyway, someone with write access can add the label `{LABEL}`. {link}</sub>"
+    return f"<sub>{link}</sub>"

@@ -1,0 +1,78 @@
+"""Verdicts kept as commit statuses, which are never edited and which a stranger can't write."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+from pydantic import TypeAdapter, ValidationError
+
+from gate.github.client import Client
+from gate.github.event import Event
+from gate.github.shapes import CommitStatus
+from gate.stats.results import Status
+
+LONGEST_DESCRIPTION = 140
+STATES = {"pass": "success", "hold": "failure", "error": "error"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    verdict: Status  # as measured, accepted or not
+    headline: str
+    run_url: str
+    label_event: int | None = None  # the labelling that accepted it
+    repeated: bool = False  # restates an earlier record, with nothing measured
+
+
+class Records:
+    """One config's verdicts for one pull request. What people don't read is in the link's fragment."""
+
+    def __init__(self, client: Client, event: Event, config: str) -> None:
+        self._client = client
+        self._context = f"evalverdict: {config}"
+        self._number = str(event.number)
+        self._base = event.pull.base.ref if event.pull else None
+
+    def read(self, commit: str) -> list[Record]:
+        """Oldest first."""
+        pages = self._client.pages(list[CommitStatus], f"commits/{commit}/statuses", needs="statuses: read")
+        records = [record for page in pages for status in page if (record := self._parse(status))]
+        return records[::-1]
+
+    def write(self, commit: str, record: Record, accepted_by: str | None) -> None:
+        facts = {
+            "verdict": record.verdict,
+            "pull": self._number,
+            "base": self._base,
+            "label_event": record.label_event,
+            "repeated": record.repeated or None,
+        }
+        fragment = urlencode({name: value for name, value in facts.items() if value is not None})
+        status = {
+            "state": "success" if accepted_by else STATES[record.verdict],
+            "context": self._context,
+            "description": _fit(f"Accepted by {accepted_by}. " * bool(accepted_by) + record.headline),
+            "target_url": f"{record.run_url}#{fragment}",
+        }
+        self._client.send("POST", f"statuses/{commit}", status, needs="statuses: write")
+
+    def _parse(self, status: CommitStatus) -> Record | None:
+        if status.context.lower() != self._context.lower() or not self._client.is_me(status.creator):
+            return None
+        run_url, _, fragment = (status.target_url or "").partition("#")
+        facts = dict(parse_qsl(fragment))
+        # The same commit can head another pull request, whose base makes it look harmless.
+        if facts.get("pull") != self._number or (self._base and facts.get("base") != self._base):
+            return None
+        headline = status.description or ""
+        if "label_event" in facts:
+            headline = headline.partition(". ")[2]
+        try:
+            return TypeAdapter(Record).validate_python({**facts, "headline": headline, "run_url": run_url})
+        except ValidationError:
+            return None
+
+
+def _fit(text: str) -> str:
+    # GitHub refuses a description with a character beyond U+FFFF, as most emoji are.
+    text = " ".join("".join(char for char in text if ord(char) <= 0xFFFF).split())
+    return text if len(text) <= LONGEST_DESCRIPTION else text[: LONGEST_DESCRIPTION - 1] + "…"

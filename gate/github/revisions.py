@@ -1,0 +1,130 @@
+"""Picks an event's base and head, and gathers them in a scratch repository."""
+
+import base64
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gate.errors import GateError
+from gate.github.event import Event
+from gate.suite.git import git
+
+
+@dataclass(frozen=True)
+class Revisions:
+    repo: Path
+    base: str
+    head: str
+
+    def first_changed_line(self, file: str) -> int:
+        diff = git(self.repo, "diff-tree", "--unified=0", self.base, self.head, "--", f":(literal){file}")
+        hunk = re.search(rb"^@@ \S+ \+(\d+)", diff, re.MULTILINE)
+        return max(1, int(hunk[1])) if hunk else 1
+
+
+def gather(event: Event, workspace: Path, token: str, scratch: Path) -> Revisions:
+    """Only reads the checkout: anything fetched into it as root would break the job's later steps."""
+    if not (workspace / ".git").exists():
+        raise GateError("The workspace holds no git checkout. Run actions/checkout first, with no `path`.")
+    origin = _Origin(event, workspace, token, scratch)
+    checked_out = _read(workspace, "rev-parse", "HEAD")
+    base, head = _choose(event, origin, checked_out, _parents(workspace, checked_out))
+    return Revisions(origin.snapshots(base, head), base, head)
+
+
+def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:
+    payload = event.payload
+    if pull := payload.pull_request:
+        # Never pull.base.sha: it can be older than the merge, and would charge others' changes to this one.
+        if parents[1:] == [pull.head.sha]:
+            return parents[0], checked_out
+        return origin.merge_base(pull.base.ref, pull.head.sha), pull.head.sha
+    if group := payload.merge_group:
+        return group.base_sha, group.head_sha
+    if payload.before and payload.before.strip("0"):
+        return payload.before, checked_out
+    return origin.merge_base(payload.repository.default_branch, checked_out), checked_out
+
+
+def _parents(repo: Path, commit: str) -> list[str]:
+    # At depth 1 git reports no parents, but the commit's own header still lists them.
+    header = _read(repo, "cat-file", "commit", commit).partition("\n\n")[0]
+    return re.findall(r"^parent ([0-9a-f]+)$", header, re.MULTILINE)
+
+
+def _read(repo: Path, *args: str) -> str:
+    return git(repo, *args).decode(errors="replace").strip()
+
+
+class _Origin:
+    def __init__(self, event: Event, workspace: Path, token: str, scratch: Path) -> None:
+        self._workspace = workspace
+        self._scratch = scratch
+        self._url = self._setting("remote.origin.url")
+        if not self._url or self._url.startswith("ssh://") or re.match(r"[\w.-]+@[\w.-]+:", self._url):
+            self._url = f"{event.server_url}/{event.repository}"  # the checkout's SSH key is not ours to use
+        self._env = {"GIT_TERMINAL_PROMPT": "0"}
+        hosts = {urlsplit(url).hostname for url in (event.server_url, event.api_url)}
+        if token and urlsplit(self._url).hostname in hosts:
+            self._env |= _credentials(self._url, token)
+
+    def merge_base(self, branch: str, head: str) -> str:
+        # Every commit, since a shallow history can give a wrong answer, but none of their files.
+        history = self._new_repository("history")
+        self._fetch(history, "--filter=tree:0", f"refs/heads/{branch}:refs/heads/base", head)
+        try:
+            return _read(history, "merge-base", "refs/heads/base", head)
+        except GateError:
+            raise GateError(f"{head[:7]} shares no history with the branch '{branch}'.") from None
+
+    def snapshots(self, *commits: str) -> Path:
+        """A repository with every file of these commits."""
+        repo = self._new_repository("snapshots")
+        # A sparse checkout has commits without their files, so it has nothing safe to lend.
+        if not self._setting("remote.origin.partialclonefilter"):
+            self._borrow_checkout(repo)
+        found = git(repo, "cat-file", "--batch-check", stdin="\n".join([*commits, ""]).encode())
+        if missing := re.findall(r"^(\w+) missing$", found.decode(), re.MULTILINE):
+            self._fetch(repo, "--depth=1", *missing)
+        return repo
+
+    def _borrow_checkout(self, repo: Path) -> None:
+        lender = self._workspace / _read(self._workspace, "rev-parse", "--git-common-dir")
+        (repo / "objects/info/alternates").write_bytes(bytes(lender / "objects") + b"\n")
+        if (lender / "shallow").exists():
+            shutil.copyfile(lender / "shallow", repo / "shallow")
+
+    def _new_repository(self, name: str) -> Path:
+        repo = self._scratch / name
+        hashes = _read(self._workspace, "rev-parse", "--show-object-format")
+        git(self._scratch, "init", "--quiet", "--bare", f"--object-format={hashes}", name)
+        git(repo, "config", "remote.origin.url", self._url)
+        return repo
+
+    def _fetch(self, repo: Path, extent: str, *wanted: str) -> None:
+        options = ("--quiet", "--no-tags", "--no-auto-gc", extent)
+        try:
+            git(repo, "fetch", *options, "--", "origin", *wanted, env=self._env)
+        except GateError as error:
+            raise GateError(
+                "The commits to compare can't be fetched from origin. In a private repository, the job "
+                f"needs the permission `contents: read`. {error}"
+            ) from None
+
+    def _setting(self, name: str) -> str:
+        return _read(self._workspace, "config", "--local", "--default=", "--get", name)
+
+
+def _credentials(url: str, token: str) -> dict[str, str]:
+    """Git settings in variables, where no process list or file shows them."""
+    key = f"http.{url}.extraheader"
+    basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    return {
+        "GIT_CONFIG_COUNT": "2",
+        "GIT_CONFIG_KEY_0": key,
+        "GIT_CONFIG_VALUE_0": "",  # clears any header already set: GitHub refuses two
+        "GIT_CONFIG_KEY_1": key,
+        "GIT_CONFIG_VALUE_1": f"Authorization: Basic {basic}",
+    }

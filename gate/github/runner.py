@@ -1,0 +1,62 @@
+"""The runner's channels: the log, annotations, the job summary, outputs, and its files' owner."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from gate.redaction import Redactor
+from gate.report.escape import log_safe
+
+Level = Literal["error", "warning", "notice"]
+MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+PROPERTY_ESCAPES = MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"}
+
+
+class Runner:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = env
+        self.redact = Redactor.from_env(env).text
+
+    def say(self, text: str) -> None:
+        print(log_safe(self.redact(text)), flush=True)
+
+    def annotate(self, level: Level, message: str, **where: str | int) -> None:
+        properties = ",".join(
+            f"{name}={str(value).translate(str.maketrans(PROPERTY_ESCAPES))}"
+            for name, value in {"title": "evalverdict", **where}.items()
+        )
+        message = log_safe(self.redact(message)).translate(str.maketrans(MESSAGE_ESCAPES))
+        print(f"::{level} {properties}::{message}", flush=True)
+
+    def summarise(self, markdown: str) -> None:
+        self._append("GITHUB_STEP_SUMMARY", self.redact(markdown))
+
+    def set_outputs(self, outputs: Mapping[str, str]) -> None:
+        for name, value in outputs.items():
+            if "\n" in value or "\r" in value:
+                end = secrets.token_hex(16)
+                self._append("GITHUB_OUTPUT", f"{name}<<{end}\n{value}\n{end}\n")
+            else:
+                self._append("GITHUB_OUTPUT", f"{name}={value}\n")
+
+    def _append(self, variable: str, text: str) -> None:
+        if path := self._env.get(variable):
+            with Path(path).open("a", encoding="utf-8", errors="replace") as file:
+                file.write(text)
+
+
+@contextmanager
+def owned_like(workspace: Path, out: Path) -> Iterator[None]:
+    """Hands what the block writes in `out` to the workspace's owner, who couldn't delete root's files."""
+    new_folders = [folder for folder in (out, *out.parents) if not folder.exists()]
+    try:
+        yield
+    finally:
+        owner = workspace.stat()
+        if os.geteuid() == 0 and out.is_dir():
+            for path in (*new_folders, *out.iterdir()):
+                if path.lstat().st_uid == 0:
+                    os.lchown(path, owner.st_uid, owner.st_gid)

@@ -1,0 +1,97 @@
+"""The fields that the action reads from GitHub's payloads and responses."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+# Checked, because these become arguments to git and parts of URLs.
+Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+
+
+class User(BaseModel):
+    login: str
+
+
+class Label(BaseModel):
+    name: str
+
+
+class Repository(BaseModel):
+    full_name: str = ""
+    default_branch: str = ""
+
+
+class Branch(BaseModel):
+    sha: Sha
+    ref: str = ""
+    repo: Repository | None = None  # None once a fork is deleted
+
+
+class PullRequest(BaseModel):
+    number: int
+    head: Branch
+    base: Branch
+    user: User | None = None
+    labels: list[Label] = []
+    created_at: AwareDatetime | None = None
+    updated_at: AwareDatetime | None = None
+
+
+class MergeGroup(BaseModel):
+    base_sha: Sha
+    head_sha: Sha
+    head_ref: str = ""
+
+
+class Payload(BaseModel):
+    action: str = ""
+    sender: User | None = None
+    repository: Repository = Repository()
+    pull_request: PullRequest | None = None
+    label: Label | None = None
+    merge_group: MergeGroup | None = None
+    before: Sha | None = None
+
+
+class Comment(BaseModel):
+    id: int
+    body: str = ""
+    user: User | None = None
+
+
+class CommitStatus(BaseModel):
+    context: str
+    description: str | None = None
+    target_url: str | None = None
+    creator: User | None = None
+
+
+class IssueEvent(BaseModel):
+    id: int = 0
+    event: str
+    created_at: AwareDatetime
+    actor: User | None = None
+    label: Label | None = None
+    commit_id: str | None = None
+
+
+class WorkflowRun(BaseModel):
+    head_sha: str
+    created_at: AwareDatetime
+    head_repository: Repository | None = None
+
+
+class WorkflowRuns(BaseModel):
+    workflow_runs: list[WorkflowRun]
+
+
+class Permission(BaseModel):
+    permission: str
+
+
+class _Viewer(BaseModel):
+    viewer: User
+
+
+class ViewerQuery(BaseModel):
+    data: _Viewer

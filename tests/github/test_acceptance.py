@@ -1,0 +1,126 @@
+"""Which histories bind the label to the head commit. None of these needs git or a model."""
+
+from datetime import timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
+from gate.github.client import Client
+from gate.github.records import Records
+from gate.github.shapes import PullRequest
+from tests.github.events import event_for
+from tests.support.github_server import TOKEN
+from tests.support.github_state import Pull, State
+
+A, B, C = (letter * 40 for letter in "abc")
+
+
+def open_pull(server, **fields):
+    pull = Pull(server.state, **{"head": A, "base": C, "branch": "change", "source": "someone/shop"} | fields)
+    return pull, pull.opened()
+
+
+def judge(server, pull, payload):
+    event = event_for(server, payload)
+    client = Client(event, TOKEN)
+    return find_acceptance(client, event, Records(client, event, "x.yml"), PullRequest(**pull.shape()))
+
+
+@pytest.mark.parametrize(
+    ("login", "outcome"), [("maintainer", Accepted), ("triager", Void), ("gone", Void), ("app[bot]", Void)]
+)
+def test_only_write_access_accepts(server, login, outcome):
+    pull, _ = open_pull(server)
+    assert isinstance(judge(server, pull, pull.label(LABEL, by=login)), outcome)
+
+
+def test_the_latest_labelling_counts_not_the_replayed_one(server):
+    pull, _ = open_pull(server)
+    replayed = pull.label(LABEL, by="maintainer")
+    pull.unlabel(LABEL, by="maintainer")
+    assert judge(server, pull, replayed) is None
+    pull.label(LABEL, by="triager")
+    assert isinstance(judge(server, pull, replayed), Void)
+
+
+def test_a_commit_that_was_the_head_once_cannot_come_back_under_anothers_label(server):
+    pull, first_run = open_pull(server)
+    pull.push(B, forced=True)
+    pull.label(LABEL, by="maintainer")
+    del server.state.runs[1:]  # B's message says [skip ci]
+    returned = pull.push(A)  # no force needed: B is A's parent
+    assert isinstance(judge(server, pull, first_run), Void)
+    assert isinstance(judge(server, pull, returned), Void)
+
+
+@pytest.mark.parametrize("elsewhere", [{"branch": "decoy"}, {"source": "other/shop"}])
+def test_a_run_on_another_branch_is_no_witness(server, elsewhere):
+    pull, _ = open_pull(server)
+    open_pull(server, head=B, **elsewhere)
+    pull.label(LABEL, by="maintainer")
+    server.state.runs.pop()
+    assert isinstance(judge(server, pull, pull.push(B)), Void)
+
+
+def test_a_run_from_while_the_pull_request_was_closed_is_no_witness(server):
+    pull, _ = open_pull(server)
+    open_pull(server, head=B)  # the same branch, moved and then moved back
+    pull.reopen()
+    pull.label(LABEL, by="maintainer")
+    del server.state.runs[2:]
+    assert isinstance(judge(server, pull, pull.push(B)), Void)
+
+
+def test_within_one_second_the_payloads_labels_give_the_order(server):
+    server.state.step = timedelta(0)
+    pull, before = open_pull(server)
+    pull.label(LABEL, by="maintainer")
+    assert isinstance(judge(server, pull, before), Accepted)
+    assert isinstance(judge(server, pull, pull.push(B)), Void)
+
+
+def test_the_labelling_is_found_on_a_later_page(server):
+    pull, _ = open_pull(server)
+    for number in range(120):
+        pull.label(f"area-{number}", by="triager")
+    pull.label(LABEL, by="maintainer")
+    assert isinstance(judge(server, pull, pull.label("bug", by="triager")), Accepted)
+
+
+def test_a_missing_permission_is_named_and_accepts_nothing(server):
+    del server.permissions["actions"]
+    pull, _ = open_pull(server)
+    pull.label(LABEL, by="maintainer")
+    assert "`actions: read`" in judge(server, pull, pull.label("bug", by="triager")).reason
+
+
+STEPS = st.sampled_from(["push", "rewind", "maintainer", "maintainer", "triager", "bug", "reopen"])
+
+
+def test_in_any_history_and_from_any_payload_only_the_labelled_commit_is_accepted(server):
+    @settings(max_examples=30, deadline=None, derandomize=True, database=None)
+    @given(st.lists(STEPS, min_size=3, max_size=7))
+    def check(steps):
+        server.state = State()
+        position, accepted = 1, False
+        pull, payload = open_pull(server, head=f"{position:040x}")
+        payloads = [payload]
+        for step in steps:
+            if step in ("push", "rewind"):
+                position += -1 if step == "rewind" else 1
+                payloads.append(pull.push(f"{position % 16**40:040x}", forced=step == "rewind"))
+                accepted = False
+            elif step in ("maintainer", "triager"):
+                if LABEL in pull.labels:
+                    payloads.append(pull.unlabel(LABEL, by=step))
+                payloads.append(pull.label(LABEL, by=step))
+                accepted = step == "maintainer"
+            else:
+                payloads.append(pull.reopen() if step == "reopen" else pull.label("bug", by="triager"))
+        for payload in payloads:
+            is_head = payload["pull_request"]["head"]["sha"] == pull.head
+            assert isinstance(judge(server, pull, payload), Accepted) == (accepted and is_head)
+
+    check()

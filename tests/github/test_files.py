@@ -1,0 +1,56 @@
+"""action.yml, the lock file and the examples agree with the code."""
+
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from gate.github.inputs import read_inputs
+from tests.github.suite import DAMAGED, answer
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+
+
+def example(name):
+    return yaml.safe_load((ROOT / "examples/workflows" / name).read_text())
+
+
+@pytest.mark.parametrize("name", ACTION["inputs"])
+def test_every_declared_input_is_read_and_documented(name, tmp_path):
+    env = {"GITHUB_WORKSPACE": str(tmp_path)}
+    value = "1/2" if name == "shard" else "3"
+    assert read_inputs(env | {f"INPUT_{name.upper()}": value}) != read_inputs(env)
+    assert f"| `{name}` |" in (ROOT / "docs/action.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["evalverdict.yml", "shards.yml"])
+def test_the_examples_use_declared_inputs(name):
+    steps = [step for job in example(name)["jobs"].values() for step in job["steps"]]
+    used = {key for step in steps if step["uses"].startswith("OWNER/") for key in step["with"]}
+    assert used and used <= set(ACTION["inputs"])
+
+
+def test_the_image_pins_every_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    pins = dict(re.findall(r"^([\w.-]+)==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
+    for needed in map(Requirement, project["project"]["dependencies"] + project["build-system"]["requires"]):
+        pinned = pins.get(canonicalize_name(needed.name))
+        assert pinned and pinned in needed.specifier, f"{needed}: run the command atop requirements.txt"
+
+
+def test_the_gitlab_job_holds_a_regression_and_writes_its_report(hub, model, cli):
+    job = example("gitlab-ci.yml")["evalverdict"]
+    model.answer = answer
+    pull = hub.open(DAMAGED)
+    env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": pull.base, "CI_COMMIT_SHA": pull.head}
+    expanded = subprocess.check_output(f"echo {job['script'][-1]}", shell=True, env=env, text=True)
+    program, *arguments = expanded.split()
+
+    assert (program, cli(*arguments).status) == ("evalverdict", 1)
+    assert "<failure" in (hub.origin.path / job["artifacts"]["reports"]["junit"]).read_text()

@@ -1,0 +1,158 @@
+"""Labels and re-runs, end to end."""
+
+from gate.github.acceptance import LABEL
+from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
+from tests.support.model_server import failure
+
+
+def states(hub, pull):
+    return [status["state"] for status in hub.state.statuses[pull.head]]
+
+
+def test_the_label_accepts_one_commit_and_keeps_the_numbers(hub, act, model):
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    table = [line for line in pull.comments[0]["body"].splitlines() if line.startswith("|")]
+
+    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    job = act(labelled)
+    assert (job.status, model.requests) == (0, [])
+    assert (job.outputs["verdict"], job.outputs["accepted-by"]) == ("hold", "maintainer")
+    assert states(hub, pull) == ["failure", "success"]
+    body = pull.comments[0]["body"]
+    assert "Accepted by `maintainer`" in body
+    assert table and set(table) <= set(body.splitlines())
+
+    assert act(hub.push(pull, UNRELATED)).status == 1
+    assert "before the latest push" in pull.comments[0]["body"]
+    act(labelled)  # a re-run replays the payload of the commit that was accepted
+    assert states(hub, pull) == ["failure"]
+    assert "Accepted" not in pull.comments[0]["body"]
+
+
+def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    held = pull.comments[0]["body"]
+    act(pull.label(LABEL, by="maintainer"))
+
+    assert (act(pull.unlabel(LABEL, by="maintainer")).status, model.requests) == (1, [])
+    assert states(hub, pull) == ["failure", "success", "failure"]
+    assert pull.comments[0]["body"] == held
+
+
+def test_a_label_from_someone_without_write_access_is_explained(hub, act):
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    assert act(pull.label(LABEL, by="triager")).status == 1
+    assert "`triager`, who has no write access" in pull.comments[0]["body"]
+
+
+def test_a_running_job_honours_a_label_that_came_meanwhile(hub, act):
+    del hub.server.permissions["actions"]
+    pull = hub.open(DAMAGED)
+    job = act(pull.opened(), prepare=lambda job: pull.label(LABEL, by="maintainer"))
+    assert (job.status, states(hub, pull)) == (0, ["success"])
+    assert not any(command.startswith("::error") for command in job.commands)
+
+
+def test_an_unrelated_label_repeats_the_verdict_with_no_calls(hub, act, model):
+    del hub.server.permissions["actions"]
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    assert (act(pull.label("bug", by="triager")).status, model.requests) == (1, [])
+    assert states(hub, pull) == ["failure"]
+
+    act(pull.label(LABEL, by="maintainer"))
+    assert (act(pull.unlabel("bug", by="triager")).status, model.requests) == (0, [])
+
+
+def test_an_unrelated_label_evaluates_when_no_record_can_be_trusted(hub, act, model):
+    hub.origin.git("branch", "sloppy", hub.commit(DAMAGED))
+    decoy = hub.open(head=hub.commit(UNRELATED, on="sloppy"), base_branch="sloppy")
+    assert act(decoy.opened()).status == 0
+    pull = hub.open(head=decoy.head)
+    (genuine,) = hub.state.statuses[pull.head]
+    link = f"https://example.com/#verdict=pass&pull={pull.number}&base=main"
+    hub.state.add_status(pull.head, "other-app[bot]", context=genuine["context"], target_url=link)
+
+    assert act(pull.label("bug", by="triager")).status == 1
+    assert model.requests
+
+
+def test_an_edited_or_deleted_comment_changes_no_verdict(hub, act):
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    pull.comments[0]["body"] = pull.comments[0]["body"].replace("Hold", "Pass")
+    assert act(pull.label("bug", by="triager")).status == 1
+
+    pull.comments.clear()
+    assert act(pull.unlabel("bug", by="triager")).status == 1
+    assert "Hold, as recorded earlier" in pull.comments[0]["body"]
+
+
+def test_each_config_is_accepted_on_its_own_record(hub, act, model):
+    hub.advance_main({f"other/{name}": text for name, text in BASE.items()})
+    pull = hub.open(DAMAGED | {"other/prompt.md": prompt("Think well.")})
+    configs = ("evalverdict.yml", "other/evalverdict.yml")
+    for payload, expected in ((pull.opened, [1, 0]), (lambda: pull.label(LABEL, by="maintainer"), [0, 0])):
+        sent = payload()
+        assert [act(sent, config=config).status for config in configs] == expected
+    assert ["Accepted" in comment["body"] for comment in pull.comments] == [True, False]
+
+
+def test_a_fork_can_be_accepted_although_nothing_is_recorded(hub, act):
+    pull = hub.open(HARMLESS, source="someone/shop", author="stranger")
+    assert act(pull.opened()).status == 2
+    job = act(pull.label(LABEL, by="maintainer"))
+    assert job.status == 0 and "Accepted by `maintainer`" in job.summary
+    assert act(pull.label("bug", by="triager")).status == 0
+    assert act(hub.push(pull, DAMAGED)).status == 2
+    assert pull.comments == states(hub, pull) == []
+
+
+def test_the_merge_queue_honours_the_label_for_the_accepted_commit_only(hub, act):
+    pull = hub.open(DAMAGED, source="someone/shop", author="stranger")
+    pull.opened()
+    pull.label(LABEL, by="maintainer")
+    queued = hub.enqueue(pull)
+    job = act(queued)
+    assert (job.status, job.outputs["accepted-by"]) == (0, "maintainer")
+    assert [status["state"] for status in hub.state.statuses[queued.sha]] == ["success"]
+
+    hub.push(pull, UNRELATED)
+    assert act(hub.enqueue(pull)).status == 1
+    assert pull.comments == []
+
+
+def test_a_pass_after_a_hold_on_the_same_commit_is_not_silent(hub, act, model):
+    pull = hub.open(DAMAGED)
+    trigger = hub.trigger(pull.opened())
+    act(trigger)
+    model.answer = lambda request: "yes"
+
+    assert act(trigger).status == 0
+    body = pull.comments[0]["body"]
+    assert "held once before it passed" in body and f"runs/{trigger.run_id}/attempts/1" in body
+    act(pull.label("bug", by="triager"))
+    assert pull.comments[0]["body"] == body
+
+
+def test_a_re_run_with_no_records_says_that_it_is_one(hub, act):
+    del hub.server.permissions["statuses"]
+    pull = hub.open(HARMLESS)
+    trigger = hub.trigger(pull.opened())
+    trigger.attempts = 2
+    act(trigger)
+    assert "attempt 3" in pull.comments[0]["body"]
+
+
+def test_re_running_a_labels_run_tries_again_after_an_outage(hub, act, model):
+    model.answer = lambda request: failure(401)
+    pull = hub.open(HARMLESS)
+    act(pull.opened())
+    model.answer = answer
+
+    labelled = hub.trigger(pull.label("bug", by="triager"))
+    assert (act(labelled).status, model.requests) == (2, [])
+    assert act(labelled).status == 0

@@ -1,0 +1,85 @@
+"""A matrix of shards, and the job that merges them."""
+
+import shutil
+
+import pytest
+
+from gate.github.acceptance import LABEL
+from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED
+
+
+@pytest.fixture
+def merge(act):
+    def run(trigger, shards, **inputs):
+        def download(job):
+            for number, shard in enumerate(shards):
+                shutil.copytree(shard.workspace / "evalverdict-out", job.workspace / f"shards/{number}")
+
+        return act(trigger, prepare=download, merge="shards/*", api_key="", **inputs)
+
+    return run
+
+
+def test_shards_decide_nothing_and_the_merge_posts_one_comment(hub, act, merge, model):
+    pull = hub.open(DAMAGED)
+    trigger = hub.trigger(pull.opened())
+    shards = [act(trigger, shard=f"{number}/2") for number in (1, 2)]
+    assert [(shard.status, shard.outputs["verdict"], shard.summary) for shard in shards] == [(0, "", "")] * 2
+    assert hub.server.exchanges == []
+
+    job = merge(trigger, shards)
+    assert (job.status, job.verdict["suites"][0]["cases"], model.requests) == (1, 8, [])
+    (comment,) = pull.comments
+    assert "Hold" in comment["body"]
+    assert merge(trigger, shards[:1]).status == 2
+
+
+def test_a_label_costs_the_shards_no_calls(hub, act, merge, model):
+    pull = hub.open(DAMAGED)
+    trigger = hub.trigger(pull.opened())
+    merge(trigger, [act(trigger, shard="1/1")])
+
+    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    assert (act(labelled, shard="1/1").status, model.requests) == (0, [])
+    assert merge(labelled, []).status == 0
+
+
+def test_logs_of_other_commits_are_refused(hub, act, merge):
+    pull = hub.open(HARMLESS)
+    earlier = act(pull.opened(), shard="1/1")
+    job = merge(hub.push(pull, DAMAGED), [earlier])
+    assert (job.status, job.verdict["verdict"]) == (2, "error")
+    assert "but this event compares" in pull.comments[0]["body"]
+
+
+def test_logs_of_another_config_are_refused(hub, act, merge):
+    hub.advance_main({f"other/{name}": text for name, text in BASE.items()})
+    trigger = hub.trigger(hub.open(DAMAGED).opened())
+    job = merge(trigger, [act(trigger, shard="1/1", config="other/evalverdict.yml")])
+    assert job.status == 2 and "the same `config`" in job.log
+
+
+def test_no_logs_at_all_is_no_pass(hub, merge):
+    job = merge(hub.open(DAMAGED).opened(), [])
+    assert job.status == 2 and "matches no folder" in job.log
+
+
+def test_shards_of_an_unchanged_suite_merge_to_a_pass(hub, act, merge):
+    pull = hub.open(UNRELATED, source="someone/shop")
+    trigger = hub.trigger(pull.opened())
+    assert merge(trigger, [act(trigger, shard=f"{number}/2") for number in (1, 2)]).status == 0
+
+
+def test_the_merge_says_why_a_shard_could_not_run(hub, act, merge):
+    trigger = hub.trigger(hub.open(DAMAGED, source="someone/shop").opened())
+    job = merge(trigger, [act(trigger, shard="1/1")])
+    assert job.status == 2
+    assert "OPENAI_API_KEY" in job.summary and "A maintainer can" in job.summary
+
+
+def test_the_merge_repeats_a_config_error_that_left_no_log(hub, act, merge):
+    trigger = hub.trigger(hub.open({"prompt.md": "{{ txet }}"}).opened())
+    shard = act(trigger, shard="1/1")
+    job = merge(trigger, [shard])
+    assert (shard.status, job.status) == (2, 2)
+    assert "txet" in job.summary
