@@ -4,7 +4,6 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Mapping
-from os.path import commonprefix
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -52,10 +51,9 @@ class Redactor:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
         for spelling in self._spellings:
-            first, *cut = text.split(spelling[:TELLING_PREFIX])
-            if cut:
-                rest = spelling[TELLING_PREFIX:]
-                text = MASK.join([first, *(piece[len(commonprefix([piece, rest])) :] for piece in cut)])
+            if spelling[:TELLING_PREFIX] in text:
+                for length in range(len(spelling) - 1, TELLING_PREFIX - 1, -1):
+                    text = text.replace(spelling[:length], MASK)
         return text
 
     def might_mask(self, text: str) -> bool:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import suites
 from tests.support.command import evalverdict
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
@@ -21,3 +22,25 @@ def model():
 def cli(repo, model):
     """`cli("run", "--base", "main")` in the repository, against the loopback model."""
     return lambda *args, **env: evalverdict(*args, cwd=repo.path, env=model.env | env)
+
+
+@pytest.fixture
+def gate(repo, model, cli):
+    """Commits `base`, writes `head` over it in the working tree, and runs the gate."""
+    model.answer = suites.labeller
+
+    def run(head, *args, base=None, **env):
+        repo.commit(suites.files() | (base or {}))
+        repo.write(head)
+        return cli("run", "--base", "main", *args, **env)
+
+    return run
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """The same policy at a fiftieth of the pace."""
+    from gate.sampling import retries
+
+    for name in ("FIRST_PAUSE", "LONGEST_PAUSE"):
+        monkeypatch.setattr(retries, name, getattr(retries, name) / 50)

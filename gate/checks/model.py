@@ -6,7 +6,9 @@ from typing import Any, Literal, Protocol
 
 from gate.suite.model import Case, Message, Model
 
-AnswerKind = Literal["ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out"]
+AnswerKind = Literal[
+    "ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out", "lost"
+]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -23,6 +25,7 @@ class Answer:
     cached_tokens: int | None = None
     output_tokens: int | None = None
     dollars: float | None = None
+    list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm
     latency: float = 0.0  # seconds, for the attempt that was answered
 
 

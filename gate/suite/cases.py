@@ -98,7 +98,7 @@ class CaseReader:
             raise GateError(f"This case has no checks. {fix}", row.where)
         try:
             critical = expected.truth(meant.get("critical", False))
-            tags = expected.items(_commas(meant.get("tags", [])))
+            tags = expected.tags(meant.get("tags", []))
         except ValueError as error:
             raise GateError(f"Under 'critical' or 'tags', {error}.", row.where) from None
         return Case(
@@ -106,7 +106,7 @@ class CaseReader:
             values=values,
             checks=tuple(spec.for_case(values, row.where) for spec in (*self._checks, *own)),
             where=row.where,
-            tags=tuple(dict.fromkeys(tag.casefold() for tag in tags)),
+            tags=tags,
             critical=critical,
             group=as_text(meant.get("group", "")).strip() or None,
         )
@@ -116,10 +116,6 @@ class CaseReader:
         if key not in self._own_checks:
             self._own_checks[key] = read_checks(written, where, self._source, self._graders)
         return self._own_checks[key]
-
-
-def _commas(tags: Any) -> Any:
-    return re.sub(r"[;|]", ",", tags) if isinstance(tags, str) else tags
 
 
 def _as_row(entry: Any, where: Where) -> Map:

@@ -38,10 +38,15 @@ def items(value: Any) -> list[str]:
     """A list, a JSON list, or text split at commas, where double quotes protect a comma."""
     if isinstance(value, str) and re.match(r'\s*\[\s*["\]\d]', value):
         value = data(value)
-    if not isinstance(value, list):
+    if not isinstance(value, list | tuple):
         lines = as_text(value).splitlines()
         value = [cell for row in csv.reader(lines, skipinitialspace=True) for cell in row]
     return [text for item in value if item is not None and (text := as_text(item).strip())]
+
+
+def tags(value: Any) -> tuple[str, ...]:
+    listed = items(re.sub(r"[;|]", ",", value) if isinstance(value, str) else value)
+    return tuple(dict.fromkeys(tag.casefold() for tag in listed))
 
 
 def data(value: Any) -> Any:

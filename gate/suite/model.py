@@ -3,10 +3,12 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from gate.errors import Where
 from gate.stats.policy import Policy
+from gate.suite.tables import canonical
 from gate.suite.tree import Tree
 
 Message = dict[str, Any]
@@ -103,6 +105,12 @@ class Suite:
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
     case_files: tuple[str, ...] = ()
     timeout: float = 120.0  # seconds for one call
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The columns that reach the target, in their canonical spelling."""
+        reader = self.target.prompt if isinstance(self.target, ChatTarget) else self.target.arguments
+        return frozenset(map(canonical, reader.reads))
 
 
 @dataclass(frozen=True, kw_only=True)

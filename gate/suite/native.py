@@ -59,6 +59,10 @@ def load(tree: Tree, path: str, document: Any) -> Config:
     file = validate(ConfigFile, document, top)
     loader = _Loader(Source(tree, path), file, document, top)
     written = document["suites"]
+    if not written:
+        raise GateError(
+            "There are no suites. `evalverdict init` writes an example.", locate(document, "suites", top)
+        )
     suites = {name: loader.suite(name, written[name], locate(written, name, top)) for name in file.suites}
     endpoints = frozenset(loader.endpoints.values())
     return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, **file.as_config_fields())
@@ -74,7 +78,7 @@ class _Loader:
     def __init__(self, source: Source, file: ConfigFile, document: Any, top: Where) -> None:
         self._source, self._file = source, file
         self.endpoints = {name: _endpoint(section) for name, section in file.endpoints.items()}
-        self._judge = file.judge and self._model(file.judge, locate(document, "judge", top))
+        self._judge = self._model(file.judge, locate(document, "judge", top)) if file.judge else None
         named = file.embeddings or ModelSection(model="text-embedding-3-small")
         model = self._model(named, locate(document, "embeddings", top))
         self._embeddings = Model(model.name, model.params, model.endpoint, "embeddings")
@@ -142,7 +146,8 @@ class _Loader:
         return _Chat(ChatTarget(model, prompt), tuple(files))
 
     def _code(self, section: SuiteSection, written: Any, inputs: Columns, where: Where) -> "_Code":
-        source, function, command = self._source, None, ()
+        source, function = self._source, None
+        command: tuple[str, ...] = ()
         files: list[str] = []
         if section.python:
             function, _ = source.function(section.python, locate(written, "python", where))

@@ -1,5 +1,6 @@
 """The shape of evalverdict.yml. The published JSON Schema and the config reference are made from it."""
 
+import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -30,51 +31,51 @@ class Section(BaseModel):
 
 
 class PolicySection(Section):
-    repeats: int = Field(Policy.repeats, ge=2, le=100)
+    repeats: int = Field(default=Policy.repeats, ge=2, le=100)
     """The most runs of a suite on each side."""
     early_stop: bool = Policy.early_stop
     """Stop after two or more runs, once the verdict is settled."""
-    false_hold_rate: float = Field(Policy.false_hold_rate, ge=0.0001, le=0.25)
+    false_hold_rate: float = Field(default=Policy.false_hold_rate, ge=0.0001, le=0.25)
     """The chance of a hold when the head behaves just like the base, for the whole pull request."""
-    tolerance: float = Field(Policy.tolerance, ge=0, lt=100)
+    tolerance: float = Field(default=Policy.tolerance, ge=0, lt=100)
     """Points that a suite may lose."""
-    max_drop: float = Field(Policy.max_drop, gt=0, le=100)
+    max_drop: float = Field(default=Policy.max_drop, gt=0, le=100)
     """A drop of this many points holds when repeat noise can't explain it, however few the cases."""
     rule: Literal["paired", "range"] = Policy.rule
     """`range` makes every run, and holds when the head's best is below the base's worst."""
 
 
 class BudgetSection(Section):
-    calls: int | None = Field(None, ge=1)
+    calls: int | None = Field(default=None, ge=1)
     """The most calls, a judge's included."""
-    dollars: float | None = Field(None, gt=0)
+    dollars: float | None = Field(default=None, gt=0)
     """The most to spend. Every model needs a known price."""
-    minutes: float | None = Field(None, gt=0)
+    minutes: float | None = Field(default=None, gt=0)
     """The most time to spend on calls."""
 
 
 class LimitsSection(Section):
-    tokens: float | None = Field(None, ge=0)
+    tokens: float | None = Field(default=None, ge=0)
     """Hold when tokens per case rise by more than this percentage."""
-    cost: float | None = Field(None, ge=0)
+    cost: float | None = Field(default=None, ge=0)
     """Hold when cost per case rises by more than this percentage."""
-    latency: float | None = Field(None, ge=0)
+    latency: float | None = Field(default=None, ge=0)
     """Hold when latency per case rises by more than this percentage."""
 
 
 class PriceSection(Section):
     input: float = Field(ge=0)
     """Dollars for a million input tokens."""
-    output: float = Field(0, ge=0)
+    output: float = Field(default=0, ge=0)
     """Dollars for a million output tokens."""
-    cached_input: float | None = Field(None, ge=0)
+    cached_input: float | None = Field(default=None, ge=0)
     """Dollars for a million cached input tokens. Without it, `input`."""
 
 
 class EndpointSection(Section):
-    base_url: str | None = Field(None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
+    base_url: str | None = Field(default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
     """An OpenAI-compatible server, or an Azure resource. Without it, OPENAI_BASE_URL."""
-    key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The variable that holds the key. Without it, an endpoint with its own `base_url` gets no key."""
     azure_api_version: str | None = None
     """Speak to Azure OpenAI with this API version. `model` then names the deployment."""
@@ -101,7 +102,7 @@ def _shaped(*types: str) -> WithJsonSchema:
 
 
 class SuiteSection(Section):
-    model: str | None = Field(None, min_length=1)
+    model: str | None = Field(default=None, min_length=1)
     """The model under test. A suite has one of `model`, `python` and `command`."""
     params: dict[str, Any] = {}
     """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
@@ -170,9 +171,18 @@ class ConfigFile(Settings):
 S = TypeVar("S", bound=Section)
 
 
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **ConfigFile.model_json_schema()}
+    return json.dumps({**schema, "patternProperties": {"^x-": {}}}, indent=1) + "\n"
+
+
 def read_settings(document: Any, where: Where) -> dict[str, Any]:
     """`policy`, `budget`, `limits` and `prices` as keyword arguments for Config."""
     return validate(Settings, document or {}, where).as_config_fields()
+
+
+def read_policy(values: Mapping[str, Any]) -> Policy:
+    return Policy(**dict(validate(PolicySection, dict(values), Where("policy"))))
 
 
 def validate(section: type[S], document: Any, where: Where) -> S:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shutil
 import subprocess
 import weakref
@@ -20,6 +21,7 @@ from gate.suite import git
 from gate.suite.text import check_size, decode, read_file
 
 GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+OUTPUT = re.compile(r"calls(\.\d+)?\.jsonl|(verdict|noise)\.json|comment\.md|report\.html|junit\.xml")
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -150,10 +152,11 @@ class CommitTree(Tree):
 
 
 class WorkingTree(Tree):
-    """The files on disk. Listings leave out what git ignores."""
+    """The files on disk. Listings leave out what git ignores, and the gate's own output in `out`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, out: Path | None = None) -> None:
         self._root = root.resolve()
+        self._out = out and out.resolve()
         self._seen: dict[str, str] = {}
 
     @property
@@ -169,7 +172,12 @@ class WorkingTree(Tree):
         else:
             names = glob.glob("**", root_dir=self._root, flags=glob.GLOBSTAR)
         on_disk = ((name, self._root / name) for name in set(names))
-        return sorted(name for name, file in on_disk if file.is_symlink() or file.is_file())
+        theirs = (
+            (name, file)
+            for name, file in on_disk
+            if file.parent != self._out or not OUTPUT.fullmatch(file.name)
+        )
+        return sorted(name for name, file in theirs if file.is_symlink() or file.is_file())
 
     def find(self, path: str) -> bytes | None:
         file = Path(os.path.realpath(self._root / path))

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from gate.stats.policy import Policy
 from gate.stats.results import Decision, Noise, Status
+from gate.suite.pairing import YardstickEdits
 
 FORMAT = 1
 CaseStatus = Literal["broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed"]
@@ -36,18 +37,11 @@ class SideFacts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edits:
+class Edits(YardstickEdits):
     """How the pull request edits the yardstick. None of it counts until it is merged."""
 
-    added: int = 0
-    edited: int = 0  # cases whose inputs changed
-    deleted: int = 0
-    regraded: int = 0  # cases whose checks or expected values changed
-    relabelled: int = 0  # cases whose tags, group or `critical` changed
-    judge: bool = False
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
-    leaked: tuple[str, ...] = ()  # columns with expected answers that the prompt newly reads
 
 
 @dataclass(frozen=True)
@@ -103,9 +97,12 @@ class SuiteVerdict(Decision):
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None
     head_facts: SideFacts | None = None
-    edits: Edits = Edits()
+    edits: Edits = field(default_factory=Edits)
+    unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
-    changed_files: tuple[str, ...] = ()  # prompt, code or config files that differ, from the repository's root
+    changed_files: tuple[
+        str, ...
+    ] = ()  # prompt, code or config files that differ, from the repository's root
     timeline: tuple[Moment, ...] = ()
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
@@ -115,7 +112,7 @@ class SuiteVerdict(Decision):
 class Verdict:
     format: int = FORMAT
     verdict: Status
-    calls: int = 0
+    calls: int = 0  # answered calls, a judge's included
     problem: str | None = None  # why nothing could be judged, as plain text
     source: Literal["run", "compare"] = "run"
     config: str | None = None

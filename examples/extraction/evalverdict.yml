@@ -1,0 +1,15 @@
+# Pulls an order out of a message as JSON, and checks its shape and each field.
+suites:
+  orders:
+    model: gpt-4o-mini
+    params: {temperature: 0, max_tokens: 60}
+    prompt: prompt.yml
+    response_format: {type: json_object}
+    cases: cases.csv
+    checks:
+      - json-schema: order.schema.json
+      - equals: "{{ customer }}"
+        field: customer
+        ignore_case: true
+      - number: "{{ quantity }}"
+        field: quantity

@@ -1,0 +1,11 @@
+- role: system
+  content: Say whether the review is positive or negative. Answer with one word.
+- {role: user, content: "Review: The lamp is bright and looks lovely."}
+- {role: assistant, content: positive}
+- {role: user, content: "Review: The handle snapped off in a week."}
+- {role: assistant, content: negative}
+- {role: user, content: "Review: Rude staff and cold soup."}
+- {role: assistant, content: negative}
+- {role: user, content: "Review: A charming film that I would watch again."}
+- {role: assistant, content: positive}
+- {role: user, content: "Review: {{ review }}"}

@@ -1,0 +1,6 @@
+- {id: weather, request: "What's the weather in Oslo?", tool: get_weather, arguments: {city: Oslo}}
+- {id: umbrella, request: "Do I need an umbrella in Lima?", tool: get_weather, arguments: {city: Lima}}
+- {id: timer, request: Set a timer for ten minutes., tool: set_timer, arguments: {minutes: 10}}
+- {id: hours, request: Tell me when an hour and a half is up., tool: set_timer, arguments: {minutes: 90}}
+- {id: greeting, request: "Good morning!", tool: none}
+- {id: trivia, request: "How many minutes are there in an hour?", tool: none}

@@ -1,0 +1,225 @@
+"""The commands and their options. Each imports what it needs, so that `--help` starts at once."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+from typer import Argument, Exit, Option, Typer
+
+from gate.errors import GateError
+
+if TYPE_CHECKING:
+    from gate.pipeline import Job
+    from gate.verdict.model import Verdict
+
+app = Typer(
+    help="Did this prompt change make things worse, or is that just noise?\n\n"
+    "Exit status: 0 pass, 1 hold, 2 could not judge.",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+DEFAULT_OUT = Path("evalverdict-out")
+Base = Annotated[
+    str | None,
+    Option(
+        metavar="REF", help="The revision to compare with. Default: the merge base with the default branch."
+    ),
+]
+Head = Annotated[
+    str | None, Option(metavar="REF", help="The revision under test. Default: the working tree.")
+]
+Config = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="An evalverdict, promptfoo or .prompt.yml file. Default: evalverdict.yml at the root.",
+    ),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Where to write.")]
+Concurrency = Annotated[
+    int | None,
+    Option(
+        metavar="N", min=1, max=1000, help="The most calls in flight to a server. Default: adapts, up to 128."
+    ),
+]
+Resume = Annotated[bool, Option("--resume", help="Carry on from the call log in --out.")]
+
+
+class Finished(BaseException):
+    """A command's own exit status, which nothing that the framework raises can be mistaken for."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"evalverdict {version('evalverdict')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    base: Base = None,
+    head: Head = None,
+    config: Config = None,
+    out: Out = DEFAULT_OUT,
+    concurrency: Concurrency = None,
+    resume: Resume = False,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Make only this share of the calls; `report` merges them.")
+    ] = None,
+) -> None:
+    """Run each changed suite on base and head, and pass or hold."""
+    from gate import pipeline
+    from gate.cli.progress import for_stderr
+
+    part = None if shard is None else pipeline.parse_shard(shard)
+    job = _job(config, base=base, head=head, out=out, concurrency=concurrency, resume=resume, shard=part)
+    verdict = pipeline.run(job, for_stderr())
+    if verdict is None:
+        print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
+        raise Finished(0)
+    _finish(verdict, out)
+
+
+@app.command()
+def noise(
+    head: Annotated[
+        str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
+    ] = None,
+    config: Config = None,
+    repeats: Annotated[
+        int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats.")
+    ] = None,
+    out: Out = DEFAULT_OUT,
+    concurrency: Concurrency = None,
+    resume: Resume = False,
+) -> None:
+    """Run one revision several times, and show how much it moves by itself."""
+    from gate import pipeline
+    from gate.cli.progress import for_stderr
+    from gate.report import render_noise
+
+    job = _job(config, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume)
+    measured = pipeline.noise(job, repeats, for_stderr())
+    print(render_noise(measured).rstrip())
+    raise Finished(0 if all(suite.noise for suite in measured.suites) else 2)
+
+
+@app.command()
+def compare(
+    base: Annotated[Path, Argument(help="The base's results.")],
+    head: Annotated[Path, Argument(help="The head's results.")],
+    out: Out = DEFAULT_OUT,
+    tolerance: Annotated[float | None, Option(metavar="POINTS", help="As in the config's policy.")] = None,
+    max_drop: Annotated[float | None, Option(metavar="POINTS", help="As in the config's policy.")] = None,
+    false_hold_rate: Annotated[
+        float | None, Option(metavar="RATE", help="As in the config's policy.")
+    ] = None,
+    rule: Annotated[str | None, Option(metavar="paired|range", help="As in the config's policy.")] = None,
+) -> None:
+    """Judge results that were made elsewhere.
+
+    Each file is CSV, xlsx or JSON Lines with case, run, score and perhaps fingerprint, or promptfoo's JSON
+    output, or an Inspect log.
+    """
+    from gate import pipeline
+
+    policy = {"tolerance": tolerance, "max_drop": max_drop, "false_hold_rate": false_hold_rate, "rule": rule}
+    _finish(pipeline.compare_files(base, head, policy, out), out)
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="A run's --out folder, or every shard's.")
+    ],
+    out: Out = DEFAULT_OUT,
+) -> None:
+    """Judge saved call logs again, with no calls. Merges shards."""
+    from gate import pipeline
+
+    _finish(pipeline.report(folders, out), out)
+
+
+@app.command()
+def plan(base: Base = None, head: Head = None, config: Config = None) -> None:
+    """Show what would run and what it would cost. Needs no key."""
+    from gate import pipeline
+    from gate.report.plan import render_plan
+
+    print(render_plan(pipeline.plan(_job(config, base=base, head=head, out=DEFAULT_OUT))))
+
+
+@app.command()
+def init(
+    model: Annotated[str, Option(metavar="NAME", help="The model for the sample suite.")] = "gpt-4o-mini",
+) -> None:
+    """Set this repository up. Overwrites nothing."""
+    from gate.scaffold import set_up
+    from gate.suite.git import find_root
+
+    print(set_up(find_root(Path.cwd()) or Path.cwd(), model))
+
+
+@app.command()
+def demo(out: Out = Path("evalverdict-demo")) -> None:
+    """Gate two sample pull requests. Needs no key and no network."""
+    from gate.demo import play
+
+    play(out)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of evalverdict.yml, for editors."""
+    from gate.suite.schema import json_schema
+
+    print(json_schema(), end="")
+
+
+@app.command()
+def action() -> None:
+    """Run as a GitHub Actions step."""
+    from gate.cli.progress import for_stderr
+    from gate.github.action import main
+
+    raise Finished(main(os.environ, for_stderr()))
+
+
+def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job":
+    from gate.pipeline import Job
+    from gate.suite.git import find_root
+
+    root = find_root(Path.cwd())
+    if root is None and needs_git:
+        raise GateError("This folder is not in a git repository, and the base is read through git.")
+    root = root or Path.cwd().resolve()
+    if config is not None:
+        options["config"] = os.path.relpath(config.parent.resolve() / config.name, root)
+    return Job(repo=root, env=os.environ, **options)
+
+
+def _finish(verdict: "Verdict", out: Path) -> NoReturn:
+    from gate.report import render_text
+    from gate.report.escape import log_safe
+
+    print(render_text(verdict).rstrip())
+    if any(suite.details for suite in verdict.suites):
+        print(log_safe(f"\nFull report: {out / 'report.html'}"))
+    raise Finished(verdict.exit_status)

@@ -1,0 +1,184 @@
+"""Load, sample, judge, render."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from gate.checks.grading import validate_checks
+from gate.errors import GateError
+from gate.redaction import Redactor
+from gate.report import headline
+from gate.report.files import make_folder, remove_reports, write_noise, write_reports
+from gate.sampling import runner
+from gate.sampling.estimate import Estimator, Plan
+from gate.sampling.ledger import Ledger
+from gate.sampling.log import FolderInUse, open_log, read_logs
+from gate.sampling.manifest import describe
+from gate.sampling.prices import Prices
+from gate.sampling.progress import Progress
+from gate.sampling.session import SessionOptions
+from gate.suite import changes as suite_changes
+from gate.suite import git
+from gate.suite.changes import Changes
+from gate.suite.schema import read_policy
+from gate.suite.tree import CommitTree, Tree, WorkingTree, join
+from gate.verdict.from_log import judge
+from gate.verdict.model import NoiseReport, Verdict
+from gate.verdict.noise import measure
+
+__all__ = [
+    "Job",
+    "Progress",
+    "compare_files",
+    "compare_rows",
+    "noise",
+    "parse_shard",
+    "plan",
+    "report",
+    "run",
+    "write_reports",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    repo: Path
+    base: str | None = None  # None: the merge base with the default branch
+    head: str | None = None  # None: the working tree
+    config: str = "evalverdict.yml"  # from the repository's root
+    out: Path
+    env: Mapping[str, str] = field(repr=False)
+    concurrency: int | None = None
+    resume: bool = False
+    shard: tuple[int, int] | None = None
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise GateError(f"The shard '{text}' should be I/N with I from 1 to N, such as 2/4.")
+    return int(parts[1]), int(parts[2])
+
+
+def run(job: Job, progress: Progress) -> Verdict | None:
+    """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
+    redactor = Redactor.from_env(job.env)
+    try:
+        ledger = _sample(job, _changes(job), "run", redactor, progress)
+        stops = [suite.stop for suite in ledger.suites.values() if suite.stop]
+        if job.shard and not stops:
+            return None
+        verdict = _failure(job.config, stops[0]) if job.shard else judge(ledger)
+    except FolderInUse as error:
+        return _failure(job.config, str(error))  # the files there are the other run's
+    except GateError as error:
+        verdict = _failure(job.config, redactor.text(str(error)))
+    except KeyboardInterrupt:
+        with suppress(GateError):
+            write_reports(_failure(job.config, "The run was interrupted. Finish it with --resume."), job.out)
+        raise
+    return _written(verdict, job.out)
+
+
+def report(places: Sequence[Path], out: Path) -> Verdict:
+    """Judges one call log again, or the logs of all of a run's shards."""
+    try:
+        ledger = read_logs(places)
+        if ledger.manifest.command != "run":
+            raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")
+        verdict = judge(ledger)
+    except GateError as error:
+        verdict = _failure(None, str(error))
+    return _written(verdict, out)
+
+
+def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
+    changes = suite_changes.for_noise(_head_tree(job), join("", job.config), repeats)
+    measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
+    write_noise(measured, job.out)
+    return measured
+
+
+def plan(job: Job) -> Plan:
+    changes = _changes(job)
+    _validate(changes)
+    return Estimator(Prices(changes.settings.prices), job.env).plan(changes)
+
+
+def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
+    from gate.suite.results import read_results
+    from gate.verdict.from_results import judge_results
+
+    try:
+        rules = read_policy(policy)
+        verdict = judge_results(read_results(base), read_results(head), (str(base), str(head)), rules)
+    except GateError as error:
+        verdict = Verdict(verdict="error", source="compare", problem=str(error))
+    return _written(verdict, out)
+
+
+def compare_rows(base: Iterable[Any], head: Iterable[Any], policy: Mapping[str, Any]) -> Verdict:
+    from gate.verdict.from_results import judge_results
+
+    verdict = judge_results(base, head, ("base", "head"), read_policy(policy))
+    if verdict.verdict == "error":
+        raise GateError(headline(verdict))  # a caller who tests only for "hold" must not sail past this
+    return verdict
+
+
+def _head_tree(job: Job) -> Tree:
+    return (
+        CommitTree(job.repo, git.resolve(job.repo, job.head)) if job.head else WorkingTree(job.repo, job.out)
+    )
+
+
+def _changes(job: Job) -> Changes:
+    base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
+    return suite_changes.between(CommitTree(job.repo, base), _head_tree(job), join("", job.config))
+
+
+def _validate(changes: Changes) -> None:
+    for change in changes.suites:
+        validate_checks(change.head.cases if change.head else ())
+        validate_checks(trial.case for trial in change.trials if change.sides)
+
+
+def _sample(
+    job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
+) -> Ledger:
+    endpoints = {
+        model.endpoint for change in changes.suites for model in change.models()
+    } | changes.settings.endpoints
+    redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
+    _validate(changes)
+    make_folder(job.out)
+    with open_log(job.out, describe(changes, command, job.shard), redactor, resume=job.resume) as log:
+        remove_reports(job.out)
+        if any(change.sides for change in changes.suites):
+            # In the action, `repo` is a scratch repository and the user's copy lies elsewhere.
+            checkout = (
+                job.repo
+                if (job.repo / ".git").exists()
+                else Path(job.env.get("GITHUB_WORKSPACE") or job.repo)
+            )
+            options = SessionOptions(job.env, checkout, job.concurrency, redactor, progress)
+            try:
+                runner.sample(changes, log, options)
+            finally:
+                progress.finish()
+    return log.ledger
+
+
+def _failure(config: str | None, problem: str) -> Verdict:
+    return Verdict(verdict="error", config=config, problem=problem)
+
+
+def _written(verdict: Verdict, out: Path) -> Verdict:
+    try:
+        write_reports(verdict, out)
+    except GateError as error:
+        return _failure(verdict.config, " ".join(filter(None, (verdict.problem, str(error)))))
+    return verdict

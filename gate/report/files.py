@@ -1,0 +1,72 @@
+"""The files in --out, other than the call log."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from gate import report
+from gate.errors import GateError, Where
+from gate.verdict.model import NoiseReport, Verdict
+
+# The verdict is written last and removed first, so it is never left beside another run's reports.
+REPORTS = ("verdict.json", "comment.md", "report.html", "junit.xml", "noise.json")
+
+
+def make_folder(out: Path) -> None:
+    with _as_gate_error(out):
+        if not out.is_dir():
+            out.mkdir(parents=True, exist_ok=True)
+            (out / ".gitignore").write_text("*\n")
+
+
+def remove_reports(out: Path) -> None:
+    with _as_gate_error(out):
+        for name in REPORTS:
+            (out / name).unlink(missing_ok=True)
+
+
+def write_reports(verdict: Verdict, out: Path) -> None:
+    make_folder(out)
+    remove_reports(out)
+    _write(out / "comment.md", report.render_comment(verdict).encode(errors="replace"))
+    _write(out / "junit.xml", report.render_junit(verdict).encode(errors="replace"))
+    _write(out / "report.html", report.render_html(verdict).encode(errors="replace"))
+    _write(out / "verdict.json", _as_json(verdict))
+
+
+def write_noise(noise: NoiseReport, out: Path) -> None:
+    make_folder(out)
+    _write(out / "noise.json", _as_json(noise))
+
+
+def _as_json(value: Verdict | NoiseReport) -> bytes:
+    return (
+        json.dumps(
+            TypeAdapter(type(value)).dump_python(value), indent=2, ensure_ascii=False, allow_nan=False
+        ).encode(errors="replace")
+        + b"\n"
+    )
+
+
+def _write(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with _as_gate_error(path):
+        try:
+            # Created anew, so that a link planted at either name is replaced and never followed.
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as file:
+                file.write(data)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _as_gate_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GateError(f"Can't write here: {error.strerror}.", Where(str(path))) from None

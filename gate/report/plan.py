@@ -1,0 +1,71 @@
+"""`evalverdict plan` as terminal text."""
+
+from collections.abc import Callable
+
+from gate.report.escape import log_safe, one_line
+from gate.sampling.estimate import Cost, Plan, PlannedSuite
+
+STATES = {
+    "changed": "changed",
+    "unchanged": "unchanged",
+    "new": "new, head only",
+    "base-broken": "base is broken, head only",
+    "removed": "removed: holds",
+    "leak": "reads the answers: holds",
+    "refused": "can't be run",
+}
+
+
+def render_plan(plan: Plan) -> str:
+    least, most = (sum((getattr(suite, end) for suite in plan.suites), Cost()) for end in ("least", "most"))
+    rows = [("Suite", "", "Cases", "Calls", "Tokens", "Dollars"), *map(_row, plan.suites)]
+    if len(plan.suites) > 1:
+        rows.append(("Total", "", "", *_figures(least, most)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(
+            cell.ljust(width) if i < 2 else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        for row in rows
+    ]
+    notes = [f"{one_line(suite.name)}: {suite.problem}" for suite in plan.suites if suite.problem]
+    return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most)]))
+
+
+def _row(suite: PlannedSuite) -> tuple[str, ...]:
+    return one_line(suite.name), STATES[suite.state], f"{suite.cases:,}", *_figures(suite.least, suite.most)
+
+
+def _figures(least: Cost, most: Cost) -> tuple[str, str, str]:
+    def span(show: Callable[[Cost], str]) -> str:
+        return " to ".join(dict.fromkeys((show(least), show(most))))
+
+    return (
+        span(lambda cost: f"{cost.calls:,.0f}"),
+        span(lambda cost: f"{float(f'{cost.input_tokens + cost.output_tokens:.2g}'):,.0f}"),
+        span(lambda cost: _dollars(cost.dollars)),
+    )
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
+def _advice(plan: Plan, least: Cost, most: Cost) -> list[str]:
+    if not most.calls:
+        return ["Nothing would be called."]
+    lines = [
+        "The fewest calls are for a verdict that is settled at once. The most allow for every run and for",
+        "confirming suspect cases. Tokens and dollars are estimates.",
+    ]
+    if most.dollars is None:
+        lines.append("A price is unknown. For a model, give it under `prices` in the config.")
+    for name, low, high in (("calls", least.calls, most.calls), ("dollars", least.dollars, most.dollars)):
+        limit = getattr(plan.budget, name)
+        if limit is not None and high is not None and low is not None and high > limit:
+            chance = "would" if low > limit else "could"
+            lines.append(
+                f"The run {chance} reach its budget of {limit:,g} {name}, and end without a verdict."
+            )
+    return lines

@@ -1,0 +1,1 @@
+"""Making the calls: scheduling, retries, budgets and the call log."""

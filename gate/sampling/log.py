@@ -1,0 +1,193 @@
+"""calls.jsonl on disk: appending, resuming, reading and merging. docs/call-log.md gives the format."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import TypeAdapter
+
+from gate.errors import GateError, Where
+from gate.redaction import Redactor
+from gate.sampling.ledger import Ledger, Place, Record
+from gate.sampling.manifest import LOG_FORMAT, Manifest
+
+LOG_NAME = "calls.jsonl"
+
+
+class FolderInUse(GateError):
+    pass
+
+
+class Log:
+    """Each record is with the operating system before the run goes on, so `kill -9` loses none."""
+
+    def __init__(self, path: Path, file: BinaryIO, redactor: Redactor) -> None:
+        self._path, self._file, self._redactor = path, file, redactor
+        self._size = file.seek(0, os.SEEK_END)
+        self.ledger: Ledger
+
+    def append(self, record: Record) -> None:
+        place = self._path, self._size
+        self.ledger.add(json.loads(self._write(record)), place)
+
+    def begin(self, manifest: Manifest) -> None:
+        self.ledger = Ledger(_manifest(self._write(asdict(manifest)), self._path))
+
+    def _write(self, record: Record) -> bytes:
+        text = json.dumps(record, ensure_ascii=False)
+        if self._redactor.might_mask(text):
+            text = json.dumps(self._redactor.data(record), ensure_ascii=False)
+        line = unwritten = (text + "\n").encode(errors="replace")
+        try:
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError as error:
+            fix = "Make room, then run again with --resume."
+            raise GateError(
+                f"Can't write the call log: {error.strerror}. {fix}", Where(str(self._path))
+            ) from None
+        self._size += len(line)
+        return line
+
+
+@contextmanager
+def open_log(folder: Path, manifest: Manifest, redactor: Redactor, *, resume: bool) -> Iterator[Log]:
+    path = folder / LOG_NAME
+    with _locked(folder):
+        ledger, whole = (
+            _resumable(path, manifest) if resume and path.is_file() and not path.is_symlink() else (None, 0)
+        )
+        if ledger is None and os.path.lexists(path):
+            path.rename(next(old for n in count(1) if not (old := folder / f"calls.{n}.jsonl").exists()))
+        if ledger:
+            os.truncate(path, whole)  # drops a line that a kill tore
+        with path.open("ab", buffering=0) as file:
+            log = Log(path, file, redactor)
+            if ledger:
+                log.ledger = ledger
+                log.append({"type": "resume"})
+            else:
+                log.begin(manifest)
+            yield log
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FolderInUse(f"Another run is writing to {folder}. Choose another --out.") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _resumable(path: Path, manifest: Manifest) -> tuple[Ledger | None, int]:
+    """The log's ledger and the size of its whole lines; None if not even its first line is whole."""
+    with path.open("rb") as file:
+        first = file.readline()
+    if not first.endswith(b"\n"):
+        return None, 0
+    logged = _manifest(first, path)
+    if (logged.identity, logged.shard) != (manifest.identity, manifest.shard):
+        problem = "This log is from other revisions, another config or another shard, so it can't be resumed."
+        raise GateError(f"{problem} Leave out --resume, or choose another --out.", Where(str(path)))
+    ledger = Ledger(logged)
+    return ledger, _load(ledger, path)
+
+
+def read_logs(places: Sequence[Path]) -> Ledger:
+    """One run's log, or all of its shards' logs."""
+    paths = [*dict.fromkeys(path.resolve() for place in places for path in _logs_in(place))]
+    manifests = {}
+    for path in paths:
+        with path.open("rb") as file:
+            manifests[path] = _manifest(file.readline(), path)
+    _check_shards(manifests)
+    ledger = Ledger(replace(manifests[paths[0]], shard=None))
+    for path in sorted(paths, key=lambda path: manifests[path].shard or (1, 1)):
+        _load(ledger, path)
+        if any(suite.suite.cases and path not in suite.endings for suite in ledger.suites.values()):
+            raise GateError("This run did not finish. Finish it with --resume.", Where(str(path)))
+    return ledger
+
+
+def _logs_in(place: Path) -> list[Path]:
+    found = [path for path in (place, place / LOG_NAME) if path.is_file()] or sorted(
+        place.glob(f"*/{LOG_NAME}")
+    )
+    if not found:
+        raise GateError(f"There is no {LOG_NAME} here. Name the --out folder of a run.", Where(str(place)))
+    return found
+
+
+def _check_shards(manifests: dict[Path, Manifest]) -> None:
+    (first_path, first), seen = next(iter(manifests.items())), {}
+    total = (first.shard or (1, 1))[1]
+    for path, manifest in manifests.items():
+        number, of = manifest.shard or (1, 1)
+        if manifest.identity != first.identity or of != total:
+            problem = f"This log and {first_path} differ in their revisions, config or number of shards."
+            raise GateError(problem, Where(str(path)))
+        if number in seen:
+            raise GateError(f"This log and {seen[number]} are both shard {number}/{total}.", Where(str(path)))
+        seen[number] = path
+    if missing := [f"{number}/{total}" for number in range(1, total + 1) if number not in seen]:
+        raise GateError(f"No log was given for shard {', '.join(missing)}. A verdict needs every shard.")
+
+
+@cache
+def _adapter() -> TypeAdapter[Manifest]:
+    return TypeAdapter(Manifest)
+
+
+def _manifest(line: bytes, path: Path) -> Manifest:
+    where = Where(str(path), 1)
+    try:
+        data = json.loads(line)
+        if data["format"] <= LOG_FORMAT:
+            return _adapter().validate_python(data)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise GateError("This is not the start of an evalverdict call log.", where) from None
+    raise GateError(f"This log has format {data['format']}, which needs a newer evalverdict.", where)
+
+
+def _load(ledger: Ledger, path: Path) -> int:
+    with path.open("rb") as file:
+        offset = len(file.readline())
+        for number, line in enumerate(file, 2):
+            if not line.endswith(b"\n"):
+                break
+            try:
+                ledger.add(json.loads(line), (path, offset))
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                raise GateError(
+                    f"This line of the log is damaged ({error}).", Where(str(path), number)
+                ) from None
+            offset += len(line)
+    return offset
+
+
+class Records(ExitStack):
+    """Reads single records back, keeping each file open until the block ends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._files: dict[Path, BinaryIO] = {}
+
+    def at(self, place: Place) -> Record:
+        path, offset = place
+        if path not in self._files:
+            self._files[path] = self.enter_context(path.open("rb"))
+        self._files[path].seek(offset)
+        record: Record = json.loads(self._files[path].readline())
+        return record

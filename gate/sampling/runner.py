@@ -1,0 +1,72 @@
+"""Every suite's calls at once, until they end, the time is up or a signal comes."""
+
+import asyncio
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gate.errors import GateError
+from gate.sampling.budget import reached
+from gate.sampling.ledger import SuiteLedger
+from gate.sampling.log import Log
+from gate.sampling.scheduler import Scheduler
+from gate.sampling.session import Session, SessionOptions
+from gate.suite.changes import Change, Changes
+from gate.targets.endpoints import access
+
+
+def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    """Raises KeyboardInterrupt on SIGINT or SIGTERM, with the log whole."""
+    try:
+        asyncio.run(_sample(changes, log, options))
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+    except ExceptionGroup as group:
+        first: Exception = group
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
+
+
+async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    with _cancel_on_signals():
+        async with Session(changes, log, options) as session, asyncio.TaskGroup() as suites:
+            for change, ledger in zip(changes.suites, session.log.ledger.suites.values(), strict=True):
+                if change.sides:
+                    suites.create_task(_suite(session, change, ledger))
+
+
+async def _suite(session: Session, change: Change, ledger: SuiteLedger) -> None:
+    minutes = session.budget.minutes
+    problem = _missing_access(session, change)
+    if problem is None:
+        problem = reached(f"{minutes or 0:g} minutes")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(minutes and minutes * 60):
+                problem = await Scheduler(session, change, ledger).run()
+    session.log.append({"type": "end", "suite": ledger.suite.name, "problem": problem})
+
+
+def _missing_access(session: Session, change: Change) -> str | None:
+    try:
+        for endpoint in dict.fromkeys(model.endpoint for model in change.models()):
+            access(endpoint, session.env)
+    except GateError as error:
+        return str(error)
+    return None
+
+
+@contextmanager
+def _cancel_on_signals() -> Iterator[None]:
+    """Between two records, never in the middle of one."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task is not None
+    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in earlier:
+        loop.add_signal_handler(number, task.cancel)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            loop.remove_signal_handler(number)
+            signal.signal(number, handler)

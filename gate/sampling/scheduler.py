@@ -1,0 +1,167 @@
+"""One suite's calls, step by step as the statistics ask for them."""
+
+import asyncio
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from gate.checks.model import CheckError
+from gate.sampling.budget import OverBudget
+from gate.sampling.caller import Caller
+from gate.sampling.ledger import Key, SuiteLedger
+from gate.sampling.retries import TRIES
+from gate.sampling.services import GraderUnusable
+from gate.sampling.session import Session
+from gate.stats import Policy, next_step
+from gate.suite.changes import Change, Side
+from gate.targets.failures import Rejected, Transient, Unusable
+
+ADDED_CASE_RUNS = 2
+SECOND_CHANCE_TRIES = 2
+# A side that fails this often in ways that no retry mends, without one score, will not start working.
+HOPELESS_FAILURES = 20
+
+
+class Task(NamedTuple):
+    side: Side
+    case: int
+    run: int
+    extra: bool
+
+
+class Stop(Exception):
+    """The suite can't be judged. The message says why."""
+
+
+def lone_runs(policy: Policy) -> int:
+    """Runs for a side with nothing to be compared with."""
+    return 2 if policy.early_stop else policy.repeats
+
+
+def shard_cases(change: Change, shard: tuple[int, int] | None, *, added: bool) -> list[int]:
+    number, total = shard or (1, 1)
+    return [index for index, trial in enumerate(change.trials) if trial.added == added][number - 1 :: total]
+
+
+class Scheduler:
+    def __init__(self, session: Session, change: Change, ledger: SuiteLedger) -> None:
+        self._session, self._change, self._ledger = session, change, ledger
+        self._caller = Caller(session, change, ledger)
+        self._scored: Counter[Side] = Counter()
+        self._hopeless: Counter[Side] = Counter()
+        self._last_failure: dict[Side, Exception] = {}
+        self._base_problem: str | None = None
+        self._over_budget: str | None = None
+
+    async def run(self) -> str | None:
+        """Returns why the suite can't be judged, if it can't."""
+        problem = None
+        try:
+            await self._steps()
+        except* Stop as stops:
+            problem = str(stops.exceptions[0])
+        return problem or self._base_problem
+
+    async def _steps(self) -> None:
+        manifest, change = self._session.log.ledger.manifest, self._change
+        cases = shard_cases(change, manifest.shard, added=False)
+        added = shard_cases(change, manifest.shard, added=True)
+        apart = [Task("head", case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
+        if change.state != "changed":
+            runs = range(1, lone_runs(manifest.policy) + 1)
+            await self._make(
+                [*_interleaved([(case, run) for run in runs for case in cases], ["head"], False), *apart]
+            )
+            return
+        # Only calls that a step asked for are shown to the next, so a resumed run takes the same path.
+        asked: list[Key] = []
+        while not self._base_problem:
+            sample = self._ledger.sample(cases, asked)
+            step = next_step(
+                sample, manifest.policy, suites=manifest.changed_suites, shard=bool(manifest.shard)
+            )
+            keys = (
+                [(cases[case], run) for case, run in zip(step.case.tolist(), step.run.tolist(), strict=True)]
+                if step
+                else []
+            )
+            if not (keys or apart):
+                return
+            await self._make([*_interleaved(keys, ["base", "head"], bool(step and step.extra)), *apart])
+            asked += keys
+            apart = []
+
+    async def _make(self, tasks: list[Task]) -> None:
+        self._session.progress.expect(len(tasks))
+        lost = await self._drain(tasks, TRIES)
+        # A short outage loses whatever was in flight. By the end of the step it has usually passed.
+        self._session.progress.expect(len(lost))
+        await self._drain(lost, SECOND_CHANCE_TRIES)
+        if self._over_budget:
+            raise Stop(self._over_budget)
+        for side in ("head", "base"):
+            if side in self._last_failure and not self._scored[side]:
+                self._abandon(side, self._last_failure[side])
+
+    async def _drain(self, tasks: list[Task], tries: int) -> list[Task]:
+        queue, lost = iter(tasks), []
+
+        async def work() -> None:
+            for task in queue:
+                if self._over_budget:
+                    return
+                if isinstance(await self._perform(task, tries), Transient):
+                    lost.append(task)
+                self._session.progress.advance()
+
+        # More workers than slots, so that grading one answer leaves no slot idle.
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(2 * self._session.most_in_flight, len(tasks))):
+                workers.create_task(work())
+        return lost
+
+    async def _perform(self, task: Task, tries: int) -> Exception | None:
+        side = task.side
+        if side == "base" and self._base_problem:
+            return None
+        try:
+            failure = await self._caller.call(side, task.case, task.run, extra=task.extra, tries=tries)
+        except OverBudget as error:
+            self._over_budget = str(error)  # calls in flight are paid for, so they finish
+            return None
+        except GraderUnusable as error:
+            raise Stop(str(error)) from None
+        except Unusable as error:
+            self._abandon(side, error)
+            return None
+        if self._change.trials[task.case].added:
+            return failure
+        if failure is None:
+            self._scored[side] += 1
+            return None
+        self._last_failure[side] = failure
+        self._hopeless[side] += isinstance(failure, Rejected | CheckError)
+        # Refusals come back sooner than answers, so they count only against the calls still awaited.
+        if not self._scored[side] and self._hopeless[side] > HOPELESS_FAILURES + self._session.awaited:
+            self._abandon(side, failure)
+        return failure
+
+    def _abandon(self, side: Side, failure: Exception) -> None:
+        if isinstance(failure, CheckError):
+            raise Stop(f"No answer could be graded: {failure}")
+        if side == "head":
+            raise Stop(str(failure))
+        # The head's score lets a maintainer accept a repair.
+        self._base_problem = f"The base can't be run. {failure}"
+
+
+def _interleaved(keys: Sequence[Key], sides: list[Side], extra: bool) -> Iterator[Task]:
+    """Run by run in random order, with a case's two calls together, so that drift hits both sides alike."""
+    for run, group in groupby(sorted(keys, key=lambda key: key[1]), key=lambda key: key[1]):
+        cases = [case for case, _ in group]
+        random.shuffle(cases)
+        for case in cases:
+            for side in sides if random.random() < 0.5 else sides[::-1]:
+                yield Task(side, case, run, extra)

@@ -1,0 +1,71 @@
+"""A judge, embeddings and Python functions, as the checks on one answer use them."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gate.checks.model import Answer, CheckError
+from gate.sampling.ledger import Record
+from gate.sampling.records import answer_fields, logged_answer
+from gate.sampling.session import Session, Vectors
+from gate.suite.changes import Side
+from gate.suite.model import Message, Model
+from gate.targets.failures import Rejected, Transient, Unusable
+from gate.targets.processes import Crashed
+from gate.targets.wire import request_body
+
+
+class GraderUnusable(Exception):
+    """A judge that can't be used, which is neither side's fault."""
+
+
+@dataclass
+class GradingServices:
+    session: Session
+    call: Record  # the fields that name the call being graded
+    owner: Side  # whose checks these are
+    timeout: float
+    replies: list[Record] = field(default_factory=list)  # paid for before a kill, in the order asked
+
+    async def ask(self, model: Model, messages: list[Message], **params: Any) -> Answer:
+        if self.replies:
+            return logged_answer(self.replies.pop(0))
+        # The judge may be another company's, so it is not shown a key that the target echoed.
+        body = request_body(model, self.session.redactor.data(messages), self.call["run"], **params)
+        return (await self._send(model, body))[0]
+
+    async def embed(self, model: Model, texts: Sequence[str]) -> Vectors:
+        body = {"model": model.name, "input": self.session.redactor.data(texts), **model.params}
+        answer, vectors = await self._send(replace(model, api="embeddings"), body)
+        if len(vectors) != len(texts):
+            raise CheckError(f"{model.name} gave no embeddings: {answer.error or 'too few vectors'}")
+        return vectors
+
+    async def _send(self, model: Model, body: dict[str, Any]) -> tuple[Answer, Vectors]:
+        try:
+            answer, vectors = await self.session.ask(model, body, self.timeout)
+        except (Transient, Rejected) as error:
+            raise CheckError(f"{model.name}: {error}") from None
+        except Unusable as error:
+            raise GraderUnusable(f"The checks can't use {model.name}. {error}") from None
+        self.session.log.append(
+            {"type": "judge", **self.call, "api": model.api, **answer_fields(answer, body)}
+        )
+        return answer, vectors
+
+    async def call_function(self, function: str, arguments: Sequence[Any]) -> Any:
+        return await self._call(function, arguments, None)
+
+    async def call_source(self, source: str, name: str, arguments: Sequence[Any]) -> Any:
+        return await self._call(name, arguments, source)
+
+    async def _call(self, function: str, arguments: Sequence[Any], source: str | None) -> Any:
+        workspace = self.session.workspace(self.owner)
+        try:
+            async with self.session.check_slots, asyncio.timeout(self.timeout):
+                return (await workspace.call(function, self.session.folder, arguments, source))[0]
+        except TimeoutError:
+            raise CheckError(f"{function} gave no result within {self.timeout:g} seconds") from None
+        except (Crashed, Transient) as error:
+            raise CheckError(f"{function} failed: {error}") from None

@@ -1,0 +1,215 @@
+"""What a pull request does to each suite, and so what must be run."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from wcmatch.glob import escape
+
+from gate.errors import GateError, Where
+from gate.suite.loading import load_config
+from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Endpoint, Model, Suite
+from gate.suite.pairing import Trial, YardstickEdits, lone_trials, pair
+from gate.suite.tree import Tree, matching
+
+Side = Literal["base", "head"]
+State = Literal["changed", "unchanged", "new", "removed", "base-broken", "leak", "refused"]
+SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    name: str
+    state: State
+    base: Suite | None = None
+    head: Suite | None = None
+    trials: Sequence[Trial] = ()
+    edits: YardstickEdits = field(default_factory=YardstickEdits)
+    problem: str | None = None
+    model_changed: bool = False
+    changed_files: tuple[str, ...] = ()
+
+    @property
+    def sides(self) -> dict[Side, Suite]:
+        """The sides to call."""
+        if self.state == "changed" and self.base and self.head:
+            return {"base": self.base, "head": self.head}
+        return {"head": self.head} if self.head and self.state in ("new", "base-broken") else {}
+
+    def models(self) -> Iterator[Model]:
+        """Every model that running it calls, with repeats."""
+        for suite in self.sides.values():
+            if isinstance(suite.target, ChatTarget):
+                yield suite.target.model
+        for trial in self.trials if self.sides else ():
+            yield from _check_models(trial.case)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    settings: Config  # the base's
+    trees: dict[Side, Tree]
+    suites: Sequence[Change]
+    settings_edited: tuple[str, ...] = ()
+
+
+def render(suite: Suite, case: Case) -> list[Any]:
+    """The messages for a model, or the arguments for code."""
+    target = suite.target
+    return target.prompt.render(case) if isinstance(target, ChatTarget) else target.arguments.render(case)
+
+
+def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
+    """Every suite by itself, for all of its runs."""
+    config = load_config(tree, path)
+    if config is None:
+        raise _no_config(tree, path)
+    policy = replace(config.policy, repeats=repeats or config.policy.repeats, early_stop=False)
+    suites = [_graded_twice(_alone(suite)) for suite in config.suites.values()]
+    return Changes(settings=replace(config, policy=policy), trees={"head": tree}, suites=suites)
+
+
+def _graded_twice(change: Change) -> Change:
+    """Two gradings of one answer show how much of the noise is the judge's."""
+    if all(model.api == "embeddings" for trial in change.trials for model in _check_models(trial.case)):
+        return change
+    return replace(change, trials=[replace(trial, regrade=trial.case) for trial in change.trials])
+
+
+def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
+    head, base_problem = load_config(head_tree, path), None
+    try:
+        base = load_config(base_tree, path)
+    except GateError as error:
+        base, base_problem = None, f"The base is broken: {error}"
+    if base is None and head is None:
+        raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
+    edited = tuple(name for name in SETTINGS if base and head and getattr(base, name) != getattr(head, name))
+    head = head or Config(path=path, tree=head_tree, suites={})
+    # With nothing to judge against, the head's own budget and prices can't lower any bar.
+    base = base or replace(head, tree=base_tree, suites={}, endpoints=frozenset())
+    changes = [_change(old, new, base, head) for old, new in _matched(base, head)]
+    if base_problem:
+        changes = [replace(change, state="base-broken", problem=base_problem) for change in changes]
+        if not changes:
+            raise GateError(base_problem)
+    trusted = {
+        *base.endpoints,
+        *(model.endpoint for suite in base.suites.values() for model in _models(suite)),
+    }
+    return Changes(
+        settings=base,
+        trees={"base": base_tree, "head": head_tree},
+        suites=[_guard_keys(change, trusted) for change in changes],
+        settings_edited=edited,
+    )
+
+
+def _no_config(tree: Tree, path: str) -> GateError:
+    others = matching(tree.paths, ["**/evalverdict*.y*ml", "**/promptfooconfig*", "**/*.prompt.y*ml"])
+    others = [other for other in others if not other.startswith(".github/workflows/")]
+    fix = f"Did you mean --config {others[0]}?" if others else "`evalverdict init` writes one."
+    return GateError(f"There is no such config. {fix}", Where(path))
+
+
+def _matched(base: Config, head: Config) -> Iterator[tuple[Suite | None, Suite | None]]:
+    gone = [suite for name, suite in base.suites.items() if name not in head.suites]
+    for name, suite in head.suites.items():
+        renamed = name not in base.suites and gone and base.names_follow_targets
+        yield gone.pop(0) if renamed else base.suites.get(name), suite
+    yield from ((suite, None) for suite in gone)
+
+
+def _alone(suite: Suite) -> Change:
+    for case in suite.cases:
+        render(suite, case)  # a bad template is found before the first paid call
+    return Change(name=suite.name, state="new", head=suite, trials=lone_trials(suite))
+
+
+def _change(base: Suite | None, head: Suite | None, base_config: Config, head_config: Config) -> Change:
+    if head is None:
+        assert base is not None
+        return Change(name=base.name, state="removed", base=base, trials=lone_trials(base))
+    if base is None:
+        return _alone(head)
+    trials, edits = pair(base, head)
+    differs, problem = False, None
+    for trial in trials:
+        request = render(head, trial.head_case)
+        try:
+            differs |= not (trial.added or problem) and render(base, trial.case) != request
+        except GateError as error:
+            problem = f"The base is broken: {error}"
+    old, new = base.target, head.target
+    files = [*head.files]
+    model_changed = _model_key(old) != _model_key(new)
+    if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
+        patterns = [*old.paths, *new.paths]  # the head can't hide a change by narrowing its own
+        before, after = base_config.tree.versions(patterns), head_config.tree.versions(patterns)
+        differs |= before != after or (old.function, old.command) != (new.function, new.command)
+        files += [path for path in after if before.get(path) != after[path]][:20]
+    differs |= model_changed
+    edited = (path for path in dict.fromkeys(files) if _differs(base_config.tree, head_config.tree, path))
+    state: State = "changed" if differs else "unchanged"
+    return Change(
+        name=head.name,
+        state="base-broken" if problem else "leak" if edits.leaked and differs else state,
+        base=base,
+        head=head,
+        trials=trials,
+        edits=edits if differs else replace(edits, leaked=()),
+        problem=problem,
+        model_changed=model_changed,
+        changed_files=(tuple(edited) or (head_config.path,)) if differs else (),
+    )
+
+
+def _differs(base: Tree, head: Tree, path: str) -> bool:
+    return base.versions([escape(path)]) != head.versions([escape(path)])
+
+
+def _model_key(target: ChatTarget | CodeTarget) -> object:
+    if isinstance(target, CodeTarget):
+        return None
+    # As text, because the order of a schema's or a tool's properties reaches the model.
+    params = {name: json.dumps(value) for name, value in target.model.params.items()}
+    return replace(target.model, params=params)
+
+
+def _check_models(case: Case) -> Iterator[Model]:
+    return (model for check in case.checks for model in check.models)
+
+
+def _models(suite: Suite) -> Iterator[Model]:
+    if isinstance(suite.target, ChatTarget):
+        yield suite.target.model
+    for case in suite.cases:
+        yield from _check_models(case)
+
+
+def _guard_keys(change: Change, trusted: set[Endpoint]) -> Change:
+    """No key goes to a server, or comes from a variable, that only the head names."""
+
+    def safe(model: Model) -> bool:
+        endpoint = model.endpoint
+        default = (endpoint.base_url, endpoint.key_env) == (None, Endpoint.key_env)
+        return default or endpoint.key_env is None or endpoint in trusted
+
+    def usable(case: Case | None) -> Case | None:
+        return case if case and all(map(safe, _check_models(case))) else None
+
+    # The head's own cases and checks are only for information, so they can simply be left out.
+    trials = [
+        replace(trial, regrade=usable(trial.regrade)) if trial.regrade else trial
+        for trial in change.trials
+        if not trial.added or usable(trial.case)
+    ]
+    change = replace(change, trials=trials)
+    if unsafe := next((model.endpoint for model in change.models() if not safe(model)), None):
+        problem = (
+            f"The head would send {unsafe.key_env} to {unsafe.base_url or 'the default server'}. "
+            "A key goes only to endpoints that the base names, so merge the endpoint first."
+        )
+        return replace(change, state="refused", problem=problem)
+    return change

@@ -1,0 +1,1 @@
+"""What answers a case: a model behind an OpenAI-compatible API, or the team's own code."""

@@ -1,0 +1,66 @@
+"""The team's function or command as a target."""
+
+import asyncio
+import json
+import math
+from typing import Any
+
+from gate.checks.model import Answer
+from gate.suite.model import CodeTarget
+from gate.targets import wire
+from gate.targets.processes import Crashed, Workspace
+
+
+async def answer_with_code(
+    target: CodeTarget, workspace: Workspace, arguments: list[Any], timeout: float
+) -> Answer:
+    """A crash or an overrun is the side's own result. Raises Transient when a service behind it failed."""
+    try:
+        async with asyncio.timeout(timeout):
+            if target.function:
+                returned, latency = await workspace.call(target.function, target.folder, arguments)
+            else:
+                printed, latency = await workspace.run_command(target.command, target.folder, arguments[0])
+                returned = _parse(printed)
+        answer = _read(returned)
+    except TimeoutError:
+        return Answer(
+            kind="timed-out", error=f"No answer within {timeout:g} seconds.", latency=timeout, dollars=0.0
+        )
+    except Crashed as error:
+        return Answer(kind="crashed", error=str(error), dollars=0.0)
+    answer.latency = round(latency, 4)
+    return answer
+
+
+def _parse(printed: str) -> Any:
+    try:
+        return json.loads(printed)
+    except (ValueError, RecursionError):
+        fix = 'Print {"output": ...}, and send logs to standard error.'
+        raise Crashed(f"The command's output is not JSON. {fix} It printed: {printed[:200]}") from None
+
+
+def _read(returned: Any) -> Answer:
+    described = isinstance(returned, dict) and ("output" in returned or returned.keys() == {"error"})
+    fields = returned if described else {"output": returned}
+    if fields.get("error"):
+        raise Crashed(str(fields["error"])[:1000])
+    output = fields.get("output")
+    structured = output is not None and not isinstance(output, str)
+    answer = Answer(
+        text=json.dumps(output, ensure_ascii=False) if structured else output or "", structured=structured
+    )
+    try:
+        answer.tool_calls = [*map(wire.read_tool_call, fields.get("tool_calls") or ())]
+    except (LookupError, TypeError, AttributeError):
+        raise Crashed("`tool_calls` should be a list of {name, arguments}.") from None
+    answer.kind = "ok" if answer.text.strip() or answer.tool_calls else "empty"
+    answer.served_model = str(fields.get("model") or "") or None
+    answer.system_fingerprint = (
+        str(fields.get("fingerprint") or fields.get("system_fingerprint") or "") or None
+    )
+    wire.read_usage(answer, fields.get("usage") or fields.get("tokenUsage"))
+    if isinstance(cost := fields.get("cost"), int | float) and 0 <= cost < math.inf:
+        answer.dollars = float(cost)
+    return answer

@@ -1,0 +1,46 @@
+"""An endpoint's address and key, from the environment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from gate.errors import GateError
+from gate.suite.model import Endpoint
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    key: str = field(repr=False)
+    azure_api_version: str | None = None
+
+    @property
+    def host(self) -> str:
+        """For messages: a URL's other parts may hold secrets."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+def base_url(endpoint: Endpoint, env: Mapping[str, str]) -> str:
+    # An unset secret or input arrives as an empty string.
+    return endpoint.base_url or env.get("OPENAI_BASE_URL", "").strip() or OPENAI_URL
+
+
+def access(endpoint: Endpoint, env: Mapping[str, str]) -> Access:
+    url = base_url(endpoint, env)
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise GateError("The base URL should look like https://api.openai.com/v1. Check OPENAI_BASE_URL.")
+    key = env.get(endpoint.key_env, "").strip() if endpoint.key_env else "none"
+    if not key:
+        raise GateError(
+            f"There is no API key: set {endpoint.key_env}. For a server that needs none, set any value."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise GateError(f"{endpoint.key_env} holds a line break or another character that no key has.")
+    return Access(url, key, endpoint.azure_api_version)

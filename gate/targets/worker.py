@@ -1,0 +1,92 @@
+"""Calls the team's Python functions, one request a line. It runs as a script, in a process of its own."""
+
+import asyncio
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import sys
+import time
+import traceback
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+# Failures of a service behind the code, by the names that the common clients give them.
+OUTAGES = {"APIConnectionError", "ConnectionError", "TransportError", "ClientConnectionError"}
+
+
+@cache
+def load_file(path: str) -> dict[str, Any]:
+    file = top = Path(path)
+    while (top.parent / "__init__.py").exists():
+        top = top.parent
+    sys.path.insert(0, str(top.parent))
+    if top != file:  # in a package, where relative imports must work
+        return vars(importlib.import_module(".".join(file.relative_to(top.parent).with_suffix("").parts)))
+    name = file.stem if file.stem not in sys.modules else f"{file.stem}_{len(sys.modules)}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return vars(module)
+
+
+@cache
+def load_source(source: str) -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    exec(compile(source, "<config>", "exec"), names)
+    return names
+
+
+def serve(request: dict[str, Any], runner: asyncio.Runner) -> dict[str, Any]:
+    names = load_source(request["source"]) if "source" in request else load_file(request["file"])
+    if request["name"] not in names:
+        raise NameError(f"the file defines no function '{request['name']}'")
+    started = time.perf_counter()
+    result = names[request["name"]](*request["arguments"])
+    if inspect.iscoroutine(result):
+        result = runner.run(result)
+    return {"result": result, "latency": time.perf_counter() - started}
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    status = getattr(error, "status_code", None) or getattr(
+        getattr(error, "response", None), "status_code", None
+    )
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(ROOT)]
+    place = f" ({os.path.relpath(frames[-1].filename, ROOT)}:{frames[-1].lineno})" if frames else ""
+    return {
+        "crash": f"{type(error).__name__}: {str(error)[:1000]}{place}",
+        "rate_limited": status == 429,
+        "outage": bool(kinds & OUTAGES) or (isinstance(status, int) and status >= 500),
+    }
+
+
+def plain(value: Any) -> Any:
+    """JSON for the objects that such code commonly returns: pydantic models, numpy values and dataclasses."""
+    for method in ("model_dump", "tolist", "isoformat"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return vars(value)
+
+
+def main() -> None:
+    # The code's own prints and reads must not touch the two pipes.
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    with asyncio.Runner() as runner:
+        for line in requests:
+            try:
+                reply = json.dumps(serve(json.loads(line), runner), default=plain)
+            except (Exception, SystemExit) as error:
+                reply = json.dumps(describe(error))
+            print(reply, file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    ROOT = sys.argv.pop()
+    main()

@@ -1,0 +1,1 @@
+"""A call log, or results made elsewhere, turned into the one object that reports show."""

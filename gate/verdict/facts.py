@@ -1,0 +1,95 @@
+"""Tokens, cost, latency, failures and backends over time, from the ledger."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+
+from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger, Totals
+from gate.stats import rise_beyond
+from gate.stats.sample import Floats
+from gate.suite.model import Limits
+from gate.verdict.model import Moment, Overrun, SideFacts, Spend
+
+MOMENTS = 40
+Measure = Callable[[Row], float | None]
+MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
+    "tokens": lambda row: None if row.input_tokens is None else row.input_tokens + (row.output_tokens or 0),
+    "cost": lambda row: row.list_dollars,
+    "latency": lambda row: row.latency,
+}
+# These have no answer to measure. Counted as free and instant, they would make a broken side look cheap.
+UNANSWERED = ("lost", "too-long", "crashed")
+
+
+def spend(totals: Totals) -> Spend:
+    return Spend(
+        judge_calls=totals.judge_calls,
+        input_tokens=totals.input_tokens,
+        output_tokens=totals.output_tokens,
+        dollars=None if totals.unpriced else totals.nanodollars / 1e9,
+    )
+
+
+def regular_rows(ledger: SuiteLedger, rows: Mapping[Key, Row]) -> dict[Key, Row]:
+    """Those that count towards the suite's score."""
+    return {key: row for key, row in rows.items() if not row.extra and not ledger.suite.cases[key[0]].added}
+
+
+def side_facts(rows: Iterable[Row], model: str | None) -> SideFacts | None:
+    rows = list(rows)
+    if not rows:
+        return None
+    answered = [row for row in rows if row.kind not in UNANSWERED]
+
+    def mean(measure: Measure) -> float | None:
+        known = [value for row in answered if (value := measure(row)) is not None]
+        return fmean(known) if known else None
+
+    kinds = Counter("check-error" if row.grade_place and row.score is None else row.kind for row in rows)
+    return SideFacts(
+        model=model,
+        input_tokens=mean(lambda row: row.input_tokens),
+        output_tokens=mean(lambda row: row.output_tokens),
+        dollars=mean(MEASURES["cost"]),
+        latency=mean(MEASURES["latency"]),
+        failures={kind: count for kind, count in sorted(kinds.items()) if kind != "ok"},
+    )
+
+
+def overruns(ledger: SuiteLedger, limits: Limits) -> tuple[tuple[Overrun, ...], list[str]]:
+    """The limits that were passed, and the names of those that could not be checked."""
+    passed: list[Overrun] = []
+    unknown: list[str] = []
+    for name, measure in MEASURES.items():
+        if (percent := getattr(limits, name)) is not None:
+            base, head = (_per_case(ledger, ledger.rows[side], measure) for side in SIDES)
+            if np.isnan(base + head).all():
+                unknown.append(name)
+            elif (rise := rise_beyond(base, head, percent / 100)) is not None:
+                passed.append(Overrun(name, rise, percent / 100))
+    return tuple(passed), unknown
+
+
+def _per_case(ledger: SuiteLedger, rows: Mapping[Key, Row], measure: Measure) -> Floats:
+    values: list[list[float]] = [[] for _ in ledger.suite.cases]
+    for (case, _), row in regular_rows(ledger, rows).items():
+        if row.kind not in UNANSWERED and (value := measure(row)) is not None:
+            values[case].append(value)
+    return np.array([fmean(known) if known else math.nan for known in values])
+
+
+def timeline(rows: Sequence[Row]) -> tuple[Moment, ...]:
+    answered = [row for row in rows if row.kind not in UNANSWERED]
+    if not answered:
+        return ()
+    start, end = min(row.at for row in answered), max(row.at for row in answered)
+    slices = min(MOMENTS, math.ceil(len(answered) / 10))
+    width = (end - start) / slices or 1.0
+    counts: list[Counter[str]] = [Counter() for _ in range(slices)]
+    for row in answered:
+        counts[min(int((row.at - start) / width), slices - 1)][row.backend] += 1
+    return tuple(Moment(round(i * width, 3), dict(sorted(count.items()))) for i, count in enumerate(counts))

@@ -1,0 +1,57 @@
+"""The verdict on results that were made elsewhere."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from gate.stats import Decision, Policy, Sample, decide
+from gate.suite.results import to_sample
+from gate.verdict.details import rank
+from gate.verdict.from_log import field_values, named_cases
+from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict
+
+
+def judge_results(
+    base: Iterable[Any], head: Iterable[Any], names: tuple[str, str], policy: Policy
+) -> Verdict:
+    sample, unpaired = to_sample(base, head, names)
+    decision = decide(sample, policy, suites=1, live=False)
+    suite = SuiteVerdict(
+        **field_values(decision),
+        name="results",
+        fingerprints_sent=any(sample.backends),
+        unpaired=unpaired,
+        details=_details(sample, decision),
+    )
+    return Verdict(
+        verdict=suite.verdict, source="compare", base=names[0], head=names[1], policy=policy, suites=(suite,)
+    )
+
+
+def _details(sample: Sample, decision: Decision) -> tuple[CaseDetail, ...]:
+    scores: defaultdict[int, list[list[float | None]]] = defaultdict(lambda: [[], []])
+    for side, calls in enumerate((sample.base, sample.head)):
+        for case, score in zip(calls.case.tolist(), calls.score.tolist(), strict=True):
+            scores[case][side].append(None if math.isnan(score) else score)
+    details = []
+    for ranked in rank([case.id for case in sample.cases], scores, named_cases(decision)):
+        case, (base, head) = sample.cases[ranked.index], map(_side, scores[ranked.index])
+        details.append(
+            CaseDetail(
+                id=case.id,
+                input="",
+                status=ranked.status,
+                tags=case.tags,
+                critical=case.critical,
+                base=base,
+                head=head,
+            )
+        )
+    return tuple(details)
+
+
+def _side(scores: Sequence[float | None]) -> CaseSide:
+    known = [score for score in scores if score is not None]
+    return CaseSide(passes=known.count(1.0), calls=len(known), mean=fmean(known) if known else None)

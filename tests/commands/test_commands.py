@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from gate import pipeline
+from tests.support import suites
+from tests.support.command import clean_env, evalverdict
+
+ROOT = Path(__file__).parents[2]
+PROMPTFOO = "prompts: ['Hi {{name}}']\nproviders: [openai:gpt-4o-mini]\ntests: [{vars: {name: A}, assert: [{type: contains, value: A}]}]"
+
+
+def test_noise_shows_flaky_cases_and_brittle_checks(repo, model, cli):
+    seen = Counter()
+
+    def answer(request):
+        number = suites.ticket(request)
+        seen[number] += 1
+        if number == 0:
+            return f"A long answer, worded anew each time. {'Really. ' * 10}{seen[number]}"
+        return "unsure" if number == 1 and seen[number] % 2 else f"team{number}"
+
+    model.answer = answer
+    repo.write(suites.files(4))
+    result = cli("noise", "--repeats", "4")
+    (suite,) = json.loads((result.out / "noise.json").read_text())["suites"]
+    assert (result.status, len(model.requests), suite["noise"]["flaky"], suite["brittle"]) == (
+        0,
+        16,
+        ["c1"],
+        ["c0"],
+    )
+    assert suite["distinct_answers"] == {"1": 2, "2": 1, "4": 1}
+    assert (suite["noise"]["pass_all"][0], suite["noise"]["pass_all"][-1]) == (0.625, 0.5)
+    assert "rubric" in result.output
+
+
+def test_init_writes_a_suite_that_works_and_fits_the_schema(repo, model, cli):
+    repo.commit({"README.md": "Hello"})
+    assert cli("init").status == 0
+    model.answer = lambda request: "Billing"
+    result = cli("run")
+    assert (result.status, result.suite["outcome"], result.suite["head"]["mean"]) == (
+        0,
+        "new",
+        pytest.approx(1 / 3),
+    )
+    schema = json.loads((repo.path / ".github/evalverdict.schema.json").read_text())
+    config = yaml.safe_load((repo.path / "evalverdict.yml").read_text())
+    jsonschema.validate(config, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(config | {"policy": {"repeat": 3}}, schema)
+    workflow = (repo.path / ".github/workflows/evalverdict.yml").read_text()
+    assert workflow == (ROOT / "examples/workflows/evalverdict.yml").read_text()
+
+
+def test_init_overwrites_nothing(repo, cli):
+    mine = {".github/workflows/evalverdict.yml": "mine", "evals/triage/prompt.md": "mine"}
+    repo.write(mine)
+    cli("init")
+    first = {file: file.read_bytes() for file in repo.path.rglob("*") if file.is_file()}
+    assert "Wrote" not in cli("init").output
+    assert {file: file.read_bytes() for file in repo.path.rglob("*") if file.is_file()} == first
+    assert all((repo.path / name).read_text() == "mine" for name in mine)
+    assert "evals/triage-2/prompt.md" in (repo.path / "evalverdict.yml").read_text()
+
+
+def test_init_points_the_workflow_at_a_promptfoo_config(repo, cli):
+    repo.write({"my evals/promptfooconfig.yaml": PROMPTFOO})
+    assert "Mend" not in cli("init").output
+    steps = yaml.safe_load((repo.path / ".github/workflows/evalverdict.yml").read_text())["jobs"][
+        "evalverdict"
+    ]["steps"]
+    assert steps[1]["with"]["config"] == "my evals/promptfooconfig.yaml"
+    assert not (repo.path / "evalverdict.yml").exists()
+
+
+def test_the_demo_passes_a_false_alarm_and_holds_a_regression(tmp_path):
+    result = evalverdict("demo", "--out", "shown", cwd=tmp_path)
+    harmless, regression = (
+        json.loads((result.out / name / "verdict.json").read_text()) for name in ("harmless", "regression")
+    )
+    assert (result.status, harmless["verdict"], regression["verdict"]) == (0, "pass", "hold")
+    assert "cry wolf" in result.output
+    assert "recorded" in result.output
+
+
+def test_a_config_path_is_relative_to_where_you_are(repo, model):
+    repo.commit({f"evals/{name}": content for name, content in suites.files().items()})
+    result = evalverdict("run", "--config", "evalverdict.yml", cwd=repo.path / "evals")
+    assert (result.status, result.verdict["config"]) == (0, "evals/evalverdict.yml")
+    assert "--config evals/evalverdict.yml" in evalverdict("run", cwd=repo.path).verdict["problem"]
+
+
+@pytest.mark.parametrize(
+    "args", [["run", "--shard", "0/2"], ["run", "--nope"], ["report", "nowhere"], ["run"], []]
+)
+def test_misuse_exits_2(tmp_path, args):
+    result = evalverdict(*args, cwd=tmp_path)
+    assert (result.status, "Traceback" in result.output) == (2, False)
+
+
+def test_a_crash_exits_2_without_the_key(repo, model, cli, monkeypatch):
+    def crash(job, progress):
+        raise RuntimeError(job.env["OPENAI_API_KEY"])
+
+    monkeypatch.setattr(pipeline, "run", crash)
+    result = cli("run")
+    assert (result.status, "RuntimeError: [redacted]" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize("args", [["--help"], ["run", "--base", "main"]])
+def test_openai_is_imported_only_for_a_call(repo, args):
+    repo.commit(suites.files())
+    command = [sys.executable, "-X", "importtime", "-m", "gate", *args]
+    done = subprocess.run(command, cwd=repo.path, env=clean_env({}), capture_output=True, text=True)
+    assert (done.returncode, "typer" in done.stderr, "openai" in done.stderr) == (0, True, False)
+
+
+def test_the_shell_completes_commands(tmp_path):
+    env = {"_EVALVERDICT_COMPLETE": "complete_bash", "COMP_WORDS": "evalverdict no", "COMP_CWORD": "1"}
+    assert evalverdict(cwd=tmp_path, env=env).output.split() == ["noise"]

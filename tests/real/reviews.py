@@ -1,0 +1,14 @@
+"""The reviews example, and two pull requests against it."""
+
+from pathlib import Path
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "reviews"
+FILES = {file.name: file.read_bytes() for file in EXAMPLE.iterdir()}
+PROMPT = FILES["prompt.yml"].decode()
+
+REWORDED = PROMPT.replace(
+    "Say whether the review is positive or negative. Answer with one word.",
+    "Decide if the review is positive or negative. Reply with a single word.",
+)
+# The example turns are gone, as if to save tokens.
+DAMAGED = "".join(line for line in PROMPT.splitlines(True) if not line.startswith("- {") or "{{" in line)

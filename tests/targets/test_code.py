@@ -1,0 +1,136 @@
+"""The team's own code as the target."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support import suites
+
+RULES = "def label(text):\n    return 'team' + text.split()[1]\n"
+WORSE = "def label(text):\n    return 'team0'\n"
+FUNCTION = """\
+import os
+from lib.rules import label
+
+def answer(case):
+    print("chatter on standard output")
+    return {"output": label(case["text"]), "fingerprint": "v1", "model": str(os.getpid()), "usage": {"input_tokens": 4}}
+"""
+COMMAND = """\
+import json, sys
+from lib.rules import label
+
+print(json.dumps({"output": label(json.load(sys.stdin)["text"])}))
+"""
+
+
+def base(target="python: app.py:answer", app=FUNCTION, more=""):
+    config = suites.config(suite=more).replace("model: gpt-4o-mini\n    prompt: prompt.md", target)
+    return {
+        "evalverdict.yml": config,
+        "app.py": app,
+        "lib/rules.py": RULES,
+        "cases.csv": suites.cases(range(4)),
+    }
+
+
+def returning(expression):
+    return f"import os, time\ndef answer(case):\n    return {expression}\n"
+
+
+@pytest.mark.parametrize("files", [base(), base(f"command: [{sys.executable}, -S, app.py]", COMMAND)])
+def test_each_side_runs_its_own_revisions_imports(gate, repo, files):
+    result = gate({"lib/rules.py": WORSE}, base=files, PYTHONPATH=str(repo.path), OPENAI_API_KEY="")
+    assert (result.status, result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 1, 0.25)
+    assert result.suite["changed_files"] == ["lib/rules.py"]
+    assert not list(repo.path.rglob("__pycache__"))
+
+
+def test_workers_stay_alive_and_report_their_backend(gate):
+    calls = gate({"README.md": "Any change"}, "--concurrency", "1", base=base()).records()
+    assert (len(calls), len({call["served_model"] for call in calls})) == (16, 2)
+    assert {(call["system_fingerprint"], call["input_tokens"]) for call in calls} == {("v1", 4)}
+
+
+def test_paths_say_what_makes_it_run_and_the_head_cannot_narrow_them(gate, repo, cli):
+    assert gate({"README.md": "Docs"}, base=base(more="paths: [lib]")).suite["outcome"] == "unchanged"
+    repo.write(base(more="paths: [nothing]") | {"lib/rules.py": WORSE})
+    assert cli("run", "--base", "main").status == 1
+
+
+def test_the_gates_own_output_is_not_a_change(gate, repo, cli):
+    (repo.path / "out").mkdir()
+    gate({}, "--out", "out", base=base())
+    assert cli("run", "--base", "main", "--out", "out").suite["outcome"] == "unchanged"
+
+
+def test_the_code_gets_neither_the_answers_nor_our_github_token(gate):
+    token = "ghs_0123456789abcdef"
+    app = returning("{'case': case, 'env': sorted(os.environ)}")
+    tokens = {
+        "GITHUB_TOKEN": token,
+        "INPUT_GITHUB-TOKEN": token,
+        "ALIAS": token,
+        "ACTIONS_RUNTIME_TOKEN": "x",
+    }
+    result = gate(
+        {"README.md": "x"}, "--concurrency", "1", base=base(app=app), GITHUB_OUTPUT="file", **tokens
+    )
+    seen = json.loads(result.records()[0]["answer"])
+    assert (list(seen["case"]), "OPENAI_API_KEY" in seen["env"]) == (["text"], True)
+    assert not {*tokens, "GITHUB_OUTPUT"} & set(seen["env"])
+
+
+@pytest.mark.parametrize(
+    ("app", "error"),
+    [
+        (returning("1 / 0"), "ZeroDivisionError: division by zero (app.py:3)"),
+        ("def answer(:", "SyntaxError"),
+        (returning("os._exit(3)"), "Exited with status 3"),
+        (returning("{'error': 'No index'}"), "No index"),
+    ],
+)
+def test_a_crash_on_the_head_counts_against_it(gate, app, error):
+    result = gate({"app.py": app}, "--concurrency", "2", base=base() | {"cases.csv": suites.cases([1])})
+    assert (result.status, error in result.comment) == (1, True)
+
+
+def test_code_that_overruns_is_stopped(repo, cli):
+    repo.write(base(app=returning("time.sleep(600)"), more="timeout: 0.2") | {"cases.csv": suites.cases([1])})
+    result = cli("noise", "--repeats", "2")
+    assert (result.status, {call["kind"] for call in result.records()}) == (2, {"timed-out"})
+
+
+def test_a_base_that_always_crashes_is_no_yardstick(gate):
+    result = gate({"app.py": FUNCTION}, "--concurrency", "2", base=base(app="import not_installed"))
+    assert (result.status, result.suite["head"]["mean"], "not_installed" in result.suite["problem"]) == (
+        2,
+        1,
+        True,
+    )
+
+
+def test_an_outage_behind_the_code_is_retried(gate, quick_retries):
+    app = """\
+        import asyncio
+        seen = set()
+
+        class RateLimitError(Exception):
+            status_code = 429
+
+        async def answer(case):
+            await asyncio.sleep(0)
+            if case["text"] not in seen:
+                seen.add(case["text"])
+                raise RateLimitError() if len(seen) % 2 else ConnectionResetError()
+            return "team" + case["text"].split()[1]
+    """
+    result = gate({"app.py": app}, "--concurrency", "1", base=base())
+    assert (result.status, result.suite["head"]["mean"]) == (0, 1)
+
+
+def test_a_command_that_does_not_print_json_is_told_so(repo, cli):
+    repo.write(base("command: echo hello"))
+    result = cli("noise")
+    assert (result.status, "output is not JSON" in result.records()[0]["error"]) == (2, True)
