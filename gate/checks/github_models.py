@@ -6,7 +6,7 @@ from gate.checks.judge import TRIES
 from gate.checks.model import Attempt, CheckError, CheckResult
 from gate.checks.promptfoo.questions import ask_for
 from gate.suite.github_models import BuiltInEvaluator, ChoiceEvaluator, StringEvaluator, fill
-from gate.suite.model import Check
+from gate.suite.model import Check, Model
 
 _COMPARISONS = {
     "equals": (str.__eq__, "is", "is not"),
@@ -42,9 +42,9 @@ async def grade(check: Check, attempt: Attempt) -> CheckResult:
     if isinstance(evaluator, StringEvaluator):
         return _string(evaluator, answer)
     if isinstance(evaluator, ChoiceEvaluator):
-        score, reason = await _choose(evaluator, answer, attempt)
+        score, reason = await _choose(evaluator, check.models[0], answer, attempt)
     else:
-        score, reason = await _rate(evaluator, answer, attempt)
+        score, reason = await _rate(evaluator, check.models[0], answer, attempt)
     return CheckResult(evaluator.name, score > 0, min(max(score, 0.0), 1.0), reason)
 
 
@@ -58,23 +58,27 @@ def _string(evaluator: StringEvaluator, answer: str) -> CheckResult:
     return CheckResult(evaluator.name, holds, float(holds), reason)
 
 
-async def _choose(evaluator: ChoiceEvaluator, answer: str, attempt: Attempt) -> tuple[float, str]:
+async def _choose(
+    evaluator: ChoiceEvaluator, judge: Model, answer: str, attempt: Attempt
+) -> tuple[float, str]:
     prompt = fill(evaluator.prompt, {**evaluator.values, "completion": answer}, attempt.case.where)
     system = [{"role": "system", "content": evaluator.system}] if evaluator.system else []
     # Scores may be on any scale, and the gate's run from 0 to 1.
     top = max(1.0, *(score for _, score in evaluator.choices))
     for _ in range(TRIES):
-        reply = await attempt.services.ask(evaluator.judge, [*system, {"role": "user", "content": prompt}])
+        reply = await attempt.services.ask(judge, [*system, {"role": "user", "content": prompt}])
         for choice, score in evaluator.choices:
             if choice.lower() in reply.text.lower():
                 return score / top, f"the judge chose '{choice}'"
     raise CheckError(f"the judge of '{evaluator.name}' named no choice: {reply.text[:200] or reply.kind}")
 
 
-async def _rate(evaluator: BuiltInEvaluator, answer: str, attempt: Attempt) -> tuple[float, str]:
+async def _rate(
+    evaluator: BuiltInEvaluator, judge: Model, answer: str, attempt: Attempt
+) -> tuple[float, str]:
     worst, best = _SCALES[evaluator.uses]
     task = f"Give `answer` a whole-number `rating` from 1, where {worst}, to 5, where {best}."
     schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}
     data = {**evaluator.values, "answer": answer}
-    rating = await ask_for(attempt.services, evaluator.judge, task, data, "rating", schema)
+    rating = await ask_for(attempt.services, judge, task, data, "rating", schema)
     return (rating - 1) / 4, f"rated {rating} of 5"

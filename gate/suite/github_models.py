@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 from gate.errors import GateError, Where, suggest
 from gate.suite.documents import Map, locate, parse_json, typed
@@ -14,7 +13,6 @@ from gate.suite.model import Case, ChatTarget, Check, Config, Endpoint, Message,
 from gate.suite.promptfoo.cases import MAX_CASES, too_many
 from gate.suite.promptfoo.shapes import Number, Shape, checked, located, unsupported
 from gate.suite.schema import read_settings
-from gate.suite.tables import canonical
 from gate.suite.templates import MAX_RENDERED_CHARACTERS
 from gate.suite.tree import Tree
 
@@ -63,7 +61,6 @@ class StringEvaluator:
 @dataclass(frozen=True, slots=True)
 class ChoiceEvaluator:
     name: str
-    judge: Model
     system: str
     prompt: str
     values: Mapping[str, Any]  # the columns that the prompt names
@@ -73,7 +70,6 @@ class ChoiceEvaluator:
 @dataclass(frozen=True, slots=True)
 class BuiltInEvaluator:
     name: str
-    judge: Model
     uses: str
     values: Mapping[str, str]
 
@@ -84,7 +80,7 @@ class Messages:
 
     @property
     def reads(self) -> frozenset[str]:
-        return frozenset(canonical(name) for _, text in self.messages for name in _PLACEHOLDER.findall(text))
+        return frozenset(name for _, text in self.messages for name in _PLACEHOLDER.findall(text))
 
     def render(self, case: Case) -> list[Message]:
         return [
@@ -137,7 +133,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         target=ChatTarget(_model(model, _params(file)), prompt),
         cases=tuple(cases),
         where=file.where,
-        graded_columns=frozenset(map(canonical, graded)),
+        graded_columns=frozenset(graded),
         files=(path,),
     )
     settings = read_settings(file.get("evalverdict", {}), locate(file, "evalverdict", file.where))
@@ -152,8 +148,9 @@ def _model(name: str, params: Mapping[str, Any]) -> Model:
 
 
 def _at_openai() -> bool:
-    url = os.environ.get("OPENAI_BASE_URL")
-    return not url or urlsplit(url).hostname == "api.openai.com"
+    names = ("INPUT_BASE-URL", "INPUT_BASE_URL", "OPENAI_BASE_URL")  # the action's input comes first
+    url = next((value for name in names if (value := os.environ.get(name, "").strip())), None)
+    return url is None or url.startswith("https://api.openai.com/")
 
 
 def _message(entry: Any, where: Where) -> tuple[str, str]:
@@ -193,8 +190,10 @@ def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: 
             written = checked(entry["string"], _STRING, "a string evaluator", where)
             comparison = next((key for key in _STRING if written.get(key, "") != ""), None)
             text = _shown(written[comparison]) if comparison else ""
-            graded.update(_PLACEHOLDER.findall(text))
-            expected = fill(text, row, case)
+            graded.update(named := _PLACEHOLDER.findall(text))
+            if missing := next((key for key in named if key.isidentifier() and key not in row), None):
+                raise GateError(f"This row has no '{missing}' for '{name}'. {suggest(missing, row)}", case)
+            expected = fill(text, {key: "" if row[key] is None else row[key] for key in row}, case)
             # Every answer holds the empty text. Only `equals` can mean it.
             if comparison is None or (not expected.strip() and comparison != "equals"):
                 raise GateError(
@@ -203,8 +202,9 @@ def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: 
             yield Check(KIND, StringEvaluator(name, comparison, expected))
             continue
         evaluator = _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
+        judge = _model(entry["llm"]["modelId"] if "llm" in entry else BUILT_IN_JUDGE, {})
         graded.update(evaluator.values)
-        yield Check(KIND, evaluator, remote=True, models=(evaluator.judge,))
+        yield Check(KIND, evaluator, remote=True, models=(judge,), where=where)
 
 
 def _by_choice(name: str, entry: Map, row: Mapping[str, Any]) -> ChoiceEvaluator:
@@ -215,8 +215,7 @@ def _by_choice(name: str, entry: Map, row: Mapping[str, Any]) -> ChoiceEvaluator
     written = [checked(item, shape, "a choice", where) for item, where in located(llm["choices"], llm.where)]
     choices = tuple((_shown(item.get("choice", "")), item.get("score", 0)) for item in written)
     values = {key: row[key] for key in _PLACEHOLDER.findall(llm["prompt"]) if key in row}
-    judge = _model(llm["modelId"], {})
-    return ChoiceEvaluator(name, judge, llm.get("systemPrompt", ""), llm["prompt"], values, choices)
+    return ChoiceEvaluator(name, llm.get("systemPrompt", ""), llm["prompt"], values, choices)
 
 
 def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> BuiltInEvaluator:
@@ -228,4 +227,4 @@ def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> Bui
     if uses == "github/similarity" and not row.get("expected"):
         raise GateError(f"'{uses}' needs 'expected' in this row.", case)
     values = {key: _shown(row[key]) for key in BUILT_IN[uses] if key in row}
-    return BuiltInEvaluator(name, _model(BUILT_IN_JUDGE, {}), uses, values)
+    return BuiltInEvaluator(name, uses, values)

@@ -43,7 +43,8 @@ def _enforced(schema: Any) -> Any:
     if isinstance(name := result.get("format"), str):
         if name not in _FORMATS:
             raise ValueError(f"the format '{name}' is not supported. These are: {', '.join(_FORMATS)}")
-        result["allOf"] = [*result.get("allOf", []), {"pattern": rf"^{_FORMATS[name]}\Z"}]
+        also = f"(?=.*?(?:{result['pattern']}))" if "pattern" in result else ""
+        result["pattern"] = rf"^{also}(?:{_FORMATS[name]})\Z"
     if result.get("nullable") is True and isinstance(result.get("type"), str):
         result["type"] = [result["type"], "null"]
     return result

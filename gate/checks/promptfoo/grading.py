@@ -1,5 +1,6 @@
 """Transforms, weights and thresholds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +18,11 @@ from gate.suite.promptfoo.spec import KIND, Assertion, Python, Spec
 from gate.suite.promptfoo.values import parse_or
 
 _FACTS = plain.FACTS | data.FACTS
+# What promptfoo's context may hold and ours never does, read as .name, ["name"] or .get("name").
+_NOT_IN_CONTEXT = re.compile(
+    r"""\b(?:context|providerResponse)["'\])?]*(?:\.get\(["']|\[["']|\.)"""
+    r"""(metadata|logProbs|trace|provider|raw)\b"""
+)
 
 
 class _TransformFailed(Exception):
@@ -27,7 +33,7 @@ async def grade(check: Check, attempt: Attempt) -> CheckResult:
     """A test scores 1 or 0. Raises CheckError when an assertion can't say."""
     spec: Spec = check.value
     output = provider_output(attempt)
-    subject = Subject(output, spec, attempt, output)
+    subject = Subject(output, spec, attempt, output, check.models)
     try:
         for transform in spec.transforms:
             subject = _transformed(subject, transform)
@@ -117,6 +123,8 @@ def validate(check: Check) -> None:
 
 @lru_cache(maxsize=1024)
 def _validate_code(code: Script | Python) -> None:
+    if found := _NOT_IN_CONTEXT.search(code.code if isinstance(code, Script) else code.text):
+        raise ValueError(f"'{found[1]}' in a script's context is not supported")
     if isinstance(code, Script):
         code.validate()
         return

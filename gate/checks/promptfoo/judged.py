@@ -12,7 +12,7 @@ from gate.checks.promptfoo.data import objects_in
 from gate.checks.promptfoo.questions import ask_for
 from gate.checks.promptfoo.subject import Finding, Subject
 from gate.suite.documents import typed
-from gate.suite.model import Message, Model
+from gate.suite.model import Message
 from gate.suite.promptfoo import nunjucks
 from gate.suite.promptfoo.spec import Assertion
 from gate.suite.promptfoo.values import is_number, parse_or, stringify
@@ -22,7 +22,6 @@ DEFAULT_RETRIEVAL_SCORE = 0.5
 SLACK = sys.float_info.epsilon
 GUESSED_QUESTIONS = 3
 
-_FLAGS = {"type": "array", "items": {"type": "boolean"}}
 _CLAIMS = {
     "type": "array",
     "items": {
@@ -49,11 +48,6 @@ _GUESS = (
 )
 
 
-def _model(model: Model | None) -> Model:
-    assert model is not None  # the reader gives one to each type that needs it
-    return model
-
-
 def _question(subject: Subject) -> str:
     assert subject.spec.prompt is not None
     return subject.spec.prompt.text(subject.attempt.case)
@@ -64,7 +58,7 @@ async def _rubric(assertion: Assertion, subject: Subject) -> Finding:
         holds, score, reason = await _own_rubric_prompt(assertion, assertion.rubric_prompt, subject)
     else:
         grade = await ask_judge(
-            subject.attempt.services, _model(assertion.judge), assertion.value, subject.text
+            subject.attempt.services, subject.judge(assertion), assertion.value, subject.text
         )
         holds, score, reason = grade.passed, grade.score, grade.reason
     holds = holds and (assertion.threshold is None or score >= assertion.threshold)
@@ -83,7 +77,7 @@ async def _own_rubric_prompt(
     turns = written if is_chat else [{"role": "user", "content": template}]
     messages: list[Message] = nunjucks.render_data(turns, variables, where)
     for _ in range(TRIES):
-        reply = await subject.attempt.services.ask(_model(assertion.judge), messages)
+        reply = await subject.attempt.services.ask(subject.judge(assertion), messages)
         grade = next(iter(objects_in(reply.text)), {})
         said, score = grade.get("pass"), parse_or(str(grade.get("score")), None)
         reason = str(grade.get("reason", ""))[:500]
@@ -96,7 +90,7 @@ async def _own_rubric_prompt(
 
 
 async def _closed_question(assertion: Assertion, subject: Subject) -> Finding:
-    judge, inputs = _model(assertion.judge), {"question": _question(subject)}
+    judge, inputs = subject.judge(assertion), {"question": _question(subject)}
     grade = await ask_judge(subject.attempt.services, judge, assertion.value, subject.text, inputs)
     return Finding.of(grade.passed, assertion, grade.reason)
 
@@ -104,7 +98,7 @@ async def _closed_question(assertion: Assertion, subject: Subject) -> Finding:
 async def _ask(
     assertion: Assertion, subject: Subject, task: str, data: Mapping[str, Any], name: str, schema: Any
 ) -> Any:
-    return await ask_for(subject.attempt.services, _model(assertion.judge), task, data, name, schema)
+    return await ask_for(subject.attempt.services, subject.judge(assertion), task, data, name, schema)
 
 
 async def _factuality(assertion: Assertion, subject: Subject) -> Finding:
@@ -119,7 +113,7 @@ async def _factuality(assertion: Assertion, subject: Subject) -> Finding:
 
 async def _similar(assertion: Assertion, subject: Subject) -> Finding:
     threshold = DEFAULT_SIMILARITY if assertion.threshold is None else assertion.threshold
-    services, model, values = subject.attempt.services, _model(assertion.embedder), []
+    services, model, values = subject.attempt.services, subject.embedder(assertion), []
     for expected in assertion.value:
         values.append(await similarity(services, model, expected, subject.text))
         if values[-1] >= threshold - SLACK:
@@ -158,7 +152,12 @@ async def _supported(assertion: Assertion, subject: Subject) -> Finding:
 async def _context_relevance(assertion: Assertion, subject: Subject) -> Finding:
     passages = _passages(assertion, subject)
     data = {"question": subject.spec.variables["query"], "passages": passages}
-    schema = _FLAGS | {"minItems": len(passages), "maxItems": len(passages)}
+    schema = {
+        "type": "array",
+        "items": {"type": "boolean"},
+        "minItems": len(passages),
+        "maxItems": len(passages),
+    }
     needed = await _ask(assertion, subject, _NEEDED, data, "needed", schema)
     return _share(assertion, sum(needed) / max(len(passages), 1), "share of the context that is needed")
 
@@ -168,7 +167,7 @@ async def _answer_relevance(assertion: Assertion, subject: Subject) -> Finding:
     asked = query if isinstance(query, str) else _question(subject)
     schema = {"type": "array", "items": {"type": "string"}, "minItems": 1}
     guesses = await _ask(assertion, subject, _GUESS, {"answer": subject.text}, "questions", schema)
-    services, model = subject.attempt.services, _model(assertion.embedder)
+    services, model = subject.attempt.services, subject.embedder(assertion)
     values = [await similarity(services, model, asked, guess) for guess in guesses[:GUESSED_QUESTIONS]]
     return _share(assertion, math.fsum(values) / len(values), "relevance")
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gate.checks.model import Attempt
+from gate.checks.model import Attempt, CheckError
 from gate.suite.documents import typed
+from gate.suite.model import Model
 from gate.suite.promptfoo.spec import Assertion, Spec
 from gate.suite.promptfoo.values import parse_or, stringify
 
@@ -29,6 +30,13 @@ class Subject:
     spec: Spec
     attempt: Attempt
     before_transforms: Any
+    models: tuple[Model, ...]
+
+    def judge(self, assertion: Assertion) -> Model:
+        return _chosen([model for model in self.models if model.api != "embeddings"], assertion.judge)
+
+    def embedder(self, assertion: Assertion) -> Model:
+        return _chosen([model for model in self.models if model.api == "embeddings"], assertion.embedder)
 
     @property
     def text(self) -> str:
@@ -56,6 +64,13 @@ class Subject:
         return {"vars": typed(dict(self.spec.variables)), "prompt": {"raw": prompt.raw if prompt else ""}}
 
 
+def _chosen(models: list[Model], place: int) -> Model:
+    """Only the Check's models are called: the gate has made sure that the base trusts them with a key."""
+    if not models:
+        raise CheckError("the base names no model that could grade this assertion")
+    return models[min(place, len(models) - 1)]
+
+
 def _prompt_text(request: Mapping[str, Any]) -> str:
     if "arguments" in request:
         return str(request["arguments"][0])
@@ -72,7 +87,8 @@ def provider_output(attempt: Attempt) -> Any:
     answer, request = attempt.answer, attempt.request
     if answer.tool_calls and "input" in request:
         return "\n".join(
-            stringify({"type": "function_call", **call["function"]}) for call in answer.tool_calls
+            stringify({"type": "function_call", "call_id": call["id"], **call["function"]})
+            for call in answer.tool_calls
         )
     if answer.tool_calls and answer.text:
         return {"role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls}

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.errors import GateError, Where, suggest
 from gate.suite.documents import Map, parse_yaml, typed
+from gate.suite.model import Model
 from gate.suite.promptfoo import nunjucks
 from gate.suite.promptfoo.javascript import Script
 from gate.suite.promptfoo.providers import Graders
@@ -69,7 +70,7 @@ def split_list(text: str, where: Where) -> list[str]:
 
 @dataclass
 class AssertionReader:
-    """Reads one test's assertions. `reads` gathers the vars that they use."""
+    """Reads one test's assertions. `reads` and `models` gather what they use."""
 
     source: Source
     graders: Graders
@@ -77,6 +78,7 @@ class AssertionReader:
     options: Mapping[str, Any]
     test: Where
     reads: set[str] = field(default_factory=set)
+    models: list[Model] = field(default_factory=list)
 
     def read(self, entries: Any, where: Where, *, nested: bool = False) -> Iterator[Assertion]:
         for outer, outer_place in located(self.source.follow(entries, where), where):
@@ -126,10 +128,16 @@ class AssertionReader:
             context_transform=self.script(entry.get("contextTransform"), where),
             config=self._factuality(where) if kind == "factuality" else typed(entry.get("config")),
             normal_form="NFC" if form is True else form or None,
-            judge=self.graders.judge(named, where) if kind in JUDGED else None,
-            embedder=self.graders.embedder(named, where) if embeds else None,
+            judge=self._place(self.graders.judge(named, where)) if kind in JUDGED else 0,
+            embedder=self._place(self.graders.embedder(named, where)) if embeds else 0,
             rubric_prompt=self._rubric_prompt(kind, entry) if kind in JUDGED else None,
         )
+
+    def _place(self, model: Model) -> int:
+        if model not in self.models:
+            self.models.append(model)
+        embeds = model.api == "embeddings"
+        return [other for other in self.models if (other.api == "embeddings") == embeds].index(model)
 
     def _value(self, kind: str, entry: Map) -> Any:
         value, where = entry.get("value"), entry.where
@@ -181,7 +189,9 @@ class AssertionReader:
         code = Python(text)
         if is_file(text):
             path, name = self.source.function(text, where)
-            code = Python(self.source.text(path, where), f"{path}:{name or 'get_assert'}")
+            code = Python(
+                self.source.text(path, where), f"{self.source.relative(path)}:{name or 'get_assert'}"
+            )
         self._note_code(code.text)
         return code
 

@@ -1,7 +1,6 @@
 """Tests as cases: defaults applied, lists expanded and assertions rendered."""
 
 import math
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -55,15 +54,8 @@ def _choices(source: Source, value: Any, where: Where) -> list[Any] | None:
     if is_file(value):
         pattern = source.path(value, where)
         if (paths := source.tree.glob(pattern, where)) != [pattern]:
-            return [FILE + posixpath.relpath(f"/{path}", f"/{source.folder}") for path in paths]
+            return [FILE + source.relative(path) for path in paths]
     return None
-
-
-def as_check(spec: Spec) -> Check:
-    models = [model for leaf in spec.leaves() for model in (leaf.judge, leaf.embedder) if model]
-    remote = bool(models) or any(leaf.type == "python" for leaf in spec.leaves())
-    distinct = tuple(model for index, model in enumerate(models) if model not in models[:index])
-    return Check(KIND, spec, remote=remote, models=distinct)
 
 
 class CaseReader:
@@ -86,7 +78,7 @@ class CaseReader:
             case = Case(
                 id=None,
                 values=values,
-                checks=(as_check(self._spec(test, options, metadata, variables)),),
+                checks=(self._check(test, options, metadata, variables),),
                 where=where,
                 tags=tuple(shown(tag) for tag in (tags if isinstance(tags, list) else [tags])),
                 critical=shown(metadata.get("critical")).strip().lower() in ("true", "yes", "1"),
@@ -116,7 +108,9 @@ class CaseReader:
                 raise unsupported("transformVars that depends on a list to expand or on a file's name", where)
             yield values, variables
 
-    def _spec(self, test: Map, options: Mapping[str, Any], metadata: Any, variables: dict[str, Any]) -> Spec:
+    def _check(
+        self, test: Map, options: Mapping[str, Any], metadata: Any, variables: dict[str, Any]
+    ) -> Check:
         where, default = test.where, self._default
         reader = AssertionReader(self._source, self._graders, variables, options, where)
         parts = [test] if options.get("disableDefaultAsserts") else [default, test]
@@ -126,7 +120,7 @@ class CaseReader:
             for assertion in reader.read(part.get("assert", []), locate(part, "assert", where))
         )
         transform = reader.script(options.get("transform") or options.get("postprocess"), where)
-        return Spec(
+        spec = Spec(
             assertions=assertions,
             threshold=test.get("threshold", default.get("threshold")),
             transforms=(transform,) if transform else (),
@@ -134,3 +128,5 @@ class CaseReader:
             metadata=metadata,
             variables=variables,
         )
+        remote = bool(reader.models) or any(leaf.type == "python" for leaf in spec.leaves())
+        return Check(KIND, spec, remote=remote, models=tuple(reader.models))

@@ -1,5 +1,6 @@
 """One suite for each prompt and provider of a promptfoo config."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,15 +11,14 @@ from typing import Any
 from gate.errors import GateError, Where, suggest
 from gate.suite.documents import Map, locate
 from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Suite
-from gate.suite.promptfoo.cases import MAX_CASES, CaseReader, Listed, as_check, common_files, too_many
+from gate.suite.promptfoo.cases import MAX_CASES, CaseReader, Listed, common_files, too_many
 from gate.suite.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
 from gate.suite.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers
 from gate.suite.promptfoo.shapes import Number, Shape, checked, unsupported
 from gate.suite.promptfoo.source import Source, is_file
 from gate.suite.promptfoo.tests import OPTIONS, read_scenarios, read_test, read_tests
-from gate.suite.promptfoo.variables import TRANSFORM, Variables, mentioned, tags_in
+from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, mentioned, tags_in
 from gate.suite.schema import read_settings
-from gate.suite.tables import canonical
 from gate.suite.tree import Tree
 
 _CONFIG: Shape = {
@@ -172,7 +172,8 @@ def _indirect_reads(variables: Variables, listed: list[Listed]) -> frozenset[str
             elif isinstance(value, str):
                 exact = is_file(value) and "*" not in value
                 code.update(tags_in(source.variable(value, where) if exact else value))
-    return frozenset(mentioned([*code, variables.transform.code if variables.transform else ""], names))
+    code.add(variables.transform.code if variables.transform else "")
+    return frozenset(mentioned(code, names) | names & {PREFIX, SUFFIX, TRANSFORM})
 
 
 def _cases(listed: list[Listed], text: PromptText, prompt: Prompt, provider: Provider) -> tuple[Case, ...]:
@@ -182,9 +183,8 @@ def _cases(listed: list[Listed], text: PromptText, prompt: Prompt, provider: Pro
             case, check = item.case, item.case.checks[0]
             if provider.transform or check.models:
                 transforms = (*filter(None, [provider.transform]), *check.value.transforms)
-                case = replace(
-                    case, checks=(as_check(replace(check.value, transforms=transforms, prompt=prompt)),)
-                )
+                spec = replace(check.value, transforms=transforms, prompt=prompt)
+                case = replace(case, checks=(replace(check, value=spec),))
             cases.append(case)
     return tuple(cases)
 
@@ -200,21 +200,23 @@ def _suite(
         if refused := {"pythonExecutable", "storeOutputAs"} & {*provider.config, *config}:
             raise unsupported(f"'{min(refused)}'", where)
         path, function = source.function(provider.id.removeprefix("python:"), where)
-        source.text(path, where)
+        quoted = re.findall(r"""["'](\w+)["']""", source.text(path, where))
+        named = frozenset(mentioned(quoted, {column for case in cases for column in case.values}))
         options = {"id": provider.id, "config": {"basePath": ".", **provider.config}}
-        arguments = ProviderArguments(prompt, text.labels[0], config, options)
+        arguments = ProviderArguments(prompt, text.labels[0], config, options, named)
         target = CodeTarget(arguments, function=f"{path}:{function or 'call_api'}", folder=source.folder)
         files.append(path)
     else:
         target = ChatTarget(model_of(provider, config), prompt)
         if target.model.api == "embeddings":
             raise unsupported(f"Testing the embedding model '{provider.id}'", where)
-    graded = frozenset(canonical(column) for case in cases for column in case.checks[0].value.graded)
+    graded = frozenset(column for case in cases for column in case.checks[0].value.graded)
     return Suite(
         name=name,
         target=target,
         cases=cases,
         where=where,
         graded_columns=graded,
+        case_files=tuple(sorted({case.where.file for case in cases} - {source.config})),
         files=(*dict.fromkeys(files),),
     )

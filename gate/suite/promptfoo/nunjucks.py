@@ -21,6 +21,7 @@ from gate.suite.templates import MAX_TEMPLATE_CHARACTERS, guarded, render_bounde
 
 _MARKUP = re.compile(r"\{[{%#]")
 _UNCLOSED = re.compile(r"\{%[^%\n]*+$|\{\{[^}\n]*+$|\{#[^#\n]*+$", re.MULTILINE)
+_RUN_STATE = frozenset({"_conversation", "__evalId", "__evalStepId", "__repeatIndex"})
 _RAW = re.compile(r"\{%\s*raw\s*%\}")
 
 
@@ -237,8 +238,8 @@ def render(source: str, variables: Mapping[str, Any], where: Where) -> str:
         template, reads = _compile(source)
     if "env" in reads and "env" not in variables:
         raise GateError("'env' is not supported in templates: it could expose a key. Use a var.", where)
-    if "_conversation" in reads:
-        raise GateError("'_conversation' is not supported: cases run independently, in any order.", where)
+    if used := reads & _RUN_STATE:
+        raise GateError(f"'{min(used)}' is not supported: cases run independently, in any order.", where)
     return render_bounded(template, variables, where)
 
 

@@ -100,8 +100,6 @@ def _chat(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dic
 def _responses(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dict[str, Any]:
     params = {name: config[name] for name in _RESPONSES_AS_WRITTEN if name in config}
     params["max_output_tokens"] = config.get("max_output_tokens", None if reasons else cap or None)
-    if "tools" in params:
-        params["tools"] = [_flat(tool) for tool in params["tools"]]
     params["tool_choice"] = _flat(params.get("tool_choice"))
     if reasons:
         effort = {"effort": config["reasoning_effort"]} if "reasoning_effort" in config else {}

@@ -1,6 +1,5 @@
 """promptfoo's prompts: where they are written, and the text or messages that they make."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ from gate.suite.promptfoo.shapes import Shape, checked, located, unsupported
 from gate.suite.promptfoo.source import CODE_SUFFIXES, Source, is_file
 from gate.suite.promptfoo.values import parse, parse_or, stringify
 from gate.suite.promptfoo.variables import PREFIX, SUFFIX, Variables
-from gate.suite.tables import canonical, read_table
+from gate.suite.tables import read_table
 
 _SHAPE: Shape = {"raw": str, "id": str, "label": str, "display": str, "template": str, "config": dict}
 _SUFFIXES = (".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml", ".csv")
@@ -49,7 +48,7 @@ def read_prompts(source: Source, entries: Any, where: Where) -> Iterator[PromptT
             yield PromptText(labels[0] if labels else "prompt", raw, labels or (raw,), config, place)
             continue
         for path in source.tree.glob(source.path(raw, place), place):
-            name = posixpath.relpath(f"/{path}", f"/{source.folder}")
+            name = source.relative(path)
             for text, own_label in _in_file(source, path, place):
                 known = (*filter(None, [own_label]), *labels, name)
                 yield PromptText(known[0], text, (*known, raw), config, Where(path), path)
@@ -107,7 +106,7 @@ class Prompt:
 
     @property
     def reads(self) -> frozenset[str]:
-        return frozenset(map(canonical, self.names | self.indirect))
+        return self.names | self.indirect
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -120,7 +119,8 @@ class Prompt:
 
     def text(self, case: Case) -> str:
         variables = typed(self.variables.of(case.values, case.where))
-        raw = variables.pop(PREFIX, self.prefix) + self.raw + variables.pop(SUFFIX, self.suffix)
+        prefix, suffix = variables.pop(PREFIX, None), variables.pop(SUFFIX, None)
+        raw = f"{prefix or self.prefix}{self.raw}{suffix or self.suffix}"
         try:
             return self._filled(raw, variables, case.where)
         except GateError as error:
@@ -164,10 +164,11 @@ class ProviderArguments:
     label: str
     config: Mapping[str, Any]
     options: Mapping[str, Any]
+    named_in_code: frozenset[str]
 
     @property
     def reads(self) -> frozenset[str]:
-        return self.prompt.reads
+        return self.prompt.reads | self.named_in_code
 
     def render(self, case: Case) -> list[Any]:
         variables = typed(self.prompt.variables.of(case.values, case.where))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gate.errors import GateError, Where
-from gate.redaction import SECRET_NAME
 from gate.suite.documents import Map, locate
 from gate.suite.model import Endpoint, Model
 from gate.suite.promptfoo import nunjucks
@@ -49,6 +48,7 @@ _OTHER_APIS = (
     "completion|moderation|realtime|assistant|agents|image|video|tts|speech|transcription|codex|live"
 )
 _FROM_ENV = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
+_KEY_NAME = re.compile(r"(api.?key|(access|auth|api|bearer).?token|secret|password|authorization)$", re.I)
 _OPENROUTER = Endpoint("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
 
 
@@ -76,8 +76,7 @@ def read_env(env: Mapping[str, Any], where: Where) -> str | None:
 
 def refuse_keys(data: Any, where: Where) -> None:
     for name, value in data.items() if isinstance(data, dict) else ():
-        secret = SECRET_NAME.search(name) or name.lower() == "authorization"
-        if secret and isinstance(value, str) and value and not _FROM_ENV.search(value):
+        if _KEY_NAME.search(name) and isinstance(value, str) and value and not _FROM_ENV.search(value):
             problem = f"'{name}' puts a key in the config. Remove it, and name its variable in apiKeyEnvar."
             raise GateError(problem, locate(data, name, where))
         if name in ("headers", "passthrough"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from types import UnionType
-from typing import Any
+from typing import Any, get_args
 
 from gate.errors import GateError, Where, suggest
 from gate.suite.documents import Map, Written, locate, typed
@@ -10,7 +10,14 @@ from gate.suite.documents import Map, Written, locate, typed
 Shape = Mapping[str, type | UnionType]
 Number = int | float
 
-_KINDS = {str: "text", dict: "a mapping", list: "a list", bool: "true or false", float: "a number"}
+_KINDS: dict[object, str] = {
+    str: "text",
+    dict: "a mapping",
+    list: "a list",
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+}
 
 
 def unsupported(what: str, where: Where, fix: str = "") -> GateError:
@@ -34,8 +41,9 @@ def checked(data: Any, shape: Shape, what: str, where: Where, refused: Collectio
         if isinstance(value, Written) and not isinstance(value, shape[key]):
             value = typed(value)
         if not isinstance(value, shape[key]):
-            samples = {kind: name for kind, name in _KINDS.items() if isinstance(kind(), shape[key])}
-            raise GateError(f"'{key}' must be {' or '.join(samples.values())}.", locate(data, key, where))
+            kinds = get_args(shape[key]) or [shape[key]]
+            wanted = [_KINDS[kind] for kind in kinds if kind is not int or float not in kinds]
+            raise GateError(f"'{key}' must be {' or '.join(wanted)}.", locate(data, key, where))
         result[key] = value
     return result
 

@@ -26,7 +26,7 @@ class Source:
     """One config's files at one revision. Paths are relative to the config, as in promptfoo."""
 
     def __init__(self, tree: Tree, path: str, document: Any) -> None:
-        self.tree, self.folder = tree, posixpath.dirname(path)
+        self.tree, self.config, self.folder = tree, path, posixpath.dirname(path)
         self._texts: dict[str, str] = {}
         self._documents: dict[str, Any] = {path: document}
 
@@ -35,6 +35,9 @@ class Source:
         if "://" in relative or "{{" in relative:
             raise unsupported(f"The source '{reference}'", where, "Name a file in the repository.")
         return join(self.folder if folder is None else folder, relative, where)
+
+    def relative(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self.folder}")
 
     def function(self, reference: str, where: Where) -> tuple[str, str | None]:
         """The path and the name in `file://path:name`."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.suite.model import Model
 from gate.suite.promptfoo.javascript import Script
 from gate.suite.promptfoo.prompts import Prompt
 
@@ -13,7 +12,7 @@ KIND = "promptfoo"
 
 @dataclass(frozen=True, slots=True)
 class Python:
-    """A file's function, as "path/from/root.py:name", or else an inline body."""
+    """A file's function, as "path/from/config.py:name", or else an inline body."""
 
     text: str
     function: str | None = None
@@ -30,8 +29,9 @@ class Assertion:
     context_transform: Script | None = None
     config: Mapping[str, Any] | None = None
     normal_form: str | None = "NFC"
-    judge: Model | None = None
-    embedder: Model | None = None
+    # Places among the Check's models of each kind, which the gate may replace with the base's.
+    judge: int = 0
+    embedder: int = 0
     rubric_prompt: str | None = None
     members: tuple["Assertion", ...] = ()
 

@@ -1,0 +1,3 @@
+export function mentionsCity(output, { vars }) {
+  return output.includes(vars.city);
+}

@@ -1,0 +1,2 @@
+size: 1.50
+sides: [x, y]

@@ -1,0 +1,4 @@
+- role: system
+  content: file://system.txt
+- role: user
+  content: "In YAML: {{ word }}"

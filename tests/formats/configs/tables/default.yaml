@@ -1,0 +1,1 @@
+assert: [{type: not-contains, value: Ecuador}]

@@ -1,0 +1,131 @@
+import unicodedata
+
+import pytest
+import yaml
+
+from gate.checks.model import CheckError
+
+CHOICES = [{"choice": "Bad", "score": 0}, {"choice": "Fair", "score": 2}, {"choice": "Good", "score": 4}]
+JUDGED = {"llm": {"modelId": "openai/gpt-4.1", "prompt": "{{input}}: {{completion}}", "choices": CHOICES}}
+
+
+def prompt_file(evaluator=None, **keys):
+    document = {
+        "model": "openai/gpt-4o",
+        "messages": [{"role": "user", "content": "Answer {{input}}"}],
+        "testData": [{"input": "one", "expected": "Paris"}],
+        "evaluators": [{"name": "right", **(evaluator or {"string": {"contains": "{{expected}}"}})}],
+    }
+    return yaml.safe_dump(document | keys, allow_unicode=True)
+
+
+def graded(project, evaluator, text, judge=None):
+    (result,) = project.grade(project.suite(prompt_file(evaluator)).cases[0], text, judge)
+    return result
+
+
+def test_only_exact_placeholders_are_filled_and_only_once(project):
+    messages = [{"role": "System", "content": "{{input}} {{ input }} {{other}} {{list}}"}]
+    rows = [{"input": "{{expected}} {# {{7*7}}", "expected": "a", "list": [1, True]}]
+    content = "{{expected}} {# {{7*7}} {{ input }} {{other}} [1 true]"
+    assert project.requests(prompt_file(messages=messages, testData=rows)) == [
+        [{"role": "system", "content": content}]
+    ]
+
+
+def test_parameters_take_the_apis_names(project):
+    text = prompt_file(
+        modelParameters={"maxTokens": 9, "topP": 0.5},
+        responseFormat="json_schema",
+        jsonSchema='{"name": "a", "schema": {"minimum": 1.50}}',
+    )
+    form = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"minimum": 1.5}}}
+    assert project.suite(text).target.model.params == {"max_tokens": 9, "top_p": 0.5, "response_format": form}
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("", "gpt-4o"),
+        ("https://api.openai.com/v1", "gpt-4o"),
+        ("https://models.github.ai/inference", "openai/gpt-4o"),
+    ],
+)
+def test_the_publisher_is_dropped_only_for_openais_own_api(project, monkeypatch, url, name):
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    assert project.suite(prompt_file()).target.model.name == name
+
+
+@pytest.mark.parametrize(
+    ("string", "passing", "failing"),
+    [
+        ({"equals": "{{expected}}"}, " Paris\n", "paris"),
+        ({"contains": "{{expected}}"}, "in PARIS!", "Rome"),
+        ({"startsWith": "paris"}, "\nParis is", "in Paris"),
+        ({"endsWith": "paris"}, "in Paris ", "Paris is"),
+        ({"contains": "a", "equals": "b"}, "b", "a"),
+        ({"equals": "Việt"}, unicodedata.normalize("NFD", "Việt"), "Viet"),
+    ],
+)
+def test_string_evaluators(project, string, passing, failing):
+    assert [graded(project, {"string": string}, text).score for text in (passing, failing)] == [1, 0]
+
+
+@pytest.mark.parametrize("typed", ["no", "007", "1.10", "2024-01-05"])
+def test_expected_values_are_compared_as_typed(project, typed):
+    (case,) = project.suite(prompt_file({"string": {"equals": "{{expected}}"}}).replace("Paris", typed)).cases
+    assert project.grade(case, typed)[0].passed
+
+
+@pytest.mark.parametrize(("reply", "score"), [("good.", 1), ("FAIR", 0.5), ("good, not bad", 0)])
+def test_the_first_listed_choice_in_the_reply_decides(project, reply, score):
+    judge = project.judge(reply)
+    result = graded(project, JUDGED, " Paris ", judge)
+    assert (result.score, result.passed) == (score, score > 0)
+    assert judge.asked[0][1] == [{"role": "user", "content": "one: Paris"}]
+
+
+@pytest.mark.parametrize(("rating", "score"), [(1, 0), (2, 0.25), (5, 1)])
+def test_built_in_ratings(project, rating, score):
+    result = graded(project, {"uses": "github/similarity"}, "Paris", project.judge({"rating": rating}))
+    assert (result.score, result.passed) == (score, score > 0)
+
+
+@pytest.mark.parametrize("evaluator", [JUDGED, {"uses": "github/fluency"}])
+def test_a_judge_without_a_grade_is_an_error(project, evaluator):
+    with pytest.raises(CheckError):
+        graded(project, evaluator, "Paris", project.judge('{"rating": 9}'))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (prompt_file(testData=[]), "needs 'testData'"),
+        (prompt_file(evaluators=[]), "needs 'evaluators'"),
+        (prompt_file(testdata=[1]), "Did you mean 'testData'?"),
+        (prompt_file(testData=[{"expected": ""}]), "nothing to look for"),
+        (prompt_file(testData=[{"expected": None}]), "nothing to look for"),
+        (prompt_file(testData=[{"expectde": "a"}]), "no 'expected'"),
+        (prompt_file({"string": {"contians": "a"}}), "Did you mean 'contains'?"),
+        (prompt_file({"uses": "github/safety"}), "'github/safety' is not supported"),
+        (prompt_file({"llm": JUDGED["llm"] | {"choices": CHOICES[:1]}}), "score above 0"),
+        (prompt_file(responseFormat="json_schema", jsonSchema="{}"), "'name' and 'schema'"),
+        (prompt_file(messages=[{"role": "usr", "content": "a"}]), "Did you mean 'user'?"),
+    ],
+    ids=lambda value: value if len(value) < 50 else "",
+)
+def test_refusals(project, text, words):
+    assert words in project.refusal(text)
+
+
+def test_a_damaged_prompt_is_held_by_the_bases_evaluators(repo, model, cli):
+    rows = [{"input": f"question {n}", "expected": "Paris"} for n in range(8)]
+    model.answer = lambda request: "Rome" if "badly" in request.text else "Paris"
+    repo.commit({"city.prompt.yml": prompt_file(testData=rows)})
+    damaged = [{"role": "user", "content": "Answer {{input}} badly"}]
+    repo.write(
+        {"city.prompt.yml": prompt_file({"string": {"contains": "r"}}, testData=rows, messages=damaged)}
+    )
+    result = cli("run", "--base", "main", "--config", "city.prompt.yml")
+    assert (result.status, result.suite["name"], result.suite["outcome"]) == (1, "city", "regressed")
+    assert model.requests[0].body["model"] == "openai/gpt-4o"
