@@ -19,6 +19,8 @@ CRITICAL_SHARE = 0.04
 LARGE_DROP_SHARE = 0.25
 # Of each test's share, what its early looks may spend together.
 EARLY_SHARE = 0.1
+# A head that is less consistent, but as good on average, is held at no more than this many times the rate.
+LEANING = 3
 
 _NORMAL = NormalDist()
 
@@ -62,6 +64,10 @@ class Budget:
             # Rounding down is the cautious way, and lets the result be cached.
             rate = rate_for_each(rate, math.floor(max(correlation, 0) * 50) / 50)
         return bounds(rate, self.looks)
+
+    def leans_down(self) -> float:
+        """The critical value that the plain score must still pass when the weighted test holds."""
+        return z_for(min(self.rate * LEANING, 0.5))
 
     def large_drop(self) -> Bounds:
         return bounds(self.rate * LARGE_DROP_SHARE, self.looks)

@@ -14,12 +14,11 @@ from gate.stats.scores import Tally, ratio
 
 # A case flipped when every score on one side beats every score on the other by this much.
 CLEAR_GAP = 0.5
-# The chance that noise passes for an improved case, and so lets through a change that only breaks things.
-FALSE_RISE = 0.025
 # Without confirming repeats, flips are named when noise would explain at most this share of them.
 FALSE_NAMES = 0.05
 # The same for a mass of flips, where those that went the other way estimate how many are noise.
 FALSE_NAMES_IN_MASS = 0.1
+MANY = 30  # cases, for a sum over them to be about normal
 # The suite that a shard must allow for, since it can't see the others.
 MOST_CASES = 100_000
 
@@ -88,13 +87,30 @@ class Flips:
     def confirmed(self, flipped: Bools, runs: Ints) -> Bools:
         return flipped & (self.runs >= runs) & self.comparable
 
-    @cached_property
-    def any_improved(self) -> bool:
+    def one_rose(self, false_alarm: float) -> bool:
         """Whether some case rose by more than shuffling its calls explains, allowing for how many vary."""
+        change, z = self._moves
+        return bool(((change >= CLEAR_GAP / 2) & (z > z_for(false_alarm / max(z.size, 1)))).any())
+
+    def many_rose(self, false_alarm: float) -> bool:
+        """Whether the rises are together too large for noise, though none may stand out alone."""
+        _, z = self._moves
+        # For a standard normal, the square of the positive part has mean 1/2 and variance 5/4.
+        excess = (np.maximum(z, 0) ** 2).sum() - z.size / 2
+        return z.size >= MANY and bool(excess > z_for(false_alarm) * math.sqrt(1.25 * z.size))
+
+    def rest_rose(self, false_alarm: float) -> bool:
+        """Whether the cases that did not flip down rose on average."""
+        change, _ = self._moves
+        return bool(change.sum() > z_for(false_alarm) * math.sqrt((change**2).sum()))
+
+    @cached_property
+    def _moves(self) -> tuple[Floats, Floats]:
+        """The change of each case that varies but did not flip down, in points and in standard errors."""
         base, head = self.base.tally, self.head.tally
         variance = ratio(base.pooled_variance(head) * (base.count + head.count), base.count * head.count)
-        z = z_for(FALSE_RISE / max(int(np.count_nonzero(variance > 1e-12)), 1))
-        return bool(((self.change >= CLEAR_GAP / 2) & (self.change > z * np.sqrt(variance))).any())
+        moved = (variance > 1e-12) & ~self.fell
+        return self.change[moved], self.change[moved] / np.sqrt(variance[moved])
 
     @cached_property
     def chance(self) -> Floats:

@@ -15,14 +15,16 @@ FALSE_ALARM = 0.001
 def rise_beyond(base: Floats, head: Floats, limit: float) -> float | None:
     """The relative rise of the mean, if it passes `limit` by more than noise explains.
 
-    Takes each case's mean on each side, NaN when unknown. The sign-flip statistic gains at most 1 from any
-    one case, so a few slow calls can't carry it, and fewer than ten cases never show a rise.
+    Takes each case's mean on each side, NaN when unknown. This is Student's test on a ratio of means, where
+    a slow call widens the error as much as it adds to the rise. A single case never shows a rise.
     """
     known = np.isfinite(base) & np.isfinite(head)
     base, head = base[known], head[known]
-    if base.sum() <= 0:
+    freedom = base.size - 1
+    if freedom < 1 or base.sum() <= 0:
         return None
-    rise = tidy(head.sum() / base.sum() - 1)
-    excess = head - (1 + limit) * base
-    beyond = excess.sum() > z_for(FALSE_ALARM) * math.sqrt((excess**2).sum())
-    return rise if beyond and rise > limit else None
+    ratio = head.sum() / base.sum()
+    error = math.sqrt(((head - ratio * base) ** 2).sum() * base.size / freedom) / base.sum()
+    # Wallace's upper bound on Student's quantile.
+    t = math.sqrt(freedom * math.expm1(z_for(FALSE_ALARM) ** 2 / (freedom - 0.5)))
+    return tidy(ratio - 1) if tidy(ratio - 1 - t * error) > limit else None

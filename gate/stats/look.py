@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gate.stats.backends import Routing
-from gate.stats.budget import Bounds, Budget, tail, z_for
+from gate.stats.budget import Bounds, Budget, tail
 from gate.stats.interval import Spread
 from gate.stats.layout import Layout
 from gate.stats.pairs import Pairing, Pairs
@@ -17,8 +17,6 @@ from gate.stats.results import Interval, Rule, Score, tidy
 from gate.stats.sample import Calls, Ints
 
 SLICE_CASES = 10  # a tag or backend with fewer is not judged alone
-# The weighted test holds only if the score fell too: beyond the noise floor, and at one-sided 10%.
-LEANS_DOWN = z_for(0.1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,12 @@ class AcrossCases:
         return final
 
     @property
+    def z(self) -> float:
+        """The sign-flip statistic against the tolerance, without regard to groups."""
+        excess = self.pairs.change + self.tolerance
+        return float(excess.sum()) / max(math.sqrt((excess**2).sum()), 1e-9)
+
+    @property
     def held(self) -> bool:
         return self.interval.high < -self.tolerance
 
@@ -58,6 +62,11 @@ def _chance_of_drop(pairs: Pairs, drop: float, progress: float) -> float:
     error = pairs.error(pairs.own_noise) * math.sqrt(1 - progress)
     short = tidy(pairs.mean + drop) if math.isfinite(drop) else math.inf
     return tail(short / error) if error > 1e-9 else float(short <= 0 and pairs.mean < 0)
+
+
+def _chance_of_crossing(z: float, bound: float, progress: float) -> float:
+    """The same for a statistic that grows like a Brownian motion with unknown drift."""
+    return tail((bound * math.sqrt(progress) + z) / math.sqrt(1 - progress))
 
 
 class Look:
@@ -135,18 +144,20 @@ class Look:
         noise = self.pairs.error(self.pairs.shuffled_noise) * math.sqrt(self._progress)
         large = max(self._policy.max_drop / 100, self._tolerance, self._budget.large_drop().final * noise)
         tests = (self.suite, *self.tags.values(), *self.backends.values())
+        # Further runs bring a backend more cases, so where backends differ its statistic has further to move.
+        growing = self.backends.values() if self._routing.apart else ()
         return max(
             _chance_of_drop(self.pairs, large, self._progress),
             self._chance_that_reliable_cases_fall(),
             *(test.chance_at_last_run(test.bounds.final) for test in tests),
+            *(_chance_of_crossing(test.z, test.bounds.final, self._progress) for test in growing),
         )
 
     def _chance_that_reliable_cases_fall(self) -> float:
         if not self._reliable:
             return 0.0
-        # The statistic is taken to grow like a Brownian motion with unknown drift.
-        short = self.suite.bounds.final * math.sqrt(self._progress) + self._reliable.z
-        return min(tail(short / math.sqrt(1 - self._progress)), self.suite.chance_at_last_run(LEANS_DOWN))
+        crosses = _chance_of_crossing(self._reliable.z, self.suite.bounds.final, self._progress)
+        return min(crosses, self.suite.chance_at_last_run(self._budget.leans_down()))
 
     @cached_property
     def _reliable(self) -> ReliableCases | None:
@@ -158,7 +169,7 @@ class Look:
     def _reliable_cases_fell(self) -> bool:
         if not self._reliable or -self._reliable.z <= self._now(self.suite.bounds):
             return False
-        return self.suite.spread.interval(LEANS_DOWN, self.pairs.noise_floor).high < 0
+        return self.suite.spread.interval(self._budget.leans_down(), self.pairs.noise_floor).high < 0
 
     def _now(self, bounds: Bounds) -> float:
         return bounds.early if self._progress < 1 else bounds.final

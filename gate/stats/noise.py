@@ -55,7 +55,7 @@ def measure_noise(
 
 
 def _pass_all(passes: Floats, count: Floats) -> tuple[float, ...]:
-    """pass^k (tau-bench, arXiv 2406.12045): the mean of C(passes, k) / C(calls, k), over cases with k calls."""
+    """pass^k (tau-bench, arXiv 2406.12045): C(passes, k) / C(calls, k), over cases with k calls."""
     chance, means = np.ones(count.size), []
     for taken in range(int(count.max())):
         enough = count > taken

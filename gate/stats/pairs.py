@@ -67,16 +67,17 @@ class Pairing:
 
     def weighted(self) -> tuple[Weighted, Weighted]:
         """Each side's calls with the weights that they have in the comparison."""
-        return (
-            Weighted(self.base, ratio(self._share, self._base.count)[self._cell(self.base)]),
-            Weighted(self.head, ratio(self._share, self._head.count)[self._cell(self.head)]),
+        base, head = (
+            Weighted(calls, ratio(self._share, tally.count)[self._cell(calls)], weigh_runs=self._strata > 1)
+            for calls, tally in ((self.base, self._base), (self.head, self._head))
         )
+        return base, head
 
     def _pair(self, case: Ints, weight: Floats) -> Pairs:
         sides = (self._base, self._head)
         base, head = (
-            case_variances(self._by_case(side.squares)[case], self._by_case(side.freedom)[case])
-            for side in sides
+            self._variances(self.base, self._base, case),
+            self._variances(self.head, self._head, case),
         )
         weight = weight[case]
         shuffled = self._by_case(self._share * self._base.pooled_variance(self._head))[case] / weight
@@ -92,6 +93,14 @@ class Pairing:
             better=np.maximum(base_mean, head_mean),
             wobble=self._by_case(self._share * wobble)[case],
         )
+
+    def _variances(self, calls: Calls, tally: Tally, case: Ints) -> Floats | None:
+        squares, freedom = self._by_case(tally.squares)[case], self._by_case(tally.freedom)[case]
+        if self._strata > 1 and 2 * np.count_nonzero(freedom) < case.size:
+            # Too few repeats met the same backend twice. Those across backends err towards more noise.
+            tally = Tally.of(calls.case, calls.score, self._cases)
+            squares, freedom = tally.squares[case], tally.freedom[case]
+        return case_variances(squares, freedom)
 
     def _cell(self, calls: Calls) -> Ints:
         return calls.case if self._strata == 1 else calls.case * self._strata + calls.backend

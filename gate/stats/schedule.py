@@ -12,7 +12,7 @@ from gate.stats.sample import Bools, CaseInfo, Floats, Ints, Sample, Step
 from gate.stats.trial import Reading, Trial
 
 # Stop with a pass once a hold at the last run is less likely than this.
-FUTILE = 0.02
+FUTILE = 0.03
 # Suspects confirmed in each direction, besides critical cases: this many, or this share of a larger suite.
 SUSPECTS, SUSPECT_SHARE = 20, 0.1
 # Most suspects are noise, and this many repeats clear them before the rest are spent.

@@ -58,24 +58,31 @@ class Weighted:
 
     calls: Calls
     weight: Floats
+    weigh_runs: bool = False  # when the weights adjust for backends, each run's score needs them too
 
     def score(self, cases: Ints | None = None) -> Score:
-        """The mean is a weighted average of the runs' scores, so it always lies within their range."""
         rows = slice(None) if cases is None else self._rows(cases)
-        run, weight = self._run_index[rows], self.weight[rows]
-        totals, weights = sums(run, weight * self.calls.score[rows]), sums(run, weight)
+        run, weight, score = self._run_index[rows], self.weight[rows], self.calls.score[rows]
+        mean = tidy((weight * score).sum() / weight.sum())
+        if not self.weigh_runs:
+            weight = np.sign(weight)
+        totals, weights = sums(run, weight * score), sums(run, weight)
         runs = tuple(tidy(each) for each in (totals[weights > 0] / weights[weights > 0]).tolist())
-        low, high = min(runs), max(runs)
-        return Score(min(max(tidy(totals.sum() / weights.sum()), low), high), low, high, runs)
+        # Runs that lack some cases can all fall on one side of the mean.
+        return Score(mean, min(mean, *runs), max(mean, *runs), runs)
 
     @cached_property
     def _run_index(self) -> Ints:
         return np.searchsorted(np.unique(self.calls.run), self.calls.run)
 
+    @cached_property
+    def _calls_by_case(self) -> tuple[Ints, Ints]:
+        """Each case's first row and number of rows. The calls must be in order."""
+        count = np.bincount(self.calls.case)
+        return np.cumsum(count) - count, count
+
     def _rows(self, cases: Ints) -> Ints:
-        """The calls of some cases. The calls must be in order."""
-        first = np.searchsorted(self.calls.case, cases)
-        count = np.searchsorted(self.calls.case, cases, side="right") - first
+        first, count = (column[cases] for column in self._calls_by_case)
         rows: Ints = np.repeat(first - (np.cumsum(count) - count), count) + np.arange(count.sum())
         return rows
 

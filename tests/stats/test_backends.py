@@ -1,0 +1,84 @@
+import numpy as np
+
+from tests.stats.scores import LOST, Played, compare, steady
+
+
+def routed(share, seed, shape=(200, 5)):
+    """1 for the calls that the second backend serves."""
+    return (np.random.default_rng(seed).random(shape) < share).astype(int)
+
+
+def scores_on(backend):
+    """The second backend always fails 40 cases."""
+    return np.where(backend, steady(*backend.shape, failing=40), 1.0)
+
+
+def test_one_backend_gets_a_row_with_the_suites_numbers():
+    decision = compare(steady(50), steady(50, failing=20))
+    (row,) = decision.fingerprints
+    assert (row.fingerprint, row.delta, row.held, decision.backends) == ("fp0", decision.delta, True, "same")
+
+
+def test_uneven_routing_is_not_blamed_on_the_prompt():
+    on = routed(0.2, 1), routed(0.8, 2)
+    base, head = map(scores_on, on)
+    assert compare(base, head).verdict == "hold"
+    decision = compare(base, head, on=on)
+    assert (decision.verdict, decision.delta.mean, decision.broke) == ("pass", 0, ())
+    assert decision.base.mean == decision.head.mean
+
+
+def test_a_swap_between_two_runs_gives_two_rows_and_keeps_a_floor():
+    on = np.broadcast_to([0, 1], (200, 2))
+    decision = compare(scores_on(on), scores_on(on), on=(on, on))
+    assert (decision.verdict, decision.backends) == ("pass", "changed")
+    assert [(row.fingerprint, row.base.mean) for row in decision.fingerprints] == [("fp0", 1), ("fp1", 0.8)]
+    assert decision.noise_floor is not None
+
+
+def test_with_no_shared_backend_a_drop_is_confounded_and_a_gain_is_not_improved():
+    good, bad = steady(100), steady(100, failing=30)
+    drop, gain = compare(good, bad, on=(0, 1)), compare(bad, good, on=(0, 1))
+    assert (drop.verdict, drop.outcome, drop.backends) == ("hold", "confounded", "differed")
+    assert (gain.verdict, gain.outcome) == ("pass", "no-difference")
+
+
+def test_a_changed_model_owns_its_backends():
+    good, bad = steady(100), steady(100, failing=30)
+    assert compare(good, bad, on=(0, 1), model_changed=True).outcome == "regressed"
+    assert compare(bad, good, on=(0, 1), model_changed=True).outcome == "improved"
+
+
+def test_rare_backends_share_a_row_and_lose_no_data():
+    on = tuple(np.random.default_rng(0).integers(45, size=(2, 200, 5)))
+    base, head = steady(200), steady(200, failing=12)
+    decision = compare(base, head, on=on)
+    assert [(row.fingerprint, row.members, row.cases) for row in decision.fingerprints] == [(None, 45, 200)]
+    assert decision.delta == compare(base, head).delta
+
+
+def test_rare_backends_that_each_served_one_side_are_not_pooled():
+    on = np.random.default_rng(0).integers(20, size=(200, 5))
+    assert compare(steady(200), steady(200, failing=40), on=(on, on + 20)).outcome == "confounded"
+
+
+def test_a_drop_on_one_backend_is_held_and_named():
+    on = routed(0.5, 1), routed(0.5, 2)
+    base = steady(200, failing=24)
+    head = np.where(on[1], 1.0, steady(200, failing=48))
+    decision = compare(base, head, on=on)
+    assert decision.rules == ("fingerprint",)
+    assert [row.fingerprint for row in decision.fingerprints if row.held] == ["fp0"]
+
+
+def test_confirming_repeats_do_not_convict_the_prompt_of_a_backends_failures():
+    on = routed(0.15, 1, (200, 30)), routed(0.85, 2, (200, 30))
+    decision = Played(*map(scores_on, on), on=on).decision
+    assert (decision.verdict, decision.broke) == ("pass", ())
+
+
+def test_lost_calls_count_whatever_backend_they_are_logged_under():
+    on = routed(0.2, 1), routed(0.8, 2)
+    base, head = map(scores_on, on)
+    head[100:140] = LOST
+    assert compare(base, head, on=on).doubt == "lost-calls"

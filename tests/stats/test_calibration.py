@@ -1,0 +1,65 @@
+"""A small, seeded version of benchmarks/calibration.py. Its limits allow for the few pull requests."""
+
+import numpy as np
+import pytest
+
+from benchmarks.calibration import misses
+from benchmarks.calibration_measure import Measured, measure
+from benchmarks.calibration_targets import HARMFUL, HARMLESS, SITUATIONS
+from benchmarks.calibration_world import Scenario, describe_cases, draw
+from gate.stats.budget import bounds, rate_for_each, z_for
+
+
+def slack(percent, pulls):
+    """Two and a half standard errors."""
+    return 2.5 * np.sqrt(percent * (100 - percent) / pulls)
+
+
+@pytest.mark.parametrize("row", HARMLESS, ids=lambda row: row.name)
+def test_harmless_changes_pass_cheaply(row):
+    measured = measure(row.scenario, 120)
+    assert measured.held <= row.at_most + slack(row.at_most, 120)
+    assert measured.calls <= 68
+    assert measured.covered >= 93
+
+
+@pytest.mark.parametrize(
+    "row", [row for row in HARMFUL + SITUATIONS if row.at_least], ids=lambda row: row.name
+)
+def test_regressions_are_held(row):
+    pulls = 40 if row.at_least < 100 else 3
+    assert measure(row.scenario, pulls).held >= row.at_least - slack(row.at_least, pulls)
+
+
+@pytest.mark.parametrize("row", [row for row in SITUATIONS if row.at_most], ids=lambda row: row.name)
+def test_slices_and_backends_cause_few_false_holds(row):
+    assert measure(row.scenario, 25).held <= row.at_most + slack(row.at_most, 25)
+
+
+def test_the_detectable_drop_is_usually_caught():
+    rng, same = np.random.default_rng(0), Scenario("same", cases=100)
+    drops = [draw(same, describe_cases(same), rng).judge(rng)[0].detectable_drop for _ in range(20)]
+    thin = Scenario("thin", round(100 * float(np.mean(drops)) / 0.787, 1), cases=100)  # the pool's mean
+    assert 70 <= measure(thin, 100).held <= 97
+
+
+def test_the_benchmark_reports_each_missed_target():
+    bad = Measured(held=4, named=4, errors=0, one_run=0, ranges=0, calls=66, covered=92)
+    assert len(misses(HARMLESS[2], bad, 0, 3)) == 3
+
+
+@pytest.mark.parametrize(("rate", "looks"), [(0.025, 1), (0.025, 4), (0.1, 9)])
+def test_a_random_walk_crosses_the_bounds_at_the_given_rate(rate, looks):
+    steps = np.random.default_rng(0).standard_normal((200_000, looks + 1))
+    z = (steps.cumsum(axis=1) / np.sqrt(np.arange(1, looks + 2)))[:, 1:]
+    limits = bounds(rate, looks)
+    crossed = (z[:, :-1] > limits.early).any(axis=1) | (z[:, -1] > limits.final)
+    assert crossed.mean() == pytest.approx(rate, rel=0.04)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.7, 0.98])
+def test_two_correlated_statistics_share_one_rate(correlation):
+    first, other = np.random.default_rng(0).standard_normal((2, 400_000))
+    second = correlation * first + np.sqrt(1 - correlation**2) * other
+    crossed = np.maximum(first, second) > z_for(rate_for_each(0.025, correlation))
+    assert crossed.mean() == pytest.approx(0.025, rel=0.04)

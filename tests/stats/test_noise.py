@@ -1,0 +1,69 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gate.stats import Calls, Policy, judge_share, measure_noise, rise_beyond, summarize
+from tests.stats.scores import LOST, calls, cases
+
+
+def test_noise_of_a_small_table():
+    scores = [[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 0, 0], [1, 1, 1, LOST]]
+    noise = measure_noise(cases(4), ["a", "b", "unused"], calls(scores, [1, 1, 1, 0]), Policy())
+    assert (noise.cases, noise.score.mean, noise.flaky, noise.lost_calls) == (4, 0.625, ("c1",), 1)
+    assert noise.score.runs == pytest.approx((0.75, 0.75, 0.5, 1 / 3))
+    assert noise.noise_floor == pytest.approx(1.96 * np.sqrt(2 * (1 / 3) / 4) / 4)
+    assert noise.pass_all == pytest.approx((0.625, (2 + 1 / 6) / 4, 0.5, 1 / 3))
+    assert (noise.backends, noise.needs) == ({"b": 12, "a": 3}, "cases")
+
+
+def test_one_run_measures_no_noise():
+    noise = measure_noise(cases(2), [""], calls([[1], [0]]), Policy())
+    assert (noise.noise_floor, noise.detectable_drop, noise.needs) == (None, None, "repeats")
+
+
+@pytest.mark.parametrize("nothing", [Calls.empty(), calls([[LOST, LOST]])])
+def test_nothing_scored_gives_nothing(nothing):
+    assert summarize(nothing) is None
+    assert measure_noise(cases(1), [""], nothing, Policy()) is None
+
+
+def test_a_summary_leaves_out_confirming_repeats():
+    made = calls([[1, 1, 0], [1, 0, 0]])
+    assert summarize(replace(made, extra=made.run == 3)).runs == (1, 0.5)
+
+
+@pytest.mark.parametrize(("answers", "judge", "share"), [(0.1, 0, 0), (0, 0.1, 1), (0.1, 0.1, 0.5)])
+def test_the_judges_share_of_the_variance(answers, judge, share):
+    rng, case = np.random.default_rng(0), np.repeat(np.arange(400), 5)
+    quality = rng.uniform(0.3, 0.7, 400)[case] + rng.normal(0, answers, case.size)
+    first, second = quality + rng.normal(0, judge, (2, case.size))
+    second[0] = LOST
+    assert judge_share(first, second, case) == pytest.approx(share, abs=0.05)
+
+
+def test_without_variance_the_judge_has_no_share():
+    assert judge_share(np.ones(4), np.ones(4), np.array([0, 0, 1, 1])) is None
+    assert judge_share(np.empty(0), np.empty(0), np.empty(0, int)) is None
+
+
+def test_a_steady_rise_is_reported_only_past_its_limit():
+    base = np.array([100, 140, 90, np.nan])
+    assert rise_beyond(base, base * 1.5, 0.2) == 0.5
+    assert rise_beyond(base, base * 1.5, 0.5) is None
+
+
+@pytest.mark.parametrize("base", [[], [np.nan, np.nan], [0, 0], [5]])
+def test_a_rise_needs_something_to_rise_from(base):
+    assert rise_beyond(np.array(base, float), np.full(len(base), 50.0), 0.1) is None
+
+
+@pytest.mark.parametrize("count", [3, 10, 200])
+def test_long_tailed_latency_does_not_fake_a_rise(count):
+    pulls = np.random.default_rng(0).lognormal(0, 1.5, (1000, 2, count))
+    assert sum(rise_beyond(base, head, 0.1) is not None for base, head in pulls) <= 2
+
+
+def test_doubled_latency_shows_through_the_noise():
+    base, head = np.random.default_rng(0).lognormal(0, 0.5, (2, 100))
+    assert rise_beyond(base, 2 * head, 0.25) == pytest.approx(1, abs=0.25)
