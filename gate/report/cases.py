@@ -56,7 +56,9 @@ def other_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
         for suite, ids in moved:
             blocks.append(strong(title) + (f" ({quote(suite.name)})" if len(suites) > 1 else ""))
             show = passes if move == "flaky" else _with_answer
-            blocks += _table(verdict, suite, ids, min(room.cases, MOST_OTHERS), show)
+            drops = {case.id: _drop(case) for case in suite.details}
+            largest_first = sorted(ids, key=lambda id_: -abs(drops.get(id_, 0.0)))
+            blocks += _table(verdict, suite, largest_first, min(room.cases, MOST_OTHERS), show)
     if blocks:
         yield Fold(f"Cases that are {series(totals, 'or')}", blocks)
 
@@ -69,9 +71,14 @@ def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
 
 
 def passes(side: CaseSide) -> str:
-    graded = any(example.score not in (None, 0, 1) for example in side.examples)
-    mean = f", mean {side.mean:.2f}" if graded and side.mean is not None else ""
-    return f"{side.passes}/{side.calls} passed{mean}"
+    mean = graded_mean(side)
+    return f"{side.passes}/{side.calls} passed" + (f", {mean}" if mean else "")
+
+
+def graded_mean(side: CaseSide) -> str:
+    """Empty for scores that are only pass or fail, since the count of passes says it all."""
+    graded = side.mean is not None and abs(side.mean * side.calls - side.passes) > 1e-6
+    return f"mean {side.mean:.2f}" if graded else ""
 
 
 def _table(

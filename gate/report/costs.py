@@ -21,13 +21,10 @@ def price(spend: Spend) -> str:
 
 
 def spent(calls: int, spend: Spend) -> str:
-    made = count(calls, "call") + (
-        f" and {count(spend.judge_calls, 'judge call')}" if spend.judge_calls else ""
-    )
+    made = count(calls, "call") + (f", {spend.judge_calls:,} of them to a judge" if spend.judge_calls else "")
     used = f" ({spend.input_tokens:,} tokens in, {spend.output_tokens:,} out)" if spend.input_tokens else ""
-    if spend.dollars is None:
-        return f"This run made {made}{used}. Its cost is unknown."
-    return f"This run made {made}{used} and cost {figures.dollars(spend.dollars)}."
+    cost = "Its cost is unknown" if spend.dollars is None else f"It cost {figures.dollars(spend.dollars)}"
+    return f"This run made {made}{used}. {cost}."
 
 
 def cost_fold(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Fold]:

@@ -66,7 +66,7 @@ def footer(verdict: Verdict, before_command: str = " · ") -> str:
         runs = count(most, "run") if fewest == most else f"{fewest}–{most} runs"
         parts.append(f"{count(sum(suite.cases for suite in ran), 'case')} × {runs}")
     if verdict.spend and verdict.calls:
-        parts.append(f"{count(verdict.calls + verdict.spend.judge_calls, 'call')}, {price(verdict.spend)}")
+        parts.append(f"{count(verdict.calls, 'call')}, {price(verdict.spend)}")
     if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
         return f"{' · '.join(parts)}{before_command}reproduce: {quote(command, LONGEST_COMMAND)}"
     return " · ".join(parts)

@@ -36,7 +36,8 @@ def _case_moves(suite: SuiteVerdict) -> Iterator[str]:
     elif fixed:
         mended = strong(f"{count(fixed, 'case')} {agree(fixed, 'was', 'were')} fixed:")
         yield f"{mended} {names(suite.fixed, 3)}."
-    if suite.suspected:
+    # Beside confirmed breaks on a hold, these add nothing to the verdict, and stay in their fold.
+    if suite.suspected and not (broke and suite.verdict == "hold"):
         yield (
             f"{count(len(suite.suspected), 'case')} may have broken, with too few repeats to be sure: "
             f"{names(suite.suspected, 3)}."
@@ -61,8 +62,8 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
     match rule:
         case "large-drop" if "across-cases" not in suite.rules:
             return (
-                f"A drop of {policy.max_drop:g} points or more that repeat noise can't explain is held, "
-                "even when the suite has too few cases for the interval to exclude zero."
+                f"The interval is too wide to decide, but a drop of {policy.max_drop:g} points or more "
+                "is held when repeat noise can't explain it."
             )
         case "reliable-cases" if "large-drop" not in suite.rules:
             return (
@@ -80,7 +81,7 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
         case "fingerprint" if alone:
             return "A clear drop on one backend is held, even when the suite as a whole would pass."
         case "answer-leak":
-            columns = names(suite.edits.leaked) or "a column"
+            columns = names(suite.edits.leaked) or "an expected answer"
             return (
                 f"The prompt now reads {columns}, which only the checks used. "
                 "A model that is shown the expected answer proves nothing by repeating it."
@@ -107,11 +108,13 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         )
     elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
         yield (
-            f"The base could not be run, so there is nothing to compare with. This change scores "
-            f"{strong(figures.percent(suite.head.mean))}; if it is the repair, a maintainer can accept it."
+            f"On the calls that were made, this change scores {strong(figures.percent(suite.head.mean))}. "
+            "If it repairs a broken base, a maintainer can accept it."
         )
     elif suite.outcome == "new":
         yield "The base has no such suite, so it was only measured. It gates changes once it is merged."
+    if suite.unpaired:
+        yield f"Left out: {count(suite.unpaired, 'case')} that only one side has."
 
 
 def _backends(suite: SuiteVerdict) -> Iterator[str]:

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from gate.report import blocks, plots
+from gate.report.cases import graded_mean
 from gate.report.escape import one_line, visible
 from gate.report.heading import WORDS, heading, reason
 from gate.report.method import footer
@@ -87,7 +88,7 @@ def _plots(suite: SuiteVerdict, verdict: Verdict) -> dict[str, Any]:
 
 
 def _left_out(suite: SuiteVerdict) -> str | None:
-    if len(suite.details) >= suite.cases:
+    if len(suite.details) >= suite.cases or not suite.runs:
         return None
     listed = f"only the {len(suite.details):,} most notable" if suite.details else "none"
     return f"{quote(suite.name)} has {suite.cases:,} cases, and {listed} are listed here."
@@ -125,4 +126,4 @@ def _side(side: CaseSide) -> dict[str, Any]:
         }
         for example in side.examples
     ]
-    return {"passes": side.passes, "calls": side.calls, "mean": side.mean, "answers": answers}
+    return {"passes": side.passes, "calls": side.calls, "mean": graded_mean(side), "answers": answers}

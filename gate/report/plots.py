@@ -99,7 +99,7 @@ def _dots(score: Score, scale: Scale) -> list[tuple[str, int, str]]:
     totals, placed = Counter(places), Counter[str]()
     dots = []
     for number, (x, run) in enumerate(zip(places, score.runs, strict=True), 1):
-        step = min(8, (RUN_ROW - 12) / totals[x])
+        step = min(10, (RUN_ROW - 12) / totals[x])
         y = round(RUN_ROW / 2 + (placed[x] - (totals[x] - 1) / 2) * step)
         placed[x] += 1
         dots.append((x, y, f"Run {number}: {figures.percent(run)}"))

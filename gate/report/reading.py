@@ -47,7 +47,7 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
 
 def read(suite: SuiteVerdict, policy: Policy) -> Reading:
     name = quote(suite.name)
-    if suite.verdict == "error" or suite.outcome == "not-evaluated":
+    if suite.verdict == "error":
         return Reading("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
     if suite.outcome == "removed":
         return Reading("removed", f"{name} was removed")

@@ -7,14 +7,17 @@ import pytest
 from gate.report import headline, render_comment
 from gate.stats.policy import Policy
 from gate.stats.results import Rule
+from gate.verdict.model import CaseSide
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
     GAIN,
     LOWER,
     REGRESSED,
     SCENARIOS,
+    case,
     crowded,
     held,
+    moved,
     numbers,
     suite,
     unscored,
@@ -31,7 +34,7 @@ EXPECTED = {
     "large-drop": (
         "Hold: triage fell 30.0 points, beyond its noise floor of ±2.4",
         "🛑 worse",
-        "too few cases for the interval to exclude zero",
+        "The interval is too wide to decide",
     ),
     "faded": ("Hold: triage fell 8.0 points, beyond its noise floor of ±2.4", "🛑 worse", "├"),
     "reliable": (
@@ -188,6 +191,15 @@ def test_a_hold_with_no_broken_case_shows_those_that_fell_most():
     assert [row[0].split()[0] for row in rendered("faded").rows[3:5]] == ["sank", "slipped"]
 
 
+def test_scores_between_pass_and_fail_show_their_mean():
+    graded = case("essay", head=CaseSide(passes=0, calls=5, mean=0.4))
+    assert Rendered(render_comment(verdict(suite(**moved(graded))))).rows[3][2] == "0/5 passed, mean 0.40"
+
+
+def test_cases_that_only_one_side_has_are_counted():
+    assert "Left out: 3 cases" in rendered("single-run").unfolded
+
+
 def test_flaky_cases_are_kept_apart_from_broken_ones():
     comment = rendered("pass-with-break")
     assert "vague" in comment.codes
@@ -198,7 +210,7 @@ def test_cost_moves_and_failures_are_shown_and_an_unknown_price_is_unknown():
     assert ["triage", "412 → 350 −15%", "3.2 same", "$0.000064 same", "410 ms same"] in rendered("tag").rows
     comment = rendered("new-model")
     assert "$0.000064 → unknown" in comment.live
-    assert "1,500 calls, cost unknown" in comment.unfolded
+    assert "1,200 calls, cost unknown" in comment.unfolded
     assert "12 cut off, 1 refused with this change; none on the base" in comment.unfolded
 
 

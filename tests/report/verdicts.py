@@ -176,7 +176,7 @@ SCENARIOS = {
     ),
     "range": verdict(held("range", **numbers()), policy=Policy(rule="range")),
     "answer-leak": verdict(
-        unscored("hold", "regressed", rules=("answer-leak",), edits=Edits(leaked=("label",)))
+        unscored("hold", "not-evaluated", rules=("answer-leak",), edits=Edits(leaked=("label",)))
     ),
     "limit": verdict(held("limit", overruns=(Overrun("cost", 0.42, 0.2),), head_facts=facts(dollars=9.1e-5))),
     "removed": verdict(unscored("hold", "removed", rules=("removed",))),
@@ -210,7 +210,7 @@ SCENARIOS = {
     ),
     "edits-only": verdict(unscored("pass", "unchanged", edits=Edits(deleted=3))),
     "single-run": verdict(
-        suite(**ONE_RUN, base_facts=None, head_facts=None),
+        suite(**ONE_RUN, unpaired=3, base_facts=None, head_facts=None),
         source="compare",
         base="old results.csv",
         head="new.csv",

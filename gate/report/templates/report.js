@@ -44,8 +44,7 @@ function searchText(item) {
 
 function passCell(side) {
   if (!side) return element("td", "number", "–");
-  const graded = side.mean !== null && side.answers.some((answer) => isPartial(answer.score));
-  const mean = graded && element("small", "", `mean ${side.mean.toFixed(2)}`);
+  const mean = side.mean && element("small", "", side.mean);
   return element("td", "number", `${side.passes}/${side.calls}`, mean);
 }
 
@@ -79,7 +78,7 @@ function detailRow(item) {
     "td",
     "",
     item.input && part("Input", element("pre", "", item.input)),
-    element("div", "sides", ...sides),
+    sides.some(Boolean) ? element("div", "sides", ...sides) : element("p", "quiet", "No answers were recorded."),
     item.diff && part("How the prompt changed", diff(item.diff)),
   );
   cell.colSpan = 4;
@@ -95,7 +94,7 @@ function diff(text) {
 function answers(title, side) {
   if (!side?.answers.length) return null;
   const others = side.answers.reduce((left, answer) => left - answer.times, side.calls);
-  const rest = others > 0 && element("p", "quiet", `Calls with other answers: ${others}. See calls.jsonl.`);
+  const rest = others > 0 && element("p", "quiet", "The other answers are in calls.jsonl.");
   return element("div", "", element("h3", "", title), ...side.answers.map(answerCard), rest);
 }
 
