@@ -43,7 +43,7 @@ def _listed_price(model: str, url: str | None, sent: int, received: int, cached:
 
     usage = Usage(input_tokens=sent, output_tokens=received, cache_read_tokens=cached)
     # Behind a proxy, the model's name alone must tell its maker.
-    for address in dict.fromkeys((url, None)):
+    for name, address in ((model, url), (model.removeprefix("openai/"), None)):
         with suppress(LookupError):
-            return float(calc_price(usage, model, provider_api_url=address).total_price)
+            return float(calc_price(usage, name, provider_api_url=address).total_price)
     return None

@@ -91,10 +91,11 @@ class Session(AsyncExitStack):
         self, model: Model, body: dict[str, Any], timeout: float, tries: int = TRIES
     ) -> tuple[Answer, Vectors]:
         reach, client = self._client(model.endpoint, timeout)
+        name = reach.model_name(model.name)
 
         async def attempt() -> tuple[Answer, Vectors]:
-            answer, vectors = await client.send(model.api, body)
-            self.prices.price(answer, model.name, reach.url)
+            answer, vectors = await client.send(model.api, {**body, "model": name})
+            self.prices.price(answer, name, reach.url)
             return answer, vectors
 
         return await self._metered(self._lanes[reach.url], attempt, timeout, tries)

@@ -114,11 +114,13 @@ def _no_config(tree: Tree, path: str) -> GateError:
 
 
 def _matched(base: Config, head: Config) -> Iterator[tuple[Suite | None, Suite | None]]:
-    gone = [suite for name, suite in base.suites.items() if name not in head.suites]
-    for name, suite in head.suites.items():
-        renamed = name not in base.suites and gone and base.names_follow_targets
-        yield gone.pop(0) if renamed else base.suites.get(name), suite
-    yield from ((suite, None) for suite in gone)
+    if base.names_follow_targets and head.names_follow_targets:
+        from gate.suite.promptfoo import matched
+
+        yield from matched(base, head)
+    else:
+        for name in {**head.suites, **base.suites}:
+            yield base.suites.get(name), head.suites.get(name)
 
 
 def _alone(suite: Suite) -> Change:

@@ -81,6 +81,8 @@ def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
         return _YamlReader(text, name, first_line).read()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and can meet its own limit first
+            raise _too_deep(Where(name, line + first_line)) from None
         problem = " ".join(part for part in (error.context, error.problem) if part).rstrip(".")
         fix = "Indent with spaces, and quote any value that holds ': ' or starts with '{{'."
         raise GateError(f"This is not valid YAML: {problem}. {fix}", Where(name, line + first_line)) from None

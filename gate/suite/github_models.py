@@ -1,6 +1,5 @@
 """A GitHub Models `.prompt.yml` file as a suite, with the meanings of `gh models eval`."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -130,7 +129,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         cases.append(Case(None, dict(row), tuple(_checks(evaluators, row, where, graded)), where))
     suite = Suite(
         name=re.sub(r"(\.prompt)?\.ya?ml$", "", posixpath.basename(path)),
-        target=ChatTarget(_model(model, _params(file)), prompt),
+        target=ChatTarget(Model(model, _params(file)), prompt),
         cases=tuple(cases),
         where=file.where,
         graded_columns=frozenset(graded),
@@ -140,17 +139,6 @@ def load(tree: Tree, path: str, document: Any) -> Config:
     return Config(
         path=path, tree=tree, suites={suite.name: suite}, endpoints=frozenset({Endpoint()}), **settings
     )
-
-
-def _model(name: str, params: Mapping[str, Any]) -> Model:
-    """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""
-    return Model(name.removeprefix("openai/") if _at_openai() else name, params)
-
-
-def _at_openai() -> bool:
-    names = ("INPUT_BASE-URL", "INPUT_BASE_URL", "OPENAI_BASE_URL")  # the action's input comes first
-    url = next((value for name in names if (value := os.environ.get(name, "").strip())), None)
-    return url is None or url.startswith("https://api.openai.com/")
 
 
 def _message(entry: Any, where: Where) -> tuple[str, str]:
@@ -202,7 +190,7 @@ def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: 
             yield Check(KIND, StringEvaluator(name, comparison, expected))
             continue
         evaluator = _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
-        judge = _model(entry["llm"]["modelId"] if "llm" in entry else BUILT_IN_JUDGE, {})
+        judge = Model(entry["llm"]["modelId"] if "llm" in entry else BUILT_IN_JUDGE, {})
         graded.update(evaluator.values)
         yield Check(KIND, evaluator, remote=True, models=(judge,), where=where)
 

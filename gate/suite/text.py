@@ -1,5 +1,6 @@
 """Bytes as text, within the size limit."""
 
+import logging
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -7,6 +8,8 @@ from bs4 import UnicodeDammit
 from gate.errors import GateError, Where
 
 MAX_FILE_BYTES = 100_000_000
+
+logging.getLogger("bs4.dammit").disabled = True  # it warns of every empty file
 
 
 def check_size(size: int, name: str) -> None:
@@ -26,8 +29,9 @@ def read_file(path: Path, name: str | None = None) -> bytes:
 def decode(data: bytes, name: str) -> str:
     """Text with plain newlines, from any encoding that editors and spreadsheets save in."""
     # A byte-order mark wins, then this order. Statistical detectors misread UTF-8 that holds ✅ or →.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or (text and decoded.contains_replacement_characters):
         raise GateError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", Where(name)
         )

@@ -16,6 +16,10 @@ class Access:
     key: str = field(repr=False)
     azure_api_version: str | None = None
 
+    def model_name(self, name: str) -> str:
+        """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""
+        return name.removeprefix("openai/") if self.url.rstrip("/") == OPENAI_URL else name
+
     @property
     def host(self) -> str:
         """For messages: a URL's other parts may hold secrets."""

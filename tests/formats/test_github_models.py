@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from gate.checks.model import CheckError
+from gate.targets.endpoints import access
 
 CHOICES = [{"choice": "Bad", "score": 0}, {"choice": "Fair", "score": 2}, {"choice": "Good", "score": 4}]
 JUDGED = {"llm": {"modelId": "openai/gpt-4.1", "prompt": "{{input}}: {{completion}}", "choices": CHOICES}}
@@ -51,9 +52,10 @@ def test_parameters_take_the_apis_names(project):
         ("https://models.github.ai/inference", "openai/gpt-4o"),
     ],
 )
-def test_the_publisher_is_dropped_only_for_openais_own_api(project, monkeypatch, url, name):
-    monkeypatch.setenv("OPENAI_BASE_URL", url)
-    assert project.suite(prompt_file()).target.model.name == name
+def test_the_publisher_is_dropped_only_for_openais_own_api(project, url, name):
+    model = project.suite(prompt_file()).target.model
+    reach = access(model.endpoint, {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "key"})
+    assert reach.model_name(model.name) == name
 
 
 @pytest.mark.parametrize(

@@ -113,3 +113,9 @@ def test_an_unsupported_assertion_exits_2_before_any_call(gate, model):
     result = gate({}, {"prompts": ["Now {{ q }}"], "defaultTest": {"assert": [{"type": "moderation"}]}})
     assert (result.status, model.requests) == (2, [])
     assert "'moderation'" in result.output
+
+
+def test_reordering_prompts_changes_nothing(gate, model):
+    prompts = ["Answer {{ q }}", "Answer {{ q }} badly"]
+    result = gate({"prompts": prompts}, {"prompts": prompts[::-1]})
+    assert (result.status, model.requests) == (0, [])

@@ -1,0 +1,112 @@
+"""The docs' examples run, their links lead somewhere, and the generated pages are fresh."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from gate.suite.check_kinds import KINDS
+from gate.suite.schema import json_schema
+from tests.support import reference, suites
+from tests.support.command import clean_env
+
+ROOT = Path(__file__).parents[2]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "examples" / "README.md"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+def test_generated_pages_are_fresh():
+    assert [path.name for path, text in reference.generated().items() if path.read_text() != text] == [], (
+        "make docs"
+    )
+
+
+def test_the_quick_start_works_from_top_to_bottom(repo, model, cli):
+    model.answer = lambda request: "billing"
+    repo.git("config", "user.name", "test")
+    repo.git("config", "user.email", "test@example.com")
+    for line in "".join(blocks("docs/quickstart.md", "sh")).splitlines():
+        if line.startswith("evalverdict "):
+            result = cli(*shlex.split(line)[1:])
+            assert result.status == 0, result.output
+        else:
+            subprocess.run(line, shell=True, cwd=repo.path, check=True, capture_output=True)
+    assert result.suite["outcome"] == "no-difference"
+    code = "".join(blocks("docs/quickstart.md", "python") + blocks("docs/call-log.md", "python"))
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=repo.path, env=clean_env({}), capture_output=True, text=True
+    )
+    assert "('head', 'fp_test'): 48" in done.stdout, done.stderr
+
+
+def documented_configs():
+    for page in ("README.md", "docs/suites.md", "docs/checks.md", "docs/running.md"):
+        for written in map(yaml.safe_load, blocks(page, "yaml")):
+            config = yaml.safe_load(suites.CONFIG)
+            if "checks" in written:
+                config["suites"]["triage"] |= written
+                yield config
+            elif "jobs" not in written:
+                yield config | written
+
+
+@pytest.mark.parametrize("config", documented_configs())
+def test_each_config_loads_and_fits_the_schema(repo, cli, config):
+    repo.commit()
+    repo.write(suites.files() | {"evalverdict.yml": yaml.safe_dump(config)})
+    result = cli("plan")
+    assert (result.status, "new" in result.output) == (0, True), result.output
+    jsonschema.validate(json.loads(json.dumps(config, default=str)), json.loads(json_schema()))
+
+
+def test_every_check_is_documented_with_an_example_that_loads(repo, cli):
+    page = (ROOT / "docs/checks.md").read_text()
+    examples = re.findall(r"^\| `(.+?)` \|", page, re.M) + re.findall(r"^`(python: .+?)`", page, re.M)
+    assert {example.split(":")[0] for example in examples} == set(KINDS)
+    config = suites.CONFIG + "".join(f"      - {example}\n" for example in examples)
+    repo.commit()
+    repo.write(
+        suites.files() | {"evalverdict.yml": config, "checks.py": blocks("docs/checks.md", "python")[0]}
+    )
+    assert cli("plan").status == 0
+
+
+def test_the_documented_functions_run(repo, cli):
+    suite = {
+        "python": "app.py:answer",
+        "cases": [{"question": "hi"}],
+        "checks": [{"python": "checks.py:is_brief"}],
+    }
+    files = {
+        "app.py": blocks("docs/suites.md", "python")[0],
+        "checks.py": blocks("docs/checks.md", "python")[0],
+    }
+    repo.write(files | {"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}})})
+    result = cli("noise", "--repeats", "2")
+    assert {(record["score"], record["checks"][0]["reason"]) for record in result.records("grade")} == {
+        (1, "1 words")
+    }
+
+
+def test_the_readmes_workflow_is_the_example():
+    (shown,) = (block for block in blocks("README.md", "yaml") if "jobs:" in block)
+    assert yaml.safe_load(shown) == yaml.safe_load((ROOT / "examples/workflows/evalverdict.yml").read_text())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]

@@ -1,0 +1,30 @@
+"""The examples on a real model. Its answers are sampled, so a harmless edit is held now and then by design."""
+
+import pytest
+
+from tests.real import ollama, reviews
+from tests.support.command import evalverdict
+
+pytestmark = pytest.mark.real
+
+
+def gate(repo, real_model, base, head):
+    repo.commit(base)
+    repo.write(head)
+    result = evalverdict("run", cwd=repo.path, env=real_model.env)
+    print(result.output)
+    return result
+
+
+@pytest.mark.parametrize(
+    ("prompt", "status"), [(reviews.DAMAGED, 1), (reviews.REWORDED, 0)], ids=["damaged", "reworded"]
+)
+def test_reviews(repo, real_model, prompt, status):
+    assert gate(repo, real_model, reviews.FILES, {"prompt.yml": prompt}).status == status
+
+
+def test_extraction_holds_a_renamed_key(repo, real_model):
+    files = {file.name: file.read_text() for file in (reviews.EXAMPLE.parent / "extraction").iterdir()}
+    files["evalverdict.yml"] = files["evalverdict.yml"].replace("gpt-4o-mini", ollama.MODEL)
+    result = gate(repo, real_model, files, {"prompt.yml": files["prompt.yml"].replace("quantity", "count")})
+    assert (result.status, result.suite["base"]["mean"] >= 0.5) == (1, True)
