@@ -12,6 +12,7 @@ from gate.stats.policy import Policy
 from gate.verdict.model import SuiteVerdict, Verdict
 
 DEFAULT_CONFIG = "evalverdict.yml"
+COMPARE_OPTIONS = ("tolerance", "max_drop", "false_hold_rate", "rule")
 LONGEST_COMMAND = 1000
 
 
@@ -76,7 +77,12 @@ def _command(verdict: Verdict) -> str | None:
     if not verdict.base:
         return None
     if verdict.source == "compare":
-        return shlex.join(["evalverdict", "compare", verdict.base, verdict.head or ""])
+        flags = [
+            f"--{name.replace('_', '-')}={value}"
+            for name in COMPARE_OPTIONS
+            if (value := getattr(verdict.policy, name)) != getattr(Policy(), name)
+        ]
+        return shlex.join(["evalverdict", "compare", verdict.base, verdict.head or "", *flags])
     config = ["--config", verdict.config] if verdict.config and verdict.config != DEFAULT_CONFIG else []
     # No --head: in CI it is a merge commit that a clone doesn't have, and the reader has the branch.
     return shlex.join(["evalverdict", "run", "--base", _short(verdict.base), *config])

@@ -219,7 +219,7 @@ def test_cost_moves_and_failures_are_shown_and_an_unknown_price_is_unknown():
     [
         ("regressed", ["run", "--base", "1a2b3c4"]),
         ("edits", ["run", "--base", "1a2b3c4", "--config", "evals/my config.yml"]),
-        ("single-run", ["compare", "old results.csv", "new.csv"]),
+        ("single-run", ["compare", "old results.csv", "new.csv", "--max-drop=7.5"]),
     ],
 )
 def test_the_command_survives_a_shell(name, arguments):

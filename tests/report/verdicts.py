@@ -212,6 +212,7 @@ SCENARIOS = {
     "single-run": verdict(
         suite(**ONE_RUN, unpaired=3, base_facts=None, head_facts=None),
         source="compare",
+        policy=Policy(max_drop=7.5),
         base="old results.csv",
         head="new.csv",
         spend=None,
