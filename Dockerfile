@@ -11,7 +11,7 @@ RUN python3 -m venv /opt/evalverdict \
  && pip install --no-cache-dir --only-binary :all: --require-hashes --requirement /src/requirements.txt
 
 # Without build isolation, the build backend is the pinned one too.
-COPY pyproject.toml README.md LICENSE /src/
+COPY pyproject.toml README.md LICENSE* /src/
 COPY gate /src/gate
 RUN pip install --no-cache-dir --no-index --no-build-isolation /src && rm -rf /src
 

@@ -75,7 +75,7 @@ class _Action:
         report = render_comment(verdict, limit=notes.REPORT_BYTES)
         if advice := notes.advice_on_keys(verdict, self._event, self._inputs):
             self._runner.say(advice)
-            report += f"\n\n{advice}"
+            report = f"{report.rstrip()}\n\n{advice}"
         accepted_by = self._publish(record, report, self._read_records(), is_news=verdict.has_news)
         self._annotate(evaluation, accepted=bool(accepted_by))
         return record, accepted_by

@@ -2,6 +2,7 @@
 
 import glob
 import tempfile
+import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,14 +30,21 @@ def evaluate(inputs: Inputs, event: Event, progress: pipeline.Progress) -> Evalu
             revisions = gather(event, inputs.workspace, inputs.token, Path(scratch))
             verdict = _merge(inputs, revisions) if inputs.merge else _run(inputs, revisions, progress)
         except GateError as error:
-            problem = Redactor.from_env(inputs.env).text(str(error))
-            verdict = Verdict(verdict="error", problem=problem, config=inputs.config)
-            pipeline.write_reports(verdict, inputs.out)
-            return Evaluation(verdict)
+            return _failure(inputs, str(error))
+        except Exception:
+            # As a verdict, a crash replaces an earlier pass in the comment, and the label can get past it.
+            return _failure(inputs, f"evalverdict crashed. Please report this.\n{traceback.format_exc(-4)}")
         if verdict is None:
             return None
         files = {file for suite in verdict.suites if suite.verdict == "hold" for file in suite.changed_files}
         return Evaluation(verdict, {file: revisions.first_changed_line(file) for file in files})
+
+
+def _failure(inputs: Inputs, problem: str) -> Evaluation:
+    problem = Redactor.from_env(inputs.env).text(problem)
+    verdict = Verdict(verdict="error", problem=problem, config=inputs.config)
+    pipeline.write_reports(verdict, inputs.out)
+    return Evaluation(verdict)
 
 
 def _run(inputs: Inputs, revisions: Revisions, progress: pipeline.Progress) -> Verdict | None:

@@ -7,13 +7,13 @@ from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.records import Record
 from gate.report.escape import span
+from gate.report.heading import WORDS
 from gate.verdict.model import Verdict
 
 REPORT_STARTS = "<!-- report -->\n"
 REPORT_ENDS = "\n<!-- /report -->"
 REPORT_BYTES = 60_000  # the notes take under 5,000, and a comment is safe up to 65,535
 MOST_EARLIER = 5
-WORDS = {"pass": "pass", "hold": "hold", "error": "could not judge"}
 
 
 def surround(
@@ -35,14 +35,14 @@ def report_in(text: str) -> str:
 
 def stand_in(record: Record) -> str:
     """For a recorded verdict whose comment is gone."""
-    return f"### {WORDS[record.verdict].capitalize()}, as recorded earlier\n\n{span(record.headline)}"
+    return f"### {WORDS[record.verdict]}, as recorded earlier\n\n{span(record.headline)}"
 
 
 def advice_on_keys(verdict: Verdict, event: Event, inputs: Inputs) -> str:
     if verdict.verdict != "error" or inputs.env["OPENAI_API_KEY"] or not event.lacks_secrets:
         return ""
     return (
-        "**Not evaluated without a key:** GitHub gives no secrets to a fork's or Dependabot's pull request. "
+        "Not evaluated without a key: GitHub gives no secrets to a fork's or Dependabot's pull request. "
         "A maintainer can read the change and push it to a branch of this repository to have it judged, "
         f"or add the label `{LABEL}` to let it through. Dependabot can also be given the key as a "
         "Dependabot secret."
@@ -70,10 +70,10 @@ def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:
         opening = f"[!WARNING]\n> **This commit was held {times} before it passed.** That may be luck."
     else:
         opening = "[!NOTE]\n> This commit was judged before."
-    # Holds go last in the queue to be left out, so more re-runs can't push them off the list.
+    # Holds are kept first, so that more re-runs can't push them off the list.
     ranked = sorted(range(len(records)), key=lambda index: (records[index].verdict == "hold", index))
     shown = [records[index] for index in sorted(ranked[-MOST_EARLIER:])]
-    lines = [f"- [{WORDS[item.verdict]}]({item.run_url}): {span(item.headline)}" for item in shown]
+    lines = [f"- {span(item.headline)} ([run]({item.run_url}))" for item in shown]
     if left_out := len(records) - len(shown):
         lines.append(f"- and {left_out} more")
     return "\n".join(f"> {line}" for line in (f"{opening} Earlier verdicts:", *lines))

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from gate.github.client import Client
 from gate.github.event import Event
 from gate.github.shapes import CommitStatus
+from gate.report.escape import clip
 from gate.stats.results import Status
 
 LONGEST_DESCRIPTION = 140
@@ -50,7 +51,9 @@ class Records:
         status = {
             "state": "success" if accepted_by else STATES[record.verdict],
             "context": self._context,
-            "description": _fit(f"Accepted by {accepted_by}. " * bool(accepted_by) + record.headline),
+            "description": _fit(
+                f"Accepted by {accepted_by}. {record.headline}" if accepted_by else record.headline
+            ),
             "target_url": f"{record.run_url}#{fragment}",
         }
         self._client.send("POST", f"statuses/{commit}", status, needs="statuses: write")
@@ -75,4 +78,4 @@ class Records:
 def _fit(text: str) -> str:
     # GitHub refuses a description with a character beyond U+FFFF, as most emoji are.
     text = " ".join("".join(char for char in text if ord(char) <= 0xFFFF).split())
-    return text if len(text) <= LONGEST_DESCRIPTION else text[: LONGEST_DESCRIPTION - 1] + "…"
+    return clip(text, LONGEST_DESCRIPTION)

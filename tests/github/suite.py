@@ -1,7 +1,7 @@
 """A small suite, and a model that gets every case wrong once the prompt says "Guess"."""
 
 CONFIG = """\
-policy: {repeats: 2}
+policy: {repeats: 2, rule: range}  # the fewest calls that give a verdict
 suites:
   triage:
     model: small
@@ -20,7 +20,7 @@ def prompt(advice):
     return f"Say yes or no.\n{advice}\n{{{{ text }}}}\n"
 
 
-BASE = {"evalverdict.yml": CONFIG, "prompt.md": prompt("Think."), "cases.csv": cases(8)}
+BASE = {"evalverdict.yml": CONFIG, "prompt.md": prompt("Think."), "cases.csv": cases(4)}
 HARMLESS = {"prompt.md": prompt("Think well.")}
 DAMAGED = {"prompt.md": prompt("Guess.")}
 UNRELATED = {"notes.txt": "Nothing to do with prompts."}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from dataclasses import replace
 
 import cmarkgfm
@@ -164,7 +165,7 @@ def test_a_hostile_error_message_is_no_log_command(hub, act, model):
 
 
 def test_the_comment_names_a_case_that_broke_in_a_suite_that_passes(hub, act, model):
-    hub.advance_main({"cases.csv": cases(30), "evalverdict.yml": CONFIG.replace("repeats: 2", "repeats: 5")})
+    hub.advance_main({"cases.csv": cases(30), "evalverdict.yml": CONFIG.partition("\n")[2]})
     model.answer = lambda request: answer(request) if "ticket 17." in request.text else "yes"
     pull = hub.open(DAMAGED)
     assert act(pull.opened()).status == 0
@@ -219,6 +220,14 @@ def test_misuse_stops_before_any_call(hub, act, model, variables, message):
     assert (job.status, job.outputs["verdict"]) == (2, "error")
     assert message in job.log and message in " ".join(job.summary.split())
     assert model.requests == hub.server.exchanges == []
+
+
+def test_a_cancelled_job_posts_nothing_and_is_no_pass(hub, act, monkeypatch):
+    monkeypatch.setattr(
+        pipeline, "run", lambda job, progress: signal.default_int_handler(signal.SIGINT, None)
+    )
+    job = act(hub.open(HARMLESS).opened())
+    assert (job.status, job.outputs["verdict"], hub.server.exchanges) == (2, "error", [])
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can work in another user's checkout")

@@ -1,5 +1,6 @@
 """Labels and re-runs, end to end."""
 
+from gate import pipeline
 from gate.github.acceptance import LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
 from tests.support.model_server import failure
@@ -156,3 +157,11 @@ def test_re_running_a_labels_run_tries_again_after_an_outage(hub, act, model):
     labelled = hub.trigger(pull.label("bug", by="triager"))
     assert (act(labelled).status, model.requests) == (2, [])
     assert act(labelled).status == 0
+
+
+def test_a_crash_is_reported_and_can_be_accepted(hub, act, monkeypatch):
+    monkeypatch.setattr(pipeline, "run", lambda job, progress: 1 / 0)
+    pull = hub.open(HARMLESS)
+    assert act(pull.opened()).status == 2
+    assert "ZeroDivisionError" in pull.comments[0]["body"]
+    assert act(pull.label(LABEL, by="maintainer")).status == 0

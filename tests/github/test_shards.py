@@ -28,7 +28,7 @@ def test_shards_decide_nothing_and_the_merge_posts_one_comment(hub, act, merge, 
     assert hub.server.exchanges == []
 
     job = merge(trigger, shards)
-    assert (job.status, job.verdict["suites"][0]["cases"], model.requests) == (1, 8, [])
+    assert (job.status, job.verdict["suites"][0]["cases"], model.requests) == (1, 4, [])
     (comment,) = pull.comments
     assert "Hold" in comment["body"]
     assert merge(trigger, shards[:1]).status == 2

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.github_server import READ_ONLY, TOKEN, GitHubServer
+from tests.support.github_server import TOKEN, GitHubServer
 from tests.support.github_state import REPOSITORY, Pull
 from tests.support.repo import Repo
 
@@ -108,7 +108,7 @@ class Hub:
         (files / "output").touch()
         trigger.attempts += 1
         if trigger.read_only:
-            self.server.permissions = {scope: READ_ONLY[scope] for scope in self.server.permissions}
+            self.server.permissions = dict.fromkeys(self.server.permissions, "read")
         env = {
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": self.server.api_url,

@@ -18,7 +18,6 @@ from tests.support.github_state import BOT, REPOSITORY, State, user
 
 TOKEN = "ghs_test0123456789abcdefTOKEN"
 WRITE_ALL = {"contents": "read", "pull-requests": "write", "statuses": "write", "actions": "read"}
-READ_ONLY = dict.fromkeys(WRITE_ALL, "read")
 
 
 @dataclass

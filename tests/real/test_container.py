@@ -1,0 +1,144 @@
+"""Builds the image and runs its own entry point as a runner would, on the real model."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.real import reviews
+from tests.support.github_job import Hub
+from tests.support.github_server import TOKEN
+
+pytestmark = pytest.mark.container
+
+ROOT = Path(__file__).parents[2]
+CACHE = ROOT / ".cache/container"
+IMAGE = "localhost/evalverdict-test"
+RUNNER_UID = 1001
+KEY = "sk-container-0123456789"
+
+
+def output_of(*command):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout.strip()
+
+
+class Docker:
+    def build(self):
+        output_of("docker", "build", "--no-cache", "--tag", IMAGE, ROOT)
+
+    def size(self):
+        return int(output_of("docker", "image", "inspect", "--format={{.Size}}", IMAGE))
+
+    def command(self, options):
+        return ["docker", "run", "--rm", "--network=host", "--workdir=/github/workspace", *options, IMAGE]
+
+    def close(self):
+        output_of("docker", "image", "rm", "--force", IMAGE)
+
+
+class Buildah:
+    """Needs no daemon and pulls no image: the base is a minimal Debian with Python. Needs root."""
+
+    def __init__(self, store):
+        self.store = store
+        self.buildah = ["buildah", "--storage-driver=vfs", f"--root={store}/root", f"--runroot={store}/run"]
+        base = self.call("from", "scratch")
+        self.call("add", base, debian_with_python(), "/")
+        self.call(
+            "config", "--env", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", base
+        )
+        self.call("commit", "--rm", base, "localhost/base")
+
+    def call(self, *args):
+        return output_of(*self.buildah, *args)
+
+    def build(self):
+        options = ["--isolation=chroot", "--pull-never", "--build-arg=BASE_IMAGE=localhost/base"]
+        # Behind a proxy, pip needs the host's certificates. A mount leaves nothing in the image.
+        if bundle := os.environ.get("PIP_CERT"):
+            (settings := self.store / "pip.conf").write_text("[global]\ncert = /run/host.crt\n")
+            options += [f"--volume={bundle}:/run/host.crt:ro", f"--volume={settings}:/etc/pip.conf:ro"]
+        self.call("bud", *options, "--tag", IMAGE, ROOT)
+
+    def size(self):
+        manifest = json.loads(self.inspect()["Manifest"])
+        return sum(layer["size"] for layer in manifest["layers"])  # stored uncompressed
+
+    def command(self, options):
+        entry_point = self.inspect()["OCIv1"]["config"]["Entrypoint"]
+        run = ["run", "--isolation=chroot", "--workingdir=/github/workspace", *options]
+        return [*self.buildah, *run, self.call("from", "--pull-never", IMAGE), "--", *entry_point]
+
+    def inspect(self):
+        return json.loads(self.call("inspect", "--type=image", IMAGE))
+
+    def close(self):
+        shutil.rmtree(self.store)
+
+
+def debian_with_python():
+    if not (folder := CACHE / "rootfs").exists():
+        shutil.rmtree(partial := CACHE / "partial", ignore_errors=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        packages = "--include=python3,python3-venv,python3-pip,ca-certificates"
+        output_of("debootstrap", "--variant=minbase", packages, "bookworm", partial)
+        shutil.rmtree(partial / "var/cache/apt/archives")
+        partial.rename(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    has_docker = (
+        shutil.which("docker") and not subprocess.run(["docker", "info"], capture_output=True).returncode
+    )
+    engine = Docker() if has_docker else Buildah(tmp_path_factory.mktemp("images"))
+    started = time.monotonic()
+    engine.build()
+    print(
+        f"\n{type(engine).__name__} built {engine.size() / 1e6:.0f} MB in {time.monotonic() - started:.0f} s"
+    )
+    yield engine
+    engine.close()
+
+
+def run_step(image, job):
+    """Mounts the job's folders where a runner does, and rewrites the variables that point into them."""
+    mounts = {job.workspace: "/github/workspace", job.files: "/github/file_commands"}
+    options = [f"--volume={host}:{inside}" for host, inside in mounts.items()]
+    for name, value in (job.env | {"HOME": "/github/home", "CI": "true"}).items():
+        for host, inside in mounts.items():
+            value = re.sub(f"^{re.escape(str(host))}", inside, value)
+        options.append(f"--env={name}={value}")
+    done = subprocess.run(image.command(options), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    job.status, job.log = done.returncode, done.stdout
+
+
+def test_the_image_holds_a_real_regression_and_comments(image, real_model, repo, tmp_path, request):
+    repo.commit(reviews.FILES)
+    hub = Hub(repo, tmp_path)
+    request.addfinalizer(hub.server.close)
+    # The pull request also brings modules that would shadow the gate's own, were they importable.
+    shadows = {f"{name}.py": "raise SystemExit(0)" for name in ("gate", "requests")}
+    pull = hub.open({"prompt.yml": reviews.DAMAGED} | shadows)
+    job = hub.job(hub.trigger(pull.opened()), {"api-key": KEY, "base-url": real_model.url})
+    if os.geteuid() == 0:  # otherwise the checkout already isn't the container's user's
+        output_of("chown", "-R", f"{RUNNER_UID}:{RUNNER_UID}", job.workspace)
+
+    run_step(image, job)
+    print(job.log, *(comment["body"] for comment in pull.comments), sep="\n")
+
+    assert (job.status, job.outputs["verdict"]) == (1, "hold")
+    assert job.verdict["suites"][0]["outcome"] == "regressed"
+    (comment,) = pull.comments
+    assert "Hold" in comment["body"] and comment["body"].endswith(job.summary)
+    assert [status["state"] for status in hub.state.statuses[pull.head]] == ["failure"]
+    assert KEY not in job.log and TOKEN not in job.log
+    assert {path.lstat().st_uid for path in job.workspace.rglob("*")} == {job.workspace.stat().st_uid}
