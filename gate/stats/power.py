@@ -31,7 +31,7 @@ class Sensitivity:
         drop = np.arange(1, int(mean * 1000 + 1e-9) + 1) / 1000
         if not drop.size:
             return None
-        kept = 1 - drop / mean
+        kept = np.maximum(1 - drop / mean, 0)
         square = (self.means**2).mean()
         noise = self.variance * (1 + kept) + kept * (1 - kept) * square
         error = np.sqrt(noise / (runs * cases))
