@@ -1,14 +1,18 @@
 #!/bin/sh
-# Lints action.yml and every workflow, the examples included. Needs `make setup`'s .venv, and either
-# actionlint on PATH or micromamba to install it.
+# Lints action.yml and every workflow, the examples included. The linters are installed under .cache;
+# actionlint must be on PATH, or else micromamba to install it.
 set -eu
 cd "$(dirname "$0")/.."
 
-PATH="$PWD/.venv/bin:$PWD/.cache/actionlint/bin:$PATH"
+PATH="$PWD/.cache/linters/bin:$PWD/.cache/actionlint/bin:$PATH"
 command -v actionlint > /dev/null || micromamba create --quiet --yes --prefix "$PWD/.cache/actionlint" --channel conda-forge actionlint
+if [ ! -x .cache/linters/bin/zizmor ]; then
+  python3 -m venv .cache/linters
+  pip install --quiet check-jsonschema zizmor
+fi
 
 set -- .github/workflows/*.yml examples/workflows/evalverdict.yml examples/workflows/own-code.yml examples/workflows/shards.yml
 actionlint "$@"
-uv tool run zizmor --offline --quiet --config .github/zizmor.yml action.yml "$@"
-uv tool run check-jsonschema --builtin-schema vendor.github-actions action.yml
-uv tool run check-jsonschema --builtin-schema vendor.gitlab-ci examples/workflows/gitlab-ci.yml
+zizmor --offline --quiet --config .github/zizmor.yml action.yml "$@"
+check-jsonschema --builtin-schema vendor.github-actions action.yml
+check-jsonschema --builtin-schema vendor.gitlab-ci examples/workflows/gitlab-ci.yml

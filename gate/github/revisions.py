@@ -99,7 +99,7 @@ class _Origin:
     def _new_repository(self, name: str) -> Path:
         repo = self._scratch / name
         hashes = _read(self._workspace, "rev-parse", "--show-object-format")
-        git(self._scratch, "init", "--quiet", "--bare", f"--object-format={hashes}", name)
+        git(self._scratch, "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", name)
         git(repo, "config", "remote.origin.url", self._url)
         return repo
 

@@ -216,7 +216,8 @@ def test_a_broken_config_is_reported_on_the_pull_request(hub, act):
     ],
 )
 def test_misuse_stops_before_any_call(hub, act, model, variables, message):
-    job = act(hub.open(DAMAGED).opened(), prepare=lambda job: job.env.update(variables))
+    main = hub.origin.git("rev-parse", "main")
+    job = act(hub.pushed(main, main), prepare=lambda job: job.env.update(variables))
     assert (job.status, job.outputs["verdict"]) == (2, "error")
     assert message in job.log and message in " ".join(job.summary.split())
     assert model.requests == hub.server.exchanges == []

@@ -49,6 +49,12 @@ class Job:
         return [line for line in re.split(r"[\r\n]", self.log) if re.search(r"^\s*::|##\[", line)]
 
 
+def configure(repo, settings):
+    """Written straight to the file, as starting git is most of these tests' cost."""
+    with (repo.path / ".git/config").open("a") as file:
+        file.write(f"[maintenance]\nauto = false\n{settings}\n")
+
+
 class Hub:
     """`origin` stands for the repository on GitHub."""
 
@@ -57,8 +63,7 @@ class Hub:
         self.server = GitHubServer(origin.path / ".git")
         self.state = self.server.state
         self._folders = (folder / f"job-{number}" for number in itertools.count())
-        origin.git("config", "uploadpack.allowFilter", "true")
-        origin.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        configure(origin, "[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true")
 
     def commit(self, files, *, on="main"):
         """A commit on top of `on`, which stays where it is."""
@@ -98,7 +103,7 @@ class Hub:
         """A fresh job after actions/checkout with `persist-credentials: false`, before the action runs."""
         folder = next(self._folders)
         checkout, files = Repo(folder / "workspace"), folder / "files"
-        checkout.git("remote", "add", "origin", self.origin.path.as_uri())
+        configure(checkout, f'[remote "origin"]\nurl = {self.origin.path.as_uri()}')
         checkout.git("fetch", "--quiet", "--depth=1", *fetch, "origin", ref or trigger.sha)
         checkout.git("checkout", "--quiet", "--detach", "FETCH_HEAD")
         checkout.git("remote", "set-url", "origin", f"{self.server.url}/{REPOSITORY}")
