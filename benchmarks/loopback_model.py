@@ -1,4 +1,4 @@
-"""A chat server with set latency, limits and faults: python -m benchmarks.loopback_model '{"latency": 0.2}'"""
+"""A chat server with set latency, limits and faults. Its one argument is a Behaviour, as JSON."""
 
 import asyncio
 import json

@@ -20,7 +20,7 @@ def main() -> NoReturn:
     # As a container's first process, we would otherwise ignore SIGTERM.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     sys.exit(invoke(sys.argv[1:]))
 
 

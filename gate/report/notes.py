@@ -108,8 +108,8 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         )
     elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
         yield (
-            f"On the calls that were made, this change scores {strong(figures.percent(suite.head.mean))}. "
-            "If it repairs a broken base, a maintainer can accept it."
+            f"This change scores {strong(figures.percent(suite.head.mean))}, but the base has no score to "
+            "compare it with. If it repairs the base, a maintainer can accept it."
         )
     elif suite.outcome == "new":
         yield "The base has no such suite, so it was only measured. It gates changes once it is merged."

@@ -131,7 +131,8 @@ def _logs_in(place: Path) -> list[Path]:
 
 
 def _check_shards(manifests: dict[Path, Manifest]) -> None:
-    (first_path, first), seen = next(iter(manifests.items())), {}
+    first_path, first = next(iter(manifests.items()))
+    seen: dict[int, Path] = {}
     total = (first.shard or (1, 1))[1]
     for path, manifest in manifests.items():
         number, of = manifest.shard or (1, 1)

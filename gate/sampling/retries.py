@@ -102,6 +102,7 @@ class Lane:
     async def _within(self, timeout: float, sent: float, attempt: Callable[[], Awaitable[T]]) -> T:
         """A call's time runs from when the server last answered one that was ahead of it in the queue."""
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal timer

@@ -37,7 +37,7 @@ class CaseReader:
             if len(rows) > MAX_CASES:
                 raise GateError(f"A suite may have at most {MAX_CASES:,} cases. Split it.", row.where)
         if not rows:
-            source = f"'{self.files[0]}' has no rows under a header" if self.files else "The list is empty"
+            source = f"'{self.files[0]}' holds none" if self.files else "The list is empty"
             raise GateError(f"There are no cases. {source}.", where)
         cases = tuple(map(self._case, rows))
         _refuse_repeated_ids(cases)

@@ -30,6 +30,7 @@ class CheckSpec:
         self._name, value, options = _split(written, where)
         self._kind = self._name.removeprefix("not-")
         self._bare = value is None and "null" in KINDS[self._kind].types
+        self._numbers = expected.NumberColumn()
         self._models = self._needed_models(graders)
         self._fixed_value = self._schema(value) if self._kind == "json-schema" else None
         # The columns that a function reads can't be known, but it must name them.
@@ -91,7 +92,7 @@ class CheckSpec:
             case "length":
                 return _bounds(value)
             case "number" | "max-tokens" | "max-latency":
-                return expected.number(value)
+                return self._numbers.read(value)
             case "contains-any" | "contains-all":
                 return _not_empty(tuple(expected.items(value)))
         if isinstance(value, dict | list):

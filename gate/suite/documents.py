@@ -192,8 +192,11 @@ class _YamlReader:
                 document = document if value is None else value
         return document
 
+    def _line(self, event: Any) -> int:
+        return int(event.start_mark.line) + self._first_line
+
     def _at(self, event: Any) -> Where:
-        return Where(self._name, event.start_mark.line + self._first_line)
+        return Where(self._name, self._line(event))
 
     def _node(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -239,7 +242,7 @@ class _YamlReader:
     def _sequence(self, start: Any, depth: int) -> Seq:
         sequence = Seq(self._at(start))
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            sequence.lines[len(sequence)] = event.start_mark.line + self._first_line
+            sequence.lines[len(sequence)] = self._line(event)
             sequence.append(self._node(event, depth + 1))
         return sequence
 
@@ -250,7 +253,7 @@ class _YamlReader:
             if not isinstance(event, yaml.ScalarEvent):
                 raise GateError("A value that starts with '{{' needs quotes, as in \"{{ label }}\".", where)
             _put(mapping, event.value, self._node(next(self._events), depth + 1), where)
-            mapping.lines[event.value] = event.start_mark.line + self._first_line
+            mapping.lines[event.value] = self._line(event)
         merged = mapping.pop("<<", [])
         for source in merged if isinstance(merged, list) else [merged]:
             if not isinstance(source, Map):

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -34,6 +35,24 @@ def number(value: Any) -> Decimal:
     return Decimal(text)
 
 
+class NumberColumn:
+    """Reads a column's numbers. 2.500 is two and a half, unless the column also has decimal commas."""
+
+    def __init__(self) -> None:
+        self._dotted = self._decimal_comma = ""
+
+    def read(self, value: Any) -> Decimal:
+        text = as_text(value).strip()
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", text):
+            self._dotted = text
+        elif re.search(r",(\d{1,2}|\d{4,})$", text):
+            self._decimal_comma = text
+        if self._dotted and self._decimal_comma:
+            seen = f"beside '{self._decimal_comma}', '{self._dotted}' could be thousands or a decimal"
+            raise ValueError(f"{seen}; leave out thousands separators, and use one decimal mark")
+        return number(value)
+
+
 def items(value: Any) -> list[str]:
     """A list, a JSON list, or text split at commas, where double quotes protect a comma."""
     if isinstance(value, str) and re.match(r'\s*\[\s*["\]\d]', value):
@@ -46,7 +65,7 @@ def items(value: Any) -> list[str]:
 
 def tags(value: Any) -> tuple[str, ...]:
     listed = items(re.sub(r"[;|]", ",", value) if isinstance(value, str) else value)
-    return tuple(dict.fromkeys(tag.casefold() for tag in listed))
+    return tuple(dict.fromkeys(unicodedata.normalize("NFKC", tag).casefold() for tag in listed))
 
 
 def data(value: Any) -> Any:

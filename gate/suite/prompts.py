@@ -79,16 +79,12 @@ def _messages(written: Any, where: Where) -> list[Message]:
         raise GateError("This should be a list of messages, each with a `role` and its `content`.", where)
     for index, message in enumerate(written):
         place = locate(written, index, where)
-        if (
-            not isinstance(message, dict)
-            or "role" not in message
-            or not {"content", "tool_calls"} & {*message}
-        ):
+        fields = message if isinstance(message, dict) else {}
+        if "role" not in fields or (fields.get("content") is None and "tool_calls" not in fields):
             raise GateError("A message needs a `role` and its `content`.", place)
+        message["role"] = str(message["role"]).lower()
         if message["role"] not in ROLES:
-            raise GateError(
-                f"Unknown role '{message['role']}'. {suggest(str(message['role']), ROLES)}", place
-            )
+            raise GateError(f"Unknown role '{message['role']}'. {suggest(message['role'], ROLES)}", place)
         if isinstance(message.get("content"), int | float):
             message["content"] = as_text(message["content"])
     return written

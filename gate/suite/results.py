@@ -64,9 +64,9 @@ def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) 
         )
     cases = {name: index for index, name in enumerate(shared)}
     backends = sorted({backend for side in sides for _, backend in side.scores.values()})
-    calls = [_calls(side, cases, backends) for side in sides]
+    before, after = (_calls(side, cases, backends) for side in sides)
     unpaired = len(sides[0].cases.keys() ^ sides[1].cases.keys())
-    return Sample([sides[0].cases[name] for name in shared], backends, *calls), unpaired
+    return Sample([sides[0].cases[name] for name in shared], backends, before, after), unpaired
 
 
 def _calls(side: _Side, cases: dict[str, int], backends: list[str]) -> Calls:
@@ -137,7 +137,7 @@ def _score(value: Any) -> float:
     """An empty score is a call that was lost."""
     if value is None or value == "":
         return math.nan
-    score = _written_score(value) if isinstance(value, str) else value
+    score: Any = _written_score(value) if isinstance(value, str) else value
     try:
         if 0 <= score <= 1:
             return float(score)

@@ -61,25 +61,22 @@ def _find_header(rows: list[Row], wanted: Collection[str]) -> tuple[tuple[int, i
 
 def _best_dialect(text: str, name: str, wanted: Collection[str]) -> Iterator[Row]:
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint; the header tells the same
-
-    def likeness(delimiter: str) -> tuple[int, int]:
+    headers: dict[str, tuple[tuple[int, int], list[str]]] = {}
+    for delimiter in "\t" + DELIMITERS if name.lower().endswith(".tsv") else DELIMITERS:
         top: list[Row] = []
         with suppress(GateError):
-            top.extend(islice(_csv_rows(text[:1_000_000], name, delimiter, False), HEADER_SEARCH_ROWS))
-        if not top:
-            return 0, 0
-        (hits, width), index = _find_header(top, wanted)
+            top.extend(islice(_csv_rows(text[:1_000_000], name, delimiter, strict=False), HEADER_SEARCH_ROWS))
+        (hits, width), index = _find_header(top, wanted) if top else ((0, 0), 0)
+        cells = top[index][1] if top else []
         # A header of one known name is a file of one column, whatever its cells hold.
-        return hits, width if len(top[index][1]) > 1 else 0
-
-    delimiters = "\t" + DELIMITERS if name.lower().endswith(".tsv") else DELIMITERS
-    delimiter = max(delimiters, key=likeness)
-    return _csv_rows(text, name, delimiter, True)
-
-
-def _csv_rows(text: str, name: str, delimiter: str, strict: bool) -> Iterator[Row]:
+        headers[delimiter] = (hits, width if len(cells) > 1 else 0), cells
+    delimiter = max(headers, key=lambda delimiter: headers[delimiter][0])
     # In a file typed as `a, b`, the space belongs to the separator.
-    spaced = delimiter != "\t" and not re.search(rf"{re.escape(delimiter)}[^ \n{re.escape(delimiter)}]", text)
+    spaced = any(cell.startswith(" ") for cell in headers[delimiter][1][1:])
+    return _csv_rows(text, name, delimiter, strict=True, spaced=spaced)
+
+
+def _csv_rows(text: str, name: str, delimiter: str, *, strict: bool, spaced: bool = False) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=spaced)
     line = 1
     try:

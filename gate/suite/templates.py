@@ -30,6 +30,10 @@ def as_text(value: Any) -> str:
     return str(value) if isinstance(value, str | jinja2.Undefined) else _to_json(value)
 
 
+def _printed(value: Any) -> str:
+    return "" if value is None else as_text(value)  # an empty value is empty in every format
+
+
 def _to_json(value: Any, indent: int | None = None) -> str:
     # str() also makes an undefined name raise its own error.
     return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
@@ -86,7 +90,9 @@ class Templates(ImmutableSandboxedEnvironment):
 
     def __init__(self, tree: Tree, folder: str) -> None:
         loader = jinja2.FunctionLoader(lambda path: (tree.text(path), path, None))
-        super().__init__(loader=loader, undefined=jinja2.StrictUndefined, finalize=as_text, auto_reload=False)
+        super().__init__(
+            loader=loader, undefined=jinja2.StrictUndefined, finalize=_printed, auto_reload=False
+        )
         self.tree, self.folder = tree, folder
         self.filters["tojson"] = _to_json
         # Random text would make equal prompts differ.

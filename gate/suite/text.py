@@ -33,6 +33,6 @@ def decode(data: bytes, name: str) -> str:
     text = decoded.unicode_markup or ""
     if "\0" in text or (text and decoded.contains_replacement_characters):
         raise GateError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", Where(name)
+            "The file holds NULs, or is not text in a usual encoding. Save it as UTF-8.", Where(name)
         )
     return text.replace("\r\n", "\n").replace("\r", "\n")

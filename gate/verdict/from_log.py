@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from statistics import fmean
 from typing import Any
 
-from gate.sampling.ledger import SIDES, Ledger, SuiteLedger
+from gate.sampling.ledger import SIDES, Ledger, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.sampling.manifest import Manifest
 from gate.stats import Decision, Sample, decide, overall, summarize
@@ -13,6 +13,7 @@ from gate.verdict import facts
 from gate.verdict.details import case_details
 from gate.verdict.model import CaseStatus, Edits, SuiteVerdict, Verdict
 
+CODE_FAILURES = ("crashed", "timed-out")
 NOT_RUN = {
     "unchanged": Decision(verdict="pass", outcome="unchanged"),
     "removed": Decision(verdict="hold", outcome="removed", rules=("removed",)),
@@ -102,8 +103,10 @@ def _decide(
         # A hold that whole runs had settled stands, even if the repeats that name its cases were cut short.
         if not problem or decision.verdict == "hold":
             return decision, _last_loss(ledger, records) if decision.doubt == "lost-calls" else None
-    head = summarize(sample.head)
     passes = state == "new" and not problem
+    # Any other run that was cut short has no score worth showing.
+    base_broken = state != "new" and not any(_is_answer(row) for row in ledger.rows["base"].values())
+    head = summarize(sample.head) if passes or base_broken else None
     alone = Decision(
         verdict="pass" if passes else "error",
         outcome="new" if passes else "not-evaluated",
@@ -113,6 +116,10 @@ def _decide(
         lost_calls=sample.base.lost + sample.head.lost,
     )
     return alone, problem
+
+
+def _is_answer(row: Row) -> bool:
+    return row.score is not None and row.kind not in CODE_FAILURES
 
 
 def _runs_are_whole(sample: Sample) -> bool:
@@ -127,7 +134,7 @@ def crash_problem(ledger: SuiteLedger, records: Records) -> str | None:
     """Code that never ran is no yardstick. A head that always crashes against a sound base is simply held."""
     side = "base" if ledger.suite.state == "changed" else "head"
     rows = ledger.rows["base"] or ledger.rows["head"]
-    if not rows or any(row.kind not in ("crashed", "timed-out") for row in rows.values()):
+    if not rows or any(row.kind not in CODE_FAILURES for row in rows.values()):
         return None
     return f"The {side}'s code failed on every case. {records.at(rows[min(rows)].place)['error']}"
 

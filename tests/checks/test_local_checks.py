@@ -14,7 +14,10 @@ from gate.suite.source import Source
 from gate.suite.tree import WorkingTree
 
 HERE = Where("checks.yml", 1)
-ORDER = 'Here you are:\n```json\n{"id": "007", "total": 1.1, "rush": true, "note": null, "items": [{"sku": "A"}]}\n```'
+ORDER = """Here you are:
+```json
+{"id": "007", "total": 1.1, "rush": true, "note": null, "items": [{"sku": "A"}]}
+```"""
 
 
 def calling(name, arguments):

@@ -78,7 +78,8 @@ def test_resume_asks_neither_target_nor_judge_again(gate, model, cli):
 def test_a_judge_may_have_its_own_endpoint_and_key(gate, model):
     other = ModelServer()
     other.answer = fair
-    top = f"endpoints: {{other: {{base_url: '{other.url}', key_env: JUDGE_PASS}}}}\njudge: {{model: j, endpoint: other}}"
+    top = f"endpoints: {{other: {{base_url: '{other.url}', key_env: JUDGE_PASS}}}}\n"
+    top += "judge: {model: j, endpoint: other}"
     result = gate(
         {"prompt.md": REWORDED}, base=checked_by("- rubric: Names {{ label }}.", top), JUDGE_PASS="judge-key"
     )

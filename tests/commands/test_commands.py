@@ -13,7 +13,11 @@ from tests.support import suites
 from tests.support.command import clean_env, evalverdict
 
 ROOT = Path(__file__).parents[2]
-PROMPTFOO = "prompts: ['Hi {{name}}']\nproviders: [openai:gpt-4o-mini]\ntests: [{vars: {name: A}, assert: [{type: contains, value: A}]}]"
+PROMPTFOO = """
+prompts: ['Hi {{name}}']
+providers: [openai:gpt-4o-mini]
+tests: [{vars: {name: A}, assert: [{type: contains, value: A}]}]
+"""
 
 
 def test_noise_shows_flaky_cases_and_brittle_checks(repo, model, cli):

@@ -59,12 +59,11 @@ def documented_configs():
                 yield config | written
 
 
-@pytest.mark.parametrize("config", documented_configs())
+@pytest.mark.parametrize("config", list(documented_configs()))
 def test_each_config_loads_and_fits_the_schema(repo, cli, config):
-    repo.commit()
-    repo.write(suites.files() | {"evalverdict.yml": yaml.safe_dump(config)})
+    repo.commit(suites.files() | {"evalverdict.yml": yaml.safe_dump(config)})
     result = cli("plan")
-    assert (result.status, "new" in result.output) == (0, True), result.output
+    assert (result.status, "unchanged" in result.output) == (0, True), result.output
     jsonschema.validate(json.loads(json.dumps(config, default=str)), json.loads(json_schema()))
 
 

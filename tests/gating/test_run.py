@@ -1,4 +1,3 @@
-import os
 import random
 from collections import Counter
 
@@ -16,9 +15,8 @@ def test_a_damaged_prompt_is_held_with_the_reason(gate):
     assert result.suite["changed_files"] == ["prompt.md"]
     assert set(result.suite["broke"]) == {"c0", "c2", "c4", "c6", "c8", "c10"}
     assert 'expected "team0", got "unsure"' in result.comment
-    assert {"calls.jsonl", "verdict.json", "comment.md", "report.html", "junit.xml"} <= {
-        *os.listdir(result.out)
-    }
+    written = {file.name for file in result.out.iterdir()}
+    assert {"calls.jsonl", "verdict.json", "comment.md", "report.html", "junit.xml"} <= written
 
 
 def test_a_harmless_edit_passes_and_stops_early(gate, model):

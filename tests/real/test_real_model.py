@@ -1,4 +1,4 @@
-"""The examples on a real model. Its answers are sampled, so a harmless edit is held now and then by design."""
+"""The examples on a real model. Its answers are sampled, so a harmless edit is held now and then."""
 
 import pytest
 

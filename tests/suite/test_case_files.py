@@ -106,7 +106,8 @@ def test_globs_and_inline_cases_mix(load):
 
 
 def test_meaningful_columns(load):
-    rows = 'ID,text,label,Tags,Critical,Group,checks\n1,a,b,"Refunds; EU",x,doc,"contains-all: ""1,000"",stock"\n'
+    rows = "ID,text,label,Tags,Critical,Group,checks\n"
+    rows += '1,a,b,"Refunds; EU",x,doc,"contains-all: ""1,000"",stock"\n'
     (case,) = load({"cases.csv": rows}).cases
     assert (case.id, case.tags, case.critical, case.group) == ("1", ("refunds", "eu"), True, "doc")
     assert case.checks[1].value == ("1,000", "stock")

@@ -182,3 +182,11 @@ def test_system_includes_and_history(load):
         "Label this: t",
     ]
     assert set(suite.files) == {"prompt.md", "prompts/system.md", "prompts/tone.md", "shared/rules.md"}
+
+
+def test_a_point_among_decimal_commas_is_not_guessed(refusal):
+    files = {
+        "evalverdict.yml": CONFIG.replace("equals", "number"),
+        "cases.csv": "text;label\na;1,5\nb;2.500\n",
+    }
+    assert "cases.csv:3: number: beside '1,5', '2.500' could be" in refusal(files)

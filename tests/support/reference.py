@@ -35,9 +35,9 @@ def default(field) -> str:
 def config_reference() -> str:
     lines = [NOTICE, "", "# Config reference", ""]
     lines += [
-        "Paths are relative to the config. Top-level keys that start with `x-` are ignored, and can hold YAML",
-        "anchors. [evalverdict.schema.json](evalverdict.schema.json) gives editors completion; `evalverdict schema`",
-        "prints it. See [suites](suites.md) and [checks](checks.md) for examples.",
+        "Paths are relative to the config. Top-level keys that start with `x-` are ignored, and can hold",
+        "YAML anchors. [evalverdict.schema.json](evalverdict.schema.json) gives editors completion, and",
+        "`evalverdict schema` prints it. See [suites](suites.md) and [checks](checks.md) for examples.",
     ]
     for title, section in SECTIONS.items():
         lines += ["", f"## {title}", "", "| Key | Default | Meaning |", "|---|---|---|"]

@@ -8,7 +8,8 @@ TOOL = "tools: [{type: function, function: {name: route, parameters: {type: obje
 
 
 def test_azure_gets_its_own_path_and_header(gate, model):
-    top = f"endpoints: {{azure: {{base_url: '{model.url[:-3]}', key_env: AZURE_KEY, azure_api_version: 2024-10-21}}}}"
+    azure = f"base_url: '{model.url[:-3]}', key_env: AZURE_KEY, azure_api_version: 2024-10-21"
+    top = f"endpoints: {{azure: {{{azure}}}}}"
     config = {"evalverdict.yml": suites.config(top, "endpoint: azure")}
     assert gate({"prompt.md": DAMAGED}, base=config, AZURE_KEY="azure-key").status == 1
     request = model.requests[0]
@@ -37,7 +38,8 @@ def test_the_responses_api(gate, model):
         )
 
     model.answer = respond
-    suite = f"api: responses\n{TOOL}\nresponse_format: {{type: json_schema, json_schema: {{name: n, schema: {{}}}}}}"
+    suite = f"api: responses\n{TOOL}\n"
+    suite += "response_format: {type: json_schema, json_schema: {name: n, schema: {}}}"
     result = gate({"prompt.md": DAMAGED}, base={"evalverdict.yml": suites.config(suite=suite)})
     request, call = model.requests[0], result.records()[0]
     assert (result.status, request.path) == (1, "/v1/responses")

@@ -15,7 +15,8 @@ from lib.rules import label
 
 def answer(case):
     print("chatter on standard output")
-    return {"output": label(case["text"]), "fingerprint": "v1", "model": str(os.getpid()), "usage": {"input_tokens": 4}}
+    facts = {"fingerprint": "v1", "model": str(os.getpid()), "usage": {"input_tokens": 4}}
+    return {"output": label(case["text"]), **facts}
 """
 COMMAND = """\
 import json, sys
