@@ -194,6 +194,17 @@ def test_an_ordinary_step_passes_inputs_with_underscores_or_the_usual_variables(
     assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
+def test_a_teams_own_code_runs_at_each_commit_and_never_sees_the_token(hub, act):
+    app = "import os\ndef answer(case):\n    return 'no' if {} in str(os.environ) else 'yes'\n"
+    config = CONFIG.replace("model: small\n    prompt: prompt.md", "python: app.py:answer")
+    hub.advance_main({"evalverdict.yml": config, "app.py": app.format(repr(TOKEN))})
+
+    job = act(hub.open({"app.py": app.format("'PATH'")}).opened(), api_key="")
+    (suite,) = job.verdict["suites"]
+    assert (job.status, suite["base"]["mean"], suite["head"]["mean"]) == (1, 1, 0)
+    assert "file=app.py,line=3" in job.commands[0]
+
+
 def test_a_broken_config_is_reported_on_the_pull_request(hub, act):
     pull = hub.open({"evalverdict.yml": CONFIG.replace("prompt:", "promt:")})
     job = act(pull.opened())
