@@ -78,9 +78,8 @@ def _group(
     pools = [rare]
     if uneven:
         # Pooling the backends that mostly served the base with those that served the head would hide that.
-        shared = on_base * on_head > 0
-        leans_base = on_base * on_head.sum() > on_head * on_base.sum()
-        pools = [rare & seen & lean for seen in (shared, ~shared) for lean in (leans_base, ~leans_base)]
+        lean = np.sign(on_base * on_head.sum() - on_head * on_base.sum()) * (1 + (on_base * on_head == 0))
+        pools = [rare & (lean == each) for each in range(-2, 3)]  # ±2 for those that only one side saw
     named = sorted(np.flatnonzero(common).tolist(), key=lambda each: (-calls[each], sample.backends[each]))
     groups = [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
     # A backend first seen in a confirming repeat joins the last stratum.

@@ -1,72 +1,23 @@
 """One look at the suite's scores: rules 1 and 2, on the whole suite and on its slices."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from gate.stats.across import AcrossCases, chance_of_crossing, chance_of_drop
 from gate.stats.backends import Routing
-from gate.stats.budget import Bounds, Budget, tail
+from gate.stats.budget import Bounds, Budget
 from gate.stats.interval import Spread
 from gate.stats.layout import Layout
 from gate.stats.pairs import Pairing, Pairs
 from gate.stats.policy import Policy
 from gate.stats.reliable import ReliableCases
-from gate.stats.results import Interval, Rule, Score, tidy
+from gate.stats.results import Rule, Score, tidy
 from gate.stats.sample import Calls, Ints
 
 SLICE_CASES = 10  # a tag or backend with fewer is not judged alone
-
-
-@dataclass(frozen=True)
-class AcrossCases:
-    """Rule 1 on some cases. `progress` is the share of the planned runs that has been made."""
-
-    pairs: Pairs
-    spread: Spread
-    bounds: Bounds
-    tolerance: float
-    progress: float
-
-    @cached_property
-    def interval(self) -> Interval:
-        """Before the last run, a hold must clear the stricter bound, and then that interval is shown."""
-        floor = self.pairs.noise_floor
-        final = self.spread.interval(self.bounds.final, floor)
-        if self.progress < 1 and final.high < -self.tolerance:
-            return self.spread.interval(self.bounds.early, floor)
-        return final
-
-    @property
-    def z(self) -> float:
-        """The sign-flip statistic against the tolerance, without regard to groups."""
-        excess = self.pairs.change + self.tolerance
-        return float(excess.sum()) / max(math.sqrt((excess**2).sum()), 1e-9)
-
-    @property
-    def held(self) -> bool:
-        return self.interval.high < -self.tolerance
-
-    def chance_at_last_run(self, z: float) -> float:
-        """That the interval at `z` will then lie below the tolerance."""
-        # More runs remove repeat noise, but not the real differences between cases.
-        noise = float(self.pairs.own_noise.sum())
-        squares = max(self.spread.squares - noise * (1 - self.progress), noise * self.progress)
-        _, reach = replace(self.spread, squares=squares).reach(z)
-        return _chance_of_drop(self.pairs, self.tolerance + reach, self.progress)
-
-
-def _chance_of_drop(pairs: Pairs, drop: float, progress: float) -> float:
-    """The predictive chance, under a flat prior, that the suite is down by `drop` after the last run."""
-    error = pairs.error(pairs.own_noise) * math.sqrt(1 - progress)
-    short = tidy(pairs.mean + drop) if math.isfinite(drop) else math.inf
-    return tail(short / error) if error > 1e-9 else float(short <= 0 and pairs.mean < 0)
-
-
-def _chance_of_crossing(z: float, bound: float, progress: float) -> float:
-    """The same for a statistic that grows like a Brownian motion with unknown drift."""
-    return tail((bound * math.sqrt(progress) + z) / math.sqrt(1 - progress))
 
 
 class Look:
@@ -147,16 +98,16 @@ class Look:
         # Further runs bring a backend more cases, so where backends differ its statistic has further to move.
         growing = self.backends.values() if self._routing.apart else ()
         return max(
-            _chance_of_drop(self.pairs, large, self._progress),
+            chance_of_drop(self.pairs, large, self._progress),
             self._chance_that_reliable_cases_fall(),
             *(test.chance_at_last_run(test.bounds.final) for test in tests),
-            *(_chance_of_crossing(test.z, test.bounds.final, self._progress) for test in growing),
+            *(chance_of_crossing(test.z, test.bounds.final, self._progress) for test in growing),
         )
 
     def _chance_that_reliable_cases_fall(self) -> float:
         if not self._reliable:
             return 0.0
-        crosses = _chance_of_crossing(self._reliable.z, self.suite.bounds.final, self._progress)
+        crosses = chance_of_crossing(self._reliable.z, self.suite.bounds.final, self._progress)
         return min(crosses, self.suite.chance_at_last_run(self._budget.leans_down()))
 
     @cached_property

@@ -18,7 +18,7 @@ from gate.stats.sample import Bools, Calls, Sample
 Reading = Literal["seen", "for", "against"]
 # The chance that noise passes for an improved case, and so lets through a change that only breaks things.
 FALSE_RISE = 0.02
-# Where the risers can't be repeated, many small rises count too.
+# The same for many small rises together. Half of it does where the risers can be repeated.
 FALSE_DRIFT = 0.1
 # Against only two breaks that can't be repeated, a hint of a rise will do.
 HINT_OF_RISE = 0.3
@@ -93,16 +93,15 @@ class Trial:
         return not self._some_improved("for" if reading == "for" else "seen", count)
 
     def _some_improved(self, reading: Reading, broke: int) -> bool:
-        rises = self.flips(reading)
+        rises, whole_runs = self.flips(reading), self.flips(reading, extra=False)
         # A flip upwards counts even if unconfirmed, so long as nothing has contradicted it.
-        if (rises.rose & (rises.runs > 1)).any() or self.flips(reading, extra=False).rest_rose(
-            FALSE_RISE / 4
-        ):
+        if (rises.rose & (rises.runs > 1)).any() or whole_runs.rest_rose(FALSE_RISE / 4):
             return True
         if self.live:
-            return rises.one_rose(FALSE_RISE)
-        one, many = (FALSE_RISE, FALSE_DRIFT) if broke > 2 else (HINT_OF_RISE, HINT_OF_RISE)
-        return rises.one_rose(one) or rises.many_rose(many)
+            one, many = FALSE_RISE, FALSE_DRIFT / 2
+        else:
+            one, many = (FALSE_RISE, FALSE_DRIFT) if broke > 2 else (HINT_OF_RISE, HINT_OF_RISE)
+        return rises.one_rose(one) or whole_runs.many_rose(many)
 
     def _falls(self, reading: Reading) -> Flips:
         # The scheduler replaces a suspect's lost calls, so one that it confirmed stays broken on any reading.
