@@ -2,11 +2,11 @@
 
 import asyncio
 import random
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from gate.sampling.pacer import Pacer
 from gate.sampling.throttle import Throttle
 from gate.targets.failures import RateLimited, TimedOut, Transient, Unusable
 
@@ -26,6 +26,8 @@ class Lane:
 
     def __init__(self, concurrency: int | None) -> None:
         self.throttle = Throttle(concurrency)
+        self._now = asyncio.get_running_loop().time
+        self._pacer = Pacer()
         self._heard = False
         self._dead: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._failing_since: float | None = None
@@ -50,6 +52,7 @@ class Lane:
             while True:
                 if self._dead.done():
                     raise Unusable(self._dead.result())
+                await self._pacer.wait_turn()
                 try:
                     return await self._attempt(attempt, timeout)
                 except Transient as failure:
@@ -85,12 +88,12 @@ class Lane:
                     _expire(deadline)
 
     async def _attempt(self, attempt: Callable[[], Awaitable[T]], timeout: float | None) -> T:
-        sent = self._in_flight[token := object()] = time.monotonic()
+        sent = self._in_flight[token := object()] = self._now()
         try:
             result = await (attempt() if timeout is None else self._within(timeout, sent, attempt))
         finally:
             del self._in_flight[token]
-        now = time.monotonic()
+        now = self._now()
         self._finished.append((sent, now))
         self._heard, self._failing_since, self._limited_since = True, None, None
         if timeout is not None and now - sent > timeout / 4:
@@ -107,7 +110,7 @@ class Lane:
         def check() -> None:
             nonlocal timer
             ahead = (answered for other, answered in self._finished if other <= sent + min(1, timeout / 4))
-            left = max(ahead, default=sent) + timeout - time.monotonic()
+            left = max(ahead, default=sent) + timeout - self._now()
             if left > 0:
                 timer = loop.call_later(left, check)
             else:
@@ -126,9 +129,11 @@ class Lane:
             raise TimedOut(f"No answer within {timeout:g} seconds. Raise the suite's `timeout`.") from None
 
     def _note(self, failure: Transient) -> None:
-        now = time.monotonic()
+        now = self._now()
         self._heard |= not isinstance(failure, TimedOut)
-        if isinstance(failure, RateLimited | TimedOut):
+        if isinstance(failure, RateLimited):
+            self._pacer.note_refusal()
+        if isinstance(failure, TimedOut) or (isinstance(failure, RateLimited) and self._pacer.rate is None):
             self.throttle.slow_down()
         if (failure.wait or 0) > LONGEST_RATE_LIMIT:
             self._give_up(f"The server asks for a wait of {(failure.wait or 0) / 60:.0f} minutes. {failure}")
@@ -160,4 +165,4 @@ def _pause(failure: Transient, earlier_failures: int) -> float:
     if failure.wait is None:
         return backoff * random.uniform(0.75, 1)
     # Never sooner than asked, and spread out so that the waiting calls don't all return at once.
-    return max(failure.wait, 0.001 * 2.0 ** min(earlier_failures, 10)) * random.uniform(1, 1.2)
+    return max(failure.wait, backoff / 10) * random.uniform(1, 1.2)

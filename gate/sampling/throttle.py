@@ -3,25 +3,21 @@
 import asyncio
 from collections import deque
 
-FIRST_LIMIT = 8
+FIRST_LIMIT = 16
 DEFAULT_CEILING = 128
-# The limit settles where a quarter of attempts are refused. Pushing back harder would stall a run on a server
-# that refuses a fifth of all calls at any speed. A refused call also keeps its place while it waits.
-GAIN, LOSS = 0.25, 0.75
 
 
 class Throttle:
     """A first-come, first-served semaphore whose size follows the server's replies."""
 
     def __init__(self, concurrency: int | None) -> None:
-        self.ceiling = concurrency or DEFAULT_CEILING
-        self.limit = float(concurrency or FIRST_LIMIT)
-        self._gain = 1.0  # doubles the limit every round trip, until the server first pushes back
+        self._ceiling = concurrency or DEFAULT_CEILING
+        self.limit = concurrency or FIRST_LIMIT
         self._active = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     async def acquire(self, *, first: bool = False) -> None:
-        if not self._waiting and self._active + 1 <= self.limit:
+        if not self._waiting and self._active < self.limit:
             self._active += 1
             return
         turn = asyncio.get_running_loop().create_future()
@@ -43,15 +39,15 @@ class Throttle:
         return self._active > self.limit
 
     def speed_up(self) -> None:
+        """One more for each answer, which doubles the limit every round trip."""
         if self._waiting:  # a limit that isn't reached has not been tested
-            self.limit = min(self.limit + self._gain, self.ceiling)
+            self.limit = min(self.limit + 1, self._ceiling)
 
     def slow_down(self) -> None:
-        self._gain = GAIN
-        self.limit = max(self.limit - LOSS, 1)
+        self.limit = max(self.limit - 1, 1)
 
     def _admit(self) -> None:
-        while self._waiting and self._active + 1 <= self.limit:
+        while self._waiting and self._active < self.limit:
             turn = self._waiting.popleft()
             if not turn.cancelled():
                 self._active += 1

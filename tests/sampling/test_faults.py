@@ -107,7 +107,7 @@ def test_a_fault_that_no_retry_mends_stops_the_run_at_once(gate, model, reply, p
     }
     result = gate(HEAD, base=base)
     assert (result.status, advice in result.suite["problem"]) == (2, True)
-    assert len(model.requests) <= 30
+    assert len(model.requests) <= 50
 
 
 def test_a_server_that_refuses_everything_is_not_asked_for_every_case(gate, model):

@@ -1,50 +1,97 @@
+"""Concurrency, pacing and giving up, on a virtual clock."""
+
 import asyncio
+import random
 from email.utils import formatdate
 from time import time
 
 import pytest
 
+from benchmarks.loopback_model import Behaviour, Server
 from gate.sampling.retries import Lane
-from gate.targets.failures import RateLimited
+from gate.targets.failures import RateLimited, Transient, Unusable
 from gate.targets.http_errors import interpret
+from tests.support import virtual_time
 
 
 async def nothing():
     pass
 
 
-def drive(lane_size, capacity, calls=1500):
-    """Calls a server that refuses whatever passes its capacity. Returns its peak load and its refusals."""
-    state = {"busy": 0, "peak": 0, "refused": 0}
+class Service:
+    """`fault(service, seconds)` gives the failure for an attempt, or None."""
 
-    async def attempt():
-        if state["busy"] >= capacity:
-            state["refused"] += 1
-            raise RateLimited("Slow down", 0)
-        state["busy"] += 1
-        state["peak"] = max(state["peak"], state["busy"])
-        await asyncio.sleep(0.001)
-        state["busy"] -= 1
+    def __init__(self, fault=lambda service, now: None, latency=0.2):
+        self.fault, self.latency = fault, latency
+        self.busy = self.peak = self.refused = self.seconds = 0
 
-    async def main():
-        lane = Lane(lane_size)
-        await asyncio.gather(*(lane.call(attempt, admit=nothing, timeout=None) for _ in range(calls)))
+    def drive(self, calls, concurrency=None):
+        random.seed(0)
+        return virtual_time.run(self._drive(calls, concurrency))
 
-    asyncio.run(main())
-    return state["peak"], state["refused"]
+    async def _drive(self, calls, concurrency):
+        lane, clock = Lane(concurrency), asyncio.get_running_loop().time
+        started = clock()
+
+        async def attempt():
+            await asyncio.sleep(0.004)
+            if failure := self.fault(self, clock() - started):
+                self.refused += 1
+                raise failure
+            self.busy += 1
+            self.peak = max(self.peak, self.busy)
+            await asyncio.sleep(self.latency)
+            self.busy -= 1
+
+        pending = (lane.call(attempt, admit=nothing, timeout=120) for _ in range(calls))
+        results = await asyncio.gather(*pending, return_exceptions=True)
+        self.seconds = clock() - started
+        return {type(result) for result in results if result}
 
 
-def test_concurrency_grows_on_a_fast_server():
-    assert drive(None, capacity=1000) == (128, 0)
+@pytest.mark.parametrize(("concurrency", "peak"), [(None, 128), (20, 20)])
+def test_concurrency_grows_to_its_ceiling(concurrency, peak):
+    service = Service()
+    assert (service.drive(600, concurrency), service.peak) == (set(), peak)
 
 
-def test_a_given_concurrency_is_never_passed():
-    assert drive(20, capacity=1000) == (20, 0)
+@pytest.mark.parametrize("limiter", ["bucket", "window", "tight"])
+@pytest.mark.parametrize("wait", [1, None])
+def test_a_rate_limit_is_used_without_being_hammered(limiter, wait):
+    limit = Server(Behaviour(rate=50, limiter=limiter))
+    service = Service(lambda _, now: None if limit.within_rate(now + 1) else RateLimited("Slow down", wait))
+    assert service.drive(1500) == set()
+    assert (1500 / service.seconds > 0.85 * 50, service.refused < 1500 / 3) == (True, True)
 
 
-def test_concurrency_shrinks_to_what_the_server_takes():
-    _, refused = drive(64, capacity=4, calls=600)
-    assert refused < 600
+def test_a_limit_on_calls_at_once_is_found():
+    service = Service(lambda service, _: RateLimited("Busy") if service.busy >= 4 else None)
+    assert (service.drive(600), service.refused < 300) == (set(), True)
+    assert service.seconds < 1.5 * 600 * 0.2 / 4
+
+
+def test_refusals_at_random_do_not_slow_a_run_to_a_crawl():
+    service = Service(lambda *_: RateLimited("Busy", 1) if random.random() < 0.2 else None)
+    assert (service.drive(2000), service.seconds < 30) == (set(), True)
+
+
+def test_a_limit_counted_by_the_minute_is_waited_out():
+    limit = Server(Behaviour(rate=20, limiter="window"))
+    service = Service(
+        lambda _, now: None if limit.within_rate(1 + now / 60) else RateLimited("", 60 - now % 60)
+    )
+    assert (service.drive(200), service.seconds < 15 * 60) == (set(), True)
+
+
+@pytest.mark.parametrize(("failure", "seconds"), [(Transient("Down"), 25), (RateLimited("Never"), 200)])
+def test_a_server_that_only_fails_is_given_up_on(failure, seconds):
+    service = Service(lambda *_: failure)
+    assert (Unusable in service.drive(2000), service.seconds < seconds) == (True, True)
+
+
+def test_slow_answers_among_failures_are_not_a_dead_server():
+    service = Service(lambda *_: Transient("Oops") if random.random() < 0.3 else None, latency=90)
+    assert Unusable not in service.drive(60)
 
 
 @pytest.mark.parametrize(
