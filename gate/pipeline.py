@@ -1,25 +1,24 @@
-"""Load, sample, judge, render."""
+"""Load, sample, judge, render.
+
+What only a run with calls needs is imported where it is used, so that an unchanged suite is done in a moment.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from gate.checks.grading import validate_checks
 from gate.errors import GateError
 from gate.redaction import Redactor
 from gate.report import headline
 from gate.report.files import make_folder, remove_reports, write_noise, write_reports
-from gate.sampling import runner
-from gate.sampling.estimate import Estimator, Plan
 from gate.sampling.ledger import Ledger
 from gate.sampling.log import FolderInUse, open_log, read_logs
 from gate.sampling.manifest import describe
-from gate.sampling.prices import Prices
 from gate.sampling.progress import Progress
-from gate.sampling.session import SessionOptions
 from gate.suite import changes as suite_changes
 from gate.suite import git
 from gate.suite.changes import Changes
@@ -27,7 +26,9 @@ from gate.suite.schema import read_policy
 from gate.suite.tree import CommitTree, Tree, WorkingTree, join
 from gate.verdict.from_log import judge
 from gate.verdict.model import NoiseReport, Verdict
-from gate.verdict.noise import measure
+
+if TYPE_CHECKING:
+    from gate.sampling.estimate import Plan
 
 __all__ = [
     "Job",
@@ -46,6 +47,7 @@ __all__ = [
 @dataclass(frozen=True, kw_only=True)
 class Job:
     repo: Path
+    checkout: Path | None = None  # the user's own copy, when `repo` is a scratch repository
     base: str | None = None  # None: the merge base with the default branch
     head: str | None = None  # None: the working tree
     config: str = "evalverdict.yml"  # from the repository's root
@@ -96,16 +98,20 @@ def report(places: Sequence[Path], out: Path) -> Verdict:
 
 
 def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
+    from gate.verdict.noise import measure
+
     changes = suite_changes.for_noise(_head_tree(job), join("", job.config), repeats)
     measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
     write_noise(measured, job.out)
     return measured
 
 
-def plan(job: Job) -> Plan:
+def plan(job: Job) -> "Plan":
+    from gate.sampling.estimate import Estimator
+
     changes = _changes(job)
     _validate(changes)
-    return Estimator(Prices(changes.settings.prices), job.env).plan(changes)
+    return Estimator(changes, job.env).plan()
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
@@ -149,22 +155,18 @@ def _validate(changes: Changes) -> None:
 def _sample(
     job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
 ) -> Ledger:
-    endpoints = {
-        model.endpoint for change in changes.suites for model in change.models()
-    } | changes.settings.endpoints
+    endpoints = {model.endpoint for change in changes.suites for model in change.models()}
+    endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
     _validate(changes)
     make_folder(job.out)
     with open_log(job.out, describe(changes, command, job.shard), redactor, resume=job.resume) as log:
         remove_reports(job.out)
         if any(change.sides for change in changes.suites):
-            # In the action, `repo` is a scratch repository and the user's copy lies elsewhere.
-            checkout = (
-                job.repo
-                if (job.repo / ".git").exists()
-                else Path(job.env.get("GITHUB_WORKSPACE") or job.repo)
-            )
-            options = SessionOptions(job.env, checkout, job.concurrency, redactor, progress)
+            from gate.sampling import runner
+            from gate.sampling.session import SessionOptions
+
+            options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
             try:
                 runner.sample(changes, log, options)
             finally:

@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 pass, 1 hold, 2 could not judge."""
 
+import gc
 import os
 import signal
 import sys
@@ -21,7 +22,11 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.exit(invoke(sys.argv[1:]))
+    # Nearly all that is allocated stays alive, so frequent collections cost a fifth of start-up for nothing.
+    gc.set_threshold(100_000, 20, 100)
+    status = invoke(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last pass over the SDK's thousands of classes
+    sys.exit(status)
 
 
 def invoke(arguments: Sequence[str]) -> int:

@@ -50,6 +50,7 @@ def _failure(inputs: Inputs, problem: str) -> Evaluation:
 def _run(inputs: Inputs, revisions: Revisions, progress: pipeline.Progress) -> Verdict | None:
     job = pipeline.Job(
         repo=revisions.repo,
+        checkout=inputs.workspace,
         base=revisions.base,
         head=revisions.head,
         config=inputs.config,

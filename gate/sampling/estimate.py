@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gate.sampling.prices import Prices
 from gate.sampling.scheduler import ADDED_CASE_RUNS, lone_runs
-from gate.stats import CaseInfo, Policy, call_range
+from gate.stats import CaseInfo, call_range
 from gate.suite.changes import Change, Changes, State, render
 from gate.suite.model import Budget, Case, ChatTarget, Model, Suite
 from gate.targets.endpoints import base_url
@@ -54,26 +54,22 @@ class Plan:
 
 
 class Estimator:
-    def __init__(self, prices: Prices, env: Mapping[str, str]) -> None:
-        self._prices, self._env = prices, env
+    def __init__(self, changes: Changes, env: Mapping[str, str]) -> None:
+        self._changes, self._env = changes, env
+        self._prices = Prices(changes.settings.prices)
 
-    def plan(self, changes: Changes) -> Plan:
-        suites = [
-            PlannedSuite(
-                change.name,
-                change.state,
-                sum(not trial.added for trial in change.trials),
-                *self._least_and_most(
-                    change, changes.settings.policy, sum(c.state == "changed" for c in changes.suites)
-                ),
-                change.problem,
-            )
-            for change in changes.suites
-        ]
-        return Plan(suites, changes.settings.budget)
+    def plan(self) -> Plan:
+        return Plan([*map(self._suite, self._changes.suites)], self._changes.settings.budget)
 
-    def _least_and_most(self, change: Change, policy: Policy, suites: int) -> tuple[Cost, Cost]:
+    def _suite(self, change: Change) -> PlannedSuite:
+        cases = sum(not trial.added for trial in change.trials)
+        least, most = self._least_and_most(change)
+        return PlannedSuite(change.name, change.state, cases, least, most, change.problem)
+
+    def _least_and_most(self, change: Change) -> tuple[Cost, Cost]:
         """Judges and confirming repeats included."""
+        policy = self._changes.settings.policy
+        suites = sum(other.state == "changed" for other in self._changes.suites)
         if not change.sides:
             return Cost(), Cost()
         kept = [trial for trial in change.trials if not trial.added]

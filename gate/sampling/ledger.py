@@ -1,16 +1,11 @@
 """The call log's numbers in memory. Answers stay on disk, so memory doesn't grow with their length."""
 
-import math
 import sys
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gate.sampling.manifest import LoggedSuite, Manifest
-from gate.stats import Calls, CaseInfo, Sample
 from gate.suite.changes import Side
 
 Record = dict[str, Any]
@@ -69,32 +64,6 @@ class SuiteLedger:
     def stop(self) -> str | None:
         """Why its calls ended early, if they did."""
         return next(filter(None, self.endings.values()), None)
-
-    def sample(self, cases: Sequence[int], keys: Sequence[Key] | None = None) -> Sample:
-        """The scores of these cases, numbered in the order given. `keys` picks calls; by default, all."""
-        position = {case: index for index, case in enumerate(cases)}
-        picked = {}
-        for side, rows in self.rows.items():
-            chosen = sorted(
-                key for key in (rows if keys is None else keys) if key[0] in position and key in rows
-            )
-            picked[side] = [(position[case], run, rows[case, run]) for case, run in chosen]
-        backends = {row.backend for calls in picked.values() for _, _, row in calls if row.score is not None}
-        numbers = {name: number for number, name in enumerate(sorted(backends))}
-        logged = (self.suite.cases[case] for case in cases)
-        infos = [CaseInfo(case.id, case.tags, case.critical, case.group) for case in logged]
-        base, head = (_columns(picked[side], numbers) for side in SIDES)
-        return Sample(infos, [*numbers] or [""], base, head, self.suite.model_changed)
-
-
-def _columns(calls: list[tuple[int, int, Row]], backends: Mapping[str, int]) -> Calls:
-    return Calls(
-        case=np.array([case for case, _, _ in calls], np.int64),
-        run=np.array([run for _, run, _ in calls], np.int64),
-        score=np.array([math.nan if row.score is None else row.score for _, _, row in calls], np.float64),
-        backend=np.array([backends.get(row.backend, 0) for _, _, row in calls], np.int64),
-        extra=np.array([row.extra for _, _, row in calls], np.bool_),
-    )
 
 
 class Ledger:

@@ -36,6 +36,9 @@ class LoggedSuite:
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
 
+    def indices(self, *, added: bool) -> list[int]:
+        return [index for index, case in enumerate(self.cases) if case.added == added]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:

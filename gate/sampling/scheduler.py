@@ -12,6 +12,7 @@ from gate.sampling.budget import OverBudget
 from gate.sampling.caller import Caller
 from gate.sampling.ledger import Key, SuiteLedger
 from gate.sampling.retries import TRIES
+from gate.sampling.samples import to_sample
 from gate.sampling.services import GraderUnusable
 from gate.sampling.session import Session
 from gate.stats import Policy, next_step
@@ -40,11 +41,6 @@ def lone_runs(policy: Policy) -> int:
     return 2 if policy.early_stop else policy.repeats
 
 
-def shard_cases(change: Change, shard: tuple[int, int] | None, *, added: bool) -> list[int]:
-    number, total = shard or (1, 1)
-    return [index for index, trial in enumerate(change.trials) if trial.added == added][number - 1 :: total]
-
-
 class Scheduler:
     def __init__(self, session: Session, change: Change, ledger: SuiteLedger) -> None:
         self._session, self._change, self._ledger = session, change, ledger
@@ -66,8 +62,10 @@ class Scheduler:
 
     async def _steps(self) -> None:
         manifest, change = self._session.log.ledger.manifest, self._change
-        cases = shard_cases(change, manifest.shard, added=False)
-        added = shard_cases(change, manifest.shard, added=True)
+        number, total = manifest.shard or (1, 1)
+        cases, added = (
+            self._ledger.suite.indices(added=added)[number - 1 :: total] for added in (False, True)
+        )
         apart = [Task("head", case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
         if change.state != "changed":
             runs = range(1, lone_runs(manifest.policy) + 1)
@@ -78,7 +76,7 @@ class Scheduler:
         # Only calls that a step asked for are shown to the next, so a resumed run takes the same path.
         asked: list[Key] = []
         while not self._base_problem:
-            sample = self._ledger.sample(cases, asked)
+            sample = to_sample(self._ledger, cases, asked)
             step = next_step(
                 sample, manifest.policy, suites=manifest.changed_suites, shard=bool(manifest.shard)
             )

@@ -38,7 +38,7 @@ class ChatPrompt:
             where = Where(path, 1)
         template: Template | DataTemplate
         if isinstance(written, str):
-            template = Template(self._source.templates, written.removesuffix("\n"), where, path)
+            template = Template(self._source.templates, written, where, path)
             self._parts.append((role, template))
         else:
             template = DataTemplate(self._source.templates, _messages(written, where), where)

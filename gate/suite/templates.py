@@ -120,6 +120,9 @@ class Template:
         self._names: set[str] = set()
         self.files = [path] if path else []
         self._compiled: jinja2.Template | None = None
+        # Most templates only fill in columns. That needs no sandbox, which costs more than the rest of a call.
+        pieces = _ONE_NAME.split(source.removesuffix("\n"))  # as Jinja does
+        self._pieces = None if any("{" in text for text in pieces[::2]) else pieces
         if _MARKUP.search(source):
             with guarded(where):
                 self._scan(templates, source, where, path)
@@ -152,8 +155,15 @@ class Template:
 
     def render(self, values: Mapping[str, Any], case: Where) -> str:
         if self._compiled is None:
-            return self._source
+            return self._source.removesuffix("\n")
         known = {name: values[key] for name in self._names if (key := column(values, name)) is not None}
+        if self._pieces and known.keys() == {*self._pieces[1::2]}:
+            filled = [
+                _printed(known[piece]) if index % 2 else piece for index, piece in enumerate(self._pieces)
+            ]
+            if sum(map(len, filled)) > MAX_RENDERED_CHARACTERS:
+                raise _too_large(self._where)
+            return "".join(filled)
         try:
             return render_bounded(self._compiled, known, self._where)
         except GateError as error:

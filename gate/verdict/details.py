@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.sampling.ledger import SIDES, Record, Row, SuiteLedger
 from gate.sampling.log import Records
+from gate.stats import Decision
 from gate.suite.changes import Side
 from gate.suite.templates import as_text
 from gate.verdict.model import CaseDetail, CaseSide, CaseStatus, Example
@@ -35,6 +36,15 @@ ORDER: tuple[CaseStatus, ...] = (
 class Ranked:
     index: int
     status: CaseStatus
+
+
+def named_cases(decision: Decision) -> dict[CaseStatus, Iterable[str]]:
+    return {
+        "broke": decision.broke,
+        "suspected": decision.suspected,
+        "fixed": decision.fixed,
+        "flaky": decision.flaky,
+    }
 
 
 def rank(

@@ -8,11 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger, Totals
+from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger
 from gate.stats import rise_beyond
 from gate.stats.sample import Floats
 from gate.suite.model import Limits
-from gate.verdict.model import Moment, Overrun, SideFacts, Spend
+from gate.verdict.model import Moment, Overrun, SideFacts
 
 MOMENTS = 40
 Measure = Callable[[Row], float | None]
@@ -23,15 +23,6 @@ MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
 }
 # These have no answer to measure. Counted as free and instant, they would make a broken side look cheap.
 UNANSWERED = ("lost", "too-long", "crashed")
-
-
-def spend(totals: Totals) -> Spend:
-    return Spend(
-        judge_calls=totals.judge_calls,
-        input_tokens=totals.input_tokens,
-        output_tokens=totals.output_tokens,
-        dollars=None if totals.unpriced else totals.nanodollars / 1e9,
-    )
 
 
 def regular_rows(ledger: SuiteLedger, rows: Mapping[Key, Row]) -> dict[Key, Row]:

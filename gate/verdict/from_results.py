@@ -8,9 +8,8 @@ from typing import Any
 
 from gate.stats import Decision, Policy, Sample, decide
 from gate.suite.results import to_sample
-from gate.verdict.details import rank
-from gate.verdict.from_log import field_values, named_cases
-from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict
+from gate.verdict.details import named_cases, rank
+from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict, field_values
 
 
 def judge_results(

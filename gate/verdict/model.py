@@ -1,7 +1,7 @@
 """The one object from which every report is drawn. Strings from users and models are untrusted."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -155,3 +155,8 @@ class NoiseReport:
     calls: int
     spend: Spend
     suites: tuple[SuiteNoise, ...]
+
+
+def field_values(instance: Any) -> dict[str, Any]:
+    """For building a dataclass from the one that it extends."""
+    return {each.name: getattr(instance, each.name) for each in fields(instance)}

@@ -6,10 +6,12 @@ import numpy as np
 
 from gate.sampling.ledger import Ledger, Row, SuiteLedger
 from gate.sampling.log import Records
+from gate.sampling.samples import to_sample
 from gate.stats import Policy, judge_share, measure_noise
 from gate.verdict import facts
 from gate.verdict.details import case_details
-from gate.verdict.from_log import crash_problem
+from gate.verdict.from_log import spend
+from gate.verdict.measured import crash_problem
 from gate.verdict.model import NoiseReport, SuiteNoise
 
 LONG_ANSWER = 80  # characters
@@ -18,14 +20,14 @@ LONG_ANSWER = 80  # characters
 def measure(ledger: Ledger) -> NoiseReport:
     with Records() as records:
         suites = tuple(_suite(suite, ledger.manifest.policy, records) for suite in ledger.suites.values())
-    return NoiseReport(calls=ledger.totals.calls, spend=facts.spend(ledger.totals), suites=suites)
+    return NoiseReport(calls=ledger.totals.calls, spend=spend(ledger), suites=suites)
 
 
 def _suite(ledger: SuiteLedger, policy: Policy, records: Records) -> SuiteNoise:
     logged, rows = ledger.suite, ledger.rows["head"]
     if problem := ledger.stop or crash_problem(ledger, records):
         return SuiteNoise(name=logged.name, noise=None, problem=problem)
-    sample = ledger.sample(range(len(logged.cases)))
+    sample = to_sample(ledger, range(len(logged.cases)))
     noise = measure_noise(sample.cases, sample.backends, sample.head, policy)
     answers: defaultdict[int, dict[int, Row]] = defaultdict(dict)
     for (case, _), row in sorted(rows.items()):

@@ -1,0 +1,113 @@
+"""The verdict on a suite that was run."""
+
+from dataclasses import replace
+from statistics import fmean
+
+from gate.sampling.ledger import SIDES, Row, SuiteLedger
+from gate.sampling.log import Records
+from gate.sampling.manifest import Manifest
+from gate.sampling.samples import to_sample
+from gate.stats import Decision, Sample, decide, summarize
+from gate.verdict import facts
+from gate.verdict.details import case_details, named_cases
+from gate.verdict.model import Edits, SuiteVerdict, field_values
+
+CODE_FAILURES = ("crashed", "timed-out")
+
+
+def judge_measured(
+    listed: SuiteVerdict, ledger: SuiteLedger, manifest: Manifest, records: Records
+) -> SuiteVerdict:
+    """`listed` holds what was known before any call."""
+    logged = ledger.suite
+    sample = to_sample(ledger, logged.indices(added=False))
+    decision, problem = _decide(ledger, sample, manifest, records)
+    overruns, unknown = facts.overruns(ledger, manifest.limits) if decision.delta else ((), [])
+    if overruns:
+        decision = replace(decision, verdict="hold", rules=(*decision.rules, "limit"))
+    elif unknown and decision.verdict == "pass":
+        decision = replace(decision, verdict="error", outcome="not-evaluated")
+        problem = f"`limits.{unknown[0]}` can't be checked without token counts and, for cost, a price."
+    rows = [row for side in SIDES for row in ledger.rows[side].values()]
+    base_rows, head_rows = (facts.regular_rows(ledger, ledger.rows[side]).values() for side in SIDES)
+    return replace(
+        listed,
+        **field_values(decision),
+        problem=problem,
+        fingerprints_sent=any(row.fingerprinted for row in rows),
+        base_facts=facts.side_facts(base_rows, logged.base_model),
+        head_facts=facts.side_facts(head_rows, logged.head_model),
+        edits=_edits(ledger),
+        overruns=overruns,
+        timeline=facts.timeline(rows),
+        details=case_details(ledger, records, named_cases(decision)),
+    )
+
+
+def _decide(
+    ledger: SuiteLedger, sample: Sample, manifest: Manifest, records: Records
+) -> tuple[Decision, str | None]:
+    state = ledger.suite.state
+    stopped = ledger.stop
+    problem = " ".join(filter(None, (ledger.suite.problem, stopped))) or crash_problem(ledger, records)
+    if state == "changed" and (not problem or (stopped and _runs_are_whole(sample))):
+        decision = decide(sample, manifest.policy, suites=manifest.changed_suites)
+        # A hold that whole runs had settled stands, even if the repeats that name its cases were cut short.
+        if not problem or decision.verdict == "hold":
+            return decision, _last_loss(ledger, records) if decision.doubt == "lost-calls" else None
+    passes = state == "new" and not problem
+    # Any other run that was cut short has no score worth showing.
+    base_broken = state != "new" and not any(_is_answer(row) for row in ledger.rows["base"].values())
+    head = summarize(sample.head) if passes or base_broken else None
+    alone = Decision(
+        verdict="pass" if passes else "error",
+        outcome="new" if passes else "not-evaluated",
+        cases=len(sample.cases),
+        runs=len(head.runs) if head else 0,
+        head=head,
+        lost_calls=sample.base.lost + sample.head.lost,
+    )
+    return alone, problem
+
+
+def _is_answer(row: Row) -> bool:
+    return row.score is not None and row.kind not in CODE_FAILURES
+
+
+def _runs_are_whole(sample: Sample) -> bool:
+    base, head = sample.base.regular(), sample.head.regular()
+    runs = int(head.run.max(initial=0))
+    return (
+        runs >= 2 and base.run.size == head.run.size == runs * len(sample.cases) and not base.lost + head.lost
+    )
+
+
+def crash_problem(ledger: SuiteLedger, records: Records) -> str | None:
+    """Code that never ran is no yardstick. A head that always crashes against a sound base is simply held."""
+    side = "base" if ledger.suite.state == "changed" else "head"
+    rows = ledger.rows["base"] or ledger.rows["head"]
+    if not rows or any(row.kind not in CODE_FAILURES for row in rows.values()):
+        return None
+    return f"The {side}'s code failed on every case. {records.at(rows[min(rows)].place)['error']}"
+
+
+def _last_loss(ledger: SuiteLedger, records: Records) -> str | None:
+    for side in reversed(SIDES):
+        for _, row in sorted(ledger.rows[side].items()):
+            if row.score is None:
+                record = records.at(row.grade_place or row.place)
+                return str(record.get("check_error") or record.get("error"))
+    return None
+
+
+def _edits(ledger: SuiteLedger) -> Edits:
+    logged, head = ledger.suite, ledger.rows["head"]
+    added = summarize(to_sample(ledger, logged.indices(added=True)).head)
+    regular = facts.regular_rows(ledger, head).values()
+    regraded = None
+    if any(row.regraded is not None for row in regular):
+        scores = [row.score if row.regraded is None else row.regraded for row in regular]
+        regraded = fmean(score for score in scores if score is not None)
+    return Edits(
+        **field_values(logged.edits), added_score=added.mean if added else None, regraded_score=regraded
+    )
