@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from benchmarks.calibration_world import Scenario
-from gate.stats import Policy
+from gate.stats.policy import Policy
 
 MOST_CALLS = 65  # percent of K full runs, on a harmless change to 200 cases
 LEAST_COVERED = 93

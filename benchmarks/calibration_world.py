@@ -7,8 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from gate.stats import Calls, CaseInfo, Decision, Policy, Sample, Step, decide, next_step
-from gate.stats.sample import Floats, Ints
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.results import Decision
+from gate.stats.sample import Calls, CaseInfo, Floats, Ints, Sample, Step
+from gate.stats.schedule import next_step
 
 # How many cases passed 0, 1, 2, ... times.
 POOLS = {

@@ -18,8 +18,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gate.stats import Calls, CaseInfo, Decision, Policy, Sample, decide, measure_noise
-from gate.stats.sample import Floats
+from gate.stats.decision import decide
+from gate.stats.noise import measure_noise
+from gate.stats.policy import Policy
+from gate.stats.results import Decision
+from gate.stats.sample import Calls, CaseInfo, Floats, Sample
 
 # Task, base prompt, head prompt, change in points, outcome.
 KNOWN = (

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats import Calls, CaseInfo, Policy, Sample, decide
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls, CaseInfo, Sample
 
 RUNS = 10
 TARGET_CASES, TARGET_SECONDS, TARGET_MIB = 10_000, 2, 300

@@ -59,13 +59,14 @@ def _common_tag(suite: SuiteVerdict) -> str:
 def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
     """Nothing for a rule that the heading and the table already explain."""
     alone = not held_on_score(suite)
+    inconclusive = suite.delta is not None and suite.delta.high >= -policy.tolerance / 100
     match rule:
-        case "large-drop" if "across-cases" not in suite.rules:
+        case "large-drop" if inconclusive:
             return (
                 f"The interval is too wide to decide, but a drop of {policy.max_drop:g} points or more "
                 "is held when repeat noise can't explain it."
             )
-        case "reliable-cases" if "large-drop" not in suite.rules:
+        case "reliable-cases" if inconclusive and "large-drop" not in suite.rules:
             return (
                 "The interval alone would not hold this. But a case that nearly always passes says more when "
                 "it slips than one that flips anyway, and on those the drop is clear."

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from gate.sampling.prices import Prices
 from gate.sampling.scheduler import ADDED_CASE_RUNS, lone_runs
-from gate.stats import CaseInfo, call_range
+from gate.stats.sample import CaseInfo
+from gate.stats.schedule import call_range
 from gate.suite.changes import Change, Changes, State, render
 from gate.suite.model import Budget, Case, ChatTarget, Model, Suite
 from gate.targets.endpoints import base_url

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger
-from gate.stats import Calls, CaseInfo, Sample
+from gate.stats.sample import Calls, CaseInfo, Sample
 
 
 def to_sample(ledger: SuiteLedger, cases: Sequence[int], keys: Sequence[Key] | None = None) -> Sample:

@@ -15,7 +15,8 @@ from gate.sampling.retries import TRIES
 from gate.sampling.samples import to_sample
 from gate.sampling.services import GraderUnusable
 from gate.sampling.session import Session
-from gate.stats import Policy, next_step
+from gate.stats.policy import Policy
+from gate.stats.schedule import next_step
 from gate.suite.changes import Change, Side
 from gate.targets.failures import Rejected, Transient, Unusable
 

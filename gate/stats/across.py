@@ -23,11 +23,13 @@ class AcrossCases:
     @cached_property
     def interval(self) -> Interval:
         """Before the last run, a hold must clear the stricter bound, and then that interval is shown."""
-        floor = self.pairs.noise_floor
-        final = self.spread.interval(self.bounds.final, floor)
-        if self.progress < 1 and final.high < -self.tolerance:
-            return self.spread.interval(self.bounds.early, floor)
-        return final
+        if self.progress < 1 and self.ordinary_interval.high < -self.tolerance:
+            return self.spread.interval(self.bounds.early, self.pairs.noise_floor)
+        return self.ordinary_interval
+
+    @cached_property
+    def ordinary_interval(self) -> Interval:
+        return self.spread.interval(self.bounds.final, self.pairs.noise_floor)
 
     @property
     def z(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from gate.stats.look import Look
 from gate.stats.policy import Policy
 from gate.stats.power import Sensitivity
-from gate.stats.results import BackendSlice, Decision, Doubt, Outcome, Status, TagSlice
+from gate.stats.results import BackendSlice, Decision, Doubt, Interval, Outcome, Status, TagSlice
 from gate.stats.sample import Bools, Sample
 from gate.stats.scores import case_variances, summarize
 from gate.stats.trial import Trial
@@ -39,7 +39,9 @@ def decide(sample: Sample, policy: Policy, *, suites: int, live: bool = True) ->
     rules = () if doubt else trial.rules()
     verdict: Status = "error" if doubt else "hold" if rules else "pass"
     base, head = look.scores
-    delta, flips, broke = look.suite.interval, trial.flips(), trial.broke()
+    flips, broke = trial.flips(), trial.broke()
+    # When another rule made the hold, an early look's stricter interval decided nothing, and only confuses.
+    delta = look.suite.ordinary_interval if rules and not look.suite.held else look.suite.interval
     runs = max(len(base.runs), len(head.runs))
     sensitivity = _sensitivity(trial)
     planned = policy.repeats if live else max(round(float(np.median(flips.runs[look.pairs.case]))), 1)
@@ -54,7 +56,7 @@ def decide(sample: Sample, policy: Policy, *, suites: int, live: bool = True) ->
         head=head,
         delta=delta,
         noise_floor=look.pairs.noise_floor,
-        fingerprints=_backend_slices(trial, verdict),
+        fingerprints=_backend_slices(trial, verdict, delta),
         backends=trial.routing.state,
         tags=_tag_slices(look, verdict),
         broke=names(broke),
@@ -110,7 +112,7 @@ def _tag_slices(look: Look, verdict: Status) -> tuple[TagSlice, ...]:
     return tuple(sorted(slices, key=lambda each: (not each.held, each.delta.mean)))
 
 
-def _backend_slices(trial: Trial, verdict: Status) -> tuple[BackendSlice, ...]:
+def _backend_slices(trial: Trial, verdict: Status, delta: Interval) -> tuple[BackendSlice, ...]:
     look, strata = trial.look(), trial.routing.strata
     whole = len(strata) == 1
     slices = []
@@ -123,7 +125,7 @@ def _backend_slices(trial: Trial, verdict: Status) -> tuple[BackendSlice, ...]:
                 cases=test.pairs.case.size,
                 base=sides[0],
                 head=sides[1],
-                delta=test.interval,
+                delta=delta if whole else test.interval,
                 noise_floor=test.pairs.noise_floor,
                 held=verdict == "hold" and (whole or (test.held and "fingerprint" in look.rules)),
             )

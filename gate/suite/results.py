@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gate.errors import GateError, Where
-from gate.stats import Calls, CaseInfo, Sample
+from gate.stats.sample import Calls, CaseInfo, Sample
 from gate.suite import expected, foreign_results
 from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, parse, parse_json_lines

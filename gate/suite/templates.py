@@ -120,7 +120,7 @@ class Template:
         self._names: set[str] = set()
         self.files = [path] if path else []
         self._compiled: jinja2.Template | None = None
-        # Most templates only fill in columns. That needs no sandbox, which costs more than the rest of a call.
+        # Most templates only fill in columns. That needs no limits, which cost more than the filling.
         pieces = _ONE_NAME.split(source.removesuffix("\n"))  # as Jinja does
         self._pieces = None if any("{" in text for text in pieces[::2]) else pieces
         if _MARKUP.search(source):

@@ -9,7 +9,7 @@ from typing import Any
 
 from gate.sampling.ledger import SIDES, Record, Row, SuiteLedger
 from gate.sampling.log import Records
-from gate.stats import Decision
+from gate.stats.results import Decision
 from gate.suite.changes import Side
 from gate.suite.templates import as_text
 from gate.verdict.model import CaseDetail, CaseSide, CaseStatus, Example

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger
-from gate.stats import rise_beyond
+from gate.stats.limits import rise_beyond
 from gate.stats.sample import Floats
 from gate.suite.model import Limits
 from gate.verdict.model import Moment, Overrun, SideFacts

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from gate.stats import Decision, Policy, Sample, decide
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.results import Decision
+from gate.stats.sample import Sample
 from gate.suite.results import to_sample
 from gate.verdict.details import named_cases, rank
 from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict, field_values

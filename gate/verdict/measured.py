@@ -7,7 +7,10 @@ from gate.sampling.ledger import SIDES, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.sampling.manifest import Manifest
 from gate.sampling.samples import to_sample
-from gate.stats import Decision, Sample, decide, summarize
+from gate.stats.decision import decide
+from gate.stats.results import Decision
+from gate.stats.sample import Sample
+from gate.stats.scores import summarize
 from gate.verdict import facts
 from gate.verdict.details import case_details, named_cases
 from gate.verdict.model import Edits, SuiteVerdict, field_values

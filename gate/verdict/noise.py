@@ -7,7 +7,8 @@ import numpy as np
 from gate.sampling.ledger import Ledger, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.sampling.samples import to_sample
-from gate.stats import Policy, judge_share, measure_noise
+from gate.stats.noise import judge_share, measure_noise
+from gate.stats.policy import Policy
 from gate.verdict import facts
 from gate.verdict.details import case_details
 from gate.verdict.from_log import spend

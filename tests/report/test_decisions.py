@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from gate.report import headline, render_comment, render_html
-from gate.stats import Calls, CaseInfo, Policy, Sample, decide
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls, CaseInfo, Sample
 from gate.verdict.model import SuiteVerdict, Verdict
 from tests.report.markdown import Rendered
 

@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gate.stats import Calls, CaseInfo, Policy, Sample, decide, next_step
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls, CaseInfo, Sample
+from gate.stats.schedule import next_step
 
 LOST = np.nan
 

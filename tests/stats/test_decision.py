@@ -3,7 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats import Calls, Policy, Sample, decide, overall
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.results import overall
+from gate.stats.sample import Calls, Sample
 from tests.stats.scores import LOST, calls, cases, compare, drawn, steady
 
 

@@ -3,7 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats import Calls, Policy, judge_share, measure_noise, rise_beyond, summarize
+from gate.stats.limits import rise_beyond
+from gate.stats.noise import judge_share, measure_noise
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls
+from gate.stats.scores import summarize
 from tests.stats.scores import LOST, calls, cases
 
 

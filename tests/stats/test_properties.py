@@ -6,7 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from gate.stats import Calls, CaseInfo, Policy, Sample, decide, measure_noise
+from gate.stats.decision import decide
+from gate.stats.noise import measure_noise
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls, CaseInfo, Sample
 
 SEEDS = range(60)
 

@@ -3,7 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats import Calls, Policy, Sample, call_range, decide
+from gate.stats.decision import decide
+from gate.stats.policy import Policy
+from gate.stats.sample import Calls, Sample
+from gate.stats.schedule import call_range
 from tests.stats.scores import LOST, Played, cases, drawn, steady
 
 RUNS = 40  # room for the confirming repeats
