@@ -7,7 +7,7 @@ when the label went on.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from urllib.parse import quote
 
@@ -19,6 +19,8 @@ from gate.github.shapes import IssueEvent, Label, Permission, PullRequest, Workf
 LABEL = "evalverdict:accept"
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
 STALE = f"It was put on before the latest push. {AGAIN}"
+UNLISTED = -1  # the id of a labelling that only the payload tells of
+CLOCK_SLACK = timedelta(seconds=2)  # between a labelling's time in the payload and in the list of events
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,12 @@ def find_acceptance(
 
 
 def _examine(client: Client, event: Event, records: Records, live: PullRequest) -> Accepted | Void:
-    pages = client.pages(list[IssueEvent], f"issues/{live.number}/events", needs="pull-requests: read")
-    history = sorted((item for page in pages for item in page), key=lambda item: (item.created_at, item.id))
-    labellings = [item for item in history if item.event == "labeled" and _has_label([item.label])]
-    if not labellings or not (actor := labellings[-1].actor):
+    history = sorted(_history(client, event, live), key=lambda item: (item.created_at, item.id))
+    labelling = next(filter(_is_labelling, reversed(history)), None)
+    if not labelling or not (actor := labelling.actor):
         return Void(f"GitHub doesn't say who put it on. {AGAIN}")
-    labelling = labellings[-1]
-    if not _can_write(client, actor.login):
-        return Void(f"It was put on by `{actor.login}`, who has no write access. {AGAIN}")
+    if doubt := _doubt_about(client, actor.login):
+        return Void(f"It was put on by `{actor.login}`, {doubt} {AGAIN}")
 
     position = history.index(labelling)
     if any(item.event == "head_ref_force_pushed" for item in history[position:]):
@@ -72,14 +72,32 @@ def _examine(client: Client, event: Event, records: Records, live: PullRequest) 
     return Accepted(actor.login, labelling.id) if witnessed else Void(STALE)
 
 
+def _history(client: Client, event: Event, live: PullRequest) -> list[IssueEvent]:
+    """GitHub's list can lag or be missing. Then the labelling that started this run is added to it."""
+    fresh = event.attempt == 1 and _started_by_the_label(event)  # a re-run's payload may be days old
+    try:
+        pages = client.pages(list[IssueEvent], f"issues/{live.number}/events", needs="pull-requests: read")
+        listed = [item for page in pages for item in page]
+    except ApiError:
+        if not fresh:
+            raise
+        listed = []
+    when = event.pull.updated_at if event.pull else None
+    recent = [item for item in listed if not when or item.created_at >= when - CLOCK_SLACK]
+    if not fresh or any(map(_is_labelling, recent)):
+        return listed
+    sender, label, when = event.payload.sender, event.payload.label, when or datetime.now(UTC)
+    return [*listed, IssueEvent(id=UNLISTED, event="labeled", created_at=when, actor=sender, label=label)]
+
+
 def _payload_saw(event: Event, labelling: IssueEvent, since: datetime | None) -> bool:
     """This job was started by the labelling itself, or on this commit before it."""
     if not event.pull:
         return False
-    payload, seen = event.payload, event.pull.updated_at
+    seen = event.pull.updated_at
     if since and not (seen and seen >= since):
         return False
-    if payload.action == "labeled" and _has_label([payload.label]) and payload.sender == labelling.actor:
+    if _started_by_the_label(event) and event.payload.sender == labelling.actor:
         return True
     if seen == labelling.created_at:  # times are in whole seconds
         return not _has_label(event.pull.labels)
@@ -117,14 +135,21 @@ def _breaks_history(item: IssueEvent, head: str) -> bool:
     return item.event == "reopened" or (item.event == "head_ref_force_pushed" and item.commit_id != head)
 
 
-def _can_write(client: Client, login: str) -> bool:
+def _doubt_about(client: Client, login: str) -> str:
+    """Empty for someone with write access. Triage, which can label, reads as "read"."""
     try:
-        found = client.get(Permission, f"collaborators/{quote(login)}/permission", needs="contents: read")
+        found = client.get(Permission, f"collaborators/{quote(login)}/permission")
     except ApiError as error:
-        if error.status == 404:
-            return False
-        raise
-    return found.permission in ("admin", "write")  # triage, which can label, reads as "read"
+        return f"whose write access could not be confirmed. {error}"
+    return "" if found.permission in ("admin", "write") else "who has no write access."
+
+
+def _started_by_the_label(event: Event) -> bool:
+    return event.payload.action == "labeled" and _has_label([event.payload.label])
+
+
+def _is_labelling(item: IssueEvent) -> bool:
+    return item.event == "labeled" and _has_label([item.label])
 
 
 def _has_label(labels: Iterable[Label | None]) -> bool:

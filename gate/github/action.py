@@ -12,7 +12,7 @@ from gate.github.comment import Thread
 from gate.github.evaluate import Evaluation, evaluate
 from gate.github.event import Event, read_event
 from gate.github.inputs import Inputs, read_inputs
-from gate.github.records import Record, Records
+from gate.github.records import Record, Records, fit, standing
 from gate.github.runner import Level, Runner, owned_like
 from gate.github.shapes import PullRequest
 from gate.pipeline import Progress
@@ -51,14 +51,14 @@ class _Action:
         self._records = Records(self._client, event, inputs.config)
         pull = event.pull
         self._thread = pull and Thread(self._client, pull.number, inputs.config, pull.head.sha)
+        self._warned: set[str] = set()
 
     def run(self, progress: Progress) -> tuple[Record | None, str]:
         """The verdict, which a shard leaves open, and who accepted it."""
-        if self._event.is_about_a_label and (records := self._read_records()):
-            # After an outage, "Re-run" on the latest run must try again, even if a label started that run.
-            retrying = self._event.attempt > 1 and records[-1].verdict == "error"
-            if not retrying:
-                return self._repeat(records)
+        if self._event.is_about_a_label:
+            records = self._read_records()
+            if (recorded := standing(records, self._inputs.source)) and self._may_repeat(recorded):
+                return self._repeat(recorded, records)
         evaluation = evaluate(self._inputs, self._event, progress)
         if evaluation is None:
             self._runner.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
@@ -70,25 +70,35 @@ class _Action:
 
     def _announce(self, evaluation: Evaluation) -> tuple[Record, str]:
         verdict = evaluation.verdict
-        title = self._runner.redact(headline(verdict))
-        record = Record(verdict=verdict.verdict, headline=title, run_url=self._event.run_url)
+        record = Record(
+            verdict=verdict.verdict,
+            headline=fit(self._runner.redact(headline(verdict))),
+            run_url=self._event.run_url,
+            source=self._inputs.source,
+        )
         report = render_comment(verdict, limit=notes.REPORT_BYTES)
         if advice := notes.advice_on_keys(verdict, self._event, self._inputs):
             self._runner.say(advice)
             report = f"{report.rstrip()}\n\n{advice}"
-        accepted_by = self._publish(record, report, self._read_records(), is_news=verdict.has_news)
+        # Where the token keeps no statuses, the comment remembers. These are only shown.
+        records = self._read_records() or notes.records_in(self._read_comment())
+        accepted_by = self._publish(record, report, records, is_news=verdict.has_news)
         self._annotate(evaluation, accepted=bool(accepted_by))
         return record, accepted_by
 
-    def _repeat(self, records: list[Record]) -> tuple[Record | None, str]:
-        record = replace(records[-1], label_event=None, repeated=True)
+    def _may_repeat(self, recorded: Record) -> bool:
+        if recorded.verdict == "error":
+            # After an outage, "Re-run" on the latest run must try again, even if a label started that run.
+            return self._event.attempt == 1
+        # A pass from this very attempt is another job's.
+        return recorded.verdict == "hold" or recorded.run_url != self._event.run_url
+
+    def _repeat(self, recorded: Record, records: list[Record]) -> tuple[Record | None, str]:
+        record = replace(recorded, label_event=None, repeated=True)
         self._runner.say(f"A label changed, so this commit's recorded verdict stands: {record.headline}")
         if self._inputs.shard:
             return None, ""
-        text = ""
-        with self._allowed_to_fail("read the comment"):
-            text = (self._thread and self._thread.text_for_this_commit()) or ""
-        report = (record.run_url in text and notes.report_in(text)) or notes.stand_in(record)
+        report = notes.report_of(record, self._read_comment())
         accepted_by = self._publish(record, report, records, is_news=record.verdict != "pass")
         if record.verdict != "pass" and not accepted_by:
             self._runner.annotate("error", record.headline)
@@ -108,20 +118,24 @@ class _Action:
         elif isinstance(label, Void):
             self._runner.annotate("warning", f"The label {LABEL} doesn't count. {label.reason}")
 
-        measured = [item for item in records if not item.repeated]
-        earlier = measured[:-1] if record.repeated else measured
+        siblings = [item for item in records if item.is_sibling_of(record)]
+        restated = standing(records, record.source) if record.repeated else None
+        earlier = [item for item in records if not (item.repeated or item is restated or item in siblings)]
         text = self._runner.redact(notes.surround(report, self._event, record, earlier, label))
         self._runner.summarise(text)
-        already_recorded = record.repeated and record.label_event == records[-1].label_event
+        own = [item for item in records if item.source == record.source]
+        already_recorded = record.repeated and record.label_event == own[-1].label_event
         if self._event.commit and not already_recorded:
             with self._allowed_to_fail("record the verdict as a commit status"):
                 self._records.write(self._event.commit, record, accepted_by)
         if self._thread and live:
-            if live.head.sha == self._event.commit:
+            if live.head.sha != self._event.commit:
+                self._runner.say("The pull request has a newer commit, so its comment is left alone.")
+            elif any(item.severity > record.severity for item in siblings):
+                self._runner.say("Another job with this config has a worse verdict, and keeps the comment.")
+            else:
                 with self._allowed_to_fail("post the comment"):
                     self._thread.post(text, create=is_news)
-            else:
-                self._runner.say("The pull request has a newer commit, so its comment is left alone.")
         return accepted_by
 
     def _annotate(self, evaluation: Evaluation, *, accepted: bool) -> None:
@@ -143,11 +157,18 @@ class _Action:
                 return self._records.read(self._event.pull.head.sha)
         return []
 
+    def _read_comment(self) -> str:
+        if self._thread:
+            with self._allowed_to_fail("read the comment"):
+                return self._thread.text_for_this_commit()
+        return ""
+
     def _live_pull(self) -> PullRequest | None:
         if number := self._event.number:
-            with self._allowed_to_fail("read the pull request, and so can't comment or see its labels"):
-                return self._client.get(PullRequest, f"pulls/{number}", needs="pull-requests: write")
-        return None
+            with self._allowed_to_fail("read the pull request's current head and labels"):
+                return self._client.get(PullRequest, f"pulls/{number}", needs="pull-requests: read")
+        # A first attempt's payload is recent. A re-run's may be days old.
+        return self._event.pull if self._event.attempt == 1 else None
 
     @contextmanager
     def _allowed_to_fail(self, deed: str) -> Iterator[None]:
@@ -157,7 +178,9 @@ class _Action:
             message = f"Can't {deed}. {error} The verdict is in the job summary."
             if self._event.lacks_secrets and error.status == 403:
                 message += " A fork's or Dependabot's pull request gets a read-only token."
-            self._runner.annotate("warning", message)
+            if message not in self._warned:
+                self._warned.add(message)
+                self._runner.annotate("warning", message)
 
 
 def _problems(verdict: Verdict) -> str:

@@ -1,6 +1,7 @@
 """GitHub's API for one repository: retries, pages, and refusals that name the missing permission."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from time import sleep, time
 from typing import Any, TypeVar
@@ -37,9 +38,10 @@ class Client:
     def __init__(self, event: Event, token: str) -> None:
         self._root = f"{event.api_url}/repos/{event.repository}"
         self._graphql_url = event.graphql_url
+        self._user_url = f"{event.api_url}/user"
         self._token = token
 
-    def get(self, shape: type[T], path: str, *, needs: str) -> T:
+    def get(self, shape: type[T], path: str, *, needs: str | None = None) -> T:
         return _parse(shape, self._request("GET", f"{self._root}/{path}", needs))
 
     def pages(self, shape: type[T], path: str, *, needs: str, **query: str) -> Iterator[T]:
@@ -62,16 +64,16 @@ class Client:
 
     @cached_property
     def _login(self) -> str:
-        # REST's /user refuses a workflow's token, while GraphQL names any token's owner.
+        # GraphQL names any token's owner. REST's /user refuses a workflow's or an app's token.
         query = {"query": "{ viewer { login } }"}
-        try:
-            response = self._request("POST", self._graphql_url, "contents: read", json=query)
-            return _parse(ViewerQuery, response).data.viewer.login
-        except ApiError:
-            return DEFAULT_LOGIN
+        with suppress(ApiError):
+            return _parse(ViewerQuery, self._request("POST", self._graphql_url, json=query)).data.viewer.login
+        with suppress(ApiError):
+            return _parse(User, self._request("GET", self._user_url)).login
+        return DEFAULT_LOGIN
 
     def _request(
-        self, method: str, url: str, needs: str, once: bool = False, **sent: Any
+        self, method: str, url: str, needs: str | None = None, once: bool = False, **sent: Any
     ) -> requests.Response:
         if not self._token:
             raise ApiError("There is no token. Set the input `github-token`, or GITHUB_TOKEN.", 401)

@@ -16,11 +16,11 @@ class Thread:
         self._marker = f"<!-- evalverdict {quote(config)} "
         self._first_line = f"{self._marker}{commit} -->\n"
 
-    def text_for_this_commit(self) -> str | None:
+    def text_for_this_commit(self) -> str:
         """For showing again, never for deciding: maintainers can edit it."""
         mine = self._find()
         body = mine.body.replace("\r\n", "\n") if mine else ""
-        return body.removeprefix(self._first_line) if body.startswith(self._first_line) else None
+        return body.removeprefix(self._first_line) if body.startswith(self._first_line) else ""
 
     def post(self, text: str, *, create: bool) -> None:
         for pause in PAUSES:

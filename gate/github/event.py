@@ -76,8 +76,11 @@ def read_event(env: Mapping[str, str]) -> Event:
             "or call `evalverdict run --base REF` in a step."
         )
     api_url = required(env, "GITHUB_API_URL").rstrip("/")
+    payload = _payload(Path(required(env, "GITHUB_EVENT_PATH")), name)
+    if pull := payload.pull_request:
+        pull.base.ref = pull.base.ref or env.get("GITHUB_BASE_REF", "")
     return Event(
-        payload=_payload(Path(required(env, "GITHUB_EVENT_PATH")), name),
+        payload=payload,
         repository=required(env, "GITHUB_REPOSITORY"),
         server_url=env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
         api_url=api_url,
@@ -90,8 +93,12 @@ def read_event(env: Mapping[str, str]) -> Event:
 def _payload(file: Path, name: str) -> Payload:
     try:
         payload = Payload.model_validate_json(file.read_bytes())
-    except (OSError, ValidationError) as error:
-        raise GateError(f"The event's payload in {file} can't be read: {error}") from None
+    except OSError as error:
+        raise GateError(f"The event's payload in {file} can't be read: {error.strerror}.") from None
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        problem = f"has no valid '{field}'" if field else "is not a JSON object"
+        raise GateError(f"The event's payload in {file} {problem}.") from None
     if getattr(payload, EVENTS[name]) is None:
         raise GateError(f"The payload in {file} is not a {name} event's: it has no '{EVENTS[name]}'.")
     return payload

@@ -1,5 +1,6 @@
 """The action's inputs, as the runner or an ordinary step passes them."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,14 @@ class Inputs:
     merge: tuple[str, ...]
     token: str = field(repr=False)
     env: Mapping[str, str] = field(repr=False)  # for the pipeline
+
+    @property
+    def source(self) -> str:
+        """Tells apart jobs that share a config. A digest, since an endpoint's URL may be a secret."""
+        # Shards must find the record of the job that merges them, which knows no endpoint.
+        sharded = self.shard or self.merge
+        names = ("GITHUB_WORKFLOW",) if sharded else ("GITHUB_WORKFLOW", "GITHUB_JOB", "OPENAI_BASE_URL")
+        return hashlib.sha256(repr([self.env.get(name) for name in names]).encode()).hexdigest()[:12]
 
 
 def read_inputs(env: Mapping[str, str]) -> Inputs:

@@ -1,6 +1,10 @@
 """What the action writes around a report: who accepted, earlier verdicts, and what to do next."""
 
+import re
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
+
+from pydantic import TypeAdapter
 
 from gate.github.acceptance import LABEL, Accepted, Void
 from gate.github.event import Event
@@ -12,8 +16,9 @@ from gate.verdict.model import Verdict
 
 REPORT_STARTS = "<!-- report -->\n"
 REPORT_ENDS = "\n<!-- /report -->"
-REPORT_BYTES = 60_000  # the notes take under 5,000, and a comment is safe up to 65,535
+REPORT_BYTES = 54_000  # the notes take under 11,000, and a comment is safe up to 65,535
 MOST_EARLIER = 5
+RECORDS = TypeAdapter(list[Record])
 
 
 def surround(
@@ -24,17 +29,26 @@ def surround(
         _earlier(earlier, record, event),
         f"{REPORT_STARTS}{report.strip()}\n{REPORT_ENDS}",
         _footer(record, event, offer_label=label is None),
+        _hidden([*_most_telling(earlier), record]),
     ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def report_in(text: str) -> str:
-    """The outermost marks count: an answer quoted in the report may hold them too."""
-    return text.partition(REPORT_STARTS)[2].rpartition(REPORT_ENDS)[0]
+def records_in(text: str) -> list[Record]:
+    """The earlier verdicts that a comment lists, then its own."""
+    found = re.search(r"<!-- verdicts (\S+) -->\s*\Z", text)
+    try:
+        return RECORDS.validate_json(b64decode(found[1])) if found else []
+    except ValueError:  # someone edited it
+        return []
 
 
-def stand_in(record: Record) -> str:
-    """For a recorded verdict whose comment is gone."""
+def report_of(record: Record, text: str) -> str:
+    """A recorded verdict's report from the comment, or a stand-in if that is gone or shows another."""
+    shown = [(item.verdict, item.run_url, item.source) for item in records_in(text)[-1:]]
+    if shown == [(record.verdict, record.run_url, record.source)]:
+        # The outermost marks count: an answer quoted in the report may hold them too.
+        return text.partition(REPORT_STARTS)[2].rpartition(REPORT_ENDS)[0]
     return f"### {WORDS[record.verdict]}, as recorded earlier\n\n{span(record.headline)}"
 
 
@@ -70,13 +84,22 @@ def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:
         opening = f"[!WARNING]\n> **This commit was held {times} before it passed.** That may be luck."
     else:
         opening = "[!NOTE]\n> This commit was judged before."
-    # Holds are kept first, so that more re-runs can't push them off the list.
-    ranked = sorted(range(len(records)), key=lambda index: (records[index].verdict == "hold", index))
-    shown = [records[index] for index in sorted(ranked[-MOST_EARLIER:])]
+    shown = _most_telling(records)
     lines = [f"- {span(item.headline)} ([run]({item.run_url}))" for item in shown]
     if left_out := len(records) - len(shown):
         lines.append(f"- and {left_out} more")
     return "\n".join(f"> {line}" for line in (f"{opening} Earlier verdicts:", *lines))
+
+
+def _most_telling(records: Sequence[Record]) -> list[Record]:
+    # Holds are kept first, so that more re-runs can't push them off the list.
+    ranked = sorted(range(len(records)), key=lambda index: (records[index].verdict == "hold", index))
+    return [records[index] for index in sorted(ranked[-MOST_EARLIER:])]
+
+
+def _hidden(records: list[Record]) -> str:
+    data = RECORDS.dump_json(records, exclude={"__all__": {"label_event", "repeated"}})
+    return f"<!-- verdicts {b64encode(data).decode()} -->"  # encoded, so that no headline can end it
 
 
 def _footer(record: Record, event: Event, offer_label: bool) -> str:

@@ -1,5 +1,7 @@
 """Verdicts kept as commit statuses, which are never edited and which a stranger can't write."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlencode
 
@@ -13,15 +15,38 @@ from gate.stats.results import Status
 
 LONGEST_DESCRIPTION = 140
 STATES = {"pass": "success", "hold": "failure", "error": "error"}
+SEVERITY = {"pass": 0, "error": 1, "hold": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     verdict: Status  # as measured, accepted or not
     headline: str
-    run_url: str
+    run_url: str  # of the attempt that measured it
+    source: str  # Inputs.source
     label_event: int | None = None  # the labelling that accepted it
     repeated: bool = False  # restates an earlier record, with nothing measured
+
+    def is_sibling_of(self, other: "Record") -> bool:
+        """Measured in the same attempt, by another job or against another endpoint."""
+        return self.run_url == other.run_url and self.source != other.source
+
+    @property
+    def severity(self) -> int:
+        return SEVERITY[self.verdict]
+
+
+def standing(records: Sequence[Record], source: str) -> Record | None:
+    """The latest verdict that this source measured.
+
+    A matrix's jobs can look alike. Then it is the worst since the last attempt in which they all ran.
+    """
+    own = [record for record in records if record.source == source and not record.repeated]
+    if not own:
+        return None
+    attempts = [record.run_url for record in own]
+    fullest, _ = Counter(reversed(attempts)).most_common(1)[0]  # the latest, among equals
+    return max(own[attempts.index(fullest) :], key=lambda record: record.severity)
 
 
 class Records:
@@ -39,9 +64,10 @@ class Records:
         records = [record for page in pages for status in page if (record := self._parse(status))]
         return records[::-1]
 
-    def write(self, commit: str, record: Record, accepted_by: str | None) -> None:
+    def write(self, commit: str, record: Record, accepted_by: str) -> None:
         facts = {
             "verdict": record.verdict,
+            "source": record.source,
             "pull": self._number,
             "base": self._base,
             "label_event": record.label_event,
@@ -51,7 +77,7 @@ class Records:
         status = {
             "state": "success" if accepted_by else STATES[record.verdict],
             "context": self._context,
-            "description": _fit(
+            "description": fit(
                 f"Accepted by {accepted_by}. {record.headline}" if accepted_by else record.headline
             ),
             "target_url": f"{record.run_url}#{fragment}",
@@ -75,7 +101,7 @@ class Records:
             return None
 
 
-def _fit(text: str) -> str:
+def fit(text: str) -> str:
     # GitHub refuses a description with a character beyond U+FFFF, as most emoji are.
     text = " ".join("".join(char for char in text if ord(char) <= 0xFFFF).split())
     return clip(text, LONGEST_DESCRIPTION)

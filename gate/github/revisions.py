@@ -37,15 +37,19 @@ def gather(event: Event, workspace: Path, token: str, scratch: Path) -> Revision
 def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:
     payload = event.payload
     if pull := payload.pull_request:
-        # Never pull.base.sha: it can be older than the merge, and would charge others' changes to this one.
+        # pull.base.sha is the last resort: it can be stale, and would charge others' changes to this one.
         if parents[1:] == [pull.head.sha]:
             return parents[0], checked_out
-        return origin.merge_base(pull.base.ref, pull.head.sha), pull.head.sha
+        return origin.merge_base(_branch(pull.base.ref) or pull.base.sha, pull.head.sha), pull.head.sha
     if group := payload.merge_group:
         return group.base_sha, group.head_sha
     if payload.before and payload.before.strip("0"):
         return payload.before, checked_out
-    return origin.merge_base(payload.repository.default_branch, checked_out), checked_out
+    return origin.merge_base(_branch(payload.repository.default_branch) or "HEAD", checked_out), checked_out
+
+
+def _branch(name: str) -> str:
+    return name and f"refs/heads/{name}"
 
 
 def _parents(repo: Path, commit: str) -> list[str]:
@@ -70,14 +74,14 @@ class _Origin:
         if token and urlsplit(self._url).hostname in hosts:
             self._env |= _credentials(self._url, token)
 
-    def merge_base(self, branch: str, head: str) -> str:
+    def merge_base(self, target: str, head: str) -> str:
         # Every commit, since a shallow history can give a wrong answer, but none of their files.
         history = self._new_repository("history")
-        self._fetch(history, "--filter=tree:0", f"refs/heads/{branch}:refs/heads/base", head)
+        self._fetch(history, "--filter=tree:0", f"{target}:refs/heads/base", head)
         try:
             return _read(history, "merge-base", "refs/heads/base", head)
         except GateError:
-            raise GateError(f"{head[:7]} shares no history with the branch '{branch}'.") from None
+            raise GateError(f"{head[:7]} shares no history with {target}.") from None
 
     def snapshots(self, *commits: str) -> Path:
         """A repository with every file of these commits."""

@@ -1,8 +1,8 @@
 """The fields that the action reads from GitHub's payloads and responses."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 # Checked, because these become arguments to git and parts of URLs.
 Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
@@ -51,6 +51,14 @@ class Payload(BaseModel):
     label: Label | None = None
     merge_group: MergeGroup | None = None
     before: Sha | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_may_be_at_the_top(cls, data: Any) -> Any:
+        match data:
+            case {"number": number, "pull_request": dict(pull)}:
+                return {**data, "pull_request": {"number": number, **pull}}
+        return data
 
 
 class Comment(BaseModel):

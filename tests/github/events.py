@@ -3,7 +3,7 @@ from gate.github.shapes import Payload
 from tests.support.github_state import REPOSITORY
 
 
-def event_for(server, payload):
+def event_for(server, payload, attempt=1):
     return Event(
         payload=Payload(**payload),
         repository=REPOSITORY,
@@ -11,5 +11,5 @@ def event_for(server, payload):
         api_url=server.api_url,
         graphql_url=f"{server.url}/api/graphql",
         run_id="1",
-        attempt=1,
+        attempt=attempt,
     )

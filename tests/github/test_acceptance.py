@@ -11,7 +11,7 @@ from gate.github.client import Client
 from gate.github.records import Records
 from gate.github.shapes import PullRequest
 from tests.github.events import event_for
-from tests.support.github_server import TOKEN
+from tests.support.github_server import TOKEN, refusal
 from tests.support.github_state import Pull, State
 
 A, B, C = (letter * 40 for letter in "abc")
@@ -22,8 +22,8 @@ def open_pull(server, **fields):
     return pull, pull.opened()
 
 
-def judge(server, pull, payload):
-    event = event_for(server, payload)
+def judge(server, pull, payload, attempt=1):
+    event = event_for(server, payload, attempt)
     client = Client(event, TOKEN)
     return find_acceptance(client, event, Records(client, event, "x.yml"), PullRequest(**pull.shape()))
 
@@ -94,6 +94,38 @@ def test_a_missing_permission_is_named_and_accepts_nothing(server):
     pull, _ = open_pull(server)
     pull.label(LABEL, by="maintainer")
     assert "`actions: read`" in judge(server, pull, pull.label("bug", by="triager")).reason
+
+
+def lose(server, path):
+    server.intercept = lambda sent, serve: refusal(404, "Not Found") if path in sent.path else serve()
+
+
+@pytest.mark.parametrize("fault", ["missing", "empty", "behind"])
+@pytest.mark.parametrize(
+    ("login", "attempt", "outcome"),
+    [("maintainer", 1, Accepted), ("maintainer", 2, Void), ("triager", 1, Void)],
+)
+def test_a_fresh_payload_makes_up_for_the_list_of_events(server, fault, login, attempt, outcome):
+    pull, _ = open_pull(server)
+    pull.label(LABEL, by="maintainer")
+    pull.push(B, forced=True)
+    pull.unlabel(LABEL, by=login)
+    labelled = pull.label(LABEL, by=login)
+    if fault == "missing":
+        lose(server, "events")
+    del pull.events[-1 if fault == "behind" else 0 :]
+
+    assert isinstance(judge(server, pull, labelled, attempt), outcome)
+    pushed = pull.push(C)
+    assert isinstance(judge(server, pull, labelled), Void)
+    assert isinstance(judge(server, pull, pushed), Void)
+
+
+def test_access_that_cannot_be_looked_up_is_not_called_lacking(server):
+    lose(server, "collaborators")
+    pull, _ = open_pull(server)
+    reason = judge(server, pull, pull.label(LABEL, by="maintainer")).reason
+    assert "could not be confirmed" in reason and "no write access" not in reason
 
 
 STEPS = st.sampled_from(["push", "rewind", "maintainer", "maintainer", "triager", "bug", "reopen"])

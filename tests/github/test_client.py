@@ -1,6 +1,7 @@
 """GitHub on a bad day."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -11,7 +12,7 @@ from gate.github.shapes import PullRequest
 from tests.github.events import event_for
 from tests.github.suite import DAMAGED, HARMLESS
 from tests.support.github_server import TOKEN, Reply, refusal
-from tests.support.github_state import Pull
+from tests.support.github_state import BOT, Pull
 
 HEAD = "a" * 40
 
@@ -95,10 +96,21 @@ def test_a_link_to_another_host_is_not_followed(server, client):
     assert len(server.exchanges) == 1
 
 
+@pytest.mark.parametrize("login", ["release-robot", BOT])
+def test_without_graphql_a_token_still_finds_its_own_comment(server, pull, login):
+    server.login = login
+    event = replace(event_for(server, pull.opened()), graphql_url=f"{server.api_url}/missing")
+    for text in ("First", "Second"):
+        Thread(Client(event, TOKEN), pull.number, "evalverdict.yml", HEAD).post(text, create=True)
+    (comment,) = pull.comments
+    assert comment["body"].endswith("Second")
+
+
 def test_a_long_headline_with_emoji_is_made_fit_for_a_status(server, client, pull):
     records = Records(client, event_for(server, pull.opened()), "evalverdict.yml")
+    headline = "Hold: 🛒 " + "x" * 200
     records.write(
-        HEAD, Record(verdict="hold", headline="Hold: 🛒 " + "x" * 200, run_url="u", label_event=3), "amy"
+        HEAD, Record(verdict="hold", headline=headline, run_url="u", source="s", label_event=3), "amy"
     )
     (record,) = records.read(HEAD)
     assert (record.verdict, record.label_event, record.run_url) == ("hold", 3, "u")

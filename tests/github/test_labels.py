@@ -1,8 +1,11 @@
 """Labels and re-runs, end to end."""
 
+import pytest
+
 from gate import pipeline
 from gate.github.acceptance import LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
+from tests.support.github_server import refusal
 from tests.support.model_server import failure
 
 
@@ -137,6 +140,30 @@ def test_a_pass_after_a_hold_on_the_same_commit_is_not_silent(hub, act, model):
     assert "held once before it passed" in body and f"runs/{trigger.run_id}/attempts/1" in body
     act(pull.label("bug", by="triager"))
     assert pull.comments[0]["body"] == body
+
+
+@pytest.mark.parametrize("statuses", [None, "read"])  # anyone can read a public repository's
+def test_without_statuses_the_comment_remembers_a_hold_on_this_commit(hub, act, model, statuses):
+    hub.server.permissions["statuses"] = statuses
+    pull = hub.open(DAMAGED)
+    act(pull.opened())
+    model.answer = lambda request: "yes"
+
+    for label in ("bug", "docs"):
+        job = act(pull.label(label, by="triager"))
+        assert job.status == 0 and "held once before it passed" in pull.comments[0]["body"]
+        assert len(job.commands) == len(set(job.commands))
+    act(hub.push(pull, BASE))
+    assert "Earlier verdicts" not in pull.comments[0]["body"]
+
+
+def test_a_first_attempt_does_without_the_live_pull_request(hub, act):
+    hub.server.intercept = lambda sent, serve: refusal(404, "Not Found") if "pulls/" in sent.path else serve()
+    pull = hub.open(DAMAGED)
+    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    assert act(labelled).status == 0
+    assert act(labelled).status == 1
+    assert "Accepted by `maintainer`" in pull.comments[0]["body"]
 
 
 def test_a_re_run_with_no_records_says_that_it_is_one(hub, act):

@@ -43,6 +43,34 @@ def test_a_checked_out_head_is_compared_with_its_merge_base(hub, choose):
     assert choose(hub.job(trigger, {}, ref=pull.head)) == (merged_in, pull.head)
 
 
+@pytest.mark.parametrize("variable", ["main", ""])
+def test_a_bare_payload_is_enough(hub, choose, variable):
+    pull = hub.open(HARMLESS)
+    merged_in = hub.advance_main(UNRELATED)
+    trigger = hub.trigger(pull.push(head := hub.commit(DAMAGED, on="main")))
+    trigger.payload = {"number": 7, "pull_request": {"head": {"sha": head}, "base": {"sha": pull.base}}}
+    job = hub.job(trigger, {}, ref=head)
+    job.env["GITHUB_BASE_REF"] = variable
+    assert read_event(job.env).number == 7
+    assert choose(job) == (merged_in if variable else pull.base, head)
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('{"number": 7, "pull_request": {}}', "has no valid 'pull_request.head'."),
+        ("{", "is not a JSON object."),
+    ],
+)
+def test_a_bad_payload_is_explained_in_a_sentence(tmp_path, text, problem):
+    (file := tmp_path / "event.json").write_text(text)
+    with pytest.raises(GateError) as caught:
+        read_event(
+            {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_API_URL": "u", "GITHUB_EVENT_PATH": str(file)}
+        )
+    assert str(caught.value) == f"The event's payload in {file} {problem}"
+
+
 def test_a_checkout_of_something_else_is_never_mistaken_for_the_pull_request(hub, choose):
     pull = hub.open(DAMAGED)
     assert choose(hub.job(hub.trigger(pull.opened()), {}, ref="main")) == (pull.base, pull.head)

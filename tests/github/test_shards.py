@@ -15,7 +15,7 @@ def merge(act):
             for number, shard in enumerate(shards):
                 shutil.copytree(shard.workspace / "evalverdict-out", job.workspace / f"shards/{number}")
 
-        return act(trigger, prepare=download, merge="shards/*", api_key="", **inputs)
+        return act(trigger, prepare=download, merge="shards/*", api_key="", base_url="", **inputs)
 
     return run
 

@@ -121,6 +121,8 @@ class Hub:
             "GITHUB_SERVER_URL": self.server.url,
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_EVENT_NAME": trigger.name,
+            "GITHUB_WORKFLOW": "evalverdict",
+            "GITHUB_JOB": "shard" if "shard" in inputs else "evalverdict",
             "GITHUB_SHA": trigger.sha,
             "GITHUB_RUN_ID": str(trigger.run_id),
             "GITHUB_RUN_ATTEMPT": str(trigger.attempts),

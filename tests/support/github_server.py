@@ -62,6 +62,10 @@ class GitHubServer:
         self._server.server_close()
 
     def serve(self, exchange):
+        if exchange.path == "/api/v3/user":
+            if self.login.endswith("[bot]"):
+                return refusal(403, "Resource not accessible by integration")
+            return Reply(200, user(self.login))
         for method, pattern, scope, handler in self._routes():
             if method == exchange.method and (match := re.fullmatch(pattern, exchange.path)):
                 allowed = ("read", "write") if method == "GET" else ("write",)
