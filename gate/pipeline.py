@@ -6,7 +6,7 @@ What only a run with calls needs is imported where it is used, so that an unchan
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -109,9 +109,7 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
 def plan(job: Job) -> "Plan":
     from gate.sampling.estimate import Estimator
 
-    changes = _changes(job)
-    _validate(changes)
-    return Estimator(changes, job.env).plan()
+    return Estimator(_validated(_changes(job)), job.env).plan()
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
@@ -146,19 +144,25 @@ def _changes(job: Job) -> Changes:
     return suite_changes.between(CommitTree(job.repo, base), _head_tree(job), join("", job.config))
 
 
-def _validate(changes: Changes) -> None:
+def _validated(changes: Changes) -> Changes:
+    suites = []
     for change in changes.suites:
         validate_checks(change.head.cases if change.head else ())
-        validate_checks(trial.case for trial in change.trials if change.sides)
+        try:
+            validate_checks(change.base.cases if change.base and change.sides else ())
+        except GateError as error:
+            change = suite_changes.without_base(change, error, changes)
+        suites.append(change)
+    return replace(changes, suites=suites)
 
 
 def _sample(
     job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
 ) -> Ledger:
+    changes = _validated(changes)
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
-    _validate(changes)
     make_folder(job.out)
     with open_log(job.out, describe(changes, command, job.shard), redactor, resume=job.resume) as log:
         remove_reports(job.out)

@@ -18,16 +18,23 @@ def _no_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
+_DECODER = json.JSONDecoder(parse_constant=_no_constant)
+
+
 def parse_answer(text: str) -> Any:
     """The answer as JSON, or else its first code fence."""
-    pieces = text.split("```")
-    fenced = re.sub(r"\A(json\w?|[A-Za-z]*[ \t]*\n)", "", pieces[1], flags=re.I) if len(pieces) > 2 else None
-    problem = ""
-    for candidate in (text, fenced) if fenced else (text,):
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        problem = error
+    if fence := re.search(r"```(?:json\w?|[a-z]*(?=[ \t]*\r?\n))?\s*", text, re.IGNORECASE):
         try:
-            return json.loads(candidate, parse_constant=_no_constant)
+            # Decoding finds the end, since a string inside may hold backticks of its own.
+            data, end = _DECODER.raw_decode(text, fence.end())
+            if text[end:].lstrip().startswith("```"):
+                return data
         except (ValueError, RecursionError) as error:
-            problem = str(error)
+            problem = error
     raise Unreadable(f"not valid JSON ({problem})")
 
 
@@ -70,13 +77,24 @@ def schema_violation(data: Any, schema: Any) -> str | None:
 def _validator(schema_json: str) -> Any:
     import jsonschema
     from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
 
     schema = json.loads(schema_json)
-    if outside := re.search(r'"\$ref": "([^#"][^"]*)"', schema_json):
-        raise ValueError(f"the schema refers to '{outside[1]}'; put it under $defs in the same file")
+    if isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("`$schema` should be a URL")
     kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     try:
         kind.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"the schema is not valid at {error.json_path} ({error.message[:200]})") from None
-    return kind(schema, registry=Registry())  # an empty registry never fetches
+    registry: Registry[Any] = Registry()  # an empty one never fetches
+    resolver = registry.resolver_with_root(DRAFT202012.create_resource(schema))
+    for reference in map(json.loads, re.findall(r'"\$ref": ("(?:[^"\\]|\\.)*")', schema_json)):
+        try:
+            resolver.lookup(reference)
+        except (Unresolvable, ValueError):
+            raise ValueError(
+                f"the schema refers to '{reference}'; put it under $defs in the same file"
+            ) from None
+    return kind(schema, registry=registry)

@@ -153,6 +153,11 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield "This run rules out any drop."
     if suite.needs:
         yield blind_spot(suite.needs, suite.detectable_drop)
+    if suite.needs == "cases" and suite.groups and suite.groups < suite.cases:
+        yield (
+            f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
+            f"If that column is only a category, rename it to {quote('tags')}."
+        )
 
 
 def blind_spot(needs: str, detectable_drop: float | None) -> str:

@@ -12,7 +12,7 @@ from gate.sampling.records import answer_fields, grade_fields, logged_answer
 from gate.sampling.services import GraderUnusable, GradingServices
 from gate.sampling.session import Session
 from gate.suite.changes import Change, Side, render
-from gate.suite.model import ChatTarget, Suite
+from gate.suite.model import ChatTarget, Model, Suite
 from gate.suite.pairing import Trial
 from gate.suite.tables import canonical
 from gate.targets.failures import Rejected, Transient
@@ -26,6 +26,16 @@ class Caller:
         self._reads = yardstick.reads
         self._code_timeout = yardstick.timeout  # an overrun is a failed answer, so the head can't relax it
         self._timeout = max(suite.timeout for suite in change.sides.values())
+        self._stand_ins: dict[str, Model] = {}
+
+    def replace_judge(self, judge: Model) -> bool:
+        """Grades with the head's model from now on, if the judge is the base's model that it replaces."""
+        targets = [suite.target for suite in self._change.sides.values()]
+        models = [target.model for target in targets if isinstance(target, ChatTarget)]
+        if len(models) != 2 or not judge.name == models[0].name != models[1].name:
+            return False
+        self._stand_ins[judge.name] = replace(models[1], params={})
+        return True
 
     async def call(self, side: Side, index: int, run: int, *, extra: bool, tries: int) -> Exception | None:
         """Returns what kept the call from getting a score. What the log already holds is not asked again."""
@@ -78,7 +88,7 @@ class Caller:
     ) -> tuple[Record, CheckError | None]:
         owner: Side = "base" if self._change.base and not trial.added else "head"
         judged = [reply for reply in replies if reply["api"] != "embeddings"]
-        services = GradingServices(self._session, name, owner, self._timeout, judged)
+        services = GradingServices(self._session, name, owner, self._timeout, self._stand_ins, judged)
         inputs = {key: value for key, value in trial.case.values.items() if canonical(key) in self._reads}
         attempt = Attempt(answer, trial.case, request, services, inputs)
         try:

@@ -100,6 +100,10 @@ def _resumable(path: Path, manifest: Manifest) -> tuple[Ledger | None, int]:
     logged = _manifest(first, path)
     if (logged.identity, logged.shard) != (manifest.identity, manifest.shard):
         problem = "This log is from other revisions, another config or another shard, so it can't be resumed."
+        if manifest.head is None:
+            problem += (
+                " For a suite that runs your code, any file under its `paths` counts, untracked or not."
+            )
         raise GateError(f"{problem} Leave out --resume, or choose another --out.", Where(str(path)))
     ledger = Ledger(logged)
     return ledger, _load(ledger, path)

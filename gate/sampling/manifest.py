@@ -62,11 +62,12 @@ class Manifest:
 
 
 def describe(changes: Changes, command: Literal["run", "noise"], shard: tuple[int, int] | None) -> Manifest:
-    settings, trees = changes.settings, changes.trees
-    parts = [command, settings.path, settings.policy, *(tree.identity for tree in trees.values())]
+    settings, path = changes.settings, changes.configs["head"].path
+    trees = {side: config.tree for side, config in changes.configs.items()}
+    parts = [command, path, settings.policy, *(tree.identity for tree in trees.values())]
     return Manifest(
         command=command,
-        config=settings.path,
+        config=path,
         base=trees["base"].commit if "base" in trees else None,
         head=trees["head"].commit,
         identity=sha256(repr(parts).encode()).hexdigest()[:32],

@@ -43,9 +43,10 @@ class Lane:
         admit: Callable[[], Awaitable[None]],
         timeout: float | None,
         tries: int = TRIES,
+        first: bool = False,
     ) -> T:
         """Raises the last Transient once the tries are used, and Unusable once the server counts as dead."""
-        await self.throttle.acquire()
+        await self.throttle.acquire(first=first)
         holding, failures = True, 0
         try:
             await admit()

@@ -131,7 +131,10 @@ class Scheduler:
             self._over_budget = str(error)  # calls in flight are paid for, so they finish
             return None
         except GraderUnusable as error:
-            raise Stop(str(error)) from None
+            if not self._caller.replace_judge(error.model):
+                raise Stop(str(error)) from None
+            self._abandon("base", error)  # so the new judge gives only the head's score, never a verdict
+            return await self._perform(task, tries)
         except Unusable as error:
             self._abandon(side, error)
             return None

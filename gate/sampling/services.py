@@ -1,7 +1,7 @@
 """A judge, embeddings and Python functions, as the checks on one answer use them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +19,10 @@ from gate.targets.wire import request_body
 class GraderUnusable(Exception):
     """A judge that can't be used, which is neither side's fault."""
 
+    def __init__(self, model: Model, cause: Exception) -> None:
+        super().__init__(f"The checks can't use {model.name}. {cause}")
+        self.model = model
+
 
 @dataclass
 class GradingServices:
@@ -26,11 +30,13 @@ class GradingServices:
     call: Record  # the fields that name the call being graded
     owner: Side  # whose checks these are
     timeout: float
+    stand_ins: Mapping[str, Model]  # for judges that are gone, by name
     replies: list[Record] = field(default_factory=list)  # paid for before a kill, in the order asked
 
     async def ask(self, model: Model, messages: list[Message], **params: Any) -> Answer:
         if self.replies:
             return logged_answer(self.replies.pop(0))
+        model = self.stand_ins.get(model.name, model)
         # The judge may be another company's, so it is not shown a key that the target echoed.
         body = request_body(model, self.session.redactor.data(messages), self.call["run"], **params)
         return (await self._send(model, body))[0]
@@ -44,11 +50,11 @@ class GradingServices:
 
     async def _send(self, model: Model, body: dict[str, Any]) -> tuple[Answer, Vectors]:
         try:
-            answer, vectors = await self.session.ask(model, body, self.timeout)
+            answer, vectors = await self.session.ask(model, body, self.timeout, grading=True)
         except (Transient, Rejected) as error:
             raise CheckError(f"{model.name}: {error}") from None
         except Unusable as error:
-            raise GraderUnusable(f"The checks can't use {model.name}. {error}") from None
+            raise GraderUnusable(model, error) from None
         self.session.log.append(
             {"type": "judge", **self.call, "api": model.api, **answer_fields(answer, body)}
         )
@@ -64,7 +70,9 @@ class GradingServices:
         workspace = self.session.workspace(self.owner)
         try:
             async with self.session.check_slots, asyncio.timeout(self.timeout):
-                return (await workspace.call(function, self.session.folder, arguments, source))[0]
+                return (await workspace.call(function, self.session.folders[self.owner], arguments, source))[
+                    0
+                ]
         except TimeoutError:
             raise CheckError(f"{function} gave no result within {self.timeout:g} seconds") from None
         except (Crashed, Transient) as error:

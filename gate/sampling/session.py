@@ -51,12 +51,12 @@ class Session(AsyncExitStack):
         self.budget = _share(changes.settings.budget, (log.ledger.manifest.shard or (1, 1))[1])
         self.records = self.enter_context(Records())
         self.prices = Prices(changes.settings.prices)
-        self.folder = posixpath.dirname(changes.settings.path)
+        self.folders = {side: posixpath.dirname(config.path) for side, config in changes.configs.items()}
         self.most_in_flight = concurrency or DEFAULT_CEILING
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)
         totals = log.ledger.totals
         self._meter = Meter(self.budget, totals.calls, totals.nanodollars / 1e9)
-        self._trees, self._checkout, self._concurrency = changes.trees, checkout, concurrency
+        self._configs, self._checkout, self._concurrency = changes.configs, checkout, concurrency
         self._code_lane = Lane(concurrency or DEFAULT_PROCESSES)
         self._lanes: dict[str, Lane] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
@@ -69,7 +69,7 @@ class Session(AsyncExitStack):
 
     def workspace(self, side: Side) -> Workspace:
         if side not in self._workspaces:
-            self._workspaces[side] = Workspace(self._trees[side], self.env, self._checkout)
+            self._workspaces[side] = Workspace(self._configs[side].tree, self.env, self._checkout)
             self.push_async_callback(self._workspaces[side].close)
         return self._workspaces[side]
 
@@ -78,7 +78,7 @@ class Session(AsyncExitStack):
             from gate.targets.client import Client  # a run that calls no model never pays for this import
 
             reach = access(endpoint, self.env)
-            client = Client(reach)
+            client = Client(reach, is_default=endpoint.base_url is None)
             self._clients[endpoint] = reach, client
             self.push_async_callback(client.close)
             lane = self._lanes.setdefault(reach.url, Lane(self._concurrency))
@@ -88,8 +88,9 @@ class Session(AsyncExitStack):
         return self._clients[endpoint]
 
     async def ask(
-        self, model: Model, body: dict[str, Any], timeout: float, tries: int = TRIES
+        self, model: Model, body: dict[str, Any], timeout: float, tries: int = TRIES, *, grading: bool = False
     ) -> tuple[Answer, Vectors]:
+        """Grading goes ahead of new answers, so that a judge that can't work is found out early."""
         reach, client = self._client(model.endpoint, timeout)
         name = reach.model_name(model.name)
 
@@ -98,7 +99,7 @@ class Session(AsyncExitStack):
             self.prices.price(answer, name, reach.url)
             return answer, vectors
 
-        return await self._metered(self._lanes[reach.url], attempt, timeout, tries)
+        return await self._metered(self._lanes[reach.url], attempt, timeout, tries, first=grading)
 
     async def run_code(
         self, target: CodeTarget, side: Side, arguments: list[Any], timeout: float, tries: int
@@ -116,6 +117,8 @@ class Session(AsyncExitStack):
         attempt: Callable[[], Awaitable[tuple[Answer, Vectors]]],
         timeout: float | None,
         tries: int,
+        *,
+        first: bool = False,
     ) -> tuple[Answer, Vectors]:
         admitted, answer = False, None
 
@@ -125,7 +128,7 @@ class Session(AsyncExitStack):
             admitted = True
 
         try:
-            answer, vectors = await lane.call(attempt, admit=admit, timeout=timeout, tries=tries)
+            answer, vectors = await lane.call(attempt, admit=admit, timeout=timeout, tries=tries, first=first)
             return answer, vectors
         finally:
             if admitted:

@@ -24,7 +24,7 @@ class CaseReader:
         self._source, self._graders, self._checks = source, graders, checks
         self._wanted = {*wanted, *MEANINGFUL_COLUMNS, *(name for spec in checks for name in spec.reads)}
         self._own_checks: dict[str, list[CheckSpec]] = {}
-        self.files: list[str] = []
+        self.files: dict[str, None] = {}  # a set that keeps its order
 
     @property
     def specs(self) -> list[CheckSpec]:
@@ -37,7 +37,7 @@ class CaseReader:
             if len(rows) > MAX_CASES:
                 raise GateError(f"A suite may have at most {MAX_CASES:,} cases. Split it.", row.where)
         if not rows:
-            source = f"'{self.files[0]}' holds none" if self.files else "The list is empty"
+            source = f"'{next(iter(self.files))}' holds none" if self.files else "The list is empty"
             raise GateError(f"There are no cases. {source}.", where)
         cases = tuple(map(self._case, rows))
         _refuse_repeated_ids(cases)
@@ -56,7 +56,7 @@ class CaseReader:
         pattern, sheet = re.fullmatch(r"(.*?)(?:(?<=\.xlsx)#(.+))?", written, re.I | re.S).groups()  # type: ignore[union-attr]
         for path in self._source.tree.glob(self._source.path(pattern, where), where):
             if path not in self.files:
-                self.files.append(path)
+                self.files[path] = None
                 yield from self._file(path, sheet, where)
 
     def _file(self, path: str, sheet: str | None, where: Where) -> Iterator[Map]:

@@ -1,7 +1,9 @@
 """What a pull request does to each suite, and so what must be run."""
 
 import json
+import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -10,7 +12,9 @@ from wcmatch.glob import escape
 from gate.errors import GateError, Where
 from gate.suite.loading import load_config
 from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Endpoint, Model, Suite
+from gate.suite.native import Columns
 from gate.suite.pairing import Trial, YardstickEdits, lone_trials, pair
+from gate.suite.tables import canonical
 from gate.suite.tree import Tree, matching
 
 Side = Literal["base", "head"]
@@ -48,8 +52,8 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class Changes:
-    settings: Config  # the base's
-    trees: dict[Side, Tree]
+    settings: Config  # those that apply: the base's
+    configs: dict[Side, Config]
     suites: Sequence[Change]
     settings_edited: tuple[str, ...] = ()
 
@@ -67,7 +71,7 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
         raise _no_config(tree, path)
     policy = replace(config.policy, repeats=repeats or config.policy.repeats, early_stop=False)
     suites = [_graded_twice(_alone(suite)) for suite in config.suites.values()]
-    return Changes(settings=replace(config, policy=policy), trees={"head": tree}, suites=suites)
+    return Changes(settings=replace(config, policy=policy), configs={"head": config}, suites=suites)
 
 
 def _graded_twice(change: Change) -> Change:
@@ -80,7 +84,7 @@ def _graded_twice(change: Change) -> Change:
 def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
     head, base_problem = load_config(head_tree, path), None
     try:
-        base = load_config(base_tree, path)
+        base = load_config(base_tree, path) or (head and _before_a_move(head, base_tree))
     except GateError as error:
         base, base_problem = None, f"The base is broken: {error}"
     if base is None and head is None:
@@ -94,16 +98,31 @@ def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
         changes = [replace(change, state="base-broken", problem=base_problem) for change in changes]
         if not changes:
             raise GateError(base_problem)
-    trusted = {
-        *base.endpoints,
-        *(model.endpoint for suite in base.suites.values() for model in _models(suite)),
-    }
     return Changes(
         settings=base,
-        trees={"base": base_tree, "head": head_tree},
-        suites=[_guard_keys(change, trusted) for change in changes],
+        configs={"base": base, "head": head},
+        suites=[_guard_keys(change, base) for change in changes],
         settings_edited=edited,
     )
+
+
+def without_base(change: Change, cause: Exception, changes: Changes) -> Change:
+    """The head under its own checks, when the base's can't be used."""
+    assert change.head is not None
+    alone = replace(_alone(change.head), state="base-broken", problem=f"The base is broken: {cause}")
+    return _guard_keys(replace(alone, changed_files=change.changed_files), changes.configs["base"])
+
+
+def _before_a_move(head: Config, base_tree: Tree) -> Config | None:
+    """The base's config under its old path. Without it, moving a config would make every suite new."""
+    deleted = set(matching(base_tree.paths, ["**/*.{yml,yaml,json}"])) - set(head.tree.paths)
+    name = posixpath.basename(head.path)
+    for path in sorted(deleted, key=lambda path: (posixpath.basename(path) != name, path)):
+        with suppress(GateError):
+            config = load_config(base_tree, path)
+            if config and (config.suites.keys() & head.suites.keys() or posixpath.basename(path) == name):
+                return config
+    return None
 
 
 def _no_config(tree: Tree, path: str) -> GateError:
@@ -135,6 +154,7 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
         return Change(name=base.name, state="removed", base=base, trials=lone_trials(base))
     if base is None:
         return _alone(head)
+    head = _with_the_bases_inputs(head, base)
     trials, edits = pair(base, head)
     differs, problem = False, None
     for trial in trials:
@@ -144,15 +164,17 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
         except GateError as error:
             problem = f"The base is broken: {error}"
     old, new = base.target, head.target
-    files = [*head.files]
+    trees = base_config.tree, head_config.tree
     model_changed = _model_key(old) != _model_key(new)
-    if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
-        patterns = [*old.paths, *new.paths]  # the head can't hide a change by narrowing its own
-        before, after = base_config.tree.versions(patterns), head_config.tree.versions(patterns)
-        differs |= before != after or (old.function, old.command) != (new.function, new.command)
-        files += [path for path in after if before.get(path) != after[path]][:20]
     differs |= model_changed
-    edited = (path for path in dict.fromkeys(files) if _differs(base_config.tree, head_config.tree, path))
+    files: list[str] = []
+    if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
+        files = _edited(*trees, [*old.paths, *new.paths])  # the head can't hide a change by narrowing its own
+        differs |= bool(files) or (old.function, old.command) != (new.function, new.command)
+    if differs:
+        files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files[:20]])] or [
+            head_config.path
+        ]
     state: State = "changed" if differs else "unchanged"
     return Change(
         name=head.name,
@@ -163,12 +185,26 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
         edits=edits if differs else replace(edits, leaked=()),
         problem=problem,
         model_changed=model_changed,
-        changed_files=(tuple(edited) or (head_config.path,)) if differs else (),
+        changed_files=tuple(files),
     )
 
 
-def _differs(base: Tree, head: Tree, path: str) -> bool:
-    return base.versions([escape(path)]) != head.versions([escape(path)])
+def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
+    """Unlisted inputs follow from the checks, and it is the base's checks that count."""
+    old, new = (getattr(suite.target, "arguments", None) for suite in (base, head))
+    if not (isinstance(old, Columns) and isinstance(new, Columns)) or new.listed:
+        return head
+    assert isinstance(head.target, CodeTarget)
+    known = {canonical(key) for case in base.cases for key in case.values}
+    hidden = base.graded_columns if old.listed else known
+    names = [name for name in new.names if canonical(name) not in hidden]
+    inputs = Columns(tuple(dict.fromkeys([*old.names, *names])), listed=False)
+    return replace(head, target=replace(head.target, arguments=inputs))
+
+
+def _edited(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
+    before, after = base.versions(patterns), head.versions(patterns)
+    return [path for path in {**after, **before} if before.get(path) != after.get(path)]
 
 
 def _model_key(target: ChatTarget | CodeTarget) -> object:
@@ -190,8 +226,14 @@ def _models(suite: Suite) -> Iterator[Model]:
         yield from _check_models(case)
 
 
-def _guard_keys(change: Change, trusted: set[Endpoint]) -> Change:
+def _guard_keys(change: Change, base: Config) -> Change:
     """No key goes to a server, or comes from a variable, that only the head names."""
+    if not change.sides:
+        return change
+    trusted = {
+        *base.endpoints,
+        *(model.endpoint for suite in base.suites.values() for model in _models(suite)),
+    }
 
     def safe(model: Model) -> bool:
         endpoint = model.endpoint

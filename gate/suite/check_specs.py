@@ -13,8 +13,9 @@ from gate.suite.documents import locate, parse_yaml, typed
 from gate.suite.model import Check, Model, Values
 from gate.suite.source import DATA_SUFFIXES, Source
 from gate.suite.tables import canonical
-from gate.suite.templates import DataTemplate, as_text
+from gate.suite.templates import DataTemplate, as_text, printed
 
+MATCHING = ("contains", "contains-any", "contains-all", "starts-with", "ends-with", "regex")
 FIELD_PATH = re.compile(r"(\$\.?)?([^.\[\]]+|\[-?\d+\])(\.[^.\[\]]+|\[-?\d+\])*")
 
 
@@ -42,6 +43,9 @@ class CheckSpec:
         unrendered = {"value": None if self._fixed_value is not None else value, **options}
         self._template = DataTemplate(source.templates, unrendered, where)
         self.reads = self._template.reads
+        # With all of its columns blank, a value such as "^{{ label }}" would match any answer.
+        filled = DataTemplate(source.templates, unrendered["value"], where)
+        self._needs_text = filled.reads if filled.only_fills_in and self._kind in MATCHING else frozenset()
         self._constant = None if self.reads else self._build({}, where)
 
     def for_case(self, values: Values, case: Where) -> Check:
@@ -63,6 +67,10 @@ class CheckSpec:
         options = dict(self._template.render(values, case, keep_data=True))
         rendered, field = options.pop("value"), options.pop("field", None)
         try:
+            if self._needs_text:
+                _not_empty(
+                    any(printed(values[key]).strip() for key in values if canonical(key) in self._needs_text)
+                )
             value = self._value(rendered if self._fixed_value is None else self._fixed_value)
             if field is not None and not FIELD_PATH.fullmatch(field := as_text(field).strip()):
                 raise ValueError(f"the field '{field}' should look like name, a.b or items[0].name")

@@ -40,14 +40,17 @@ class Written(str):
 
     __slots__ = ()
 
+    def __bool__(self) -> bool:
+        return _meaning(str(self)) is not False
 
-def typed(value: Any) -> Any:
-    """Plain data with `Written` scalars as the values that they mean, for parameters and schemas."""
+
+def typed(value: Any, *, keep_zeros: bool = False) -> Any:
+    """Plain data with `Written` scalars as the values that they mean. 007 may be a code, and so stay text."""
     if isinstance(value, Written):
-        return _meaning(str(value))
+        return str(value) if keep_zeros and re.match(r"0\d|\+", value) else _meaning(str(value))
     if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
-    return [typed(item) for item in value] if isinstance(value, list) else value
+        return {key: typed(item, keep_zeros=keep_zeros) for key, item in value.items()}
+    return [typed(item, keep_zeros=keep_zeros) for item in value] if isinstance(value, list) else value
 
 
 def locate(container: Any, key: str | int, fallback: Where) -> Where:

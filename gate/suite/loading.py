@@ -13,6 +13,12 @@ def load_config(tree: Tree, path: str) -> Config | None:
     data = tree.find(path)
     if data is None:
         return None
+    if path.lower().endswith((".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")):
+        raise GateError(
+            "A config in JavaScript or TypeScript is not supported. Write it as YAML or JSON, or run "
+            "promptfoo on each revision and give the results to `evalverdict compare`.",
+            Where(path),
+        )
     document = parse(decode(data, path), path)
     if not isinstance(document, dict):
         raise GateError(

@@ -24,7 +24,7 @@ from gate.suite.schema import (
 from gate.suite.source import Source
 from gate.suite.tables import canonical
 from gate.suite.templates import column
-from gate.suite.tree import Tree
+from gate.suite.tree import Tree, with_contents
 
 CHAT_KEYS = ("params", "endpoint", "api", "system", "prompt", "tools", "response_format")
 CODE_KEYS = ("inputs", "paths")
@@ -43,15 +43,15 @@ class Columns:
     """Gives the team's code one argument: the case's inputs."""
 
     names: tuple[str, ...]
+    listed: bool = True  # by the config; otherwise they are the columns that no check reads
 
     @property
     def reads(self) -> frozenset[str]:
         return frozenset(map(canonical, self.names))
 
     def render(self, case: Case) -> list[Any]:
-        return [
-            {name: case.values[key] for name in self.names if (key := column(case.values, name)) is not None}
-        ]
+        keys = {name: key for name in self.names if (key := column(case.values, name)) is not None}
+        return [{name: typed(case.values[key], keep_zeros=True) for name, key in keys.items()}]
 
 
 def load(tree: Tree, path: str, document: Any) -> Config:
@@ -120,6 +120,8 @@ class _Loader:
     def _model(self, section: ModelSection | SuiteSection, where: Where, **more: Any) -> Model:
         for name in section.params.keys() & REFUSED_PARAMS:
             raise GateError(f"'{name}' can't be set under `params`. {REFUSED_PARAMS[name]}", where)
+        if section.api == "responses" and not isinstance(section.params.get("text", {}), dict):
+            raise GateError("`text` should be a mapping, as in the Responses API.", where)
         if type(section.params.get("seed", 0)) is not int:
             raise GateError("`seed` should be a whole number.", where)
         if section.endpoint is not None and section.endpoint not in self.endpoints:
@@ -158,8 +160,10 @@ class _Loader:
             files += [path for path in named if path in source.tree.paths]
         place = locate(written, "paths", where)
         paths = [source.path(pattern, place) for pattern in section.paths or ()]
-        # A folder's name stands for everything in it.
-        patterns = [*files, *paths, *(f"{path}/**".removeprefix("./") for path in paths)] if paths else ["**"]
+        for path in paths:
+            if not source.tree.versions(with_contents([path])):
+                raise GateError(f"No file matches '{path}', so no change would make this suite run.", place)
+        patterns = [*files, *with_contents(paths)] if paths else ["**"]
         return _Code(CodeTarget(inputs, function, command, source.folder, tuple(patterns)), tuple(files))
 
 
@@ -191,8 +195,8 @@ def _words(command: str | list[str], where: Where) -> tuple[str, ...]:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:
         raise GateError(f"Can't split the command into words: {error}.", where) from None
-    if not words:
-        raise GateError("The command is empty.", where)
+    if not words or "\0" in "".join(words):
+        raise GateError("The command is empty, or holds a NUL.", where)
     return tuple(words)
 
 
@@ -203,7 +207,7 @@ def _inputs(section: SuiteSection, columns: list[str], graded: frozenset[str], w
             raise GateError(
                 "The checks read every column. List those that the code gets under `inputs`.", where
             )
-        return Columns(tuple(sorted(names)))
+        return Columns(tuple(sorted(names)), listed=False)
     for name in section.inputs:
         if column(dict.fromkeys(columns), name) is None:
             raise GateError(f"The input '{name}' is not a column. {suggest(name, columns)}", where)

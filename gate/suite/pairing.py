@@ -1,12 +1,16 @@
 """Matches the base's cases with the head's, so that the base stays the yardstick."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any
 
 from gate.errors import GateError
 from gate.suite.cases import MEANINGFUL_COLUMNS
-from gate.suite.model import Case, Check, Model, Suite
+from gate.suite.model import Case, Check, Model, Suite, Values
+from gate.suite.partners import Key, partners_by
 from gate.suite.tables import canonical
 from gate.suite.templates import as_text
 
@@ -15,12 +19,19 @@ COPY_SHARE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
+class SharingCase(Case):
+    """Its `shared` values, such as a system prompt, are under test: each side is sent its own."""
+
+    shared: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Trial:
     """A case as it is run."""
 
     id: str
     case: Case  # its checks count, and the base's request is made from it
-    head_case: Case  # the same, plus the columns that only the head has
+    head_case: Case  # the same, with the head's shared values and the columns that only the head has
     regrade: Case | None = None  # the head's own checks, where they differ
     added: bool = False  # the head's own case: run there alone, and reported apart
 
@@ -47,12 +58,14 @@ def pair(base: Suite, head: Suite) -> tuple[list[Trial], YardstickEdits]:
     new_columns = head_columns - base_columns
     inputs = (base.reads | head.reads) & base_columns & head_columns
     partners = _partners(base, head, inputs - _hidden(base))
-    needed = sorted(new_columns & head.reads)
+    base_common, head_common = _common(base), _common(head)
+    needed = new_columns & head.reads - set(map(canonical, head_common))
     if needed and not partners:
-        problem = f"The head reads the new column '{needed[0]}', but none of its cases match the base's."
+        problem = f"The head reads the new column '{min(needed)}', but none of its cases match the base's."
         raise GateError(
             f"{problem} Give the cases an `id` column first, in a pull request of its own.", head.where
         )
+    successors = _successors(base, head, partners)
 
     counts: Counter[str] = Counter()
     judge_edited = False
@@ -64,11 +77,16 @@ def pair(base: Suite, head: Suite) -> tuple[list[Trial], YardstickEdits]:
     for index, case in enumerate(base.cases):
         if index not in partners:
             counts["deleted"] += 1
-            kept.append((case, _with_values(case, dict.fromkeys(needed, "")), None))
+            values = dict.fromkeys(needed, "") | head_common
+            for name in _shared(case):
+                old = case.values[name]
+                fallback = values.get(name, old) if name in base_common else old
+                values[name] = successors.get((name, as_text(old)), fallback)
+            kept.append((case, _for_head(case, values, new_columns), None))
             continue
         partner, regrade = head.cases[partners[index]], None
-        supplied = {key: value for key, value in partner.values.items() if canonical(key) in new_columns}
-        if _pick(case, inputs) != _pick(partner, inputs):
+        fixed = inputs - set(map(canonical, _shared(case)))
+        if _pick(case, fixed) != _pick(partner, fixed):
             counts["edited"] += 1
             own.append(partner)
         elif _without_models(case.checks) != _without_models(partner.checks):
@@ -76,15 +94,18 @@ def pair(base: Suite, head: Suite) -> tuple[list[Trial], YardstickEdits]:
             regrade = _judged_by(partner, judges)
         counts["relabelled"] += _labels(case) != _labels(partner)
         judge_edited |= bool(_models(case) and _models(partner)) and _models(case) != _models(partner)
-        kept.append((case, _with_values(case, supplied), regrade))
+        kept.append((case, _for_head(case, partner.values, new_columns), regrade))
+    if counts["deleted"] + counts["edited"] == len(base.cases):
+        _refuse_hidden_prompt(base, head, inputs - set(map(canonical, base_common)))
 
     own = [_judged_by(case, judges) for case in own]
-    names = _names([*base.cases, *own], base.reads | head.reads - base_columns)
+    constant = set(map(canonical, base_common | head_common))
+    names = _names([*base.cases, *own], (base.reads | head.reads - base_columns) - constant)
     trials = [Trial(name, *parts) for name, parts in zip(names, kept, strict=False)]
     trials += [
         Trial(name, case, case, added=True) for name, case in zip(names[len(kept) :], own, strict=True)
     ]
-    leaked = _leaked(base, head, trials[: len(kept)], needed)
+    leaked = _leaked(base, head, trials[: len(kept)])
     return trials, YardstickEdits(**counts, judge=judge_edited, leaked=leaked)
 
 
@@ -97,34 +118,72 @@ def _pick(case: Case, columns: Iterable[str]) -> tuple[tuple[str, str], ...]:
     return tuple((name, as_text(values[name])) for name in sorted(columns) if name in values)
 
 
+def _shared(case: Case) -> frozenset[str]:
+    return case.shared if isinstance(case, SharingCase) else frozenset()
+
+
+def _common(suite: Suite) -> dict[str, Any]:
+    """The shared values that every case has."""
+    first = suite.cases[0]
+    return {
+        name: first.values[name]
+        for name in _shared(first)
+        if all(name in _shared(case) and case.values[name] == first.values[name] for case in suite.cases)
+    }
+
+
 def _partners(base: Suite, head: Suite, inputs: frozenset[str]) -> dict[int, int]:
     """For each base case that the head still has, its index there."""
+    sharings = {frozenset(map(canonical, names)) for names in set(map(_shared, base.cases))}
+    renamed = not inputs - frozenset.intersection(*sharings)
 
-    def by_inputs(case: Case, suite: Suite) -> Hashable:
-        # With no column in common, as after a rename, the values alone must do.
-        return _pick(case, inputs) if inputs else tuple(sorted(text for _, text in _pick(case, suite.reads)))
+    def by_inputs(ignored: frozenset[str], with_checks: bool, case: Case, is_base: bool) -> Hashable:
+        shared = set(map(canonical, _shared(case)))
+        if is_base and not ignored <= shared:  # only the base says what is under test
+            return None
+        given: Hashable = _pick(case, inputs - ignored)
+        if renamed:  # with no column of their own in common, the values alone must do
+            others = (base if is_base else head).reads - inputs - shared
+            given = given, *sorted(text for _, text in _pick(case, others))
+        return given, with_checks and repr(_without_models(case.checks))
 
-    keys: list[Callable[[Case, Suite], Hashable]] = [
-        lambda case, _: case.id,
-        # Cases with equal inputs pair with those that check the same thing.
-        lambda case, suite: (by_inputs(case, suite), repr(_without_models(case.checks))),
-        by_inputs,
-    ]
-    partners: dict[int, int] = {}
-    for key in keys:
-        taken = set(partners.values())
-        waiting = defaultdict(list)
-        for index in reversed(range(len(head.cases))):
-            if index not in taken and (value := key(head.cases[index], head)) is not None:
-                waiting[value].append(index)
-        for index, case in enumerate(base.cases):
-            if waiting and index not in partners and (candidates := waiting.get(key(case, base))):
-                partners[index] = candidates.pop()
-    return partners
+    # Cases with equal inputs pair with those that check the same thing.
+    stages = product(
+        sorted({frozenset(), *sharings}, key=lambda names: (len(names), *sorted(names))), (True, False)
+    )
+    keys: list[Key[Case]] = [lambda case, _: case.id, *(partial(by_inputs, *stage) for stage in stages)]
+    return partners_by(keys, base.cases, head.cases)
 
 
-def _with_values(case: Case, more: dict[str, object]) -> Case:
-    return replace(case, values={**case.values, **more}) if more else case
+def _successors(base: Suite, head: Suite, partners: dict[int, int]) -> dict[tuple[str, str], Any]:
+    """What took each shared value's place in the cases that remain, so that deleted ones get it too."""
+    return {
+        (name, as_text(base.cases[old].values[name])): head.cases[new].values.get(name, "")
+        for old, new in partners.items()
+        for name in _shared(base.cases[old])
+    }
+
+
+def _for_head(case: Case, theirs: Values, new_columns: frozenset[str]) -> Case:
+    shared = _shared(case)
+    supplied = {key: value for key, value in theirs.items() if key in shared or canonical(key) in new_columns}
+    if not supplied and not shared:
+        return case
+    return replace(
+        case, values={key: case.values[key] for key in case.values if key not in shared} | supplied
+    )
+
+
+def _refuse_hidden_prompt(base: Suite, head: Suite, inputs: frozenset[str]) -> None:
+    """With no base case left, only cases that are new through and through can't hide an edited prompt."""
+    values = [value for case in (*base.cases, *head.cases) for value in _pick(case, inputs)]
+    if len(inputs) > 1 and len(set(values)) < len(values):
+        raise GateError(
+            f"None of the base's cases in '{base.name}' is left unedited, so a change to prompt text in "
+            f"their columns ({', '.join(sorted(inputs))}) would go untested. Move such text to the prompt "
+            "first. If these are new cases, add them now and delete the old ones later.",
+            head.where,
+        )
 
 
 def _without_models(checks: Sequence[Check]) -> list[Check]:
@@ -153,12 +212,18 @@ def _hidden(suite: Suite) -> frozenset[str]:
     return frozenset(map(canonical, suite.graded_columns)) - suite.reads - MEANINGFUL_COLUMNS
 
 
-def _leaked(base: Suite, head: Suite, trials: list[Trial], new_columns: list[str]) -> tuple[str, ...]:
+def _leaked(base: Suite, head: Suite, trials: list[Trial]) -> tuple[str, ...]:
     hidden = _hidden(base)
     leaked = set(hidden & head.reads)
     leaked |= ({*base.case_files, *head.case_files} & {*head.files}) - {*base.files}
-    for name in new_columns:
-        # A new column that is a copy of the expected answers leaks just the same.
+    supplied = {
+        canonical(key)
+        for trial in trials
+        for key, value in trial.head_case.values.items()
+        if value != trial.case.values.get(key)
+    }
+    for name in supplied & head.reads:
+        # A column from the head that is a copy of the expected answers leaks just the same.
         for answers in hidden:
             pairs = [
                 [text.casefold() for _, text in _pick(trial.head_case, (name, answers))] for trial in trials
@@ -172,7 +237,7 @@ def _leaked(base: Suite, head: Suite, trials: list[Trial], new_columns: list[str
 
 
 def describe_input(case: Case, reads: Iterable[str]) -> str:
-    picked = _pick(case, reads)
+    picked = _pick(case, set(reads) - set(map(canonical, _shared(case)))) or _pick(case, reads)
     return picked[0][1] if len(picked) == 1 else "\n".join(f"{name}: {text}" for name, text in picked)
 
 

@@ -1,19 +1,21 @@
 """A suite's `system` and `prompt`, and each case's `history`, as chat messages."""
 
+import posixpath
 import re
 from typing import Any
 
 from gate.errors import GateError, Where, suggest
-from gate.suite import expected
-from gate.suite.documents import locate
+from gate.suite.documents import locate, parse_json, parse_yaml, typed
 from gate.suite.model import Case, Message
 from gate.suite.source import DATA_SUFFIXES, Source
 from gate.suite.templates import DataTemplate, Template, as_text, column
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 HISTORY = "history"
+_SUFFIX = r"\.(md|txt|j2|jinja2?|ya?ml|json|prompt)"
 # Text with no spaces, or that ends like a file's name.
-_FILE_NAME = re.compile(r"[^\s{]+[^\s{.!?:]|[^\n{]+\.(md|txt|j2|jinja2?|ya?ml|json|prompt)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[^\s{]+[^\s{.!?:]|[^\n{]+" + _SUFFIX, re.IGNORECASE)
+_TEMPLATED_FILE_NAME = re.compile(r"[^\s{]*(\{\{[^{}]*\}\}[^\s{]*)+" + _SUFFIX, re.IGNORECASE)
 
 
 class ChatPrompt:
@@ -30,7 +32,7 @@ class ChatPrompt:
 
     def _add(self, role: str, written: Any, where: Where) -> None:
         path = None
-        if isinstance(written, str) and _FILE_NAME.fullmatch(written.strip()):
+        if isinstance(written, str) and self._names_a_file(written.strip(), where):
             path = self._source.path(written, where)
             self.files.append(path)
             listed = path.lower().endswith(DATA_SUFFIXES)
@@ -45,6 +47,12 @@ class ChatPrompt:
             self._parts.append(template)
         self.files += [file for file in template.files if file not in self.files]
         self.reads |= template.reads
+
+    def _names_a_file(self, written: str, where: Where) -> bool:
+        if _TEMPLATED_FILE_NAME.fullmatch(written):
+            raise GateError("A file's name can't be a template. Choose includes with {% if %}.", where)
+        listed = posixpath.join(self._source.folder, written) in self._source.tree.paths
+        return listed or bool(_FILE_NAME.fullmatch(written))
 
     def render(self, case: Case) -> list[Message]:
         messages: list[Message] = []
@@ -64,12 +72,15 @@ class ChatPrompt:
 def _history(case: Case) -> list[Message]:
     key = column(case.values, HISTORY)
     written = None if key is None else case.values[key]
-    if isinstance(written, str) and written.lstrip().startswith("["):
+    # A column of that name that holds plain notes is left alone.
+    if isinstance(written, str) and re.match(r"\s*(\[\s*\{|\{|-\s*\{?\s*(role|content)\b)", written):
+        read = parse_yaml if written.lstrip().startswith("-") else parse_json
         try:
-            written = expected.data(written)
-        except ValueError as error:
-            raise GateError(f"Under 'history', {error}.", case.where) from None
-    return _messages(written, case.where) if written and isinstance(written, list) else []
+            written = read(written, HISTORY)
+        except GateError as error:
+            raise GateError(f"Under 'history': {error.problem}", case.where) from None
+        written = typed(written)
+    return _messages(written, case.where) if written and isinstance(written, list | dict) else []
 
 
 def _messages(written: Any, where: Where) -> list[Message]:

@@ -14,6 +14,7 @@ from gate.stats.sample import Calls, CaseInfo, Sample
 from gate.suite import expected, foreign_results
 from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, parse, parse_json_lines
+from gate.suite.foreign_results.promptfoo import Output
 from gate.suite.tables import canonical, read_table
 from gate.suite.templates import as_text
 from gate.suite.text import decode, read_file
@@ -53,8 +54,10 @@ class _Side:
     cases: dict[str, CaseInfo]
 
 
-def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) -> tuple[Sample, int]:
-    """The cases that both sides have, and the number that only one has."""
+def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) -> tuple[Sample, int, int]:
+    """The cases that both sides have, and the numbers that only the base and only the head has."""
+    if isinstance(base, Output) and isinstance(head, Output):
+        base.pair(head)
     sides = _read_side(base, names[0]), _read_side(head, names[1])
     shared = sorted(sides[0].cases.keys() & sides[1].cases.keys())
     if not shared:
@@ -65,8 +68,8 @@ def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) 
     cases = {name: index for index, name in enumerate(shared)}
     backends = sorted({backend for side in sides for _, backend in side.scores.values()})
     before, after = (_calls(side, cases, backends) for side in sides)
-    unpaired = len(sides[0].cases.keys() ^ sides[1].cases.keys())
-    return Sample([sides[0].cases[name] for name in shared], backends, before, after), unpaired
+    sample = Sample([sides[0].cases[name] for name in shared], backends, before, after)
+    return sample, len(sides[0].cases) - len(shared), len(sides[1].cases) - len(shared)
 
 
 def _calls(side: _Side, cases: dict[str, int], backends: list[str]) -> Calls:

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import jinja2
-from jinja2 import meta
+from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from gate.errors import GateError, Where, suggest
 from gate.suite.bounds import MAX_CPU_SECONDS, TooSlow, memory_limit, time_limit
-from gate.suite.documents import locate
+from gate.suite.documents import Map, Seq, locate
 from gate.suite.tables import canonical
 from gate.suite.tree import Tree, join
 
@@ -30,7 +30,7 @@ def as_text(value: Any) -> str:
     return str(value) if isinstance(value, str | jinja2.Undefined) else _to_json(value)
 
 
-def _printed(value: Any) -> str:
+def printed(value: Any) -> str:
     return "" if value is None else as_text(value)  # an empty value is empty in every format
 
 
@@ -90,14 +90,20 @@ class Templates(ImmutableSandboxedEnvironment):
 
     def __init__(self, tree: Tree, folder: str) -> None:
         loader = jinja2.FunctionLoader(lambda path: (tree.text(path), path, None))
-        super().__init__(
-            loader=loader, undefined=jinja2.StrictUndefined, finalize=_printed, auto_reload=False
-        )
+        super().__init__(loader=loader, undefined=jinja2.StrictUndefined, finalize=printed, auto_reload=False)
         self.tree, self.folder = tree, folder
         self.filters["tojson"] = _to_json
         # Random text would make equal prompts differ.
         del self.filters["random"], self.globals["lipsum"]
         self._includes: dict[tuple[str, str | None], str] = {}
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """In `order.items`, a key of that name wins over the mapping's method."""
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        if isinstance(obj, Map | Seq) and attribute in Map.__slots__:
+            return self.undefined(obj=obj, name=attribute)
+        return super().getattr(obj, attribute)
 
     def join_path(self, template: str, parent: str | None) -> str:
         if (template, parent) not in self._includes:
@@ -123,6 +129,7 @@ class Template:
         # Most templates only fill in columns. That needs no limits, which cost more than the filling.
         pieces = _ONE_NAME.split(source.removesuffix("\n"))  # as Jinja does
         self._pieces = None if any("{" in text for text in pieces[::2]) else pieces
+        self.only_fills_in = self._pieces is not None
         if _MARKUP.search(source):
             with guarded(where):
                 self._scan(templates, source, where, path)
@@ -139,6 +146,8 @@ class Template:
             )
         syntax = templates.parse(source, path, path)
         self._names |= meta.find_undeclared_variables(syntax)
+        # A column may share its name with one of Jinja's functions, such as `range`.
+        self._names |= {node.name for node in syntax.find_all(nodes.Name)} & templates.globals.keys()
         for name in meta.find_referenced_templates(syntax):
             if name is None:
                 # Otherwise nobody could tell which columns the prompt reads.
@@ -159,7 +168,7 @@ class Template:
         known = {name: values[key] for name in self._names if (key := column(values, name)) is not None}
         if self._pieces and known.keys() == {*self._pieces[1::2]}:
             filled = [
-                _printed(known[piece]) if index % 2 else piece for index, piece in enumerate(self._pieces)
+                printed(known[piece]) if index % 2 else piece for index, piece in enumerate(self._pieces)
             ]
             if sum(map(len, filled)) > MAX_RENDERED_CHARACTERS:
                 raise _too_large(self._where)
@@ -190,6 +199,7 @@ class DataTemplate:
         self._templates: list[Template] = []
         self._data = self._compile(templates, data, where)
         self.reads = frozenset(name for template in self._templates for name in template.reads)
+        self.only_fills_in = all(template.only_fills_in for template in self._templates)
         self.files = [file for template in self._templates for file in template.files]
 
     def _compile(self, templates: Templates, data: Any, where: Where) -> Any:

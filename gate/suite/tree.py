@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import shutil
+import stat
 import subprocess
 import weakref
 from abc import ABC, abstractmethod
@@ -13,14 +14,18 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
 
 from gate.errors import GateError, Where
 from gate.suite import git
 from gate.suite.text import check_size, decode, read_file
 
 GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+MAX_GLOBS = 1000
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # git's modes
 OUTPUT = re.compile(r"calls(\.\d+)?\.jsonl|(verdict|noise)\.json|comment\.md|report\.html|junit\.xml")
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
@@ -34,8 +39,23 @@ def join(folder: str, relative: str, where: Where | None = None) -> str:
     return path
 
 
+def with_contents(patterns: Iterable[str]) -> list[str]:
+    """A folder's name stands for everything in it."""
+    return [each for pattern in patterns for each in (pattern, f"{pattern}/**".removeprefix("./"))]
+
+
 def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    return sorted(glob.globfilter(list(paths), list(patterns), flags=GLOB_FLAGS))
+    try:
+        return sorted(
+            glob.globfilter(list(paths), list(patterns), flags=GLOB_FLAGS, limit=MAX_GLOBS + len(patterns))
+        )
+    except PatternLimitException:
+        raise GateError(f"The braces in '{max(patterns, key=len)}' make over {MAX_GLOBS:,} globs.") from None
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
 
 
 class Tree(ABC):
@@ -55,8 +75,10 @@ class Tree(ABC):
         """The file's bytes, or None if there is no such file."""
 
     @abstractmethod
-    def versions(self, patterns: Sequence[str]) -> dict[str, str]:
-        """Git's object id for each file that matches."""
+    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]: ...
+
+    @abstractmethod
+    def _link_target(self, path: str) -> str: ...
 
     @abstractmethod
     def export(self, folder: Path) -> None:
@@ -76,6 +98,17 @@ class Tree(ABC):
                 "Files in Git LFS can't be read from a commit. Store it in git itself.", Where(path)
             )
         return data
+
+    def versions(self, patterns: Sequence[str]) -> dict[str, Entry]:
+        """As git knows each file and submodule that matches, and whatever the links among them lead to."""
+        found: dict[str, Entry] = {}
+        while patterns:
+            new = {path: entry for path, entry in self._entries(patterns).items() if path not in found}
+            found |= new
+            links = (path for path, entry in new.items() if entry.mode == LINK)
+            targets = (posixpath.join(posixpath.dirname(link), self._link_target(link)) for link in links)
+            patterns = with_contents(glob.escape(posixpath.normpath(target)) for target in targets)
+        return found
 
     def text(self, path: str, where: Where | None = None) -> str:
         return decode(self.read(path, where), path)
@@ -101,14 +134,14 @@ class CommitTree(Tree):
         return self.commit
 
     @cached_property
-    def _ids(self) -> dict[str, str]:
-        listing = _names(git.git(self._repo, "ls-tree", "-rz", "--full-tree", self.commit))
-        entries = (entry.split("\t", 1) for entry in listing)
-        return {path: facts.split()[2] for facts, path in entries if facts.split()[1] == "blob"}
+    def _listing(self) -> dict[str, Entry]:
+        lines = _names(git.git(self._repo, "ls-tree", "-rz", "--full-tree", self.commit))
+        rows = (line.split("\t", 1) for line in lines)
+        return {path: Entry(facts.split()[0], facts.split()[2]) for facts, path in rows}
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        return list(self._ids)
+        return [path for path, entry in self._listing.items() if entry.mode != SUBMODULE]
 
     @cached_property
     def _reader(self) -> "subprocess.Popen[bytes]":
@@ -140,8 +173,11 @@ class CommitTree(Tree):
             raise _escapes(path)
         return data if kind == b"blob" else None
 
-    def versions(self, patterns: Sequence[str]) -> dict[str, str]:
-        return {path: self._ids[path] for path in matching(self._ids, patterns)}
+    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+        return {path: self._listing[path] for path in matching(self._listing, patterns)}
+
+    def _link_target(self, path: str) -> str:
+        return os.fsdecode(git.git(self._repo, "cat-file", "blob", self._listing[path].id))
 
     def export(self, folder: Path) -> None:
         # An index of its own keeps the user's untouched; `git archive` would drop export-ignore files.
@@ -189,23 +225,37 @@ class WorkingTree(Tree):
         self._seen[path] = sha256(data).hexdigest()
         return data
 
-    def versions(self, patterns: Sequence[str]) -> dict[str, str]:
-        names = matching(self.paths, patterns)
-        links = {name for name in names if (self._root / name).is_symlink()}
-        files = [name for name in names if name not in links]
-        listing = os.fsencode("".join(f"{name}\n" for name in files))
+    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+        staged = (line.split("\t", 1) for line in _names(git.git(self._root, "ls-files", "-z", "--stage")))
+        submodules = {path: facts.split()[1] for facts, path in staged if facts.startswith(SUBMODULE)}
+        entries = {path: Entry(SUBMODULE, submodules[path]) for path in matching(submodules, patterns)}
+        files = []
+        for name in matching(self.paths, patterns):
+            if (self._root / name).is_symlink():
+                target = os.fsencode(self._link_target(name))
+                entries[name] = Entry(
+                    LINK, git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
+                )
+            else:
+                files.append(name)
+        listing = os.fsencode("".join(map(_quoted_line, files)))
         ids = git.git(self._root, "hash-object", "--stdin-paths", stdin=listing).decode().split()
-        versions = dict(zip(files, ids, strict=True))
-        for name in links:
-            target = os.fsencode((self._root / name).readlink())
-            versions[name] = git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
-        self._seen |= versions
-        return versions
+        for name, id in zip(files, ids, strict=True):
+            entries[name] = Entry(PROGRAM if (self._root / name).stat().st_mode & stat.S_IXUSR else FILE, id)
+        self._seen |= {f"{path} version": repr(entry) for path, entry in entries.items()}
+        return entries
+
+    def _link_target(self, path: str) -> str:
+        return str((self._root / path).readlink())
 
     def export(self, folder: Path) -> None:
         for name in self.paths:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self._root / name, folder / name, follow_symlinks=False)
+
+
+def _quoted_line(name: str) -> str:
+    return '"' + name.translate({ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}) + '"\n'
 
 
 def _names(listing: bytes) -> list[str]:

@@ -1,6 +1,7 @@
 """One attempt at one call, through the openai SDK. Retries and time limits belong to the caller."""
 
 import json
+import os
 import time
 from contextlib import suppress
 from typing import Any
@@ -15,24 +16,30 @@ from gate.targets.failures import CallFailed, Rejected, Transient, Unusable
 CONNECT_SECONDS = 5.0
 
 
+def _connect(access: Access) -> openai.AsyncOpenAI:
+    options: dict[str, Any] = {
+        "api_key": access.key,
+        "max_retries": 0,
+        "timeout": openai.Timeout(None, connect=CONNECT_SECONDS),
+        # The default transport slows down as connections grow. A redirect could carry the key elsewhere.
+        "http_client": openai.DefaultAioHttpClient(follow_redirects=False),
+    }
+    if not access.azure_api_version:
+        return openai.AsyncOpenAI(base_url=access.url, **options)
+    resource = access.url.rstrip("/").removesuffix("/openai")
+    return openai.AsyncAzureOpenAI(azure_endpoint=resource, api_version=access.azure_api_version, **options)
+
+
 class Client:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, *, is_default: bool) -> None:
         self._host = access.host
-        options: dict[str, Any] = {
-            "api_key": access.key,
-            "max_retries": 0,
-            "timeout": openai.Timeout(None, connect=CONNECT_SECONDS),
-            # The default transport slows down as connections grow. A redirect could carry the key elsewhere.
-            "http_client": openai.DefaultAioHttpClient(follow_redirects=False),
-        }
-        self._sdk: openai.AsyncOpenAI
-        if access.azure_api_version:
-            resource = access.url.rstrip("/").removesuffix("/openai")
-            self._sdk = openai.AsyncAzureOpenAI(
-                azure_endpoint=resource, api_version=access.azure_api_version, **options
-            )
-        else:
-            self._sdk = openai.AsyncOpenAI(base_url=access.url, **options)
+        # The SDK reads extra headers and tokens from the environment. They are meant for the default server.
+        prefixes = ("AZURE_OPENAI_",) if is_default else ("AZURE_OPENAI_", "OPENAI_")
+        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefixes)}
+        try:
+            self._sdk = _connect(access)
+        finally:
+            os.environ.update(hidden)
 
     async def close(self) -> None:
         await self._sdk.close()

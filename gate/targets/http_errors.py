@@ -16,7 +16,7 @@ TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 FILTERED = re.compile(
-    r"content[_ ](filter|policy)|ResponsibleAIPolicy|invalid_prompt|was flagged", re.IGNORECASE
+    r"content[_ ](filter|policy)|ResponsibleAIPolicy|invalid_prompt|input was flagged", re.IGNORECASE
 )
 # Groq reports a model's malformed tool call or JSON as a 400.
 MALFORMED_OUTPUT = re.compile(r"tool_use_failed|json_validate_failed")
@@ -79,7 +79,7 @@ def _asked_wait(headers: Mapping[str, str]) -> float | None:
             return float(value) * scale
     try:
         return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    except ValueError:
+    except (ValueError, OverflowError):
         pass
     spent = (kind for kind in ("requests", "tokens") if headers.get(f"x-ratelimit-remaining-{kind}") == "0")
     resets = [_duration(headers.get(f"x-ratelimit-reset-{kind}", "")) for kind in spent]

@@ -66,9 +66,14 @@ class Process:
             status = await child.wait()
             if last and status == 0:
                 return ended.partial
-            self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 1000))
-            message = f"Exited with status {status}. {self._errors.read().decode(errors='replace')}".strip()
+            message = f"Exited with status {status}. {self._last_errors()}".strip()
             raise (Transient if status == TRY_AGAIN_STATUS else Crashed)(message) from None
+
+    def _last_errors(self) -> str:
+        start = self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 1000))
+        text = self._errors.read().decode(errors="replace")
+        # A key whose start was cut off could not be recognised and masked.
+        return re.sub(r"\A\S*", "", text) if start else text
 
     async def stop(self) -> None:
         self._errors.close()

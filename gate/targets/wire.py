@@ -69,7 +69,9 @@ def read_tool_call(call: Any) -> dict[str, Any]:
 
 
 def _count(usage: dict[str, Any], *names: str) -> int | None:
-    return next((usage[name] for name in names if type(usage.get(name)) is int and usage[name] >= 0), None)
+    return next(
+        (usage[name] for name in names if type(usage.get(name)) is int and 0 <= usage[name] < 2**40), None
+    )
 
 
 def _text(value: Any) -> str | None:

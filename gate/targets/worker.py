@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 # Failures of a service behind the code, by the names that the common clients give them.
-OUTAGES = {"APIConnectionError", "ConnectionError", "TransportError", "ClientConnectionError"}
+OUTAGES = {"APIConnectionError", "ConnectionError", "TransportError", "ClientConnectionError", "URLError"}
 
 
 @cache
@@ -52,16 +52,16 @@ def serve(request: dict[str, Any], runner: asyncio.Runner) -> dict[str, Any]:
 
 
 def describe(error: BaseException) -> dict[str, Any]:
-    status = getattr(error, "status_code", None) or getattr(
-        getattr(error, "response", None), "status_code", None
-    )
+    holders = (error, getattr(error, "response", None))
+    codes = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status", "code"))
+    status = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
     kinds = {kind.__name__ for kind in type(error).__mro__}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(ROOT)]
     place = f" ({os.path.relpath(frames[-1].filename, ROOT)}:{frames[-1].lineno})" if frames else ""
     return {
         "crash": f"{type(error).__name__}: {str(error)[:1000]}{place}",
         "rate_limited": status == 429,
-        "outage": bool(kinds & OUTAGES) or (isinstance(status, int) and status >= 500),
+        "outage": status >= 500 if status else bool(kinds & OUTAGES),
     }
 
 

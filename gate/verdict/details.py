@@ -10,6 +10,7 @@ from typing import Any
 from gate.sampling.ledger import SIDES, Record, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.stats.results import Decision
+from gate.stats.sample import CaseInfo
 from gate.suite.changes import Side
 from gate.suite.templates import as_text
 from gate.verdict.model import CaseDetail, CaseSide, CaseStatus, Example
@@ -36,6 +37,12 @@ ORDER: tuple[CaseStatus, ...] = (
 class Ranked:
     index: int
     status: CaseStatus
+
+
+def count_groups(cases: Sequence[CaseInfo]) -> int | None:
+    """How many independent pieces of evidence the cases make, if any are grouped."""
+    groups = {case.group for case in cases} - {None}
+    return len(groups) + sum(case.group is None for case in cases) if groups else None
 
 
 def named_cases(decision: Decision) -> dict[CaseStatus, Iterable[str]]:

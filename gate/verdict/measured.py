@@ -12,9 +12,10 @@ from gate.stats.results import Decision
 from gate.stats.sample import Sample
 from gate.stats.scores import summarize
 from gate.verdict import facts
-from gate.verdict.details import case_details, named_cases
+from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.model import Edits, SuiteVerdict, field_values
 
+MOST_LOST = 0.1  # of the calls of a new suite that still counts as measured
 CODE_FAILURES = ("crashed", "timed-out")
 
 
@@ -37,6 +38,7 @@ def judge_measured(
         listed,
         **field_values(decision),
         problem=problem,
+        groups=count_groups(sample.cases),
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
@@ -58,6 +60,8 @@ def _decide(
         # A hold that whole runs had settled stands, even if the repeats that name its cases were cut short.
         if not problem or decision.verdict == "hold":
             return decision, _last_loss(ledger, records) if decision.doubt == "lost-calls" else None
+    if state == "new":
+        problem = problem or _unmeasured(ledger, sample, records)
     passes = state == "new" and not problem
     # Any other run that was cut short has no score worth showing.
     base_broken = state != "new" and not any(_is_answer(row) for row in ledger.rows["base"].values())
@@ -71,6 +75,16 @@ def _decide(
         lost_calls=sample.base.lost + sample.head.lost,
     )
     return alone, problem
+
+
+def _unmeasured(ledger: SuiteLedger, sample: Sample, records: Records) -> str | None:
+    if sample.head.lost > MOST_LOST * sample.head.case.size:
+        lost = f"{sample.head.lost:,} of {sample.head.case.size:,} calls"
+        return f"{lost} got no score. {_last_loss(ledger, records)}"
+    rows = ledger.rows["head"]
+    if all(row.kind in ("filtered", "too-long", "lost") for row in rows.values()):
+        return f"No call was answered. {records.at(rows[min(rows)].place)['error'] or ''}".strip()
+    return None
 
 
 def _is_answer(row: Row) -> bool:
@@ -91,7 +105,9 @@ def crash_problem(ledger: SuiteLedger, records: Records) -> str | None:
     rows = ledger.rows["base"] or ledger.rows["head"]
     if not rows or any(row.kind not in CODE_FAILURES for row in rows.values()):
         return None
-    return f"The {side}'s code failed on every case. {records.at(rows[min(rows)].place)['error']}"
+    error = records.at(rows[min(rows)].place)["error"]
+    hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
+    return f"The {side}'s code failed on every case. {error}{hint}"
 
 
 def _last_loss(ledger: SuiteLedger, records: Records) -> str | None:

@@ -93,6 +93,7 @@ class CaseDetail:
 class SuiteVerdict(Decision):
     name: str
     problem: str | None = None  # why it could not be judged, as plain text
+    groups: int | None = None  # with a `group` column, the units that the interval rests on
     model_changed: bool = False
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None

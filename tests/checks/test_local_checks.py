@@ -57,6 +57,7 @@ def apply(tmp_path):
         ("number: 200\ntolerance: 2%", "204", "205"),
         ("number: 12,5", "12.5", "125"),
         ("json: ", ORDER, "{'a': 1}"),
+        ("json: ", '```\n{"code": "```"}\n```', "```json\n{} and more\n```"),
         ("json: true", "[]", "NaN"),
         ("json-schema: {required: [id]}", ORDER, "{}"),
         ("json-schema: {maximum: 1.50}\nfield: total", ORDER, '{"total": 2}'),

@@ -142,3 +142,23 @@ def test_a_python_checks_failure_is_never_a_grade(gate, body, problem):
         {"prompt.md": REWORDED}, base=PYTHON | {"check.py": f"def grade(answer, case):\n    {body}\n"}
     )
     assert (result.status, problem in result.suite["problem"]) == (2, True)
+
+
+def test_a_judge_that_cannot_work_is_found_out_early(gate, model):
+    model.answer = with_judge(lambda request: failure(404))
+    result = gate(
+        {"prompt.md": REWORDED}, "--concurrency", "4", base=RUBRIC | {"cases.csv": suites.cases(range(99))}
+    )
+    assert (result.status, len(result.records()) < 16) == (2, True)
+
+
+def test_a_retired_model_that_was_also_the_judge_still_gives_the_heads_score(gate, model):
+    def answer(request):
+        if request.body["model"] == "retired":
+            return failure(404)
+        return fair(request) if "response_format" in request.body else labeller(request)
+
+    model.answer = answer
+    head = checked_by("- rubric: Names {{ label }}.")
+    result = gate(head, base={"evalverdict.yml": head["evalverdict.yml"].replace("gpt-4o-mini", "retired")})
+    assert (result.status, result.suite["head"]["mean"]) == (2, 1)

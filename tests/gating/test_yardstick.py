@@ -94,6 +94,7 @@ def test_no_key_goes_to_an_endpoint_that_only_the_head_names(gate):
     [
         {"evalverdict.yml": CONFIG.replace("checks", "chekcs")},
         {"prompt.md": "{{ txet }}"},
+        {"evalverdict.yml": CONFIG.replace('equals: "{{ label }}"', "regex: (")},
         {"evalverdict.yml": CONFIG.replace("gpt-4o-mini", "retired")},
     ],
 )
@@ -102,3 +103,27 @@ def test_a_broken_base_still_shows_the_heads_score(gate, model, base):
     result = gate({"evalverdict.yml": CONFIG, "prompt.md": REWORDED}, base=base)
     assert (result.status, result.suite["outcome"], result.suite["head"]["mean"]) == (2, "not-evaluated", 1)
     assert "The base" in result.suite["problem"]
+
+
+def test_moving_the_config_does_not_make_its_suites_new(gate):
+    moved = {f"evals/{name}": text for name, text in (suites.files() | {"prompt.md": DAMAGED}).items()}
+    result = gate(dict.fromkeys(suites.files()) | moved, "--config", "evals/evalverdict.yml")
+    assert (result.status, result.suite["outcome"], result.verdict["config"]) == (
+        1,
+        "regressed",
+        "evals/evalverdict.yml",
+    )
+
+
+@pytest.mark.parametrize("reply", [failure(400), failure(400, code="content_filter")])
+def test_a_new_suite_that_could_not_be_measured_does_not_pass(repo, model, cli, reply):
+    lucky = reply.body["error"].get("code") is None
+    model.answer = lambda request: "team0" if lucky and suites.ticket(request) == 0 else reply
+    repo.commit()
+    repo.write(suites.files())
+    assert cli("run").status == 2
+
+
+def test_a_group_column_that_blinds_the_gate_is_named(gate):
+    rows = cases(range(30), "id,text,label,group", "c{0},ticket {0},team{0},billing")
+    assert "30 cases count as 1" in gate({"prompt.md": REWORDED}, base={"cases.csv": rows}).comment

@@ -103,6 +103,7 @@ def test_slow_answers_among_failures_are_not_a_dead_server():
         ({"x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "6m0s"}, 60),
         ({"x-ratelimit-remaining-requests": "5", "x-ratelimit-reset-requests": "6m0s"}, None),
         ({"retry-after": "soon"}, None),
+        ({"retry-after": "Thu, 31 Dec 99999999999999999999 01:00:00 GMT"}, None),
     ],
 )
 def test_the_wait_comes_from_the_servers_headers(headers, wait):

@@ -42,6 +42,13 @@ EQUALS = '- equals: "{{ label }}"'
         (CONFIG.replace(EQUALS, "- regex: '('"), "evalverdict.yml:7: regex: '(' is not a valid pattern"),
         (CONFIG.replace(EQUALS, "- json-schema: {type: strnig}"), "the schema is not valid"),
         (CONFIG.replace(EQUALS, "- json-schema: {$ref: 'other.json'}"), "refers to 'other.json'"),
+        (
+            CONFIG.replace(EQUALS, "- json-schema: {$ref: '#/$defs/no'}"),
+            "evalverdict.yml:7: json-schema: the",
+        ),
+        (CONFIG.replace(EQUALS, "- json-schema: {$schema: 5}"), "should be a URL"),
+        (CONFIG.replace("cases.csv", "'{1..5000}.csv'"), "over 1,000 globs"),
+        (suites.config(suite="system: 'tones/{{ id }}.md'"), "can't be a template"),
         (CONFIG.replace(EQUALS, "- {equals: a, contains: b}"), "a list entry of its own"),
         (CONFIG.replace(EQUALS, "- {equals: a, tolerance: 1}"), "has no option 'tolerance'"),
         (CONFIG.replace(EQUALS, "- number: '1,234'"), "could be 1234 or 1.234"),
@@ -190,3 +197,34 @@ def test_a_point_among_decimal_commas_is_not_guessed(refusal):
         "cases.csv": "text;label\na;1,5\nb;2.500\n",
     }
     assert "cases.csv:3: number: beside '1,5', '2.500' could be" in refusal(files)
+
+
+@pytest.mark.parametrize("check", ['regex: "^{{ label }}"', 'contains-all: [a, "{{ label }}"]'])
+def test_an_empty_cell_inside_a_longer_value_is_no_free_pass(refusal, check):
+    files = {"evalverdict.yml": CONFIG.replace(EQUALS, f"- {check}"), "cases.csv": "text,label\na,\n"}
+    assert "the expected value is empty" in refusal(files)
+
+
+def test_ordinary_names_mean_the_cases_own_values(load):
+    files = {
+        "prompt.md": "{{ order.lines[0] }} {{ order.items }} {{ range }}{% if vip %} VIP{% endif %}",
+        "c.yml": "- {order: {lines: [bolt], items: 2}, range: far, vip: False, label: x}",
+    }
+    assert rendered(load(files, "c.yml"))[0]["content"] == "bolt 2 far"
+
+
+def test_a_file_that_exists_is_a_file_whatever_its_name(load):
+    files = {"evalverdict.yml": suites.config(suite="system: my rules.tmpl"), "my rules.tmpl": "Rules."}
+    assert rendered(load(files))[0]["content"] == "Rules."
+
+
+@pytest.mark.parametrize(
+    ("cell", "messages"),
+    [
+        ('"[{""role"": ""user"", ""content"": ""a""}]"', 2),
+        ('"- {role: user, content: a}"', 2),
+        ("[2024] flu", 1),
+    ],
+)
+def test_history_in_a_cell(load, cell, messages):
+    assert len(rendered(load({"cases.csv": f"text,label,history\na,b,{cell}\n"}))) == messages

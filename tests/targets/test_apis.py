@@ -19,7 +19,8 @@ def test_azure_gets_its_own_path_and_header(gate, model):
 
 def test_an_endpoint_without_a_key_variable_gets_no_key(gate, model):
     config = suites.config(f"endpoints: {{local: {{base_url: '{model.url}'}}}}", "endpoint: local")
-    assert gate({"prompt.md": REWORDED}, base={"evalverdict.yml": config}).status == 0
+    gateway = {"OPENAI_CUSTOM_HEADERS": f"X-Gateway: {KEY}"}
+    assert gate({"prompt.md": REWORDED}, base={"evalverdict.yml": config}, **gateway).status == 0
     assert KEY not in str(model.requests[0].headers)
 
 

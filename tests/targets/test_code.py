@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support import suites
+from tests.support.model_server import KEY
 
 RULES = "def label(text):\n    return 'team' + text.split()[1]\n"
 WORSE = "def label(text):\n    return 'team0'\n"
@@ -56,7 +57,7 @@ def test_workers_stay_alive_and_report_their_backend(gate):
 
 def test_paths_say_what_makes_it_run_and_the_head_cannot_narrow_them(gate, repo, cli):
     assert gate({"README.md": "Docs"}, base=base(more="paths: [lib]")).suite["outcome"] == "unchanged"
-    repo.write(base(more="paths: [nothing]") | {"lib/rules.py": WORSE})
+    repo.write(base(more="paths: [app.py]") | {"lib/rules.py": WORSE})
     assert cli("run", "--base", "main").status == 1
 
 
@@ -115,16 +116,19 @@ def test_a_base_that_always_crashes_is_no_yardstick(gate):
 def test_an_outage_behind_the_code_is_retried(gate, quick_retries):
     app = """\
         import asyncio
+        from urllib.error import HTTPError
         seen = set()
 
         class RateLimitError(Exception):
             status_code = 429
 
+        FAULTS = [RateLimitError(), ConnectionResetError(), HTTPError("", 503, "", {}, None)]
+
         async def answer(case):
             await asyncio.sleep(0)
             if case["text"] not in seen:
                 seen.add(case["text"])
-                raise RateLimitError() if len(seen) % 2 else ConnectionResetError()
+                raise FAULTS[len(seen) % 3]
             return "team" + case["text"].split()[1]
     """
     result = gate({"app.py": app}, "--concurrency", "1", base=base())
@@ -135,3 +139,45 @@ def test_a_command_that_does_not_print_json_is_told_so(repo, cli):
     repo.write(base("command: echo hello"))
     result = cli("noise")
     assert (result.status, "output is not JSON" in result.records()[0]["error"]) == (2, True)
+
+
+def test_paths_that_match_nothing_are_refused(gate):
+    result = gate({"lib/rules.py": WORSE}, base=base(more="paths: [libs]"))
+    assert (result.status, "No file matches 'libs'" in result.verdict["problem"]) == (2, True)
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("change", ["mode", "link target", "submodule", "odd name"])
+def test_any_kind_of_change_makes_the_code_run(repo, cli, change, committed):
+    repo.write(base(more="paths: [lib]") | {"shared/note.txt": "one"})
+    (repo.path / "lib/linked").symlink_to("../shared")
+    start = repo.commit()
+    if change == "mode":
+        (repo.path / "lib/rules.py").chmod(0o755)
+    elif change == "submodule":
+        (repo.path / "lib/vendor").mkdir()
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{start},lib/vendor")
+    else:
+        repo.write({"shared/note.txt" if change == "link target" else 'lib/"a".txt': "two"})
+    head = ["--head", repo.commit()] if committed else []
+    assert " changed" in cli("plan", "--base", start, *head).output
+
+
+def test_editing_the_checks_does_not_change_what_the_code_is_given(gate):
+    files = base() | {"cases.csv": suites.cases(range(4), "id,text,label,lang", "c{0},ticket {0},team{0},en")}
+    stricter = files["evalverdict.yml"].replace("checks:", 'checks:\n      - not-contains: "{{ text }}"')
+    assert gate({"evalverdict.yml": stricter}, "--concurrency", "1", base=files).suite["head"]["mean"] == 1
+
+
+def test_numbers_reach_the_code_as_numbers(repo, cli):
+    config = base(app=returning("case"))["evalverdict.yml"].replace("cases.csv", "c.yml")
+    repo.write(base(app=returning("case")) | {"evalverdict.yml": config})
+    repo.write({"c.yml": "- {price: 12.50, zip: 007, vip: False, label: x}"})
+    answer = cli("noise", "--repeats", "2", "--concurrency", "1").records()[0]["answer"]
+    assert json.loads(answer) == {"price": 12.5, "zip": "007", "vip": False}
+
+
+def test_a_key_cut_in_two_by_the_end_of_a_long_error_is_not_written(repo, cli):
+    script = "import os, sys; sys.exit(os.environ['OPENAI_API_KEY'] + ' ' + 'x' * 980)"
+    repo.write(base(f"command: [{sys.executable}, -S, app.py]", script) | {"cases.csv": suites.cases([1])})
+    assert KEY[-12:] not in cli("noise", "--repeats", "2").records()[0]["error"]
