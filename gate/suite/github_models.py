@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import GateError, Where, suggest
+from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate, parse_json, typed
 from gate.suite.model import Case, ChatTarget, Check, Config, Endpoint, Message, Model, Suite
-from gate.suite.promptfoo.cases import MAX_CASES, too_many
+from gate.suite.promptfoo.cases import too_many
 from gate.suite.promptfoo.shapes import Number, Shape, checked, located, unsupported
 from gate.suite.schema import read_settings
 from gate.suite.templates import MAX_RENDERED_CHARACTERS

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -18,13 +19,21 @@ from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict, fiel
 def judge_results(
     base: Iterable[Any], head: Iterable[Any], names: tuple[str, str], policy: Policy
 ) -> Verdict:
-    sample, unpaired = to_sample(base, head, names)
+    sample, missing, added = to_sample(base, head, names)
     decision = decide(sample, policy, suites=1, live=False)
+    problem = None
+    if missing > len(sample.cases) and decision.verdict != "hold":
+        decision = replace(decision, verdict="error", outcome="not-evaluated")
+        problem = (
+            f"{missing} of the {missing + len(sample.cases)} cases in {names[0]} have no partner in "
+            f"{names[1]}, so the rest can't speak for the suite. Run the same cases on both sides."
+        )
     suite = SuiteVerdict(
         **field_values(decision),
         name="results",
         fingerprints_sent=any(sample.backends),
-        unpaired=unpaired,
+        problem=problem,
+        unpaired=missing + added,
         details=_details(sample, decision),
     )
     return Verdict(

@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 from gate.errors import GateError
+from gate.stats.policy import Policy
 from gate.suite.foreign_results import read
+from gate.suite.foreign_results.promptfoo import Output
+from gate.verdict.from_results import judge_results
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -46,7 +49,67 @@ def test_promptfoo_cases_pair_whatever_their_place_checkout_and_shared_vars(tmp_
         for result in data["results"]["results"]:
             result["testIdx"], result["promptIdx"] = 99 - result["testIdx"], 1 - result["promptIdx"]
 
-    assert scores(read(edited(tmp_path, "promptfoo.json", edit))) == scores(read(SAMPLES / "promptfoo.json"))
+    base, head = read(SAMPLES / "promptfoo.json"), read(edited(tmp_path, "promptfoo.json", edit))
+    base.pair(head)
+    assert scores(base) == scores(head)
+
+
+def output(providers="m", prompts=("Ask",), failing="", system="", expected="", config=None, q=True):
+    """Twenty tests, of which the provider or the prompt named in `failing` passes none."""
+    columns = [{"provider": name, "label": text, "raw": text} for name in providers for text in prompts]
+    results = [
+        {
+            "testIdx": test * 3 + repeat,
+            "promptIdx": index,
+            "success": failing not in column.values(),
+            "testCase": {"vars": {"q": q and test, "system": system}, "assert": [f"{expected}{test}"]},
+        }
+        for test in range(20)
+        for repeat in range(3)
+        for index, column in enumerate(columns)
+    ]
+    return Output({"results": {"results": results, "prompts": columns}, "config": config})
+
+
+def listed(*systems):
+    return {"system": systems[0], "config": {"defaultTest": {"vars": {"system": [*systems]}}}}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict", "cases"),
+    [
+        ({"providers": "ab"}, {"providers": "ca", "failing": "c"}, "hold", 40),
+        ({"providers": "a"}, {"providers": "ca", "failing": "c"}, "pass", 20),
+        ({"prompts": ["One", "Two"]}, {"prompts": ["New", "One", "Two"], "failing": "New"}, "pass", 40),
+        ({"prompts": ["One", "Two"]}, {"prompts": ["Too", "One"], "failing": "Too"}, "hold", 40),
+        ({"q": False}, {"q": False, "expected": "edited", "failing": "m"}, "hold", 20),
+        ({"system": "Think"}, {"system": "Guess", "failing": "m"}, "hold", 20),
+        (listed("Think", "Muse"), listed("Guess", "Muse"), "pass", 20),
+    ],
+)
+def test_promptfoo_results_pair_across_both_files(base, head, verdict, cases):
+    (suite,) = judge_results(output(**base), output(**head), ("b", "h"), Policy()).suites
+    assert (suite.verdict, suite.cases) == (verdict, cases)
+
+
+@pytest.mark.parametrize(("kept", "score", "verdict"), [(9, 1, "error"), (10, 1, "pass"), (9, 0, "hold")])
+def test_a_head_that_lacks_most_cases_cannot_pass(kept, score, verdict):
+    def rows(cases, score):
+        return [{"case": case, "run": run, "score": score} for case in range(cases) for run in (1, 2, 3)]
+
+    (suite,) = judge_results(rows(20, 1), rows(kept, score), ("b", "h"), Policy()).suites
+    assert (suite.verdict, "no partner" in (suite.problem or "")) == (verdict, verdict == "error")
+
+
+def test_a_grader_that_promptfoo_found_broken_is_a_lost_call(tmp_path):
+    def edit(data):
+        reason = (
+            "Custom function threw error: x is not defined\nStack Trace: ReferenceError: x is not defined"
+        )
+        for result in data["results"]["results"]:
+            result["gradingResult"] = {"componentResults": [{"reason": reason}]}
+
+    assert {row["score"] for row in read(edited(tmp_path, "promptfoo.json", edit))} == {None}
 
 
 @pytest.mark.parametrize("name", ["inspect.json", "inspect.eval"])

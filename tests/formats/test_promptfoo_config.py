@@ -15,6 +15,7 @@ from gate.errors import GateError
 from gate.suite.changes import render
 from gate.suite.model import Endpoint
 from gate.suite.promptfoo import matched
+from gate.suite.promptfoo.variables import read_by_code
 
 YES = [{"type": "equals", "value": "yes"}]
 
@@ -72,6 +73,9 @@ def one_test(**keys):
         ({"tests": "https://example.com/tests.csv"}, "not supported"),
         ({"tests": [{"$ref": "#/tests/0"}]}, "circle"),
         ({"defaultTests": {"assert": YES}}, "Did you mean 'defaultTest'?"),
+        (asserting(type="python", value="any(os.path.exists(w) for w in output)"), "uses 'os' without"),
+        (asserting(type="javascript", value="Buffer.byteLength(output) < 9"), "'Buffer' is not supported"),
+        (asserting(type="javascript", value="outptu.length > 0"), "ReferenceError"),
         ({"extensions": ["file://hook.js:run"]}, "'extensions'"),
         ({"prompts": ["file://prompt.py:make"]}, "'prompt.py:make' is not supported"),
         ({"prompts": ["{{ env.HOME }}"]}, "'env' is not supported"),
@@ -203,6 +207,47 @@ def test_reads_include_what_other_values_and_code_name(project):
     keys["tests"][0]["assert"] = [{"type": "javascript", "value": "output === context.vars.graded"}]
     suite = project.suite(prompts=["{{ system }} {{ q }}"], defaultTest=default, **keys)
     assert (suite.reads, suite.graded_columns) == ({"system", "q", "label", "other"}, {"graded"})
+
+
+@pytest.mark.parametrize(
+    ("code", "reads"),
+    [
+        ("context['vars']['label']", True),
+        ('context.get("vars", {}).get("label")', True),
+        ('given = context["vars"]\nreturn given["label"]', True),
+        ("given: dict = context.get('vars') or {}  # all\ngiven.get('label')", True),
+        ("context.vars?.label", True),
+        ("const v = context.vars; v.label", True),
+        ("const {q, label} = context.vars", True),
+        ("(output, {vars: {label}}) => 1", True),
+        ("reply = rag(context['vars']['q'])\nreply['label']", False),
+        ("q = context['vars']['q']\nq['label']", False),
+        ("({q: vars.q + ' (label it)', label: 1})", False),
+    ],
+)
+def test_code_reads_only_the_vars_that_it_looks_up(code, reads):
+    assert ("label" in read_by_code(code)) == reads
+
+
+def test_a_provider_or_a_transform_that_only_uses_a_vars_name_does_not_read_it(project):
+    code = "def call_api(prompt, options, context):\n    return rag(context['vars']['topic'])['label']\n"
+    default = {"options": {"transformVars": "({q: vars.q + ' (give a label)'})"}}
+    keys = one_test(vars={"q": "a", "topic": "b", "label": "c"})
+    suite = project.suite(providers=["file://p.py"], defaultTest=default, files={"p.py": code}, **keys)
+    assert suite.reads == {"q", "topic"}
+
+
+@pytest.mark.parametrize(
+    ("key", "words"), [("Tests", "Did you mean 'tests'?"), ("rows", "There are no tests")]
+)
+def test_tests_under_another_key_are_refused(project, key, words):
+    config = "prompts: ['{{ q }}']\nproviders: [openai:m]\ndefaultTest: {assert: [type: is-json]}\n"
+    assert words in project.refusal(f"{config}{key}: [vars: {{q: a}}]")
+
+
+def test_a_config_in_javascript_is_refused_by_name(project):
+    project.path = "promptfooconfig.ts"
+    assert "TypeScript is not supported" in project.refusal("export default {\n a: 1,\n b: 2};")
 
 
 def pairs(project, base, head):

@@ -87,6 +87,49 @@ def test_javascript_that_cannot_finish_is_an_error_not_a_grade(project, assertio
         project.check(assertion, "a" * 60 + "b")
 
 
+class InProcess:
+    async def call_source(self, source, name, arguments):
+        names = {}
+        exec(source, names)
+        return names[name](*arguments)
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("javascript", "outptu.length > 0"),
+        ("python", "os.path.exists(output)"),
+        ("python", "json.lodas(output)"),
+    ],
+)
+def test_a_broken_grader_is_an_error(project, kind, code):
+    with pytest.raises(CheckError, match="is broken"):
+        project.check({"type": kind, "value": code}, "nonsense", InProcess())
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("javascript", "JSON.parse(output).a"),
+        ("javascript", "eval(output) === 4"),
+        ("python", "json.loads(output)"),
+        ("python", "eval(output) == 4"),
+    ],
+)
+def test_an_error_that_the_answer_causes_fails_it(project, kind, code):
+    assert not project.check({"type": kind, "value": code}, "nonsense", InProcess()).passed
+
+
+@pytest.mark.parametrize(
+    ("form", "code"), [("json_object", "JSON.parse(output).a"), ("json_schema", "output.a")]
+)
+def test_an_assertion_gets_the_form_of_its_own_provider_whatever_was_sent(project, form, code):
+    provider = {"id": "openai:chat:m", "config": {"response_format": {"type": form}}}
+    tests = [{"assert": [{"type": "javascript", "value": code}]}]
+    (case,) = project.suite(providers=[provider], tests=tests).cases
+    assert project.grade(case, '{"a": true}')[0].passed
+
+
 def test_javascript_keeps_nothing_between_answers_and_has_no_way_out():
     count = javascript.Script.inline("globalThis.n = (globalThis.n ?? 0) + 1")
     assert [count(), count()] == [1, 1]

@@ -32,7 +32,7 @@ class _TransformFailed(Exception):
 async def grade(check: Check, attempt: Attempt) -> CheckResult:
     """A test scores 1 or 0. Raises CheckError when an assertion can't say."""
     spec: Spec = check.value
-    output = provider_output(attempt)
+    output = provider_output(attempt.answer, spec)
     subject = Subject(output, spec, attempt, output, check.models)
     try:
         for transform in spec.transforms:
@@ -129,9 +129,13 @@ def _validate_code(code: Script | Python) -> None:
         code.validate()
         return
     try:
-        compile(code.text if code.function else scripts.python_source(code), "assertion", "exec")
+        undefined = scripts.undefined_names(code)
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError(f"the Python '{code.function or code.text[:60]}' is not valid: {error}") from None
+    if undefined:
+        raise ValueError(
+            f"the Python '{code.text[:60]}' uses '{undefined[0]}' without defining or importing it"
+        )
 
 
 @lru_cache(maxsize=1024)

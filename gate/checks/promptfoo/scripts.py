@@ -1,16 +1,20 @@
 """Assertions written in JavaScript or Python."""
 
+import builtins
+import symtable
 import textwrap
 from typing import Any
 
+from gate.checks.model import CheckError
 from gate.checks.promptfoo.subject import Finding, Subject
+from gate.suite.promptfoo.javascript import RUNS_TEXT
 from gate.suite.promptfoo.spec import Assertion, Python
 from gate.suite.promptfoo.values import is_number, parse_or, stringify
 
-# Code that raises on an answer has failed that answer. A missing module says nothing about it.
+# Code that raises on an answer has failed that answer. A missing module or name says nothing about it.
 _GUARD = """
 def guarded(output, context):
-    import dataclasses
+    import dataclasses, inspect
     function = load()
     try:
         result = function(output, context)
@@ -20,7 +24,8 @@ def guarded(output, context):
     except ImportError:
         raise
     except Exception as error:
-        return {"raised": repr(error)}
+        undefined = type(error) is NameError or inspect.ismodule(getattr(error, "obj", None))
+        return {"raised": repr(error), "undefined": undefined}
     return {"returned": dataclasses.asdict(result) if dataclasses.is_dataclass(result) else result}
 """
 _FROM_FILE = """
@@ -50,6 +55,20 @@ def python_source(code: Python) -> str:
     return f"import json, math\n{main}def load():\n    return main\n{_GUARD}"
 
 
+def undefined_names(code: Python) -> list[str]:
+    """Those of an inline body. Raises SyntaxError for a body or a file that can't be compiled."""
+    source = code.text if code.function else python_source(code)
+    compile(source, "assertion", "exec")
+    if code.function or RUNS_TEXT.search(code.text):
+        return []
+    scopes = [symtable.symtable(source, "assertion", "exec")]
+    for scope in scopes:
+        scopes += scope.get_children()
+    symbols = [symbol for scope in scopes for symbol in scope.get_symbols() if symbol.is_global()]
+    defined = {symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()}
+    return sorted({symbol.get_name() for symbol in symbols} - defined - {*dir(builtins)})
+
+
 def javascript(assertion: Assertion, subject: Subject) -> Finding:
     return _finding(assertion, assertion.value(subject.output, subject.context(assertion)))
 
@@ -58,6 +77,8 @@ async def python(assertion: Assertion, subject: Subject) -> Finding:
     arguments = [subject.output, subject.context(assertion)]
     outcome = await subject.attempt.services.call_source(python_source(assertion.value), "guarded", arguments)
     if "raised" in outcome:
+        if outcome["undefined"] and not RUNS_TEXT.search(assertion.value.text):
+            raise CheckError(f"the Python assertion is broken: {outcome['raised'][:200]}")
         return Finding(False, 0, f"raised {outcome['raised'][:200]}")
     result = outcome["returned"]
     if isinstance(result, str):

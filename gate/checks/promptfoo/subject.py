@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gate.checks.model import Attempt, CheckError
+from gate.checks.model import Answer, Attempt, CheckError
 from gate.suite.documents import typed
 from gate.suite.model import Model
 from gate.suite.promptfoo.spec import Assertion, Spec
@@ -82,10 +82,9 @@ def _prompt_text(request: Mapping[str, Any]) -> str:
     return stringify(messages, 2)
 
 
-def provider_output(attempt: Attempt) -> Any:
+def provider_output(answer: Answer, spec: Spec) -> Any:
     """The answer in the form in which promptfoo's providers hand it on."""
-    answer, request = attempt.answer, attempt.request
-    if answer.tool_calls and "input" in request:
+    if answer.tool_calls and spec.tool_calls_as_text:
         return "\n".join(
             stringify({"type": "function_call", "call_id": call["id"], **call["function"]})
             for call in answer.tool_calls
@@ -94,7 +93,6 @@ def provider_output(attempt: Attempt) -> Any:
         return {"role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls}
     if answer.tool_calls:
         return answer.tool_calls
-    form = request.get("response_format") or request.get("text", {}).get("format") or {}
-    if answer.structured or form.get("type") == "json_schema":
+    if answer.structured or spec.parses_json:
         return parse_or(answer.text, answer.text)
     return answer.text

@@ -35,5 +35,5 @@ def _rows(path: Path, where: Where) -> list[Row] | None:
     if isinstance(data.get("eval"), dict) and "status" in data:
         return inspect.rows(data, data.get("samples") or [], where)
     if isinstance(data.get("results"), dict) and "results" in data["results"]:
-        return promptfoo.rows(data)
+        return promptfoo.Output(data)
     return None

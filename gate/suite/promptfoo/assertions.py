@@ -15,7 +15,7 @@ from gate.suite.promptfoo.shapes import Number, Shape, checked, located, unsuppo
 from gate.suite.promptfoo.source import Source, is_file
 from gate.suite.promptfoo.spec import Assertion, Python
 from gate.suite.promptfoo.values import is_number, stringify
-from gate.suite.promptfoo.variables import mentioned, tags_in
+from gate.suite.promptfoo.variables import read_by_code, read_by_tags
 
 LISTS = ("contains-any", "contains-all", "icontains-any", "icontains-all")
 RETRIEVAL = ("answer-relevance", "context-faithfulness", "context-recall", "context-relevance")
@@ -92,7 +92,7 @@ class AssertionReader:
 
     def _note_code(self, code: str) -> None:
         if "vars" in code:
-            self.reads |= mentioned([code], self.variables)
+            self.reads |= read_by_code(code) & self.variables.keys()
 
     def _render(self, text: str, where: Where) -> str:
         self.reads |= nunjucks.names(text, where)
@@ -216,7 +216,7 @@ class AssertionReader:
             raise unsupported(f"'rubricPrompt' for '{kind}'", entry.where)
         data = self.source.inlined(written, entry.where)
         text = data if isinstance(data, str) else stringify(data)
-        self.reads |= mentioned(tags_in(text), self.variables)
+        self.reads |= read_by_tags(text) & self.variables.keys()
         return text
 
 

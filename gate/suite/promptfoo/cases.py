@@ -1,31 +1,34 @@
 """Tests as cases: defaults applied, lists expanded and assertions rendered."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from gate.errors import GateError, Where
+from gate.suite import expected
+from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate, typed
-from gate.suite.model import Case, Check
+from gate.suite.model import Check
+from gate.suite.pairing import SharingCase
 from gate.suite.promptfoo.assertions import AssertionReader
 from gate.suite.promptfoo.providers import Graders
 from gate.suite.promptfoo.shapes import checked, unsupported
 from gate.suite.promptfoo.source import FILE, Source, is_file
 from gate.suite.promptfoo.spec import KIND, Spec
-from gate.suite.promptfoo.tests import OPTIONS
+from gate.suite.promptfoo.tests import FROM_SCENARIO, OPTIONS
 from gate.suite.promptfoo.values import shown
 from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables
-
-MAX_CASES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
 class Listed:
     """A case, and the prompts and providers that its test is limited to."""
 
-    case: Case
+    case: SharingCase
+    files: Mapping[str, str]  # by var: the file that its value came from
     prompts: list[Any] | None
     providers: list[Any] | None
 
@@ -34,17 +37,19 @@ def too_many(where: Where) -> GateError:
     return GateError(f"The tests come to more than the limit of {MAX_CASES:,} cases.", where)
 
 
-def common_files(source: Source, tests: Sequence[Map]) -> dict[str, str]:
-    """The vars that name one and the same file in every test: it is a part of the prompt."""
-    if len(tests) < 2:
-        return {}
-    return {
-        name: value
-        for name, value in tests[0]["vars"].items()
-        if is_file(value)
-        and all(test["vars"].get(name) == value for test in tests)
-        and _choices(source, value, tests[0].where) is None
+def with_sharing(listed: Sequence[Listed]) -> list[SharingCase]:
+    """Also shares a value that all of several cases have, and a file that several of them name."""
+    uses = Counter(use for item in listed for use in item.files.items())
+    everywhere = {
+        name
+        for name, value in (listed[0].case.values.items() if len(listed) > 1 else ())
+        if all(name in item.case.values and item.case.values[name] == value for item in listed)
     }
+    cases = []
+    for item in listed:
+        files = {name for name, path in item.files.items() if uses[name, path] > 1}
+        cases.append(replace(item.case, shared=item.case.shared | everywhere | files))
+    return cases
 
 
 def _choices(source: Source, value: Any, where: Where) -> list[Any] | None:
@@ -72,25 +77,26 @@ class CaseReader:
         metadata = default.get("metadata", {}) | test.get("metadata", {})
         carried = {PREFIX: "prefix", SUFFIX: "suffix", TRANSFORM: "transformVars"}
         own = test["vars"] | {name: own_options[key] for name, key in carried.items() if own_options.get(key)}
-        tags = metadata.get("tags") or []
+        shared = frozenset(default["vars"].keys() - own.keys() | test.get(FROM_SCENARIO, set()))
         prompts, providers = (test.get(key, default.get(key)) for key in ("prompts", "providers"))
-        for values, variables in self._expanded(own, options, where):
-            case = Case(
+        for values, variables, files in self._expanded(default["vars"] | own, options, where):
+            case = SharingCase(
                 id=None,
                 values=values,
                 checks=(self._check(test, options, metadata, variables),),
                 where=where,
-                tags=tuple(shown(tag) for tag in (tags if isinstance(tags, list) else [tags])),
+                tags=expected.tags(metadata.get("tags")),
                 critical=shown(metadata.get("critical")).strip().lower() in ("true", "yes", "1"),
+                shared=shared,
             )
-            yield Listed(case, prompts, providers)
+            yield Listed(case, files, prompts, providers)
 
     def _expanded(
-        self, own: Mapping[str, Any], options: Mapping[str, Any], where: Where
-    ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """Each case's own values, and all the vars that its assertions see."""
-        source, common = self._source, self._variables.common_files
-        whole = self._variables.transformed(own, where)
+        self, written: Mapping[str, Any], options: Mapping[str, Any], where: Where
+    ) -> Iterator[tuple[dict[str, Any], dict[str, Any], dict[str, str]]]:
+        """Each case's values, the vars that its assertions see, and its files."""
+        source = self._source
+        whole = self._variables.transformed(written, where)
         expands = {} if options.get("disableVarExpansion") else whole
         choices = {name: found for name in expands if (found := _choices(source, whole[name], where))}
         self._count += math.prod(map(len, choices.values()))
@@ -98,15 +104,17 @@ class CaseReader:
             raise too_many(where)
         for picks in product(*choices.values()):
             picked = dict(zip(choices, picks, strict=True))
+            given = {**written, **picked}
             values = {
-                name: value if name in common or name == TRANSFORM else source.variable(value, where)
-                for name, value in {**own, **picked}.items()
+                name: value if name == TRANSFORM else source.variable(value, where)
+                for name, value in given.items()
             }
+            files = {name: source.path(value, where) for name, value in given.items() if is_file(value)}
             variables = self._variables.resolved(whole | picked, where)
             # Prompts run transformVars on a case's values, which are already expanded and read from files.
             if options.get("transformVars") and typed(self._variables.of(values, where)) != typed(variables):
                 raise unsupported("transformVars that depends on a list to expand or on a file's name", where)
-            yield values, variables
+            yield values, variables, files
 
     def _check(
         self, test: Map, options: Mapping[str, Any], metadata: Any, variables: dict[str, Any]

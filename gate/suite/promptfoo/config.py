@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import chain, islice
 from typing import Any
 
 from gate.errors import GateError, Where, suggest
+from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate
 from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Suite
-from gate.suite.promptfoo.cases import MAX_CASES, CaseReader, Listed, common_files, too_many
+from gate.suite.promptfoo.cases import CaseReader, Listed, too_many, with_sharing
 from gate.suite.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
 from gate.suite.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers
 from gate.suite.promptfoo.shapes import Number, Shape, checked, unsupported
-from gate.suite.promptfoo.source import Source, is_file
+from gate.suite.promptfoo.source import Source
 from gate.suite.promptfoo.tests import OPTIONS, read_scenarios, read_test, read_tests
-from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, mentioned, tags_in
+from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, read_by_code, read_by_tags
 from gate.suite.schema import read_settings
 from gate.suite.tree import Tree
 
@@ -61,13 +62,12 @@ def load(tree: Tree, path: str, document: Any) -> Config:
     options = default["options"] = checked(own, OPTIONS, "the options", default.where)
     transform = options.get("transformVars")
     script = source.script(transform, default.where, "vars") if transform else None
-    variables = Variables(source, default["vars"], script, {})
+    variables = Variables(source, script)
 
     def prompt_for(text: PromptText) -> Prompt:
         return Prompt(text.raw, variables, options.get("prefix", ""), options.get("suffix", ""), text.where)
 
-    tests = _tests(source, top, {name for text in texts for name in prompt_for(text).names})
-    variables = replace(variables, common_files=common_files(source, tests))
+    tests = _tests(source, top, default, {name for text in texts for name in prompt_for(text).names})
     graders = Graders(source, base_url)
     reader = CaseReader(variables, graders, default)
     listed = [item for test in tests for item in reader.read(test)]
@@ -85,9 +85,9 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         prompt = replace(prompt_for(text), indirect=indirect)
         names = _distinct(provider.label or provider.id for provider in providers)
         for provider_name, provider in zip(names, providers, strict=True):
-            if cases := _cases(listed, text, prompt, provider):
+            if allowed := [item for item in listed if _runs(item, text, provider)]:
                 config = source.inlined({**text.config, **overrides}, text.where)
-                suite = _suite(f"{prompt_name} @ {provider_name}", text, prompt, provider, config, cases)
+                suite = _suite(f"{prompt_name} @ {provider_name}", text, prompt, provider, config, allowed)
                 timeout = provider.config.get("timeout") if provider.is_python else None
                 if isinstance(timeout := timeout or run.get("timeoutMs"), Number) and timeout > 0:
                     suite = replace(suite, timeout=timeout / 1000)
@@ -104,18 +104,18 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
 def _top_level(document: Any, where: Where) -> Map:
     """Other keys are free, since they hold YAML anchors and `$ref` targets, unless they look misspelt."""
-    known = [key for key in _CONFIG if key not in document]
+    known = [key.lower() for key in _CONFIG if key not in document]
     relevant = Map(where)
     relevant.lines = document.lines if isinstance(document, Map) else {}
     for key, value in document.items():
-        if key in _CONFIG or key in _REFUSED or get_close_matches(key, known, cutoff=0.85):
+        if key in _CONFIG or key in _REFUSED or get_close_matches(key.lower(), known, cutoff=0.85):
             relevant[key] = value
         elif key in ("assert", "vars"):
             raise GateError(f"'{key}' belongs under a test or defaultTest.", locate(document, key, where))
     return checked(relevant, _CONFIG, "a promptfoo config", where, _REFUSED)
 
 
-def _tests(source: Source, top: Map, columns: set[str]) -> list[Map]:
+def _tests(source: Source, top: Map, default: Map, columns: set[str]) -> list[Map]:
     where = locate(top, "tests", top.where)
     written = chain(
         read_tests(source, top.get("tests", []), columns, where),
@@ -124,8 +124,8 @@ def _tests(source: Source, top: Map, columns: set[str]) -> list[Map]:
     tests = list(islice(written, MAX_CASES + 1))
     if len(tests) > MAX_CASES:
         raise too_many(where)
-    if not tests and "tests" in top:
-        raise GateError("There are no tests here. Add one, with 'vars' and 'assert'.", where)
+    if not tests and ("tests" in top or columns - default["vars"].keys()):
+        raise GateError("There are no tests. List them under 'tests', each with 'vars' and 'assert'.", where)
     return tests or [read_test(source, {}, where)]
 
 
@@ -162,46 +162,51 @@ def _check_filters(listed: list[Listed], texts: list[PromptText], providers: lis
 
 def _indirect_reads(variables: Variables, listed: list[Listed]) -> frozenset[str]:
     """Vars that a value's own tags or a transformVars could carry into a prompt."""
-    source, code, names = variables.source, set[str](), set[str]()
-    for item in listed:
-        values, where = {**variables.shared, **item.case.values}, item.case.where
-        names.update(values)
-        for name, value in values.items():
-            if name == TRANSFORM:
-                code.add(source.script(value, where).code)
-            elif isinstance(value, str):
-                exact = is_file(value) and "*" not in value
-                code.update(tags_in(source.variable(value, where) if exact else value))
-    code.add(variables.transform.code if variables.transform else "")
-    return frozenset(mentioned(code, names) | names & {PREFIX, SUFFIX, TRANSFORM})
+    names = {name for item in listed for name in item.case.values}
+    texts = {value for item in listed for value in item.case.values.values() if isinstance(value, str)}
+    reads = {PREFIX, SUFFIX, TRANSFORM}.union(*map(read_by_tags, texts))
+    written = {item.case.values.get(TRANSFORM): item.case.where for item in listed}
+    scripts = [variables.source.script(text, where, "vars") for text, where in written.items() if text]
+    for script in filter(None, [variables.transform, *scripts]):
+        # A file's function may give its argument any name.
+        reads |= read_by_code(script.code) if "vars" in script.code else set(re.findall(r"\w+", script.code))
+    return frozenset(reads & names)
 
 
-def _cases(listed: list[Listed], text: PromptText, prompt: Prompt, provider: Provider) -> tuple[Case, ...]:
-    cases = []
-    for item in listed if _allows(provider.prompts, text.labels) else ():
-        if _allows(item.prompts, text.labels) and _allows(item.providers, (provider.label, provider.id)):
-            case, check = item.case, item.case.checks[0]
-            if provider.transform or check.models:
-                transforms = (*filter(None, [provider.transform]), *check.value.transforms)
-                spec = replace(check.value, transforms=transforms, prompt=prompt)
-                case = replace(case, checks=(replace(check, value=spec),))
-            cases.append(case)
-    return tuple(cases)
+def _runs(item: Listed, text: PromptText, provider: Provider) -> bool:
+    prompt_allowed = _allows(provider.prompts, text.labels) and _allows(item.prompts, text.labels)
+    return prompt_allowed and _allows(item.providers, (provider.label, provider.id))
+
+
+def _behind(case: Case, prompt: Prompt, provider: Provider, params: Mapping[str, Any]) -> Case:
+    """The case, with what its grading takes from this prompt and provider."""
+    (check,) = case.checks
+    form = params.get("response_format") or params.get("text", {}).get("format") or {}
+    spec = replace(
+        check.value,
+        transforms=(*filter(None, [provider.transform]), *check.value.transforms),
+        parses_json=form.get("type") == "json_schema",
+        tool_calls_as_text="tools" in params and "text" in params,  # only the Responses API takes `text`
+        prompt=prompt,
+    )
+    return replace(case, checks=(replace(check, value=spec),))
 
 
 def _suite(
-    name: str, text: PromptText, prompt: Prompt, provider: Provider, config: Any, cases: tuple[Case, ...]
+    name: str, text: PromptText, prompt: Prompt, provider: Provider, config: Any, listed: list[Listed]
 ) -> Suite:
     source, where = prompt.variables.source, provider.where
-    shared = [*prompt.variables.shared.values(), *prompt.variables.common_files.values()]
-    files = [text.file or where.file, *(source.path(value, where) for value in shared if is_file(value))]
+    cases = with_sharing(listed)
+    files = [text.file or where.file]
+    for item, case in zip(listed, cases, strict=True):
+        files += [path for var, path in item.files.items() if var in case.shared]
     target: ChatTarget | CodeTarget
     if provider.is_python:
         if refused := {"pythonExecutable", "storeOutputAs"} & {*provider.config, *config}:
             raise unsupported(f"'{min(refused)}'", where)
         path, function = source.function(provider.id.removeprefix("python:"), where)
-        quoted = re.findall(r"""["'](\w+)["']""", source.text(path, where))
-        named = frozenset(mentioned(quoted, {column for case in cases for column in case.values}))
+        columns = {column for case in cases for column in case.values}
+        named = read_by_code(source.text(path, where)) & columns
         options = {"id": provider.id, "config": {"basePath": ".", **provider.config}}
         arguments = ProviderArguments(prompt, text.labels[0], config, options, named)
         target = CodeTarget(arguments, function=f"{path}:{function or 'call_api'}", folder=source.folder)
@@ -210,11 +215,12 @@ def _suite(
         target = ChatTarget(model_of(provider, config), prompt)
         if target.model.api == "embeddings":
             raise unsupported(f"Testing the embedding model '{provider.id}'", where)
+    params = target.model.params if isinstance(target, ChatTarget) else {}
     graded = frozenset(column for case in cases for column in case.checks[0].value.graded)
     return Suite(
         name=name,
         target=target,
-        cases=cases,
+        cases=tuple(_behind(case, prompt, provider, params) for case in cases),
         where=where,
         graded_columns=graded,
         case_files=tuple(sorted({case.where.file for case in cases} - {source.config})),

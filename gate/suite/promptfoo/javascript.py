@@ -33,10 +33,13 @@ _LITERAL = re.compile(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1|//[^\n]*|/\*.*?\*/""", 
 _NODE_CALL = re.compile(
     r"(?<![\w./$])(?:(require|fetch|import)\s*\(|(import)\s+[\w{*]|(process)\.(?:env|main))"
 )
+_UNDEFINED = re.compile(r"ReferenceError: '?([\w$]+)")
 _NODE_GLOBAL = re.compile(
-    r"ReferenceError: (require|fetch|process|Buffer|URL\w*|Intl|Text..coder|crypto|structuredClone"
-    r"|set(?:Timeout|Interval|Immediate)|__dirname|__filename) is not defined"
+    r"require|fetch|process|Buffer|URL\w*|Intl|Text..coder|crypto|structuredClone"
+    r"|set(?:Timeout|Interval|Immediate)|__dirname|__filename"
 )
+# Code that runs the answer may miss a name that the answer should have defined.
+RUNS_TEXT = re.compile(r"(?<![\w.])(eval|exec|Function)\(")
 _EXPORTED = re.compile(r"^export\s+(?=(?:async\s+)?(?:function|const|let|var)\s+([\w$]+))", re.MULTILINE)
 
 
@@ -46,6 +49,10 @@ class Threw(Exception):
 
 class Stopped(Exception):
     """The code could not finish here, which says nothing about the answer."""
+
+
+class Broken(Stopped):
+    """The code uses a name that doesn't exist."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +100,12 @@ class Script:
             raise ValueError(f"The JavaScript '{self.label[:60]}' can't run: {error}") from None
         if kind != "function":
             raise ValueError(f"'{self.label}' exports no such function.")
+        try:
+            self("{}", {"vars": {}, "prompt": ""})
+        except Broken as error:
+            raise ValueError(str(error)) from None
+        except (Threw, Stopped):
+            pass  # as it may on a made-up answer
 
 
 def _blanked(code: str) -> str:
@@ -126,6 +139,9 @@ def _run(code: str, values: Sequence[Any], steady: bool) -> Any:
     if error.startswith("InternalError") or error == "null":
         limits = f"{MAX_CPU_SECONDS} seconds and {MAX_MEMORY_BYTES // 2**20} MiB"
         raise Stopped(f"The JavaScript did not finish within its limits of {limits}.")
-    if missing := _NODE_GLOBAL.match(error):
-        raise Stopped(_needs_node(missing[1]))
+    if missing := _UNDEFINED.match(error):
+        if _NODE_GLOBAL.fullmatch(missing[1]):
+            raise Broken(_needs_node(missing[1]))
+        if not RUNS_TEXT.search(code):
+            raise Broken(f"The JavaScript is broken: {error[:200]}.")
     raise Threw(error)

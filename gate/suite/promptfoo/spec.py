@@ -41,6 +41,9 @@ class Spec:
     assertions: tuple[Assertion, ...]
     threshold: float | None = None
     transforms: tuple[Script, ...] = ()
+    # The form in which this revision's provider hands an answer on, whichever side gave it.
+    parses_json: bool = False
+    tool_calls_as_text: bool = False
     graded: Mapping[str, Any] = field(default_factory=dict)  # the vars that it reads
     metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     # These hold what is under test, so an edit to them is no edit to the yardstick.

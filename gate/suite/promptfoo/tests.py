@@ -37,6 +37,7 @@ _TEST: Shape = {
     "prompts": list,
 }
 _REFUSED = ("provider", "providerOutput", "assertScoringFunction", "path")
+FROM_SCENARIO = "from scenario"  # a test's key for the vars that a scenario's config gave it
 _SCENARIO: Shape = {"config": list | str, "tests": list | str, "description": str}
 
 
@@ -93,6 +94,7 @@ def _merged(config: Map, test: Map) -> Map:
     merged.update(config | test)
     for key in ("vars", "options", "metadata"):
         merged[key] = config.get(key, {}) | test.get(key, {})
+    merged[FROM_SCENARIO] = config["vars"].keys() - test["vars"].keys()
     merged["assert"] = [
         item for part in (config, test) for item, _ in located(part.get("assert", []), test.where)
     ]

@@ -1,38 +1,39 @@
-"""A case's values, joined with those that belong to the prompt."""
+"""A case's values as a prompt or an assertion sees them, and which of them code reads."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from gate.errors import GateError, Where
 from gate.suite.documents import typed
 from gate.suite.promptfoo import nunjucks
 from gate.suite.promptfoo.javascript import Script, Stopped, Threw
-from gate.suite.promptfoo.source import Source, is_file
+from gate.suite.promptfoo.source import Source
 from gate.suite.promptfoo.values import shown
 from gate.suite.templates import MAX_RENDERED_CHARACTERS
 
-# A test's own options that shape its request travel among its values, so that both sides get the base's.
+# A test's own options that shape its request travel among its values, and are shared by the same rules.
 PREFIX, SUFFIX, TRANSFORM = "__prefix", "__suffix", "__transformVars"
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)
 _ENVIRONMENT = re.compile(r"\{\{\s*env[.\[]")
 _FILL_ROUNDS = 5
+# What may close an expression for the vars: context["vars"], context.get("vars", {}), (context.vars || {}).
+_CLOSING = r"""(?:["'\])]|,\s*\{\}|\s*(?:or|\|\||\?\?)\s*\{\})*+"""
+_ALIAS = re.compile(
+    rf"""\b(\w+)(?:: *[\w\[\], ]+)? *= *[\w.?(\["']*\bvars{_CLOSING} *(?:[;,#]|//|$)""", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
 class Variables:
-    """What every test shares, such as a system prompt in `defaultTest.vars`, is under test."""
-
     source: Source = field(compare=False, repr=False)
-    shared: Mapping[str, Any]
-    transform: Script | None
-    # By var: a file that every test names. Cases keep its name, so that each side reads its own revision.
-    common_files: Mapping[str, str]
+    transform: Script | None  # defaultTest's transformVars
 
     def transformed(self, values: Mapping[str, Any], where: Where) -> dict[str, Any]:
-        merged = {**self.shared, **values}
+        merged = dict(values)
         own = merged.pop(TRANSFORM, None)
         transform = self.source.script(own, where, "vars") if own else self.transform
         if transform is None:
@@ -49,9 +50,7 @@ class Variables:
         """Files are read, one last newline goes, and {{name}} in a value is filled in."""
         result = {}
         for name, value in variables.items():
-            value = self.source.variable(
-                self.common_files.get(name, value) if is_file(value) else value, where
-            )
+            value = self.source.variable(value, where)
             result[name] = value[:-1] if isinstance(value, str) and value.endswith("\n") else value
         pending = [name for name, value in result.items() if isinstance(value, str) and "{{" in value]
         for name in pending * _FILL_ROUNDS:
@@ -67,11 +66,18 @@ class Variables:
         return self.resolved(self.transformed(values, where), where)
 
 
-def mentioned(texts: Iterable[str], among: Iterable[str]) -> set[str]:
-    """The vars that code or template text may read. It errs towards more."""
-    words = {word for text in texts for word in re.findall(r"\w+", text)}
-    return words.intersection(among)
+@lru_cache(maxsize=1024)
+def read_by_code(code: str) -> frozenset[str]:
+    """The names that Python or JavaScript looks up on `vars`, directly or under another name."""
+    holders = "|".join({"vars", *_ALIAS.findall(code)})
+    names = re.findall(rf"""\b(?:{holders}){_CLOSING}\??(?:\.get\(\s*["']|\.?\[\s*["']|\.)(\w+)""", code)
+    unpacked = re.findall(
+        rf"\{{([^{{}}]*)\}}\s*=\s*[\w.?]*\b(?:{holders})\b(?![.\[])|\bvars:\s*\{{([^{{}}]*)", code
+    )
+    return frozenset(names + re.findall(r"\w+", " ".join(map("".join, unpacked))))
 
 
-def tags_in(text: str) -> list[str]:
-    return re.findall(r"\{[{%][^{}]*", text) if nunjucks.is_template(text) else []
+def read_by_tags(text: str) -> set[str]:
+    """The names that template text may read. It errs towards more."""
+    tags = re.findall(r"\{[{%][^{}]*", text) if nunjucks.is_template(text) else []
+    return set(re.findall(r"\w+", " ".join(tags)))
