@@ -3,17 +3,23 @@ FROM ${BASE_IMAGE}
 
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates git \
+ && apt-get clean \
  && rm -rf /var/lib/apt/lists/*
 
+# The base's pip fills the environment, which needs none of its own.
 ENV PATH=/opt/evalverdict/bin:$PATH
+ARG INSTALL="pip --python /opt/evalverdict install --no-cache-dir --no-compile"
 COPY requirements.txt /src/
-RUN python3 -m venv /opt/evalverdict \
- && pip install --no-cache-dir --only-binary :all: --require-hashes --requirement /src/requirements.txt
+RUN python3 -m venv --without-pip /opt/evalverdict \
+ && $INSTALL --only-binary :all: --require-hashes --requirement /src/requirements.txt
 
 # Without build isolation, the build backend is the pinned one too.
+# The import compiles what a run loads, which is a small part of what is installed.
 COPY pyproject.toml README.md LICENSE* /src/
 COPY gate /src/gate
-RUN pip install --no-cache-dir --no-index --no-build-isolation /src && rm -rf /src
+RUN $INSTALL --no-index --no-build-isolation /src \
+ && rm -rf /src \
+ && python -I -c "import gate.cli.commands, gate.github.action, gate.sampling.runner, gate.targets.client, gate.verdict.measured"
 
 # No shell, which would drop hyphenated INPUT_ variables. -I keeps the pull request's files off sys.path.
 # No USER: the runner's mounts need root.
