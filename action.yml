@@ -6,14 +6,16 @@ branding:
 
 inputs:
   config:
-    description: The suite file, as a path from the repository's root.
+    description: The suite file, as a path from the repository's root. Jobs with the same one share a comment.
     default: evalverdict.yml
   api-key:
     description: The model endpoint's key. Falls back to the variable OPENAI_API_KEY.
   base-url:
     description: An OpenAI-compatible endpoint. Falls back to the variable OPENAI_BASE_URL, then to OpenAI.
   github-token:
-    description: Fetches the base, keeps the comment and records the verdict.
+    description: >-
+      Fetches the base (contents: read), keeps the comment (pull-requests: write), records the verdict
+      (statuses: write) and traces an acceptance (actions: read). A personal or app token works too.
     default: ${{ github.token }}
   concurrency:
     description: The most model calls in flight at once.

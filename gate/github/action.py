@@ -123,20 +123,29 @@ class _Action:
         earlier = [item for item in records if not (item.repeated or item is restated or item in siblings)]
         text = self._runner.redact(notes.surround(report, self._event, record, earlier, label))
         self._runner.summarise(text)
+        self._keep_status(record, records, accepted_by)
+        if live:
+            outranked = any(item.severity > record.severity for item in siblings)
+            self._keep_comment(text, live, outranked=outranked, is_news=is_news)
+        return accepted_by
+
+    def _keep_status(self, record: Record, records: list[Record], accepted_by: str) -> None:
         own = [item for item in records if item.source == record.source]
         already_recorded = record.repeated and record.label_event == own[-1].label_event
         if self._event.commit and not already_recorded:
             with self._allowed_to_fail("record the verdict as a commit status"):
                 self._records.write(self._event.commit, record, accepted_by)
-        if self._thread and live:
-            if live.head.sha != self._event.commit:
-                self._runner.say("The pull request has a newer commit, so its comment is left alone.")
-            elif any(item.severity > record.severity for item in siblings):
-                self._runner.say("Another job with this config has a worse verdict, and keeps the comment.")
-            else:
-                with self._allowed_to_fail("post the comment"):
-                    self._thread.post(text, create=is_news)
-        return accepted_by
+
+    def _keep_comment(self, text: str, live: PullRequest, *, outranked: bool, is_news: bool) -> None:
+        if not self._thread:
+            return
+        if live.head.sha != self._event.commit:
+            self._runner.say("The pull request has a newer commit, so its comment is left alone.")
+        elif outranked:
+            self._runner.say("Another job with this config has a worse verdict, and keeps the comment.")
+        else:
+            with self._allowed_to_fail("post the comment"):
+                self._thread.post(text, create=is_news)
 
     def _annotate(self, evaluation: Evaluation, *, accepted: bool) -> None:
         verdict = evaluation.verdict
