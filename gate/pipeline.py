@@ -186,5 +186,5 @@ def _written(verdict: Verdict, out: Path) -> Verdict:
     try:
         write_reports(verdict, out)
     except GateError as error:
-        return _failure(verdict.config, " ".join(filter(None, (verdict.problem, str(error)))))
+        return _failure(verdict.config, " ".join(filter(None, dict.fromkeys((verdict.problem, str(error))))))
     return verdict

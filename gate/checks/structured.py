@@ -3,34 +3,28 @@
 import json
 import re
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any
 
 from gate.checks.model import CheckError
 from gate.errors import GateError
 from gate.suite.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
+from gate.suite.documents import STRICT_JSON
 
 
 class Unreadable(ValueError):
     """The answer lacks what the check looks at, so the check fails whether or not it is negated."""
 
 
-def _no_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
-
-
-_DECODER = json.JSONDecoder(parse_constant=_no_constant)
-
-
 def parse_answer(text: str) -> Any:
     """The answer as JSON, or else its first code fence."""
     try:
-        return _DECODER.decode(text)
+        return STRICT_JSON.decode(text)
     except (ValueError, RecursionError) as error:
         problem = error
     if fence := re.search(r"```(?:json\w?|[a-z]*(?=[ \t]*\r?\n))?\s*", text, re.IGNORECASE):
         try:
             # Decoding finds the end, since a string inside may hold backticks of its own.
-            data, end = _DECODER.raw_decode(text, fence.end())
+            data, end = STRICT_JSON.raw_decode(text, fence.end())
             if text[end:].lstrip().startswith("```"):
                 return data
         except (ValueError, RecursionError) as error:

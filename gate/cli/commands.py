@@ -110,7 +110,7 @@ def noise(
     concurrency: Concurrency = None,
     resume: Resume = False,
 ) -> None:
-    """Run one revision several times, and show how much it moves by itself."""
+    """Show how much one revision moves by itself."""
     from gate import pipeline
     from gate.cli.progress import for_stderr
     from gate.report import render_noise

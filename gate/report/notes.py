@@ -195,6 +195,8 @@ def _edits(edits: Edits) -> Iterator[str]:
         )
         if number
     ]
+    if edits.columns:
+        yield f"The base's cases lack {names(edits.columns)}, so this change supplies those inputs itself."
     if not changes:
         return
     note = f"This change {series(changes)}. Until it is merged, only the base's cases and checks count."

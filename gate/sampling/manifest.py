@@ -7,7 +7,8 @@ from typing import Literal
 from gate.stats.policy import Policy
 from gate.suite.changes import Change, Changes, State
 from gate.suite.model import ChatTarget, Limits, Suite
-from gate.suite.pairing import YardstickEdits, describe_input
+from gate.suite.naming import describe_input
+from gate.suite.pairing import YardstickEdits
 
 LOG_FORMAT = 1
 INPUT_LENGTH = 400

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from wcmatch.glob import escape
 
 from gate.errors import GateError, Where
+from gate.suite.columns import columns_of, pick
 from gate.suite.loading import load_config
 from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Endpoint, Model, Suite
 from gate.suite.native import Columns
@@ -19,6 +20,10 @@ from gate.suite.tree import Tree, matching
 
 Side = Literal["base", "head"]
 State = Literal["changed", "unchanged", "new", "removed", "base-broken", "leak", "refused"]
+HIDDEN_PROMPT = (
+    "None of the base's cases is left unedited, so a change to prompt text in their vars would go untested. "
+    "Move such text to the prompt first. If these are new cases, add them now and delete the old ones later."
+)
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
 
 
@@ -175,10 +180,14 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
         files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files[:20]])] or [
             head_config.path
         ]
-    state: State = "changed" if differs else "unchanged"
+    state: State = ("leak" if edits.leaked else "changed") if differs else "unchanged"
+    if problem:
+        state = "base-broken"
+    elif not differs and base_config.names_follow_targets and _may_hide_a_prompt(base, head, edits):
+        state, problem = "refused", HIDDEN_PROMPT
     return Change(
         name=head.name,
-        state="base-broken" if problem else "leak" if edits.leaked and differs else state,
+        state=state,
         base=base,
         head=head,
         trials=trials,
@@ -189,14 +198,22 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
     )
 
 
+def _may_hide_a_prompt(base: Suite, head: Suite, edits: YardstickEdits) -> bool:
+    """In promptfoo's files a var may hold prompt text. Only cases that are new through and through can't."""
+    if edits.deleted + edits.edited < len(base.cases):
+        return False
+    inputs = base.reads & columns_of(base) & columns_of(head) - set(map(canonical, base.cases[0].shared))
+    values = [value for case in (*base.cases, *head.cases) for value in pick(case, inputs)]
+    return len(inputs) > 1 and len(set(values)) < len(values)
+
+
 def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
     """Unlisted inputs follow from the checks, and it is the base's checks that count."""
     old, new = (getattr(suite.target, "arguments", None) for suite in (base, head))
     if not (isinstance(old, Columns) and isinstance(new, Columns)) or new.listed:
         return head
     assert isinstance(head.target, CodeTarget)
-    known = {canonical(key) for case in base.cases for key in case.values}
-    hidden = base.graded_columns if old.listed else known
+    hidden = base.graded_columns if old.listed else columns_of(base)
     names = [name for name in new.names if canonical(name) not in hidden]
     inputs = Columns(tuple(dict.fromkeys([*old.names, *names])), listed=False)
     return replace(head, target=replace(head.target, arguments=inputs))

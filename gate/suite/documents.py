@@ -5,7 +5,7 @@ import json.scanner
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import yaml
 
@@ -17,6 +17,13 @@ MAX_ALIAS_CHARACTERS = 100_000_000
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+STRICT_JSON = json.JSONDecoder(parse_constant=_no_constant)  # the default one takes NaN and Infinity
 
 
 class Map(dict[str, Any]):

@@ -41,6 +41,8 @@ class Case:
     tags: tuple[str, ...] = ()
     critical: bool = False
     group: str | None = None
+    # Values that are under test, such as promptfoo's shared system prompt: each side is sent its own.
+    shared: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from gate.suite.results import to_sample
 from gate.verdict.details import named_cases, rank
 from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict, field_values
 
+MOST_MISSING = 0.2  # of the base's cases; more looks like an eval that crashed, not like a few deletions
+
 
 def judge_results(
     base: Iterable[Any], head: Iterable[Any], names: tuple[str, str], policy: Policy
@@ -22,7 +24,7 @@ def judge_results(
     sample, missing, added = to_sample(base, head, names)
     decision = decide(sample, policy, suites=1, live=False)
     problem = None
-    if missing > len(sample.cases) and decision.verdict != "hold":
+    if missing > MOST_MISSING * (missing + len(sample.cases)) and decision.verdict != "hold":
         decision = replace(decision, verdict="error", outcome="not-evaluated")
         problem = (
             f"{missing} of the {missing + len(sample.cases)} cases in {names[0]} have no partner in "

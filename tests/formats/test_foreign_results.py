@@ -92,8 +92,8 @@ def test_promptfoo_results_pair_across_both_files(base, head, verdict, cases):
     assert (suite.verdict, suite.cases) == (verdict, cases)
 
 
-@pytest.mark.parametrize(("kept", "score", "verdict"), [(9, 1, "error"), (10, 1, "pass"), (9, 0, "hold")])
-def test_a_head_that_lacks_most_cases_cannot_pass(kept, score, verdict):
+@pytest.mark.parametrize(("kept", "score", "verdict"), [(15, 1, "error"), (16, 1, "pass"), (9, 0, "hold")])
+def test_a_head_that_lacks_many_cases_cannot_pass(kept, score, verdict):
     def rows(cases, score):
         return [{"case": case, "run": run, "score": score} for case in range(cases) for run in (1, 2, 3)]
 

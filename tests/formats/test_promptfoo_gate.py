@@ -119,3 +119,12 @@ def test_reordering_prompts_changes_nothing(gate, model):
     prompts = ["Answer {{ q }}", "Answer {{ q }} badly"]
     result = gate({"prompts": prompts}, {"prompts": prompts[::-1]})
     assert (result.status, model.requests) == (0, [])
+
+
+@pytest.mark.parametrize(("questions", "status"), [("abc", 2), ("xyz", 0)])
+def test_prompt_text_that_differs_by_test_cannot_all_change_unseen(gate, questions, status):
+    def tests(word, questions):
+        return [TESTS[0] | {"vars": {"q": q, "system": f"{word} {q}"}} for q in questions]
+
+    base = {"prompts": ["{{ system }} {{ q }}"], "tests": tests("Think of", "abc")}
+    assert gate(base, {"tests": tests("Think badly of", questions)}).status == status

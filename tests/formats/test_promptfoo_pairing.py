@@ -2,7 +2,6 @@
 
 import pytest
 
-from gate.errors import GateError
 from gate.suite.changes import render
 from gate.suite.pairing import pair
 
@@ -115,25 +114,3 @@ def test_a_shared_var_that_becomes_each_expected_answer_is_a_leak(paired):
         return {"defaultTest": {"assert": [{"type": "equals", "value": "{{ label }}"}]}, "tests": tests}
 
     assert paired(keys("Think"), keys(None))[1].leaked == ("system",)
-
-
-def test_prompt_text_that_differs_by_test_cannot_all_change_unseen(paired):
-    def own(word):
-        return {"tests": [listing(q, system=f"{word} of {q}")[0] for q in "abc"]}
-
-    with pytest.raises(GateError, match=r"None of the base's cases .* \(q, system\)"):
-        paired(own("Think"), own("Guess"))
-
-
-@pytest.mark.parametrize(("rows", "refused"), [("Guess,a\nGuess,b", True), ("New,x\nNewer,y", False)])
-def test_the_same_goes_for_a_native_suite(project, rows, refused):
-    def suite(rows):
-        config = "suites: {s: {model: m, prompt: p.md, cases: c.csv, checks: [equals: 'yes']}}"
-        return project.suite(config, {"p.md": "{{ system }} {{ q }}", "c.csv": f"system,q\n{rows}\n"})
-
-    base, head = suite("Think,a\nMuse,b"), suite(rows)
-    if refused:
-        with pytest.raises(GateError, match="None of the base's cases"):
-            pair(base, head)
-    else:
-        assert pair(base, head)[1].deleted == 2

@@ -127,3 +127,24 @@ def test_a_new_suite_that_could_not_be_measured_does_not_pass(repo, model, cli, 
 def test_a_group_column_that_blinds_the_gate_is_named(gate):
     rows = cases(range(30), "id,text,label,group", "c{0},ticket {0},team{0},billing")
     assert "30 cases count as 1" in gate({"prompt.md": REWORDED}, base={"cases.csv": rows}).comment
+
+
+def test_a_renamed_column_still_gets_the_bases_values(gate):
+    easier = (
+        cases(range(10), "id,body,label").replace("ticket 2,", "ticket 1,").replace("ticket 4,", "ticket 1,")
+    )
+    result = gate({"prompt.md": DAMAGED.replace("text", "body"), "cases.csv": easier})
+    assert (result.status, result.suite["head"]["mean"]) == (1, 0.5)
+    assert result.suite["edits"].items() >= {"edited": 2, "deleted": 2}.items()
+
+
+def test_a_new_column_follows_the_inputs_when_ids_shift(gate, model):
+    rows = "id,text,label,hint\n" + "".join(f"c{n + 1},ticket {n},team{n},h{n}\n" for n in range(12))
+    result = gate({"prompt.md": "{{ hint }} {{ text }}", "cases.csv": rows})
+    assert "h3 ticket 3" in {request.text for request in model.requests}
+    assert (result.status, "`hint`" in result.comment) == (0, True)
+
+
+def test_an_expected_answer_kept_in_tags_is_guarded_too(gate):
+    base = {"evalverdict.yml": CONFIG.replace("label", "tags"), "cases.csv": cases(header="id,text,tags")}
+    assert gate({"prompt.md": "{{ text }} {{ tags }}"}, base=base).suite["rules"] == ["answer-leak"]

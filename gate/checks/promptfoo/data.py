@@ -10,9 +10,9 @@ from gate.checks.promptfoo.plain import Fact
 from gate.checks.promptfoo.subject import Subject
 from gate.errors import GateError
 from gate.suite.bounds import TooSlow, time_limit
-from gate.suite.documents import parse_yaml, typed
+from gate.suite.documents import STRICT_JSON, parse_yaml, typed
 from gate.suite.promptfoo.spec import Assertion
-from gate.suite.promptfoo.values import STRICT_JSON, parse
+from gate.suite.promptfoo.values import parse
 
 _DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 _TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d(:?\d\d)?)"

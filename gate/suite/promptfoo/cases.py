@@ -11,8 +11,7 @@ from gate.errors import GateError, Where
 from gate.suite import expected
 from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate, typed
-from gate.suite.model import Check
-from gate.suite.pairing import SharingCase
+from gate.suite.model import Case, Check
 from gate.suite.promptfoo.assertions import AssertionReader
 from gate.suite.promptfoo.providers import Graders
 from gate.suite.promptfoo.shapes import checked, unsupported
@@ -27,7 +26,7 @@ from gate.suite.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables
 class Listed:
     """A case, and the prompts and providers that its test is limited to."""
 
-    case: SharingCase
+    case: Case
     files: Mapping[str, str]  # by var: the file that its value came from
     prompts: list[Any] | None
     providers: list[Any] | None
@@ -37,7 +36,7 @@ def too_many(where: Where) -> GateError:
     return GateError(f"The tests come to more than the limit of {MAX_CASES:,} cases.", where)
 
 
-def with_sharing(listed: Sequence[Listed]) -> list[SharingCase]:
+def with_sharing(listed: Sequence[Listed]) -> list[Case]:
     """Also shares a value that all of several cases have, and a file that several of them name."""
     uses = Counter(use for item in listed for use in item.files.items())
     everywhere = {
@@ -80,7 +79,7 @@ class CaseReader:
         shared = frozenset(default["vars"].keys() - own.keys() | test.get(FROM_SCENARIO, set()))
         prompts, providers = (test.get(key, default.get(key)) for key in ("prompts", "providers"))
         for values, variables, files in self._expanded(default["vars"] | own, options, where):
-            case = SharingCase(
+            case = Case(
                 id=None,
                 values=values,
                 checks=(self._check(test, options, metadata, variables),),

@@ -6,6 +6,8 @@ from typing import Any
 
 from jinja2 import Undefined
 
+from gate.suite.documents import STRICT_JSON
+
 
 def is_nothing(value: Any) -> bool:
     return value is None or isinstance(value, Undefined)
@@ -47,13 +49,6 @@ def _whole(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
         return int(value)
     return None if is_nothing(value) else value
-
-
-def _no_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
-
-
-STRICT_JSON = json.JSONDecoder(parse_constant=_no_constant)
 
 
 def parse(text: str) -> Any:
