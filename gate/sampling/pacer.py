@@ -6,7 +6,7 @@ import asyncio
 LIMIT_SHARE = 0.35
 SHUT_SHARE = 0.9  # past this the server is shut for now, which says nothing about its rate
 HEADROOM = 1.1  # sending a little too fast keeps the limit fully used, and shows when it lifts
-FIRST_GROWTH, GROWTH = 2.0, 1.3  # after a spell with no refusal; the first guess at the rate is low
+FIRST_GROWTH, GROWTH = 1.6, 1.15  # after a spell with no refusal; the first guess at the rate is low
 ATTEMPTS = 20  # the fewest that one adjustment rests on
 SECONDS = 1.0  # and the shortest time, since limits are often counted by the second
 PATIENCE = 3  # slow-downs in a row that don't end the refusals, before pacing is dropped as useless
@@ -31,8 +31,9 @@ class Pacer:
                     self._delayed = True
                     await asyncio.sleep(wait)
                 self._next = max(self._next, self._now() - TIMER_SLACK) + (1 / self.rate if self.rate else 0)
-        spell = SECONDS * (2 if self.rate and self._refused else 1)  # a slow-down is judged with more care
-        if self._sent >= ATTEMPTS and self._now() - self._since >= spell:
+        # A slow-down is judged with more care than a speed-up.
+        care = 1 if self.rate is None else 2 if self._refused else 0.5
+        if self._sent >= ATTEMPTS * min(care, 1) and self._now() - self._since >= SECONDS * care:
             self._adjust()
         self._sent += 1
 

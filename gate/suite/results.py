@@ -99,7 +99,7 @@ def _read_side(rows: Iterable[Any], name: str) -> _Side:
 
 
 def _add(side: _Side, row: Any) -> None:
-    if not isinstance(row, dict | Mapping):
+    if not isinstance(row, dict) and not isinstance(row, Mapping):
         raise ValueError("A row should hold case, run and score")
     if "case" not in row or "score" not in row or "run" not in row:
         row = {canonical(str(key)): value for key, value in row.items()}
@@ -110,7 +110,7 @@ def _add(side: _Side, row: Any) -> None:
         raise ValueError(f"The {'run' if case else 'case'} is empty")
     if (case, run) in side.scores:
         raise ValueError(f"Case '{case}' has a second row for run {run}. Give each repeat its own `run`")
-    backend = _label(row.get("fingerprint") or row.get("system_fingerprint"))
+    backend = _label(row.get("fingerprint") or row.get("system_fingerprint") or "")
     side.scores[case, run] = _score(row["score"]), backend
     if case not in side.cases:
         if len(side.cases) == MAX_CASES:
@@ -131,6 +131,8 @@ def _labelled(info: CaseInfo, row: Mapping[str, Any]) -> CaseInfo:
 
 
 def _label(value: Any) -> str:
+    if type(value) is str:
+        return value.strip()
     if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
         return "" if math.isnan(value) else str(int(value))  # as a data frame holds blanks and whole numbers
     return "" if value is None else str(value).strip()

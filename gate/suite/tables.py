@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from gate.errors import GateError, Where
 from gate.suite.documents import Map
@@ -47,7 +47,7 @@ def read_table(
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(cell.strip() for cell in row[1]))
+    return (row for row in rows if "".join(row[1]).strip())
 
 
 def _find_header(rows: list[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -81,7 +81,8 @@ def _csv_rows(text: str, name: str, delimiter: str, *, strict: bool, spaced: boo
     line = 1
     try:
         for cells in reader:
-            yield from _filled([(line, cells)])
+            if "".join(cells).strip():
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         fix = 'Put the whole cell in double quotes, and double each quote inside it ("").'
@@ -115,10 +116,10 @@ def _columns(header: Row, name: str, spellings: dict[str, str]) -> list[str]:
 
 
 def _record(header: list[str], cells: list[str], where: Where) -> Map:
-    if any(cell.strip() for cell in cells[len(header) :]):
+    if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
         problem = f"This row has {len(cells)} cells, but the header has {len(header)} ({', '.join(header)})."
         raise GateError(f"{problem} Put double quotes round a cell that holds the separator.", where)
     record = Map(where)
-    padded = chain(cells, [""] * (len(header) - len(cells)))
-    record.update((column, cell) for column, cell in zip(header, padded, strict=False) if column)
+    record.update(zip_longest(header, cells, fillvalue=""))
+    record.pop("", None)  # cells under no name
     return record
