@@ -19,8 +19,7 @@ from gate.sampling.ledger import Ledger
 from gate.sampling.log import FolderInUse, open_log, read_logs
 from gate.sampling.manifest import describe
 from gate.sampling.progress import Progress
-from gate.suite import changes as suite_changes
-from gate.suite import git
+from gate.suite import git, revisions
 from gate.suite.changes import Changes
 from gate.suite.schema import read_policy
 from gate.suite.tree import CommitTree, Tree, WorkingTree, join
@@ -100,7 +99,7 @@ def report(places: Sequence[Path], out: Path) -> Verdict:
 def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
-    changes = suite_changes.for_noise(_head_tree(job), join("", job.config), repeats)
+    changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
     measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
     write_noise(measured, job.out)
     return measured
@@ -141,7 +140,7 @@ def _head_tree(job: Job) -> Tree:
 
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
-    return suite_changes.between(CommitTree(job.repo, base), _head_tree(job), join("", job.config))
+    return revisions.between(CommitTree(job.repo, base), _head_tree(job), join("", job.config))
 
 
 def _validated(changes: Changes) -> Changes:
@@ -151,7 +150,7 @@ def _validated(changes: Changes) -> Changes:
         try:
             validate_checks(change.base.cases if change.base and change.sides else ())
         except GateError as error:
-            change = suite_changes.without_base(change, error, changes)
+            change = revisions.without_base(change, error, changes)
         suites.append(change)
     return replace(changes, suites=suites)
 

@@ -2,7 +2,7 @@ import pytest
 
 from gate.checks.grading import validate_checks
 from gate.errors import GateError
-from gate.suite.changes import for_noise
+from gate.suite.revisions import for_noise
 from gate.suite.tree import WorkingTree
 from tests.support import suites
 
