@@ -40,7 +40,7 @@ def route(sample: Sample) -> Routing:
     on_base, on_head = (np.bincount(side.backend, minlength=size).astype(np.float64) for side in (base, head))
     seen = np.flatnonzero(on_base + on_head)
     if seen.size <= 1:
-        only = Stratum(sample.backends[seen[0]] if seen.size else "", 1)
+        only = Stratum(sample.backends[int(seen[0])] if seen.size else "", 1)
         sides = (replace(side, backend=np.zeros_like(side.case)) for side in (sample.base, sample.head))
         return Routing(next(sides), next(sides), (only,))
 
@@ -86,7 +86,9 @@ def _group(
     stratum_of = np.full(calls.size, len(groups) - 1)
     for index, group in enumerate(groups):
         stratum_of[group] = index
-    strata = (Stratum(sample.backends[group[0]] if group.size == 1 else None, group.size) for group in groups)
+    strata = (
+        Stratum(sample.backends[int(group[0])] if group.size == 1 else None, group.size) for group in groups
+    )
     return tuple(strata), stratum_of
 
 

@@ -117,7 +117,7 @@ def _suspect_repeats(trial: Trial, made: Ints, shard: bool) -> Ints:
     short = np.where(seen.comparable, needed - seen.runs, np.maximum(needed - seen.runs, SPARE_RUNS))
     short = np.where((made == 0) & (planned > SCREENING_RUNS + 1), SCREENING_RUNS, short)
     allowed = planned + SPARE_RUNS - made
-    return np.where(suspects, np.minimum(short, allowed), 0).clip(min=0).astype(np.int64)
+    return np.asarray(np.where(suspects, np.minimum(short, allowed), 0).clip(min=0), np.int64)
 
 
 def _suspects(trial: Trial, reading: Reading) -> Bools:

@@ -101,6 +101,8 @@ class Workspace:
             for name, value in env.items()
             if not _WITHHELD.fullmatch(name) and not any(token in value for token in tokens)
         }
+        if not kept.get("OPENAI_BASE_URL"):  # an unset input is empty, which the SDK would take for a URL
+            kept.pop("OPENAI_BASE_URL", None)
         # An editable install or PYTHONPATH would make both sides import the checkout's code.
         given = [Path(entry).resolve() for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
         known = [*given, *(Path(entry).resolve() for entry in sys.path if entry)]

@@ -77,11 +77,17 @@ def test_the_code_gets_neither_the_answers_nor_our_github_token(gate):
         "ACTIONS_RUNTIME_TOKEN": "x",
     }
     result = gate(
-        {"README.md": "x"}, "--concurrency", "1", base=base(app=app), GITHUB_OUTPUT="file", **tokens
+        {"README.md": "x"},
+        "--concurrency",
+        "1",
+        base=base(app=app),
+        GITHUB_OUTPUT="file",
+        OPENAI_BASE_URL="",
+        **tokens,
     )
     seen = json.loads(result.records()[0]["answer"])
     assert (list(seen["case"]), "OPENAI_API_KEY" in seen["env"]) == (["text"], True)
-    assert not {*tokens, "GITHUB_OUTPUT"} & set(seen["env"])
+    assert not {*tokens, "GITHUB_OUTPUT", "OPENAI_BASE_URL"} & set(seen["env"])
 
 
 @pytest.mark.parametrize(
