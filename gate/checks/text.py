@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.checks import patterns
 from gate.checks.structured import Unreadable, parse_answer
+from gate.clipping import clip
 from gate.suite import expected
 from gate.suite.model import Check
 from gate.suite.templates import as_text
@@ -20,8 +21,7 @@ _NUMBER = re.compile(
 
 
 def quoted(value: Any) -> str:
-    text = as_text(value).strip()
-    return json.dumps(text if len(text) <= 80 else text[:79] + "…", ensure_ascii=False)
+    return json.dumps(clip(as_text(value).strip(), 80), ensure_ascii=False)
 
 
 def _plain(value: Any, ignore_case: bool = False) -> str:

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 
+from gate.clipping import clip
 from gate.github.client import Client
 from gate.github.event import Event
 from gate.github.shapes import CommitStatus
-from gate.report.escape import clip
 from gate.stats.results import Status
 
 LONGEST_DESCRIPTION = 140

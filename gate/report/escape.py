@@ -20,10 +20,6 @@ def one_line(text: str) -> str:
     return visible(text).replace("\n", "↵").replace("\t", " ")
 
 
-def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def log_safe(text: str) -> str:
     """Text that neither a CI runner nor a terminal will take for a command."""
     return _LOG_COMMAND.sub(r"\g<0> ", visible(text))

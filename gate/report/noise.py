@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from gate.clipping import clip
 from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.cases import EXCERPT
 from gate.report.costs import spent
-from gate.report.escape import clip
 from gate.report.notes import blind_spot, failure_counts
 from gate.report.prose import agree, count, names, quote
 from gate.report.terminal import as_text

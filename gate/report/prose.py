@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from html import escape
 
-from gate.report.escape import clip, one_line, span
+from gate.clipping import clip
+from gate.report.escape import one_line, span
 
 NAME_LENGTH = 60
 _QUOTED = re.compile("\x02(.*?)\x03")

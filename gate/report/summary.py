@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gate.clipping import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import broken_cases, other_cases, telling_cases
 from gate.report.costs import cost_fold
-from gate.report.escape import clip, one_line
+from gate.report.escape import one_line
 from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
 from gate.report.prose import count, names, quote

@@ -118,7 +118,7 @@ def read_logs(places: Sequence[Path]) -> Ledger:
             manifests[path] = _manifest(file.readline(), path)
     _check_shards(manifests)
     ledger = Ledger(replace(manifests[paths[0]], shard=None))
-    for path in sorted(paths, key=lambda path: manifests[path].shard or (1, 1)):
+    for path in sorted(paths, key=lambda path: manifests[path].part):
         _load(ledger, path)
         if any(suite.suite.cases and path not in suite.endings for suite in ledger.suites.values()):
             raise GateError("This run did not finish. Finish it with --resume.", Where(str(path)))
@@ -137,9 +137,9 @@ def _logs_in(place: Path) -> list[Path]:
 def _check_shards(manifests: dict[Path, Manifest]) -> None:
     first_path, first = next(iter(manifests.items()))
     seen: dict[int, Path] = {}
-    total = (first.shard or (1, 1))[1]
+    total = first.part[1]
     for path, manifest in manifests.items():
-        number, of = manifest.shard or (1, 1)
+        number, of = manifest.part
         if manifest.identity != first.identity or of != total:
             problem = f"This log and {first_path} differ in their revisions, config or number of shards."
             raise GateError(problem, Where(str(path)))

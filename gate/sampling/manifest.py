@@ -57,6 +57,11 @@ class Manifest:
     suites: tuple[LoggedSuite, ...]
 
     @property
+    def part(self) -> tuple[int, int]:
+        """Which share of the run this log holds, and of how many. A whole run is 1 of 1."""
+        return self.shard or (1, 1)
+
+    @property
     def changed_suites(self) -> int:
         """How many suites share the false-hold budget."""
         return sum(suite.state == "changed" for suite in self.suites)

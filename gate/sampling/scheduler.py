@@ -63,7 +63,7 @@ class Scheduler:
 
     async def _steps(self) -> None:
         manifest, change = self._session.log.ledger.manifest, self._change
-        number, total = manifest.shard or (1, 1)
+        number, total = manifest.part
         cases, added = (
             self._ledger.suite.indices(added=added)[number - 1 :: total] for added in (False, True)
         )

@@ -48,7 +48,7 @@ class Session(AsyncExitStack):
             options.env,
         )
         checkout, concurrency = options.checkout, options.concurrency
-        self.budget = _share(changes.settings.budget, (log.ledger.manifest.shard or (1, 1))[1])
+        self.budget = _share(changes.settings.budget, log.ledger.manifest.part[1])
         self.records = self.enter_context(Records())
         self.prices = Prices(changes.settings.prices)
         self.folders = {side: posixpath.dirname(config.path) for side, config in changes.configs.items()}

@@ -40,11 +40,10 @@ class CheckSpec:
             self._fixed_value, code = source.function(value, where)
             options["version"] = sha256(code.encode()).hexdigest()
             self.quoted_words = frozenset(map(canonical, re.findall(r"""["']([\w -]+)["']""", code)))
-        unrendered = {"value": None if self._fixed_value is not None else value, **options}
-        self._template = DataTemplate(source.templates, unrendered, where)
-        self.reads = self._template.reads
+        filled = DataTemplate(source.templates, None if self._fixed_value is not None else value, where)
+        self._value_template, self._options_template = filled, DataTemplate(source.templates, options, where)
+        self.reads = filled.reads | self._options_template.reads
         # With all of its columns blank, a value such as "^{{ label }}" would match any answer.
-        filled = DataTemplate(source.templates, unrendered["value"], where)
         self._needs_text = filled.reads if filled.only_fills_in and self._kind in MATCHING else frozenset()
         self._constant = None if self.reads else self._build({}, where)
 
@@ -64,8 +63,9 @@ class CheckSpec:
         return typed(value)
 
     def _build(self, values: Values, case: Where) -> Check:
-        options = dict(self._template.render(values, case, keep_data=True))
-        rendered, field = options.pop("value"), options.pop("field", None)
+        rendered = self._value_template.render(values, case, keep_data=True)
+        options = dict(self._options_template.render(values, case, keep_data=True))
+        field = options.pop("field", None)
         try:
             if self._needs_text:
                 _not_empty(
@@ -105,7 +105,7 @@ class CheckSpec:
                 return _not_empty(tuple(expected.items(value)))
         if isinstance(value, dict | list):
             raise ValueError("it takes one text. For several, use contains-any or contains-all")
-        text = "" if value is None else as_text(value)
+        text = printed(value)
         _not_empty(text.strip())
         return text if self._kind == "regex" else text.strip()
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from gate.clipping import clip
 from gate.suite.columns import pick
 from gate.suite.model import Case
 from gate.suite.tables import canonical
@@ -34,4 +35,4 @@ def case_names(cases: Sequence[Case], reads: frozenset[str]) -> list[str]:
 
 def _snippet(case: Case, columns: Iterable[str]) -> str:
     text = " ".join(" · ".join(dict.fromkeys(text[:200] for _, text in pick(case, columns))).split())
-    return (text if len(text) <= NAME_LENGTH else text[: NAME_LENGTH - 1] + "…") or "case"
+    return clip(text, NAME_LENGTH) or "case"

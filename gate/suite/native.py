@@ -86,35 +86,39 @@ class _Loader:
     def suite(self, name: str, written: Any, where: Where) -> Suite:
         section = self._file.suites[name]
         _check_target_keys(section, written, where)
-        chat = self._chat(section, written, where) if section.model else None
+        chat, files = self._chat(section, written, where) if section.model else (None, [])
         graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings)
         checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
-        wanted = chat.target.prompt.reads if chat else map(canonical, section.inputs or ())
+        wanted = chat.prompt.reads if chat else map(canonical, section.inputs or ())
         reader = CaseReader(self._source, graders, checks, {*wanted})
         cases = reader.read(written["cases"], locate(written, "cases", where))
         columns = list(dict.fromkeys(key for case in cases for key in case.values))
         named = {word for spec in reader.specs for word in spec.reads | spec.quoted_words}
         graded = frozenset(named & {*map(canonical, columns)})
-        subject = chat or self._code(section, written, _inputs(section, columns, graded, where), where)
+        target: ChatTarget | CodeTarget
+        if chat:
+            target = chat
+        else:
+            target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
         return Suite(
             name=name,
-            target=subject.target,
+            target=target,
             cases=cases,
             where=where,
             graded_columns=graded,
-            files=subject.files,
+            files=tuple(files),
             case_files=tuple(reader.files),
             timeout=section.timeout,
         )
 
     def _suite_judge(
-        self, section: SuiteSection, written: Any, chat: "_Chat | None", where: Where
+        self, section: SuiteSection, written: Any, chat: ChatTarget | None, where: Where
     ) -> Model | None:
         if section.judge:
             return self._model(section.judge, locate(written, "judge", where))
         if self._judge or not chat:
             return self._judge
-        model = chat.target.model
+        model = chat.model
         return Model(model.name, {}, model.endpoint, model.api)
 
     def _model(self, section: ModelSection | SuiteSection, where: Where, **more: Any) -> Model:
@@ -130,7 +134,9 @@ class _Loader:
         endpoint = Endpoint() if section.endpoint is None else self.endpoints[section.endpoint]
         return Model(str(section.model), section.params | more, endpoint, section.api)
 
-    def _chat(self, section: SuiteSection, written: Mapping[str, Any], where: Where) -> "_Chat":
+    def _chat(
+        self, section: SuiteSection, written: Mapping[str, Any], where: Where
+    ) -> tuple[ChatTarget, list[str]]:
         if section.prompt is None:
             raise GateError("A suite with a `model` needs a `prompt`.", where)
         prompt = ChatPrompt(self._source, written, where)
@@ -145,9 +151,11 @@ class _Loader:
             elif key in written:
                 raise GateError(f"`{key}` should be a {'list' if shape is list else 'mapping'}.", place)
         model = self._model(section, locate(written, "params", where), **params)
-        return _Chat(ChatTarget(model, prompt), tuple(files))
+        return ChatTarget(model, prompt), files
 
-    def _code(self, section: SuiteSection, written: Any, inputs: Columns, where: Where) -> "_Code":
+    def _code(
+        self, section: SuiteSection, written: Any, inputs: Columns, where: Where
+    ) -> tuple[CodeTarget, list[str]]:
         source, function = self._source, None
         command: tuple[str, ...] = ()
         files: list[str] = []
@@ -164,19 +172,7 @@ class _Loader:
             if not source.tree.versions(with_contents([path])):
                 raise GateError(f"No file matches '{path}', so no change would make this suite run.", place)
         patterns = [*files, *with_contents(paths)] if paths else ["**"]
-        return _Code(CodeTarget(inputs, function, command, source.folder, tuple(patterns)), tuple(files))
-
-
-@dataclass(frozen=True)
-class _Chat:
-    target: ChatTarget
-    files: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Code:
-    target: CodeTarget
-    files: tuple[str, ...]
+        return CodeTarget(inputs, function, command, source.folder, tuple(patterns)), files
 
 
 def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:

@@ -7,6 +7,7 @@ from difflib import unified_diff
 from statistics import fmean
 from typing import Any
 
+from gate.clipping import clip
 from gate.sampling.ledger import SIDES, Record, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.stats.results import Decision
@@ -106,7 +107,7 @@ def case_details(
                 critical=case.critical,
                 base=shown.get("base"),
                 head=shown.get("head"),
-                prompt_diff=_clip(_diff(*requests), length) if len(requests) == 2 and all(requests) else "",
+                prompt_diff=clip(_diff(*requests), length) if len(requests) == 2 and all(requests) else "",
             )
         )
     return tuple(details)
@@ -140,10 +141,10 @@ def _example(same: list[Row], records: Records, length: int) -> Example:
     if row.score is None:
         failed = [graded.get("check_error") or call["error"] or "The run stopped before this was graded."]
     return Example(
-        answer=_clip("\n".join(filter(None, (call["answer"], *calls))), length),
+        answer=clip("\n".join(filter(None, (call["answer"], *calls))), length),
         score=row.score,
         times=len(same),
-        failed=tuple(_clip(reason, 500) for reason in failed[:5]),
+        failed=tuple(clip(reason, 500) for reason in failed[:5]),
     )
 
 
@@ -165,7 +166,3 @@ def _lines(request: list[Any]) -> list[str]:
             [f"[{item['role']}]", *as_text(item["content"]).split("\n")] if is_message else [as_text(item)]
         )
     return lines
-
-
-def _clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
