@@ -88,6 +88,12 @@ class Canned:
         }
 
 
+def as_the_gate_grades(passes):
+    """promptfoo lets an empty answer pass a `not-` assertion. The gate fails it on purpose."""
+    empty = ANSWERS.index("")
+    return {key: f"{marks[:empty]}.{marks[empty + 1 :]}" for key, marks in passes.items()}
+
+
 def response(text, usage, model):
     message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     tokens = {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)}
@@ -164,6 +170,7 @@ def compare(config, program, server, record):
         config.with_name("recorded.json").write_text(json.dumps(theirs, indent=1, sort_keys=True) + "\n")
     if refusal:
         return f"| | | Refused: {refusal}", True
+    theirs = as_the_gate_grades(theirs)
     for key in sorted(theirs.keys() | ours.keys()):
         if theirs.get(key) != ours.get(key):
             body = json.dumps((their_bodies | our_bodies)[key], ensure_ascii=False)

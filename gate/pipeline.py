@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from gate.checks.grading import validate_checks
 from gate.errors import GateError
-from gate.redaction import Redactor
+from gate.redaction import Redactor, secrets_within
 from gate.report import headline
 from gate.report.files import make_folder, remove_reports, write_noise, write_reports
 from gate.sampling.ledger import Ledger
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Job",
     "Progress",
+    "compare",
     "compare_files",
-    "compare_rows",
     "noise",
     "parse_shard",
     "plan",
@@ -123,24 +123,32 @@ def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) 
     return _written(verdict, out)
 
 
-def compare_rows(base: Iterable[Any], head: Iterable[Any], policy: Mapping[str, Any]) -> Verdict:
+def compare(base: Iterable[Mapping[str, Any]], head: Iterable[Mapping[str, Any]], **policy: Any) -> Verdict:
+    """Judges rows with `case`, `run`, `score` and optionally `fingerprint`, `tags`, `group` and `critical`.
+
+    Keywords are those of the config's `policy`. The result's `verdict` is "pass" or "hold": rows that are
+    bad, or that can't be judged, raise GateError.
+    """
     from gate.verdict.from_results import judge_results
 
     verdict = judge_results(base, head, ("base", "head"), read_policy(policy))
     if verdict.verdict == "error":
-        raise GateError(headline(verdict))  # a caller who tests only for "hold" must not sail past this
+        # A caller who tests only for "hold" must not sail past this.
+        raise GateError(f"{headline(verdict)}. {verdict.suites[0].problem or ''}".strip())
     return verdict
 
 
 def _head_tree(job: Job) -> Tree:
     return (
-        CommitTree(job.repo, git.resolve(job.repo, job.head)) if job.head else WorkingTree(job.repo, job.out)
+        CommitTree(job.repo, git.resolve(job.repo, job.head), job.checkout)
+        if job.head
+        else WorkingTree(job.repo, job.out)
     )
 
 
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
-    return revisions.between(CommitTree(job.repo, base), _head_tree(job), join("", job.config))
+    return revisions.between(CommitTree(job.repo, base, job.checkout), _head_tree(job), join("", job.config))
 
 
 def _validated(changes: Changes) -> Changes:
@@ -162,6 +170,8 @@ def _sample(
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
+    endpoints |= changes.configs["head"].endpoints
+    redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
     with open_log(job.out, describe(changes, command, job.shard), redactor, resume=job.resume) as log:
         remove_reports(job.out)

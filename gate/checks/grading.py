@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.checks import patterns, structured
 from gate.checks.judge import ask_judge, similarity
-from gate.checks.model import Answer, Attempt, CheckError, CheckResult
+from gate.checks.model import NO_ANSWER, Answer, Attempt, CheckError, CheckResult
 from gate.checks.structured import Unreadable
 from gate.checks.text import TEXT_CHECKS, Finding
 from gate.checks.tools import tool_call
@@ -18,7 +18,6 @@ from gate.suite.templates import as_text
 # Imported on first use: they bring a JavaScript engine with them.
 FOREIGN_GRADERS = {"promptfoo": "gate.checks.promptfoo", "github-models": "gate.checks.github_models"}
 DEFAULT_SIMILARITY = 0.8
-NO_ANSWER = ("too-long", "crashed", "timed-out")
 
 
 def validate_checks(cases: Iterable[Case]) -> None:
@@ -47,7 +46,11 @@ def _validate(check: Check) -> None:
 async def grade(attempt: Attempt) -> list[CheckResult]:
     """Raises CheckError when a check can't say."""
     answer = attempt.answer
-    if answer.kind in NO_ANSWER:
+    blank = not (answer.text.strip() or answer.tool_calls)
+    expected = (
+        answer.kind == "empty" and not answer.error and any(c.expects_empty for c in attempt.case.checks)
+    )
+    if (blank or answer.kind in NO_ANSWER) and not expected:
         return [CheckResult(answer.kind, False, 0.0, answer.error or "no answer")]
     return [await _apply(check, attempt) for check in attempt.case.checks]
 

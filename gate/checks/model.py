@@ -9,17 +9,22 @@ from gate.suite.model import Case, Message, Model
 AnswerKind = Literal[
     "ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out", "lost"
 ]
+NO_ANSWER: tuple[AnswerKind, ...] = ("empty", "filtered", "too-long", "crashed", "timed-out")
 
 
 @dataclass(slots=True, kw_only=True)
 class Answer:
     text: str = ""
+    reasoning: str = ""  # logged, and never graded
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
     structured: bool = False  # code returned data, and `text` is its JSON
     kind: AnswerKind = "ok"
     error: str | None = None  # why there is no answer
     served_model: str | None = None
     system_fingerprint: str | None = None
+    provider: str | None = None  # the host that a router such as OpenRouter chose
+    response_id: str | None = None
+    cache: str | None = None  # the header by which a gateway said that it answered from its cache
     finish_reason: str | None = None
     input_tokens: int | None = None
     cached_tokens: int | None = None
@@ -53,7 +58,7 @@ class Services(Protocol):
         """Runs "path/from/root.py:name" from the yardstick's revision, in a process of its own."""
 
     async def call_source(self, source: str, name: str, arguments: Sequence[Any]) -> Any:
-        """The same for a function that a config holds as text."""
+        """The same for a function that is given as text."""
 
 
 @dataclass(frozen=True, slots=True)

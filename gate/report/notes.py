@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gate.report import figures
 from gate.report.prose import agree, capital, count, names, quote, series, strong
 from gate.report.reading import broken_critical, held_on_score, held_rules, read
-from gate.stats.policy import Policy
+from gate.stats.policy import FEWEST_GROUPS, Policy
 from gate.stats.results import Rule
 from gate.verdict.model import Edits, SideFacts, SuiteVerdict
 
@@ -102,10 +102,15 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         yield "No case has a score on both sides. Check that the two sides' case ids match."
     elif suite.doubt == "never-passes":
         yield "A suite that always fails can't show a drop. Check its expected values against the answers."
+    elif suite.doubt == "cannot-fail":
+        yield (
+            "Even a change that failed every case would pass. Add cases that the base passes, run it more "
+            f"often, or lower the {quote('tolerance')}."
+        )
     elif suite.doubt == "lost-calls":
         yield (
             f"{count(suite.lost_calls, 'call')} got no score, and the verdict depends on how they would have "
-            "scored. Run the check again."
+            f"scored.{'' if suite.unpaired else ' Run the check again.'}"
         )
     elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
         yield (
@@ -115,7 +120,7 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
     elif suite.outcome == "new":
         yield "The base has no such suite, so it was only measured. It gates changes once it is merged."
     if suite.unpaired:
-        yield f"Left out: {count(suite.unpaired, 'case')} that only one side has."
+        yield f"Only one side has results for {count(suite.unpaired, 'case')}."
 
 
 def _backends(suite: SuiteVerdict) -> Iterator[str]:
@@ -132,6 +137,13 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
         )
     if suite.backends == "changed":
         yield "The backend changed during the run, and the verdict allows for that."
+    if suite.base and suite.head and suite.delta:
+        allowance = suite.delta.mean - (suite.head.mean - suite.base.mean)
+        if abs(allowance) >= 0.0005:
+            yield (
+                "The sides got different mixes of backends. Going by how each serves the base, that explains "
+                f"{figures.signed(-allowance)} points, which the change leaves out."
+            )
 
 
 def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
@@ -141,6 +153,11 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield (
             "With a single run of the base, no noise floor can be measured. "
             "Only a drop that is consistent across cases can be caught."
+        )
+    if suite.groups and suite.groups < min(FEWEST_GROUPS, suite.cases):
+        yield (
+            f"The {quote('group')} column makes only {count(suite.groups, 'group')}, too few to test "
+            f"across, so each case counts by itself. For a category, use {quote('tags')}."
         )
     if suite.verdict != "pass" or suite.outcome == "improved":
         return
@@ -153,7 +170,7 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield "This run rules out any drop."
     if suite.needs:
         yield blind_spot(suite.needs, suite.detectable_drop)
-    if suite.needs == "cases" and suite.groups and suite.groups < suite.cases:
+    if suite.needs == "cases" and suite.groups and FEWEST_GROUPS <= suite.groups < suite.cases:
         yield (
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
             f"If that column is only a category, rename it to {quote('tags')}."

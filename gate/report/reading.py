@@ -10,7 +10,7 @@ from gate.verdict.model import SuiteVerdict, Verdict
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
 RULE_ORDER: tuple[Rule, ...] = (
-    "removed", "answer-leak", "across-cases", "large-drop", "range", "reliable-cases",
+    "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range", "reliable-cases",
     "critical", "only-breaks", "tag", "fingerprint", "limit",
 )  # fmt: skip
 SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases"})
@@ -18,6 +18,7 @@ GLARING = 0.1  # beside a change this large, "no difference seen" would read as 
 DOUBTS = {
     "no-cases": "has no cases that both sides answered",
     "never-passes": "never passed, on either side",
+    "cannot-fail": "could not have been held, whatever this change did",
     "lost-calls": "lost calls that could change the verdict",
 }
 
@@ -108,6 +109,8 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Reading:
     match rule:
         case "answer-leak":
             return Reading("reads the answer", f"the prompt of {name} now reads the expected answer")
+        case "no-answer":
+            return Reading("gives no answers", f"with this change, {name} gives no answers")
         case "across-cases" | "large-drop" if suite.noise_floor is not None:
             floor = figures.floor(suite.noise_floor)
             close = suite.delta and floor == figures.floor(suite.delta.mean)

@@ -12,7 +12,7 @@ from gate.sampling.records import answer_fields, grade_fields, logged_answer
 from gate.sampling.services import GraderUnusable, GradingServices
 from gate.sampling.session import Session
 from gate.suite.changes import Change, Side, render
-from gate.suite.model import ChatTarget, Model, Suite
+from gate.suite.model import ChatTarget, CodeTarget, Model, Suite
 from gate.suite.pairing import Trial
 from gate.suite.tables import canonical
 from gate.targets.failures import Rejected, Transient
@@ -88,7 +88,9 @@ class Caller:
     ) -> tuple[Record, CheckError | None]:
         owner: Side = "base" if self._change.base and not trial.added else "head"
         judged = [reply for reply in replies if reply["api"] != "embeddings"]
-        services = GradingServices(self._session, name, owner, self._timeout, self._stand_ins, judged)
+        services = GradingServices(
+            self._session, name, owner, self._code(owner), self._timeout, self._stand_ins, judged
+        )
         inputs = {key: value for key, value in trial.case.values.items() if canonical(key) in self._reads}
         attempt = Attempt(answer, trial.case, request, services, inputs)
         try:
@@ -103,9 +105,17 @@ class Caller:
         if trial.regrade and name["side"] == "head":
             with suppress(CheckError, GraderUnusable):
                 regraded = await grade(
-                    replace(attempt, case=trial.regrade, services=replace(services, owner="head"))
+                    replace(
+                        attempt,
+                        case=trial.regrade,
+                        services=replace(services, owner="head", code=self._code("head")),
+                    )
                 )
         return grade_fields(results, regraded), None
+
+    def _code(self, side: Side) -> CodeTarget | None:
+        suite = self._change.sides.get(side)
+        return suite.target if suite and isinstance(suite.target, CodeTarget) else None
 
 
 def _request(suite: Suite, trial: Trial, side: Side, run: int) -> dict[str, Any]:

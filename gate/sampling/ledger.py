@@ -24,6 +24,9 @@ class Row:
     backend: str
     fingerprinted: bool
     answer_hash: int
+    id_hash: int  # of the server's id for its reply; 0 without one
+    cache: str | None
+    cap: int | None  # on output tokens
     at: float
     latency: float
     input_tokens: int | None
@@ -59,6 +62,7 @@ class SuiteLedger:
     rows: dict[Side, dict[Key, Row]] = field(default_factory=lambda: {side: {} for side in SIDES})
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
+    head_failed: bool = False  # the calls ended because the head's code can't answer at all
 
     @property
     def stop(self) -> str | None:
@@ -79,10 +83,12 @@ class Ledger:
         if record["type"] == "resume":
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
+                resumed.head_failed = False
             return
         suite = self.suites[record["suite"]]
         if record["type"] == "end":
             suite.endings[place[0]] = record["problem"]
+            suite.head_failed |= record.get("head_failed", False)
             return
         rows, key = suite.rows[record["side"]], (record["index"], int(record["run"]))
         if suite.suite.cases[key[0]].id != record["case"]:
@@ -100,15 +106,19 @@ class Ledger:
 
 
 def _row(record: Record, place: Place) -> Row:
+    served = record["system_fingerprint"] or record["served_model"]
     return Row(
         place=place,
         extra=bool(record["extra"]),
         kind=sys.intern(record["kind"]),
-        backend=sys.intern(record["system_fingerprint"] or record["served_model"] or ""),
+        backend=sys.intern(" ".join(filter(None, (record.get("provider"), served)))),
         fingerprinted=bool(record["system_fingerprint"]),
         answer_hash=hash(
             (record["answer"].strip(), repr([call["function"] for call in record["tool_calls"]]))
         ),
+        id_hash=hash(record.get("response_id") or ""),
+        cache=record.get("cache"),
+        cap=record["max_tokens"] if isinstance(record["max_tokens"], int) else None,
         at=float(record["at"]),
         latency=float(record["latency"]),
         input_tokens=record["input_tokens"],

@@ -12,6 +12,7 @@ from gate.suite.pairing import YardstickEdits
 
 LOG_FORMAT = 1
 INPUT_LENGTH = 400
+LISTED_FILES = 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +32,7 @@ class LoggedSuite:
     size: int  # cases in the yardstick
     cases: tuple[LoggedCase, ...] = ()  # only for a suite that is run
     problem: str | None = None
+    untried: str | None = None
     edits: YardstickEdits = field(default_factory=YardstickEdits)
     base_model: str | None = None
     head_model: str | None = None
@@ -104,11 +106,12 @@ def _suite(change: Change) -> LoggedSuite:
         size=sum(not trial.added for trial in change.trials),
         cases=tuple(cases) if change.sides else (),
         problem=change.problem,
+        untried=change.untried,
         edits=change.edits,
         base_model=_model_name(change.base),
         head_model=_model_name(change.head),
         model_changed=change.model_changed,
-        changed_files=change.changed_files,
+        changed_files=change.changed_files[:LISTED_FILES],
     )
 
 

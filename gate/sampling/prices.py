@@ -22,14 +22,18 @@ class Prices:
         return _listed_price(model, url, sent, received, cached) if _is_listed(model, url) else None
 
     def price(self, answer: Answer, model: str | None, url: str | None) -> None:
+        """A cost that came with the answer stands."""
         answer.list_dollars = answer.dollars
-        if answer.dollars is None and answer.input_tokens is not None:
-            tokens = answer.input_tokens, answer.output_tokens or 0
-            # An Azure deployment has a name of its own, but the answer says which model it is.
-            for name in filter(None, (model, answer.served_model)):
+        if answer.input_tokens is None or (answer.dollars is not None and not answer.cached_tokens):
+            return
+        tokens = answer.input_tokens, answer.output_tokens or 0
+        # An Azure deployment has a name of its own, but the answer says which model it is.
+        for name in filter(None, (model, answer.served_model)):
+            if (listed := self.of_tokens(name, url, *tokens)) is not None:
                 if answer.dollars is None:
                     answer.dollars = self.of_tokens(name, url, *tokens, answer.cached_tokens or 0)
-                    answer.list_dollars = self.of_tokens(name, url, *tokens)
+                answer.list_dollars = max(listed, answer.dollars or 0)
+                return
 
 
 @lru_cache(maxsize=256)

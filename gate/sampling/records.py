@@ -25,7 +25,7 @@ def answer_fields(answer: Answer, request: Mapping[str, Any]) -> Record:
 
 
 def logged_answer(record: Record) -> Answer:
-    return Answer(text=record["answer"], **{name: record[name] for name in _ANSWER_FIELDS})
+    return Answer(text=record["answer"], **{name: record[name] for name in _ANSWER_FIELDS if name in record})
 
 
 def grade_fields(results: Sequence[CheckResult] | None, regraded: Sequence[CheckResult] | None) -> Record:

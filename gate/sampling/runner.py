@@ -9,7 +9,7 @@ from gate.errors import GateError
 from gate.sampling.budget import reached
 from gate.sampling.ledger import SuiteLedger
 from gate.sampling.log import Log
-from gate.sampling.scheduler import Scheduler
+from gate.sampling.scheduler import HeadFailed, Scheduler, Stop
 from gate.sampling.session import Session, SessionOptions
 from gate.suite.changes import Change, Changes
 from gate.targets.endpoints import access
@@ -38,21 +38,22 @@ async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 async def _suite(session: Session, change: Change, ledger: SuiteLedger) -> None:
     minutes = session.budget.minutes
-    problem = _missing_access(session, change)
-    if problem is None:
-        problem = reached(f"{minutes or 0:g} minutes")
+    stop = _missing_access(session, change)
+    if stop is None:
+        stop = Stop(reached(f"{minutes or 0:g} minutes"))
         with suppress(TimeoutError):
             async with asyncio.timeout(minutes and minutes * 60):
-                problem = await Scheduler(session, change, ledger).run()
-    session.log.append({"type": "end", "suite": ledger.suite.name, "problem": problem})
+                stop = await Scheduler(session, change, ledger).run()
+    ending = {"problem": stop and str(stop), "head_failed": isinstance(stop, HeadFailed)}
+    session.log.append({"type": "end", "suite": ledger.suite.name, **ending})
 
 
-def _missing_access(session: Session, change: Change) -> str | None:
+def _missing_access(session: Session, change: Change) -> Stop | None:
     try:
         for endpoint in dict.fromkeys(model.endpoint for model in change.models()):
             access(endpoint, session.env)
     except GateError as error:
-        return str(error)
+        return Stop(str(error))
     return None
 
 

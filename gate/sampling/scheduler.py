@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gate.checks.model import CheckError
 from gate.sampling.budget import OverBudget
 from gate.sampling.caller import Caller
-from gate.sampling.ledger import Key, SuiteLedger
+from gate.sampling.ledger import SIDES, Key, SuiteLedger
 from gate.sampling.retries import TRIES
 from gate.sampling.samples import to_sample
 from gate.sampling.services import GraderUnusable
@@ -18,12 +18,16 @@ from gate.sampling.session import Session
 from gate.stats.policy import Policy
 from gate.stats.schedule import next_step
 from gate.suite.changes import Change, Side
+from gate.suite.model import CodeTarget
 from gate.targets.failures import Rejected, Transient, Unusable
+from gate.targets.processes import Crashed
 
 ADDED_CASE_RUNS = 2
 SECOND_CHANCE_TRIES = 2
 # A side that fails this often in ways that no retry mends, without one score, will not start working.
 HOPELESS_FAILURES = 20
+# Code that times out this often before any other result hangs on everything.
+HOPELESS_TIMEOUTS = 6
 
 
 class Task(NamedTuple):
@@ -34,7 +38,11 @@ class Task(NamedTuple):
 
 
 class Stop(Exception):
-    """The suite can't be judged. The message says why."""
+    """The suite's calls end early. The message says why."""
+
+
+class HeadFailed(Stop):
+    """The head's code can't answer at all, where the base's can."""
 
 
 def lone_runs(policy: Policy) -> int:
@@ -47,19 +55,49 @@ class Scheduler:
         self._session, self._change, self._ledger = session, change, ledger
         self._caller = Caller(session, change, ledger)
         self._scored: Counter[Side] = Counter()
+        self._timed_out: Counter[Side] = Counter()
         self._hopeless: Counter[Side] = Counter()
         self._last_failure: dict[Side, Exception] = {}
         self._base_problem: str | None = None
         self._over_budget: str | None = None
 
-    async def run(self) -> str | None:
-        """Returns why the suite can't be judged, if it can't."""
-        problem = None
+    async def run(self) -> Stop | None:
+        """Returns why the calls ended early, if they did."""
+        stop = None
         try:
+            await self._prepare()
             await self._steps()
+            await self._check_isolation()  # the code may have made a link of its own
         except* Stop as stops:
-            problem = str(stops.exceptions[0])
-        return problem or self._base_problem
+            stop = stops.exceptions[0]
+        assert stop is None or isinstance(stop, Stop)
+        return stop or (Stop(self._base_problem) if self._base_problem else None)
+
+    async def _prepare(self) -> None:
+        targets = self._code_targets()
+        setups = (self._session.workspace(side, target) for side, target in targets.items())
+        outcomes = dict(zip(targets, await asyncio.gather(*setups, return_exceptions=True), strict=True))
+        for side, outcome in outcomes.items():
+            if isinstance(outcome, Crashed | Transient):
+                problem = f"The {side}'s `setup` failed. {outcome}"
+                by_itself = side == "head" and "base" in self._change.sides and isinstance(outcome, Crashed)
+                raise (HeadFailed if by_itself else Stop)(problem)
+            if isinstance(outcome, BaseException):
+                raise outcome
+        await self._check_isolation()
+
+    async def _check_isolation(self) -> None:
+        for side, target in self._code_targets().items() if self._change.state == "changed" else ():
+            if way := (await self._session.workspace(side, target)).way_into_checkout(target.command):
+                raise Stop(
+                    f"Through {way}, both sides would run the checkout's code. Name your own files by "
+                    "relative paths, and install or build them in each side's copy with `setup`, such as "
+                    "`setup: npm ci`."
+                )
+
+    def _code_targets(self) -> dict[Side, CodeTarget]:
+        targets = {side: suite.target for side, suite in self._change.sides.items()}
+        return {side: target for side, target in targets.items() if isinstance(target, CodeTarget)}
 
     async def _steps(self) -> None:
         manifest, change = self._session.log.ledger.manifest, self._change
@@ -142,6 +180,8 @@ class Scheduler:
             return failure
         if failure is None:
             self._scored[side] += 1
+            self._timed_out[side] += self._ledger.rows[side][task.case, task.run].kind == "timed-out"
+            self._stop_if_hanging()
             return None
         self._last_failure[side] = failure
         self._hopeless[side] += isinstance(failure, Rejected | CheckError)
@@ -149,6 +189,19 @@ class Scheduler:
         if not self._scored[side] and self._hopeless[side] > HOPELESS_FAILURES + self._session.awaited:
             self._abandon(side, failure)
         return failure
+
+    def _stop_if_hanging(self) -> None:
+        hangs = {side: HOPELESS_TIMEOUTS <= self._timed_out[side] == self._scored[side] for side in SIDES}
+        limit = (self._change.base or self._change.sides["head"]).timeout
+        problem = (
+            f"code gave no answer within {limit:g} seconds to any of its first {HOPELESS_TIMEOUTS} calls."
+        )
+        base_works = self._scored["base"] > 2 * self._timed_out["base"]
+        if hangs["head"] and base_works:
+            raise HeadFailed(f"The head's {problem} The base's code answered.")
+        if hangs["base"] or (hangs["head"] and "base" not in self._change.sides):
+            side = "base" if hangs["base"] else "head"
+            raise Stop(f"The {side}'s {problem} Mend it, or raise the suite's `timeout`.")
 
     def _abandon(self, side: Side, failure: Exception) -> None:
         if isinstance(failure, CheckError):

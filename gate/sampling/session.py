@@ -20,7 +20,7 @@ from gate.suite.changes import Changes, Side
 from gate.suite.model import Budget, CodeTarget, Endpoint, Model
 from gate.targets.code import answer_with_code
 from gate.targets.endpoints import Access, access
-from gate.targets.processes import Workspace
+from gate.targets.workspace import Workspace
 
 if TYPE_CHECKING:
     from gate.targets.client import Client
@@ -60,18 +60,25 @@ class Session(AsyncExitStack):
         self._code_lane = Lane(concurrency or DEFAULT_PROCESSES)
         self._lanes: dict[str, Lane] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
-        self._workspaces: dict[Side, Workspace] = {}
+        self._workspaces: dict[tuple[object, ...], asyncio.Task[Workspace]] = {}
+        self._changed = [file for change in changes.suites for file in change.changed_files]
+        self.refused_formats: set[tuple[str, str]] = set()  # by a judge's name: `response_format` types
 
     @property
     def awaited(self) -> int:
         """Calls that have been sent and not yet answered."""
         return self._meter.open
 
-    def workspace(self, side: Side) -> Workspace:
-        if side not in self._workspaces:
-            self._workspaces[side] = Workspace(self._configs[side].tree, self.env, self._checkout)
-            self.push_async_callback(self._workspaces[side].close)
-        return self._workspaces[side]
+    async def workspace(self, side: Side, target: CodeTarget | None) -> Workspace:
+        """Suites with the same setup share one. Raises Crashed or Transient if the setup failed."""
+        own = target if target and (target.setup or target.interpreter) else None
+        key = (side, own.setup, own.interpreter, bool(own.command)) if own else (side,)
+        if key not in self._workspaces:
+            workspace = Workspace(self._configs[side].tree, self.env, self._checkout, self._changed)
+            self.push_async_callback(workspace.close)
+            self._workspaces[key] = asyncio.create_task(_set_up(workspace, own))
+            self.callback(self._workspaces[key].cancel)
+        return await asyncio.shield(self._workspaces[key])
 
     def _client(self, endpoint: Endpoint, timeout: float) -> tuple[Access, "Client"]:
         if endpoint not in self._clients:
@@ -105,7 +112,7 @@ class Session(AsyncExitStack):
         self, target: CodeTarget, side: Side, arguments: list[Any], timeout: float, tries: int
     ) -> Answer:
         async def attempt() -> tuple[Answer, Vectors]:
-            answer = await answer_with_code(target, self.workspace(side), arguments, timeout)
+            answer = await answer_with_code(target, await self.workspace(side, target), arguments, timeout)
             self.prices.price(answer, None, None)
             return answer, []
 
@@ -133,6 +140,12 @@ class Session(AsyncExitStack):
         finally:
             if admitted:
                 self._meter.settle(answered=answer is not None, dollars=answer.dollars if answer else None)
+
+
+async def _set_up(workspace: Workspace, target: CodeTarget | None) -> Workspace:
+    if target:
+        await workspace.set_up(target.setup, target.interpreter, target.folder, command=bool(target.command))
+    return workspace
 
 
 def _share(budget: Budget, shards: int) -> Budget:

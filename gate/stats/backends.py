@@ -1,4 +1,4 @@
-"""Which backends answered, and whether the comparison must keep them apart."""
+"""Which backends answered, and how much of a difference in score is theirs."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,18 +8,27 @@ import numpy as np
 
 from gate.stats.budget import z_for
 from gate.stats.sample import Calls, Floats, Ints, Sample
-from gate.stats.scores import Tally, ratio, sums
+from gate.stats.scores import Tally, ratio
 
-RARE_SHARE = 0.1  # of all calls
+RARE_SHARE = 0.1  # of the calls
 RARE_CALLS = 10
-# How often chance alone may suggest uneven routing, or unequal backends. Either costs only a little power.
-FALSE_ALARM = 0.02
+FALSE_ALARM = 0.02  # how often chance alone may suggest uneven routing, which costs only a little power
+NO_STRATUM = -1  # for a call that failed or names no backend
 
 
 @dataclass(frozen=True)
 class Stratum:
     name: str | None  # None when several rare backends share it
     members: int
+
+
+@dataclass(frozen=True)
+class Handicaps:
+    """How far each stratum scores from the base's average, measured on the base alone."""
+
+    strata: Ints  # those that the base met often enough to tell
+    effects: Floats
+    covariance: Floats
 
 
 @dataclass(frozen=True)
@@ -30,14 +39,15 @@ class Routing:
     head: Calls
     strata: tuple[Stratum, ...]
     state: Literal["same", "changed", "differed"] = "same"
-    uneven: bool = False  # the sides got different mixes of backends
-    apart: bool = False  # compare within strata only
+    handicaps: Handicaps | None = None  # set when the sides got different mixes of backends
 
 
 def route(sample: Sample) -> Routing:
-    base, head = sample.base.regular().answered(), sample.head.regular().answered()
-    size = max(len(sample.backends), 1)
-    on_base, on_head = (np.bincount(side.backend, minlength=size).astype(np.float64) for side in (base, head))
+    named = np.array([bool(name) for name in sample.backends] or [False])
+    on_base, on_head = (
+        np.bincount(side.regular().answered().backend, minlength=named.size).astype(np.float64) * named
+        for side in (sample.base, sample.head)
+    )
     seen = np.flatnonzero(on_base + on_head)
     if seen.size <= 1:
         only = Stratum(sample.backends[int(seen[0])] if seen.size else "", 1)
@@ -46,24 +56,22 @@ def route(sample: Sample) -> Routing:
 
     uneven = _uneven(on_base[seen], on_head[seen])
     strata, stratum_of = _group(sample, on_base, on_head, uneven)
-    routing = Routing(
-        _relabel(sample.base, sample.head, stratum_of), _relabel(sample.head, sample.base, stratum_of), strata
-    )
+    stratum_of[~named] = NO_STRATUM
+    routing = Routing(_relabel(sample.base, stratum_of), _relabel(sample.head, stratum_of), strata)
     if sample.model_changed:
         changed = max(np.count_nonzero(on_base), np.count_nonzero(on_head)) > 1
         return replace(routing, state="changed" if changed else "same")
 
     base, head = routing.base.regular().answered(), routing.head.regular().answered()
-    cases, count = len(sample.cases), len(strata)
-    in_base, in_head = (calls_by_stratum(side, cases, count) > 0 for side in (base, head))
-    if 2 * (in_base & in_head).any(axis=1).sum() < (in_base.any(axis=1) & in_head.any(axis=1)).sum():
-        return replace(routing, state="differed")
-    # Backends that are alike and evenly mixed cancel out, and keeping them apart would only discard calls.
-    apart = count > 1 and (uneven or _unequal(base, head, cases, count))
-    return replace(routing, state="changed", uneven=uneven, apart=apart)
+    in_base, in_head = (calls_by_stratum(side, len(sample.cases), len(strata)) > 0 for side in (base, head))
+    differed = 2 * (in_base & in_head).any(axis=1).sum() < (in_base.any(axis=1) & in_head.any(axis=1)).sum()
+    # Evenly mixed backends cancel out, however much they differ.
+    handicaps = _handicaps(base, len(sample.cases), len(strata)) if uneven else None
+    return replace(routing, state="differed" if differed else "changed", handicaps=handicaps)
 
 
 def calls_by_stratum(calls: Calls, cases: int, strata: int) -> Floats:
+    calls = calls.take(calls.backend != NO_STRATUM)
     counts = np.bincount(calls.case * strata + calls.backend, minlength=cases * strata)
     return counts.reshape(cases, strata).astype(np.float64)
 
@@ -82,8 +90,7 @@ def _group(
         pools = [rare & (lean == each) for each in range(-2, 3)]  # ±2 for those that only one side saw
     named = sorted(np.flatnonzero(common).tolist(), key=lambda each: (-calls[each], sample.backends[each]))
     groups = [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
-    # A backend first seen in a confirming repeat joins the last stratum.
-    stratum_of = np.full(calls.size, len(groups) - 1)
+    stratum_of = np.full(calls.size, NO_STRATUM)
     for index, group in enumerate(groups):
         stratum_of[group] = index
     strata = (
@@ -92,16 +99,9 @@ def _group(
     return tuple(strata), stratum_of
 
 
-def _relabel(calls: Calls, other: Calls, stratum_of: Ints) -> Calls:
-    """A lost call is put where the other side answered its case, so that its assumed score counts."""
-    other = other.answered()
+def _relabel(calls: Calls, stratum_of: Ints) -> Calls:
     lost = np.isnan(calls.score)
-    stratum = stratum_of[np.where(lost, 0, calls.backend)]
-    if lost.any():
-        across = np.full(max(calls.case.max(), other.case.max(initial=0)) + 1, stratum_of.max())
-        np.minimum.at(across, other.case, stratum_of[other.backend])
-        stratum[lost] = across[calls.case[lost]]
-    return replace(calls, backend=stratum)
+    return replace(calls, backend=np.where(lost, NO_STRATUM, stratum_of[np.where(lost, 0, calls.backend)]))
 
 
 def _uneven(on_base: Floats, on_head: Floats) -> bool:
@@ -116,13 +116,20 @@ def _uneven(on_base: Floats, on_head: Floats) -> bool:
     return bool(statistic > freedom * (1 - variance + z_for(FALSE_ALARM) * math.sqrt(variance)) ** 3)
 
 
-def _unequal(base: Calls, head: Calls, cases: int, strata: int) -> bool:
-    """Whether some stratum scores better or worse than the rest, within the same case and side."""
-    excess, variance = np.zeros(strata), np.zeros(strata)
-    for side in (base, head):
-        tally = Tally.of(side.case, side.score, cases)
-        excess += sums(side.backend, side.score - tally.mean[side.case], strata)
-        count, total = calls_by_stratum(side, cases, strata), tally.count[:, None]
-        spread = ratio(tally.squares, tally.freedom)[:, None]
-        variance += (spread * count * ratio(total - count, total)).sum(axis=0)
-    return bool((np.abs(excess) > z_for(FALSE_ALARM / (2 * strata)) * np.sqrt(variance) + 1e-9).any())
+def _handicaps(base: Calls, cases: int, strata: int) -> Handicaps | None:
+    """Least squares within each case, with errors clustered by case. The head has no say in its excuse."""
+    counts = calls_by_stratum(base, cases, strata)
+    contrasts = ((counts > 0) & (counts < counts.sum(axis=1, keepdims=True))).sum(axis=0)
+    known = np.flatnonzero((contrasts >= RARE_CALLS) & (counts.sum(axis=0) >= RARE_SHARE * base.case.size))
+    if known.size < 2:
+        return None
+    calls, counts = base.take(np.isin(base.backend, known)), counts[:, known]
+    mix = ratio(counts, counts.sum(axis=1, keepdims=True))
+    served = (calls.backend[:, None] == known) - mix[calls.case]
+    score = calls.score - Tally.of(calls.case, calls.score, cases).mean[calls.case]
+    centred = np.eye(known.size) - counts.sum(axis=0) / counts.sum()
+    inverse = centred @ np.linalg.pinv(served.T @ served, rcond=1e-9)
+    effects = inverse @ served.T @ score
+    by_case = np.zeros((cases, known.size))
+    np.add.at(by_case, calls.case, served * (score - served @ effects)[:, None])
+    return Handicaps(known, effects, inverse @ by_case.T @ by_case @ inverse.T)

@@ -1,5 +1,6 @@
 """A suite's verdict, with the numbers that explain it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from gate.stats.look import Look
 from gate.stats.policy import Policy
 from gate.stats.power import Sensitivity
 from gate.stats.results import BackendSlice, Decision, Doubt, Interval, Outcome, Status, TagSlice
-from gate.stats.sample import Bools, Sample
+from gate.stats.sample import Bools, Calls, Sample
 from gate.stats.scores import case_variances, summarize
 from gate.stats.trial import Trial
 
@@ -35,7 +36,7 @@ def decide(sample: Sample, policy: Policy, *, suites: int, live: bool = True) ->
     def names(cases: Bools) -> tuple[str, ...]:
         return tuple(sorted(sample.cases[index].id for index in np.flatnonzero(cases).tolist()))
 
-    doubt = _doubt(trial)
+    doubt = _doubt(trial, sample)
     rules = () if doubt else trial.rules()
     verdict: Status = "error" if doubt else "hold" if rules else "pass"
     base, head = look.scores
@@ -73,11 +74,31 @@ def decide(sample: Sample, policy: Policy, *, suites: int, live: bool = True) ->
     )
 
 
-def _doubt(trial: Trial) -> Doubt | None:
-    base, head = trial.look().scores
-    if len({bool(trial.rules(reading)) for reading in trial.readings}) > 1:
+def _doubt(trial: Trial, sample: Sample) -> Doubt | None:
+    look = trial.look()
+    base, head = look.scores
+    held = {bool(trial.rules(reading)) for reading in trial.readings}
+    if len(held) > 1:
         return "lost-calls"
-    return "never-passes" if base.max == head.max == 0 else None
+    if base.max == head.max == 0:
+        return "never-passes"
+    # A head that passes all that the base does, and more, needs no test that could have failed.
+    only_gains = look.pairs.mean > 0 and not (look.pairs.change < 0).any()
+    sensitive = _sensitivity(trial).detectable_drop(trial.runs) is not None
+    return None if True in held or only_gains or sensitive or _could_hold(trial, sample) else "cannot-fail"
+
+
+def _could_hold(trial: Trial, sample: Sample) -> bool:
+    """Whether a head that failed every call would be held."""
+    base = sample.base.regular().answered()
+    head = sample.head.regular()
+    if trial.live:  # the gate would have gone on, and confirmed the breaks
+        copies = math.ceil(max(trial.policy.repeats, trial.runs_to_confirm.max()) / trial.runs)
+        base = head = sum(
+            (replace(base, run=base.run + copy * trial.runs) for copy in range(copies)), Calls.empty()
+        ).in_order()
+    worst = replace(sample, base=base, head=replace(head, score=np.zeros(head.case.size)), model_changed=True)
+    return bool(Trial(worst, trial.policy, trial.suites, live=trial.live).rules())
 
 
 def _outcome(trial: Trial, verdict: Status) -> Outcome:

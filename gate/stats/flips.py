@@ -77,11 +77,14 @@ class Flips:
     @cached_property
     def comparable(self) -> Bools:
         """Under uneven routing a flip may be the backends' doing, unless it shows within one of them."""
-        if not self._routing.uneven:
+        if not (handicaps := self._routing.handicaps):
             return self.runs > 0
-        strata = len(self._routing.strata)
-        base, head = (calls_by_stratum(side, self._layout.size, strata) for side in self._calls)
-        shared: Floats = np.minimum(base, head).sum(axis=1)
+        base, head = (
+            calls_by_stratum(side, self._layout.size, len(self._routing.strata))[:, handicaps.strata]
+            for side in self._calls
+        )
+        unexcused = self.head.tally.count - head.sum(axis=1)
+        shared: Floats = np.minimum(base, head).sum(axis=1) + unexcused
         return shared >= np.where(self._layout.critical, 1, 2)
 
     def confirmed(self, flipped: Bools, runs: Ints) -> Bools:

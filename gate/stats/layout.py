@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gate.stats.policy import FEWEST_GROUPS
 from gate.stats.sample import Bools, CaseInfo, Ints
 
 
@@ -13,7 +14,7 @@ from gate.stats.sample import Bools, CaseInfo, Ints
 class Layout:
     size: int
     critical: Bools
-    unit: Ints | None  # cases of one group share a number; None if no case has a group
+    unit: Ints | None  # cases of one group share a number; None if groups are not used
     tags: dict[str, Ints]  # each tag's cases
 
     @staticmethod
@@ -30,4 +31,5 @@ class Layout:
                 for tag in set(case.tags):
                     tags[tag].append(index)
         by_tag = {tag: np.array(tags[tag]) for tag in sorted(tags)}
-        return Layout(len(cases), critical, unit if groups else None, by_tag)
+        grouped = groups and np.unique(unit).size >= FEWEST_GROUPS
+        return Layout(len(cases), critical, unit if grouped else None, by_tag)

@@ -36,7 +36,7 @@ class Look:
         self._layout, self._policy, self._budget, self._progress = layout, policy, budget, progress
         self._routing = routing
         self._tolerance = tidy(policy.tolerance / 100)
-        self.pairing = Pairing(base, head, layout.size, len(routing.strata) if routing.apart else 1)
+        self.pairing = Pairing(base, head, layout.size, routing.handicaps)
         self.pairs = self.pairing.pairs
 
     @cached_property
@@ -80,7 +80,12 @@ class Look:
             return ()
         if self.by_range:
             base, head = self.scores
-            return ("range",) if head.max < base.min and -self.pairs.mean > self._tolerance else ()
+            allowance = self.pairs.mean - (head.mean - base.mean)  # for uneven routing
+            return (
+                ("range",)
+                if tidy(head.max + allowance - base.min) < 0 and -self.pairs.mean > self._tolerance
+                else ()
+            )
         held: dict[Rule, bool] = {
             "across-cases": self.suite.held,
             "reliable-cases": not self.suite.held and self._reliable_cases_fell(),
@@ -95,8 +100,8 @@ class Look:
         noise = self.pairs.error(self.pairs.shuffled_noise) * math.sqrt(self._progress)
         large = max(self._policy.max_drop / 100, self._tolerance, self._budget.large_drop().final * noise)
         tests = (self.suite, *self.tags.values(), *self.backends.values())
-        # Further runs bring a backend more cases, so where backends differ its statistic has further to move.
-        growing = self.backends.values() if self._routing.apart else ()
+        # Further runs bring a backend more cases, so one that stands out has further to move.
+        growing = [test for test in self.backends.values() if test.z < self.suite.z - 1]
         return max(
             chance_of_drop(self.pairs, large, self._progress),
             self._chance_that_reliable_cases_fall(),
@@ -113,7 +118,7 @@ class Look:
     @cached_property
     def _reliable(self) -> ReliableCases | None:
         # A weighted change is not in points, so it can't be set against a tolerance.
-        if self._tolerance or self._policy.rule == "range":
+        if self._tolerance or self._policy.rule == "range" or self._routing.handicaps:
             return None
         return ReliableCases.of(self.pairs, self._units(self.pairs))
 
@@ -149,7 +154,7 @@ class Look:
 
     def _test(self, pairs: Pairs, bounds: Bounds) -> AcrossCases:
         spread = Spread.of(pairs.change, self._units(pairs))
-        spread = replace(spread, squares=spread.squares + pairs.unseen_noise)
+        spread = replace(spread, squares=spread.squares + pairs.unseen_noise + pairs.routing_noise)
         return AcrossCases(pairs, spread, bounds, self._tolerance, self._progress)
 
     def _units(self, pairs: Pairs) -> Ints | None:

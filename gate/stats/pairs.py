@@ -1,10 +1,11 @@
-"""Base and head, paired by case and, where it matters, by backend."""
+"""Base and head, paired by case."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gate.stats.backends import Handicaps, calls_by_stratum
 from gate.stats.results import tidy
 from gate.stats.sample import Bools, Calls, Floats, Ints
 from gate.stats.scores import Tally, Weighted, case_variances, ratio
@@ -17,11 +18,12 @@ class Pairs:
     """One entry for each case that both sides answered. The noises are variances of `change`."""
 
     case: Ints
-    change: Floats  # the head's mean minus the base's
+    change: Floats  # the head's mean minus the base's, less what uneven routing explains
+    routing_error: Floats  # by case and backend; the squared column sums are the variance of that allowance
     base_noise: Floats | None  # from the base's repeats; None if it has none
     own_noise: Floats  # from each side's own repeats
     shuffled_noise: Floats  # when the case's calls are dealt to the sides at random
-    balanced: Bools  # both sides have the same number of calls, in every stratum
+    balanced: Bools  # both sides have the same number of calls
     better: Floats  # the higher of the two sides' means
     wobble: Floats  # the mean square of each side's scores about its own mean, the two added
 
@@ -46,64 +48,58 @@ class Pairs:
         unequal = ~self.balanced
         return max(float((self.shuffled_noise[unequal] - self.change[unequal] ** 2).sum()), 0.0)
 
+    @property
+    def routing_noise(self) -> float:
+        return float((self.routing_error.sum(axis=0) ** 2).sum())
+
     def error(self, noise: Floats) -> float:
         """The standard error of the mean change, from the cases' variances."""
-        return math.sqrt(noise.sum()) / self.case.size
+        return math.sqrt(noise.sum() + self.routing_noise) / self.case.size
 
 
 class Pairing:
-    """Compares answered calls within each case and stratum. A call's `backend` is its stratum."""
+    """Compares answered calls within each case. A call's `backend` is its stratum."""
 
-    def __init__(self, base: Calls, head: Calls, cases: int, strata: int = 1) -> None:
+    def __init__(self, base: Calls, head: Calls, cases: int, handicaps: Handicaps | None = None) -> None:
         self.base, self.head = base, head
-        self._cases, self._strata = cases, strata
-        self._base = Tally.of(self._cell(base), base.score, cases * strata)
-        self._head = Tally.of(self._cell(head), head.score, cases * strata)
-        # Mantel-Haenszel weights: the inverse of a difference's variance, and zero if a side is missing.
-        weight = ratio(self._base.count * self._head.count, self._base.count + self._head.count)
-        total = self._by_case(weight)
-        self._share = ratio(weight, np.repeat(total, strata))
-        self.pairs = self._pair(np.flatnonzero(total), total)
+        self._base, self._head = (Tally.of(side.case, side.score, cases) for side in (base, head))
+        self._paired = self._base.count * self._head.count > 0
+        self.pairs = self._pair(np.flatnonzero(self._paired), handicaps)
 
     def weighted(self) -> tuple[Weighted, Weighted]:
-        """Each side's calls with the weights that they have in the comparison."""
+        """Each side's calls, weighted so that each paired case counts once."""
         base, head = (
-            Weighted(calls, ratio(self._share, tally.count)[self._cell(calls)], weigh_runs=self._strata > 1)
+            Weighted(calls, ratio(self._paired.astype(np.float64), tally.count)[calls.case])
             for calls, tally in ((self.base, self._base), (self.head, self._head))
         )
         return base, head
 
-    def _pair(self, case: Ints, weight: Floats) -> Pairs:
-        sides = (self._base, self._head)
-        base, head = (
-            self._variances(self.base, self._base, case),
-            self._variances(self.head, self._head, case),
-        )
-        weight = weight[case]
-        shuffled = self._by_case(self._share * self._base.pooled_variance(self._head))[case] / weight
-        base_mean, head_mean = (self._by_case(self._share * side.mean)[case] for side in sides)
-        wobble = ratio(self._base.squares, self._base.count) + ratio(self._head.squares, self._head.count)
+    def _pair(self, case: Ints, handicaps: Handicaps | None) -> Pairs:
+        base, head = self._base, self._head
+        on_base, on_head = (case_variances(side.squares[case], side.freedom[case]) for side in (base, head))
+        weight = ratio(base.count * head.count, base.count + head.count)[case]
+        shuffled = base.pooled_variance(head)[case] / weight
+        change, routing_error = (head.mean - base.mean)[case], np.zeros((case.size, 0))
+        if handicaps:
+            shift = (self._mix(self.head, head, handicaps) - self._mix(self.base, base, handicaps))[case]
+            variances, axes = np.linalg.eigh(handicaps.covariance)
+            change = change - shift @ handicaps.effects
+            routing_error = shift @ axes * np.sqrt(variances.clip(min=0))
         return Pairs(
             case=case,
-            change=(head_mean - base_mean).round(12),
-            base_noise=None if base is None else base / weight,
-            own_noise=shuffled if base is None or head is None else (base + head) / (2 * weight),
+            change=change.round(12),
+            routing_error=routing_error,
+            base_noise=None if on_base is None else on_base / weight,
+            own_noise=shuffled if on_base is None or on_head is None else (on_base + on_head) / (2 * weight),
             shuffled_noise=shuffled,
-            balanced=self._by_case(np.abs(self._base.count - self._head.count))[case] == 0,
-            better=np.maximum(base_mean, head_mean),
-            wobble=self._by_case(self._share * wobble)[case],
+            balanced=(base.count == head.count)[case],
+            better=np.maximum(base.mean, head.mean)[case],
+            wobble=(ratio(base.squares, base.count) + ratio(head.squares, head.count))[case],
         )
 
-    def _variances(self, calls: Calls, tally: Tally, case: Ints) -> Floats | None:
-        squares, freedom = self._by_case(tally.squares)[case], self._by_case(tally.freedom)[case]
-        if self._strata > 1 and 2 * np.count_nonzero(freedom) < case.size:
-            # Too few repeats met the same backend twice. Those across backends err towards more noise.
-            tally = Tally.of(calls.case, calls.score, self._cases)
-            squares, freedom = tally.squares[case], tally.freedom[case]
-        return case_variances(squares, freedom)
-
-    def _cell(self, calls: Calls) -> Ints:
-        return calls.case if self._strata == 1 else calls.case * self._strata + calls.backend
-
-    def _by_case(self, cells: Floats) -> Floats:
-        return cells if self._strata == 1 else cells.reshape(self._cases, self._strata).sum(axis=1)
+    @staticmethod
+    def _mix(calls: Calls, tally: Tally, handicaps: Handicaps) -> Floats:
+        """The share of each case's calls that each handicapped stratum answered."""
+        strata = int(max(calls.backend.max(initial=0), handicaps.strata.max())) + 1
+        counts = calls_by_stratum(calls, tally.count.size, strata)[:, handicaps.strata]
+        return ratio(counts, tally.count[:, None])

@@ -18,10 +18,11 @@ Rule = Literal[
     "fingerprint",  # rule 1 on one backend
     "range",  # `rule: range`
     "answer-leak",  # the prompt newly reads an expected answer
+    "no-answer",  # the head's code can't be set up, or hangs
     "removed",  # the suite was deleted
     "limit",  # tokens, cost or latency rose past a limit
 ]
-Doubt = Literal["no-cases", "never-passes", "lost-calls"]
+Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls"]
 
 
 @dataclass(frozen=True)

@@ -58,14 +58,12 @@ class Weighted:
 
     calls: Calls
     weight: Floats
-    weigh_runs: bool = False  # when the weights adjust for backends, each run's score needs them too
 
     def score(self, cases: Ints | None = None) -> Score:
         rows = slice(None) if cases is None else self._rows(cases)
         run, weight, score = self._run_index[rows], self.weight[rows], self.calls.score[rows]
         mean = tidy((weight * score).sum() / weight.sum())
-        if not self.weigh_runs:
-            weight = np.sign(weight)
+        weight = np.sign(weight)
         totals, weights = sums(run, weight * score), sums(run, weight)
         runs = tuple(tidy(each) for each in (totals[weights > 0] / weights[weights > 0]).tolist())
         # Runs that lack some cases can all fall on one side of the mean.

@@ -26,7 +26,7 @@ HINT_OF_RISE = 0.3
 
 class Trial:
     def __init__(self, sample: Sample, policy: Policy, suites: int, *, live: bool) -> None:
-        self.policy, self.live = policy, live
+        self.policy, self.suites, self.live = policy, suites, live
         self.layout = Layout.of(sample.cases)
         self.routing = route(sample)
         critical = int(np.count_nonzero(self.layout.critical))

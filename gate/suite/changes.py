@@ -20,6 +20,7 @@ class Change:
     trials: Sequence[Trial] = ()
     edits: YardstickEdits = field(default_factory=YardstickEdits)
     problem: str | None = None
+    untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
 

@@ -83,8 +83,9 @@ class CheckSpec:
         if (self._kind, value) in (("tool-call", "none"), ("json", False)):
             negate, value = not negate, None
         remote = bool(self._models) or self._kind == "python"
+        empty = not negate and (self._kind, value) in (("equals", ""), ("length", (0, 0)))
         return Check(
-            self._kind, value, negate, ignore_case, field, options or None, remote, self._models, case
+            self._kind, value, negate, ignore_case, field, options or None, remote, self._models, empty, case
         )
 
     def _value(self, value: Any) -> Any:

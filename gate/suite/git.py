@@ -37,7 +37,7 @@ def find_root(folder: Path) -> Path | None:
 
 
 def resolve(repo: Path, ref: str) -> str:
-    if commit := _commit(repo, ref):
+    if commit := commit_named(repo, ref):
         return commit
     raise GateError(
         f"'{ref}' is not a commit in this repository. Check its spelling, or fetch it: git fetch origin {ref}"
@@ -46,7 +46,7 @@ def resolve(repo: Path, ref: str) -> str:
 
 def default_base(repo: Path, head: str) -> str:
     """The merge base of `head` and the default branch."""
-    branch = next((name for name in DEFAULT_BRANCHES if _commit(repo, name)), None)
+    branch = next((name for name in DEFAULT_BRANCHES if commit_named(repo, name)), None)
     if branch is None:
         raise GateError("No default branch (main or master) was found. Name the base with --base REF.")
     try:
@@ -58,6 +58,6 @@ def default_base(repo: Path, head: str) -> str:
         ) from None
 
 
-def _commit(repo: Path, ref: str) -> str | None:
+def commit_named(repo: Path, ref: str) -> str | None:
     found = git(repo, "cat-file", "--batch-check", stdin=os.fsencode(f"{ref}^{{commit}}\n")).split()
     return found[0].decode() if len(found) == 3 and found[1] == b"commit" else None

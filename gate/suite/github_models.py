@@ -188,7 +188,7 @@ def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: 
                 raise GateError(
                     f"The evaluator '{name}' has nothing to look for in the row at {case}.", where
                 )
-            yield Check(KIND, StringEvaluator(name, comparison, expected))
+            yield Check(KIND, StringEvaluator(name, comparison, expected), expects_empty=not expected)
             continue
         evaluator = _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
         judge = Model(entry["llm"]["modelId"] if "llm" in entry else BUILT_IN_JUDGE, {})

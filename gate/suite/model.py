@@ -29,6 +29,7 @@ class Check:
     remote: bool = False
     # The endpoints that grading calls, so that a missing key is found before the first paid call.
     models: tuple["Model", ...] = ()
+    expects_empty: bool = False  # only then is an empty answer graded
     where: Where | None = dataclasses.field(default=None, compare=False, repr=False)
 
 
@@ -95,6 +96,8 @@ class CodeTarget:
     command: tuple[str, ...] = ()
     folder: str = ""  # its working directory, from the repository's root
     paths: tuple[str, ...] = ("**",)  # globs from the root: a change to one of these files makes it run
+    setup: str | None = None  # a shell command, run once in each side's copy
+    interpreter: str | None = None  # for `function`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +110,7 @@ class Suite:
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
     case_files: tuple[str, ...] = ()
     timeout: float = 120.0  # seconds for one call
+    unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
 
     @cached_property
     def reads(self) -> frozenset[str]:

@@ -27,7 +27,7 @@ from gate.suite.templates import column
 from gate.suite.tree import Tree, with_contents
 
 CHAT_KEYS = ("params", "endpoint", "api", "system", "prompt", "tools", "response_format")
-CODE_KEYS = ("inputs", "paths")
+CODE_KEYS = ("inputs", "paths", "setup", "interpreter")
 REFUSED_PARAMS = {
     "n": "Every repeat is a request of its own; set `policy.repeats`.",
     "stream": "Answers are read whole.",
@@ -172,7 +172,10 @@ class _Loader:
             if not source.tree.versions(with_contents([path])):
                 raise GateError(f"No file matches '{path}', so no change would make this suite run.", place)
         patterns = [*files, *with_contents(paths)] if paths else ["**"]
-        return CodeTarget(inputs, function, command, source.folder, tuple(patterns)), files
+        target = CodeTarget(
+            inputs, function, command, source.folder, tuple(patterns), section.setup, section.interpreter
+        )
+        return target, files
 
 
 def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:

@@ -55,7 +55,7 @@ class _Side:
 
 
 def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) -> tuple[Sample, int, int]:
-    """The cases that both sides have, and the numbers that only the base and only the head has."""
+    """The base's cases, and the numbers that only the base and only the head has."""
     if isinstance(base, Output) and isinstance(head, Output):
         base.pair(head)
     sides = _read_side(base, names[0]), _read_side(head, names[1])
@@ -65,11 +65,14 @@ def to_sample(base: Iterable[Any], head: Iterable[Any], names: tuple[str, str]) 
         raise GateError(
             f"{names[0]} and {names[1]} have no case in common. Their cases are named like {examples}."
         )
-    cases = {name: index for index, name in enumerate(shared)}
+    missing = sides[0].cases.keys() - shared
+    runs = {run for _, run in sides[1].scores}
+    sides[1].scores |= {(case, run): (math.nan, "") for case in missing for run in runs}
+    cases = {name: index for index, name in enumerate(sorted(sides[0].cases))}
     backends = sorted({backend for side in sides for _, backend in side.scores.values()})
     before, after = (_calls(side, cases, backends) for side in sides)
-    sample = Sample([sides[0].cases[name] for name in shared], backends, before, after)
-    return sample, len(sides[0].cases) - len(shared), len(sides[1].cases) - len(shared)
+    sample = Sample([sides[0].cases[name] for name in cases], backends, before, after)
+    return sample, len(missing), len(sides[1].cases) - len(shared)
 
 
 def _calls(side: _Side, cases: dict[str, int], backends: list[str]) -> Calls:

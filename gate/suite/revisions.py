@@ -15,13 +15,16 @@ from gate.suite.loading import load_config
 from gate.suite.model import ChatTarget, CodeTarget, Config, Suite
 from gate.suite.native import Columns
 from gate.suite.pairing import YardstickEdits, lone_trials, pair
+from gate.suite.prompt_columns import with_prompt_columns
 from gate.suite.tables import canonical
 from gate.suite.tree import Tree, matching
 from gate.suite.trust import guard_keys
+from gate.suite.untried import unsent_setting, untried_files
 
 HIDDEN_PROMPT = (
-    "None of the base's cases is left unedited, so a change to prompt text in their vars would go untested. "
-    "Move such text to the prompt first. If these are new cases, add them now and delete the old ones later."
+    "None of the base's cases is left unedited, so a change to prompt text in their columns would go "
+    "untested. Move such text to the prompt first. If these are new cases, add them now, and delete "
+    "the old ones later."
 )
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
 
@@ -78,13 +81,21 @@ def without_base(change: Change, cause: Exception, changes: Changes) -> Change:
 def _before_a_move(head: Config, base_tree: Tree) -> Config | None:
     """The base's config under its old path. Without it, moving a config would make every suite new."""
     deleted = set(matching(base_tree.paths, ["**/*.{yml,yaml,json}"])) - set(head.tree.paths)
-    name = posixpath.basename(head.path)
-    for path in sorted(deleted, key=lambda path: (posixpath.basename(path) != name, path)):
+    configs: list[Config] = []
+    for path in sorted(deleted):
         with suppress(GateError):
-            config = load_config(base_tree, path)
-            if config and (config.suites.keys() & head.suites.keys() or posixpath.basename(path) == name):
-                return config
-    return None
+            configs += filter(None, [load_config(base_tree, path)])
+
+    def likeness(config: Config) -> tuple[int, int, bool]:
+        same_name = posixpath.basename(config.path) == posixpath.basename(head.path)
+        return len(_inputs(config) & _inputs(head)), len(config.suites.keys() & head.suites.keys()), same_name
+
+    return max((config for config in configs if any(likeness(config))), key=likeness, default=None)
+
+
+def _inputs(config: Config) -> set[str]:
+    suites = config.suites.values()
+    return {text for suite in suites for case in suite.cases for _, text in pick(case, suite.reads)}
 
 
 def _no_config(tree: Tree, path: str) -> GateError:
@@ -117,6 +128,9 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
     if base is None:
         return _alone(head)
     head = _with_the_bases_inputs(head, base)
+    # Beside an edit to the prompt itself, rewritten inputs could be easier ones, so the base's are sent.
+    same_target = isinstance(head.target, ChatTarget) and not _requests_differ(base, head)
+    base = with_prompt_columns(base, head, whole_inputs=same_target)
     trials, edits = pair(base, head)
     differs, problem = False, None
     for trial in trials:
@@ -130,17 +144,20 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
     model_changed = _model_key(old) != _model_key(new)
     differs |= model_changed
     files: list[str] = []
+    untried = unsent_setting(base, head)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
         files = _edited(*trees, [*old.paths, *new.paths])  # the head can't hide a change by narrowing its own
-        differs |= bool(files) or (old.function, old.command) != (new.function, new.command)
+        reasons = untried_files(old, new, *trees, files)
+        untried = next(iter(reasons.values()), None)
+        differs |= len(files) > len(reasons) or _code_key(old) != _code_key(new)
     if differs:
-        files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files[:20]])] or [
-            head_config.path
-        ]
+        files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files])] or [head_config.path]
     state: State = ("leak" if edits.leaked else "changed") if differs else "unchanged"
     if problem:
         state = "base-broken"
-    elif not differs and base_config.names_follow_targets and _may_hide_a_prompt(base, head, edits):
+    elif untried and not differs:
+        state, problem = "refused", untried
+    elif not differs and _may_hide_a_prompt(base, head, edits):
         state, problem = "refused", HIDDEN_PROMPT
     return Change(
         name=head.name,
@@ -150,13 +167,14 @@ def _change(base: Suite | None, head: Suite | None, base_config: Config, head_co
         trials=trials,
         edits=edits if differs else replace(edits, leaked=()),
         problem=problem,
+        untried=untried,
         model_changed=model_changed,
         changed_files=tuple(files),
     )
 
 
 def _may_hide_a_prompt(base: Suite, head: Suite, edits: YardstickEdits) -> bool:
-    """In promptfoo's files a var may hold prompt text. Only cases that are new through and through can't."""
+    """A column may hold prompt text. Only cases that are new through and through can't."""
     if edits.deleted + edits.edited < len(base.cases):
         return False
     inputs = base.reads & columns_of(base) & columns_of(head) - set(map(canonical, base.cases[0].shared))
@@ -179,6 +197,17 @@ def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
 def _edited(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
     before, after = base.versions(patterns), head.versions(patterns)
     return [path for path in {**after, **before} if before.get(path) != after.get(path)]
+
+
+def _requests_differ(base: Suite, head: Suite) -> bool:
+    try:
+        return render(base, base.cases[0]) != render(head, base.cases[0])
+    except GateError:
+        return True
+
+
+def _code_key(target: CodeTarget) -> object:
+    return target.function, target.command, target.setup, target.interpreter
 
 
 def _model_key(target: ChatTarget | CodeTarget) -> object:

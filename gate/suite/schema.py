@@ -64,11 +64,11 @@ class LimitsSection(Section):
 
 
 class PriceSection(Section):
-    input: float = Field(ge=0)
+    input: float = Field(ge=0, le=1e9)
     """Dollars for a million input tokens."""
-    output: float = Field(default=0, ge=0)
+    output: float = Field(default=0, ge=0, le=1e9)
     """Dollars for a million output tokens."""
-    cached_input: float | None = Field(default=None, ge=0)
+    cached_input: float | None = Field(default=None, ge=0, le=1e9)
     """Dollars for a million cached input tokens. Without it, `input`."""
 
 
@@ -122,6 +122,10 @@ class SuiteSection(Section):
     """A function to test, as `file.py:name`. It takes the case and returns the answer."""
     command: str | list[str] | None = None
     """A command to test. It reads the case as JSON and prints the answer as JSON."""
+    setup: str | None = Field(default=None, min_length=1)
+    """A shell command that installs or builds your code, run once in each side's copy."""
+    interpreter: str | None = Field(default=None, min_length=1)
+    """The Python that runs `python`. Without it, the `.venv` that `setup` makes, or evalverdict's own."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
     paths: Names | None = None

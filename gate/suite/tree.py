@@ -9,6 +9,7 @@ import subprocess
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from hashlib import sha256
@@ -60,6 +61,7 @@ class Entry(NamedTuple):
 
 class Tree(ABC):
     commit: str | None = None
+    _checkout: Path  # the user's own copy, which has the submodules and LFS files
 
     @property
     @abstractmethod
@@ -81,8 +83,60 @@ class Tree(ABC):
     def _link_target(self, path: str) -> str: ...
 
     @abstractmethod
+    def _export(self, folder: Path) -> None: ...
+
+    @property
+    @abstractmethod
+    def _submodules(self) -> dict[str, str]:
+        """Each one's commit, by its path."""
+
+    def lacks(self, paths: Iterable[str]) -> list[str]:
+        """The submodules and LFS files among these whose contents are not at hand, and so not in a copy."""
+        return [path for path in paths if self._lacks(path)]
+
+    def _lacks(self, path: str) -> bool:
+        if path in self._submodules:
+            return self._submodule(path, self._submodules[path]) is None
+        with suppress(GateError):  # too large to be a pointer, or a link
+            data = self.find(path) or b""
+            return data.startswith(LFS_POINTER) and not self._lfs_object(data)
+        return False
+
+    def _submodule(self, path: str, commit: str) -> "Tree | None":
+        clone = self._checkout / path
+        return (
+            CommitTree(clone, commit)
+            if (clone / ".git").exists() and git.commit_named(clone, commit)
+            else None
+        )
+
+    def _lfs_object(self, pointer: bytes) -> Path | None:
+        found = re.search(rb"sha256:([0-9a-f]{64})", pointer)
+        if not found or not (self._checkout / ".git").exists():
+            return None
+        name, folder = (
+            found[1].decode(),
+            os.fsdecode(git.git(self._checkout, "rev-parse", "--git-common-dir")),
+        )
+        file = self._checkout / folder.strip() / "lfs/objects" / name[:2] / name[2:4] / name
+        return file if file.is_file() else None
+
     def export(self, folder: Path) -> None:
-        """Copies every file into an empty folder."""
+        """Copies every file into an empty folder, with the submodules and LFS files that the checkout has."""
+        self._export(folder)
+        for name in self.paths:
+            file = folder / name
+            small = not file.is_symlink() and file.is_file() and 100 < file.stat().st_size < 200
+            if (
+                small
+                and (data := file.read_bytes()).startswith(LFS_POINTER)
+                and (stored := self._lfs_object(data))
+            ):
+                shutil.copyfile(stored, file)
+        for path, commit in self._submodules.items():
+            if submodule := self._submodule(path, commit):
+                (folder / path).mkdir(parents=True, exist_ok=True)
+                submodule.export(folder / path)
 
     def read(self, path: str, where: Where | None = None) -> bytes:
         """`where` is the place that names the file."""
@@ -125,8 +179,8 @@ class Tree(ABC):
 class CommitTree(Tree):
     commit: str
 
-    def __init__(self, repo: Path, commit: str) -> None:
-        self._repo = repo
+    def __init__(self, repo: Path, commit: str, checkout: Path | None = None) -> None:
+        self._repo, self._checkout = repo, checkout or repo
         self.commit = commit
 
     @property
@@ -179,10 +233,18 @@ class CommitTree(Tree):
     def _link_target(self, path: str) -> str:
         return os.fsdecode(git.git(self._repo, "cat-file", "blob", self._listing[path].id))
 
-    def export(self, folder: Path) -> None:
+    @cached_property
+    def _submodules(self) -> dict[str, str]:
+        return {path: entry.id for path, entry in self._listing.items() if entry.mode == SUBMODULE}
+
+    def _export(self, folder: Path) -> None:
         # An index of its own keeps the user's untouched; `git archive` would drop export-ignore files.
         with TemporaryDirectory() as scratch:
-            env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder)}
+            env = {
+                "GIT_INDEX_FILE": f"{scratch}/index",
+                "GIT_WORK_TREE": str(folder),
+                "GIT_LFS_SKIP_SMUDGE": "1",
+            }
             git.git(self._repo, "read-tree", "--no-sparse-checkout", self.commit, env=env)
             git.git(self._repo, "checkout-index", "--all", env=env)
 
@@ -191,7 +253,7 @@ class WorkingTree(Tree):
     """The files on disk. Listings leave out what git ignores, and the gate's own output in `out`."""
 
     def __init__(self, root: Path, out: Path | None = None) -> None:
-        self._root = root.resolve()
+        self._root = self._checkout = root.resolve()
         self._out = out and out.resolve()
         self._seen: dict[str, str] = {}
 
@@ -225,10 +287,26 @@ class WorkingTree(Tree):
         self._seen[path] = sha256(data).hexdigest()
         return data
 
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    @cached_property
+    def _submodules(self) -> dict[str, str]:
+        if not (self._root / ".git").exists():
+            return {}
         staged = (line.split("\t", 1) for line in _names(git.git(self._root, "ls-files", "-z", "--stage")))
-        submodules = {path: facts.split()[1] for facts, path in staged if facts.startswith(SUBMODULE)}
+        commits = {path: facts.split()[1] for facts, path in staged if facts.startswith(SUBMODULE)}
+        cloned = (path for path in commits if (self._root / path / ".git").exists())
+        return commits | {path: git.resolve(self._root / path, "HEAD") for path in cloned}
+
+    def _submodule(self, path: str, commit: str) -> Tree | None:
+        return WorkingTree(self._root / path) if (self._root / path / ".git").exists() else None
+
+    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+        submodules = self._submodules
         entries = {path: Entry(SUBMODULE, submodules[path]) for path in matching(submodules, patterns)}
+        for path in entries:  # edits that are not committed in the submodule
+            if (clone := self._root / path / ".git").exists() and git.git(
+                clone.parent, "status", "--porcelain"
+            ):
+                entries[path] = Entry(SUBMODULE, "edited")
         files = []
         for name in matching(self.paths, patterns):
             if (self._root / name).is_symlink():
@@ -248,7 +326,7 @@ class WorkingTree(Tree):
     def _link_target(self, path: str) -> str:
         return str((self._root / path).readlink())
 
-    def export(self, folder: Path) -> None:
+    def _export(self, folder: Path) -> None:
         for name in self.paths:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(self._root / name, folder / name, follow_symlinks=False)

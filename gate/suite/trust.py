@@ -39,8 +39,9 @@ def guard_keys(change: Change, base: Config) -> Change:
     ]
     change = replace(change, trials=trials)
     if unsafe := next((model.endpoint for model in change.models() if not safe(model)), None):
+        server = (unsafe.base_url or "the default server").partition("?")[0]
         problem = (
-            f"The head would send {unsafe.key_env} to {unsafe.base_url or 'the default server'}. "
+            f"The head would send {unsafe.key_env} to {server}. "
             "A key goes only to endpoints that the base names, so merge the endpoint first."
         )
         return replace(change, state="refused", problem=problem)

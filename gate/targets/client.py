@@ -2,40 +2,76 @@
 
 import json
 import os
+import re
 import time
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+import aiohttp
+import httpx2
 import openai
 
 from gate.checks.model import Answer
 from gate.targets import http_errors, wire
 from gate.targets.endpoints import Access
-from gate.targets.failures import CallFailed, Rejected, Transient, Unusable
+from gate.targets.failures import CallFailed, Transient, Unusable
 
 CONNECT_SECONDS = 5.0
+MAX_REPLY_BYTES = 10_000_000
+
+_CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
+_ENTRA_TOKEN = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*")
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class _Limited(httpx2.AsyncByteStream):
+    """A reply's body, which must end within the size limit."""
+
+    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+                raise _TooLarge(f"its reply is over the limit of {MAX_REPLY_BYTES // 10**6} MB")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
+async def _limit(response: httpx2.Response) -> None:
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    response.stream = _Limited(response.stream)
 
 
 def _connect(access: Access) -> openai.AsyncOpenAI:
-    options: dict[str, Any] = {
-        "api_key": access.key,
-        "max_retries": 0,
-        "timeout": openai.Timeout(None, connect=CONNECT_SECONDS),
+    return openai.AsyncOpenAI(
+        base_url=access.root,
+        api_key=access.key,
+        default_query=access.query,
+        max_retries=0,
+        timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
         # The default transport slows down as connections grow. A redirect could carry the key elsewhere.
-        "http_client": openai.DefaultAioHttpClient(follow_redirects=False),
-    }
-    if not access.azure_api_version:
-        return openai.AsyncOpenAI(base_url=access.url, **options)
-    resource = access.url.rstrip("/").removesuffix("/openai")
-    return openai.AsyncAzureOpenAI(azure_endpoint=resource, api_version=access.azure_api_version, **options)
+        http_client=openai.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [_limit]}),
+    )
 
 
 class Client:
     def __init__(self, access: Access, *, is_default: bool) -> None:
-        self._host = access.host
+        self._access, self._host = access, access.host
+        # Azure takes a key in a header of its own, and an Entra token in the usual one.
+        azure_key = access.is_azure and not _ENTRA_TOKEN.fullmatch(access.key)
+        headers: Any = {"api-key": access.key, "Authorization": openai.omit} if azure_key else {}
+        self._options: openai.RequestOptions = {"headers": headers}
         # The SDK reads extra headers and tokens from the environment. They are meant for the default server.
-        prefixes = ("AZURE_OPENAI_",) if is_default else ("AZURE_OPENAI_", "OPENAI_")
-        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefixes)}
+        names = [] if is_default else [name for name in os.environ if name.startswith("OPENAI_")]
+        hidden = {name: os.environ.pop(name) for name in names}
         try:
             self._sdk = _connect(access)
         finally:
@@ -46,38 +82,39 @@ class Client:
 
     async def ping(self) -> None:
         """Returns once the server says anything at all."""
-        with suppress(openai.APIError):
-            await self._sdk.get("/models", cast_to=bytes)
+        with suppress(openai.APIError, aiohttp.ClientError, _TooLarge):
+            await self._sdk.get("/models", cast_to=bytes, options=self._options)
 
     async def send(self, api: str, body: dict[str, Any]) -> tuple[Answer, list[list[float]]]:
         """The answer, and for embeddings the vectors. Raises CallFailed."""
-        started = time.perf_counter()
+        started, path = time.perf_counter(), self._access.path(wire.PATHS[api], body["model"])
+        # Half of a surrogate pair, as a cut-off answer may end in, is not text and goes as "?".
+        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
-            # As bytes: the SDK's typed models cost CPU and don't validate a 200 anyway.
-            raw = await self._sdk.post(wire.PATHS[api], cast_to=bytes, body=body)
-        except openai.APIStatusError as error:
-            params = body.keys() - {"model", "messages", "input"}
-            outcome = http_errors.interpret(
-                error.status_code, error.response.headers, error.body, sorted(params)
+            # Read raw: the SDK's typed models cost CPU and don't validate a 200 anyway.
+            reply = await self._sdk.post(
+                path, cast_to=httpx2.Response, content=content, options=self._options
             )
-            if isinstance(outcome, CallFailed):
-                raise outcome from None
-            return outcome, []
-        except openai.APIConnectionError as error:
+        except openai.APIStatusError as error:
+            return _failed(error.status_code, error.response.headers, error.body, body), []
+        except (openai.APIConnectionError, aiohttp.ClientError, _TooLarge) as error:
             raise Transient(f"Could not reach {self._host}: {error.__cause__ or error}") from None
-        except UnicodeEncodeError:
-            raise Rejected("The request holds half of a surrogate pair, which is not text.") from None
-        answer, vectors = self._read(api, body, raw)
+        answer, vectors = self._read(api, body, reply)
         answer.latency = round(time.perf_counter() - started, 4)
+        answer.cache = _cache_hit(reply.headers)
         return answer, vectors
 
-    def _read(self, api: str, body: dict[str, Any], raw: bytes) -> tuple[Answer, list[list[float]]]:
-        text = raw.decode(errors="replace")
+    def _read(
+        self, api: str, body: dict[str, Any], reply: httpx2.Response
+    ) -> tuple[Answer, list[list[float]]]:
+        text, data = reply.content.decode(errors="replace"), None
         try:
             data = json.loads(text)
             answer = wire.read_answer(api, data)
             vectors = wire.read_vectors(data) if api == "embeddings" else []
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            if status := http_errors.status_within(data):
+                return _failed(status, reply.headers, data, body), []
             raise Transient(f"{self._host} sent something that is not an answer: {text[:200]}") from None
         cap = body.get("max_completion_tokens")
         if (
@@ -87,3 +124,20 @@ class Client:
         ):
             raise Unusable("Ollama ignores max_completion_tokens. Rename it to max_tokens under `params`.")
         return answer, vectors
+
+
+def _failed(status: int, headers: Mapping[str, str], error: Any, request: Mapping[str, Any]) -> Answer:
+    """Raises CallFailed, unless the error is the side's own result."""
+    outcome = http_errors.interpret(
+        status, headers, error, sorted(request.keys() - {"model", "messages", "input"})
+    )
+    if isinstance(outcome, CallFailed):
+        raise outcome from None
+    return outcome
+
+
+def _cache_hit(headers: Mapping[str, str]) -> str | None:
+    for name, value in headers.items():
+        if name == "x-litellm-cache-key" or (_CACHE_HEADER.match(name) and re.search(r"(?i)\bhit\b", value)):
+            return name
+    return None

@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-import math
 from typing import Any
 
 from gate.checks.model import Answer
 from gate.suite.model import CodeTarget
 from gate.targets import wire
-from gate.targets.processes import Crashed, Workspace
+from gate.targets.processes import Crashed
+from gate.targets.workspace import Workspace
 
 
 async def answer_with_code(
@@ -48,19 +48,21 @@ def _read(returned: Any) -> Answer:
         raise Crashed(str(fields["error"])[:1000])
     output = fields.get("output")
     structured = output is not None and not isinstance(output, str)
-    answer = Answer(
-        text=json.dumps(output, ensure_ascii=False) if structured else output or "", structured=structured
+    reasoning, text = (
+        ("", json.dumps(output, ensure_ascii=False)) if structured else wire.split_reasoning(output or "")
     )
+    answer = Answer(text=text, reasoning=reasoning, structured=structured)
     try:
         answer.tool_calls = [*map(wire.read_tool_call, fields.get("tool_calls") or ())]
     except (LookupError, TypeError, AttributeError):
         raise Crashed("`tool_calls` should be a list of {name, arguments}.") from None
-    answer.kind = "ok" if answer.text.strip() or answer.tool_calls else "empty"
+    answer.finish_reason = str(fields.get("finish_reason") or fields.get("finishReason") or "") or None
+    answer.kind = wire.kind_of(answer)
     answer.served_model = str(fields.get("model") or "") or None
     answer.system_fingerprint = (
         str(fields.get("fingerprint") or fields.get("system_fingerprint") or "") or None
     )
     wire.read_usage(answer, fields.get("usage") or fields.get("tokenUsage"))
-    if isinstance(cost := fields.get("cost"), int | float) and 0 <= cost < math.inf:
-        answer.dollars = float(cost)
+    if "cost" in fields:
+        answer.dollars = wire.read_dollars(fields["cost"])
     return answer

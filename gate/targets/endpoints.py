@@ -1,8 +1,10 @@
 """An endpoint's address and key, from the environment."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from functools import cached_property
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from gate.errors import GateError
 from gate.suite.model import Endpoint
@@ -15,6 +17,28 @@ class Access:
     url: str
     key: str = field(repr=False)
     azure_api_version: str | None = None
+
+    @cached_property
+    def root(self) -> str:
+        """The address that each API's path follows. Azure's portal gives one API's whole address."""
+        root = re.sub(
+            r"(/chat/completions|/responses|/embeddings)?/*$", "", self.url.partition("?")[0], count=1
+        )
+        bare = self.is_azure and not re.search(r"/(openai|deployments/[^/]+|v1|models)$", root)
+        return f"{root}/openai" if bare else root
+
+    @cached_property
+    def query(self) -> dict[str, str]:
+        version = {"api-version": self.azure_api_version} if self.azure_api_version else {}
+        return dict(parse_qsl(urlsplit(self.url).query)) | version
+
+    @property
+    def is_azure(self) -> bool:
+        return "api-version" in self.query
+
+    def path(self, api_path: str, model: str) -> str:
+        by_deployment = self.is_azure and self.root.endswith("/openai") and api_path != "/responses"
+        return f"/deployments/{quote(model, safe='')}{api_path}" if by_deployment else api_path
 
     def model_name(self, name: str) -> str:
         """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""

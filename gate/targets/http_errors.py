@@ -9,10 +9,14 @@ from typing import Any
 from gate.checks.model import Answer, AnswerKind
 from gate.targets.failures import CallFailed, RateLimited, Rejected, Transient, Unusable
 
-OUT_OF_MONEY = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing_(hard|not)")
+OUT_OF_MONEY = re.compile(
+    r"insufficient[_ ](quota|credits|balance|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|usage[_ ]limit"
+    r"|billing_(hard|not)|budget[_ ](has been )?exceeded",
+    re.IGNORECASE,
+)
 TOO_LONG = re.compile(
     r"context[_ ](length|window|size)|maximum context|prompt is too long|string_above_max_length"
-    r"|exceeds the maximum number of tokens|maximum model length",
+    r"|exceeds the maximum number of tokens|maximum (model|prompt) length|reduce the length of the messages",
     re.IGNORECASE,
 )
 FILTERED = re.compile(
@@ -29,18 +33,27 @@ def interpret(
 ) -> Answer | CallFailed:
     """An Answer where the error is the side's own result, such as a prompt that is too long."""
     error = error_fields(body)
-    said = " ".join(str(error.get("message") or body or "no message").split())[:1000]
-    labels = f"{error.get('code')} {error.get('type')} {said}"
+    # OpenRouter keeps the words of the provider behind it in metadata.raw.
+    raw = error["metadata"].get("raw") if isinstance(error.get("metadata"), dict) else None
+    said = " ".join(f"{error.get('message') or body or 'no message'} {raw or ''}".split())[:1000]
+    details = str(error.get("details") or "")
+    labels = f"{error.get('code')} {error.get('type')} {said} {details}"
     message = f"The server answered {status}: {said}"
+    wait = _asked_wait(headers, details)
+    if status == 402 and wait is not None:  # too much is in flight for the credit that is left
+        return RateLimited(message, wait)
     if status == 402 or OUT_OF_MONEY.search(labels):
         return Unusable(f"{message} The account is out of credit or over its spending limit.")
+    if status == 413 and "rate_limit" in labels:  # Groq's, which may also mean more than a minute allows
+        return (Transient if said.startswith("Request too large") else RateLimited)(message, wait)
     if status in (400, 403, 413, 422) and (kind := _result_kind(status, labels)):
         return Answer(kind=kind, error=said, dollars=0.0)
     if status == 429 and said.startswith("Request too large"):  # more tokens than a whole minute allows
         return Rejected(message)
+
     should_retry = headers.get("x-should-retry")
     if should_retry == "true" or (should_retry != "false" and (status in (408, 409, 429) or status >= 500)):
-        return (RateLimited if status == 429 else Transient)(message, _asked_wait(headers))
+        return (RateLimited if status == 429 else Transient)(message, wait)
     if status in (401, 403):
         return Unusable(f"{message} Check the key, and that it may use this model.")
     if status in (404, 405) or UNKNOWN_MODEL.search(labels):
@@ -49,6 +62,8 @@ def interpret(
         return Unusable(
             f"The server redirects to {headers.get('location')}. Use that address as the base URL."
         )
+    if "tools" in params and re.search(r"/responses|Responses API", said):
+        return Unusable(f"{message} Set `api: responses` for this model.")
     if "max_tokens" in params and "max_completion_tokens" in said:
         return Unusable(f"{message} Rename max_tokens to max_completion_tokens under `params`.")
     blamed = [
@@ -59,11 +74,24 @@ def interpret(
     return Rejected(message)
 
 
+def status_within(body: Any) -> int | None:
+    """The status of an error that came inside a 200, as a router's may. None if the body holds no error."""
+    error = error_fields(body)
+    if not isinstance(error.get("message"), str):
+        return None
+    code = str(error.get("code"))
+    if re.fullmatch(r"[45]\d\d", code):
+        return int(code)
+    return 400 if _result_kind(400, f"{code} {error['message']}") else 502
+
+
 def error_fields(body: Any) -> Mapping[str, Any]:
     if isinstance(body, list) and body:
         body = body[0]
+    if isinstance(body, dict) and isinstance(body.get("choices"), list) and body["choices"]:
+        body = body.get("error") or body["choices"][0]
     if isinstance(body, dict):
-        body = body.get("error", body)
+        body = body.get("error") or body
     return body if isinstance(body, dict) else {"message": body}
 
 
@@ -73,7 +101,9 @@ def _result_kind(status: int, labels: str) -> AnswerKind | None:
     return "filtered" if FILTERED.search(labels) else "empty" if MALFORMED_OUTPUT.search(labels) else None
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
+def _asked_wait(headers: Mapping[str, str], details: str) -> float | None:
+    if delay := re.search(r"retryDelay\W+(\d+(\.\d+)?)s", details):  # Gemini's
+        return float(delay[1])
     for name, scale in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
             return float(value) * scale

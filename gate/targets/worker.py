@@ -1,4 +1,14 @@
-"""Calls the team's Python functions, one request a line. It runs as a script, in a process of its own."""
+"""Calls the team's Python functions, one request a line.
+
+It runs as a script on the team's own interpreter, so it needs only the standard library of Python 3.9.
+"""
+
+from __future__ import annotations
+
+import sys
+
+if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
+    del sys.path[0]  # this folder, whose modules would hide the team's
 
 import asyncio
 import importlib
@@ -6,7 +16,6 @@ import importlib.util
 import inspect
 import json
 import os
-import sys
 import time
 import traceback
 from functools import cache
@@ -40,14 +49,14 @@ def load_source(source: str) -> dict[str, Any]:
     return names
 
 
-def serve(request: dict[str, Any], runner: asyncio.Runner) -> dict[str, Any]:
+def serve(request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
     names = load_source(request["source"]) if "source" in request else load_file(request["file"])
     if request["name"] not in names:
         raise NameError(f"the file defines no function '{request['name']}'")
     started = time.perf_counter()
     result = names[request["name"]](*request["arguments"])
     if inspect.iscoroutine(result):
-        result = runner.run(result)
+        result = loop.run_until_complete(result)
     return {"result": result, "latency": time.perf_counter() - started}
 
 
@@ -78,13 +87,14 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    with asyncio.Runner() as runner:
-        for line in requests:
-            try:
-                reply = json.dumps(serve(json.loads(line), runner), default=plain)
-            except (Exception, SystemExit) as error:
-                reply = json.dumps(describe(error))
-            print(reply, file=replies, flush=True)
+    loop = asyncio.new_event_loop()  # one for all calls, as a client that the code keeps may be tied to it
+    asyncio.set_event_loop(loop)
+    for line in requests:
+        try:
+            reply = json.dumps(serve(json.loads(line), loop), default=plain)
+        except (Exception, SystemExit) as error:
+            reply = json.dumps(describe(error))
+        print(reply, file=replies, flush=True)
 
 
 if __name__ == "__main__":

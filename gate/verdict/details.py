@@ -138,6 +138,8 @@ def _example(same: list[Row], records: Records, length: int) -> Example:
     graded = records.at(row.grade_place) if row.grade_place and row.grade_place != row.place else call
     calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in call["tool_calls"])
     failed = [*_failures(graded.get("checks", ()))]
+    if row.score == 0 and not failed and row.kind != "ok":
+        failed = [f"{row.kind}: only a whole answer can pass"]
     if row.score is None:
         failed = [graded.get("check_error") or call["error"] or "The run stopped before this was graded."]
     return Example(

@@ -68,13 +68,13 @@ def overruns(ledger: SuiteLedger, limits: Limits) -> tuple[tuple[Overrun, ...], 
 def _per_case(ledger: SuiteLedger, rows: Mapping[Key, Row], measure: Measure) -> Floats:
     values: list[list[float]] = [[] for _ in ledger.suite.cases]
     for (case, _), row in regular_rows(ledger, rows).items():
-        if row.kind not in UNANSWERED and (value := measure(row)) is not None:
+        if row.kind not in UNANSWERED and row.latency and (value := measure(row)) is not None:
             values[case].append(value)
     return np.array([fmean(known) if known else math.nan for known in values])
 
 
 def timeline(rows: Sequence[Row]) -> tuple[Moment, ...]:
-    answered = [row for row in rows if row.kind not in UNANSWERED]
+    answered = [row for row in rows if row.kind not in UNANSWERED and (row.backend or row.kind == "ok")]
     if not answered:
         return ()
     start, end = min(row.at for row in answered), max(row.at for row in answered)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -11,11 +10,10 @@ from gate.stats.decision import decide
 from gate.stats.policy import Policy
 from gate.stats.results import Decision
 from gate.stats.sample import Sample
+from gate.suite.foreign_results.promptfoo import Output
 from gate.suite.results import to_sample
-from gate.verdict.details import named_cases, rank
+from gate.verdict.details import count_groups, named_cases, rank
 from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict, field_values
-
-MOST_MISSING = 0.2  # of the base's cases; more looks like an eval that crashed, not like a few deletions
 
 
 def judge_results(
@@ -24,17 +22,19 @@ def judge_results(
     sample, missing, added = to_sample(base, head, names)
     decision = decide(sample, policy, suites=1, live=False)
     problem = None
-    if missing > MOST_MISSING * (missing + len(sample.cases)) and decision.verdict != "hold":
-        decision = replace(decision, verdict="error", outcome="not-evaluated")
+    if missing and decision.doubt == "lost-calls":
         problem = (
-            f"{missing} of the {missing + len(sample.cases)} cases in {names[0]} have no partner in "
-            f"{names[1]}, so the rest can't speak for the suite. Run the same cases on both sides."
+            f"{missing} of the {len(sample.cases)} cases in {names[0]} have no partner in {names[1]}, "
+            "and count as lost calls. Run the same cases on both sides."
         )
+    elif decision.doubt == "lost-calls" and isinstance(head, Output):
+        problem = "A provider's error counts as lost, and so does a pass under edited assertions."
     suite = SuiteVerdict(
         **field_values(decision),
         name="results",
         fingerprints_sent=any(sample.backends),
         problem=problem,
+        groups=count_groups(sample.cases),
         unpaired=missing + added,
         details=_details(sample, decision),
     )

@@ -1,8 +1,10 @@
 """The verdict on a suite that was run."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from statistics import fmean
 
+from gate.sampling.counting import as_counted, is_failure
 from gate.sampling.ledger import SIDES, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.sampling.manifest import Manifest
@@ -14,24 +16,26 @@ from gate.stats.scores import summarize
 from gate.verdict import facts
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.model import Edits, SuiteVerdict, field_values
+from gate.verdict.soundness import cached, mostly_fails
 
 MOST_LOST = 0.1  # of the calls of a new suite that still counts as measured
-CODE_FAILURES = ("crashed", "timed-out")
 
 
 def judge_measured(
     listed: SuiteVerdict, ledger: SuiteLedger, manifest: Manifest, records: Records
 ) -> SuiteVerdict:
     """`listed` holds what was known before any call."""
-    logged = ledger.suite
+    logged, ledger = ledger.suite, as_counted(ledger)
     sample = to_sample(ledger, logged.indices(added=False))
     decision, problem = _decide(ledger, sample, manifest, records)
     overruns, unknown = facts.overruns(ledger, manifest.limits) if decision.delta else ((), [])
     if overruns:
         decision = replace(decision, verdict="hold", rules=(*decision.rules, "limit"))
-    elif unknown and decision.verdict == "pass":
+    unchecked = (
+        unknown and f"`limits.{unknown[0]}` can't be checked without token counts and, for cost, a price."
+    )
+    if decision.verdict == "pass" and (problem := logged.untried or unchecked or None):
         decision = replace(decision, verdict="error", outcome="not-evaluated")
-        problem = f"`limits.{unknown[0]}` can't be checked without token counts and, for cost, a price."
     rows = [row for side in SIDES for row in ledger.rows[side].values()]
     base_rows, head_rows = (facts.regular_rows(ledger, ledger.rows[side]).values() for side in SIDES)
     return replace(
@@ -54,8 +58,13 @@ def _decide(
 ) -> tuple[Decision, str | None]:
     state = ledger.suite.state
     stopped = ledger.stop
-    problem = " ".join(filter(None, (ledger.suite.problem, stopped))) or crash_problem(ledger, records)
-    if state == "changed" and (not problem or (stopped and _runs_are_whole(sample))):
+    if ledger.head_failed:
+        return Decision(
+            verdict="hold", outcome="regressed", rules=("no-answer",), cases=len(sample.cases)
+        ), stopped
+    unsound = mostly_fails(ledger, records) or cached(ledger)
+    problem = " ".join(filter(None, (ledger.suite.problem, stopped))) or unsound
+    if state == "changed" and (not problem or (not unsound and stopped and _runs_are_whole(sample))):
         decision = decide(sample, manifest.policy, suites=manifest.changed_suites)
         # A hold that whole runs had settled stands, even if the repeats that name its cases were cut short.
         if not problem or decision.verdict == "hold":
@@ -64,7 +73,7 @@ def _decide(
         problem = problem or _unmeasured(ledger, sample, records)
     passes = state == "new" and not problem
     # Any other run that was cut short has no score worth showing.
-    base_broken = state != "new" and not any(_is_answer(row) for row in ledger.rows["base"].values())
+    base_broken = state != "new" and _is_broken(ledger.rows["base"].values())
     head = summarize(sample.head) if passes or base_broken else None
     alone = Decision(
         verdict="pass" if passes else "error",
@@ -81,14 +90,14 @@ def _unmeasured(ledger: SuiteLedger, sample: Sample, records: Records) -> str | 
     if sample.head.lost > MOST_LOST * sample.head.case.size:
         lost = f"{sample.head.lost:,} of {sample.head.case.size:,} calls"
         return f"{lost} got no score. {_last_loss(ledger, records)}"
-    rows = ledger.rows["head"]
-    if all(row.kind in ("filtered", "too-long", "lost") for row in rows.values()):
-        return f"No call was answered. {records.at(rows[min(rows)].place)['error'] or ''}".strip()
+    if not sample.head.answered().score.any():
+        return "The new suite passes no case, so it could show no drop. Check its expected values."
     return None
 
 
-def _is_answer(row: Row) -> bool:
-    return row.score is not None and row.kind not in CODE_FAILURES
+def _is_broken(base: Iterable[Row]) -> bool:
+    failed = [is_failure(row) for row in base if row.score is not None]
+    return not failed or 2 * sum(failed) > len(failed)
 
 
 def _runs_are_whole(sample: Sample) -> bool:
@@ -97,17 +106,6 @@ def _runs_are_whole(sample: Sample) -> bool:
     return (
         runs >= 2 and base.run.size == head.run.size == runs * len(sample.cases) and not base.lost + head.lost
     )
-
-
-def crash_problem(ledger: SuiteLedger, records: Records) -> str | None:
-    """Code that never ran is no yardstick. A head that always crashes against a sound base is simply held."""
-    side = "base" if ledger.suite.state == "changed" else "head"
-    rows = ledger.rows["base"] or ledger.rows["head"]
-    if not rows or any(row.kind not in CODE_FAILURES for row in rows.values()):
-        return None
-    error = records.at(rows[min(rows)].place)["error"]
-    hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
-    return f"The {side}'s code failed on every case. {error}{hint}"
 
 
 def _last_loss(ledger: SuiteLedger, records: Records) -> str | None:

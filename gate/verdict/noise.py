@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from gate.sampling.counting import as_counted
 from gate.sampling.ledger import Ledger, Row, SuiteLedger
 from gate.sampling.log import Records
 from gate.sampling.samples import to_sample
@@ -12,21 +13,23 @@ from gate.stats.policy import Policy
 from gate.verdict import facts
 from gate.verdict.details import case_details
 from gate.verdict.from_log import spend
-from gate.verdict.measured import crash_problem
 from gate.verdict.model import NoiseReport, SuiteNoise
+from gate.verdict.soundness import cached, mostly_fails
 
 LONG_ANSWER = 80  # characters
 
 
 def measure(ledger: Ledger) -> NoiseReport:
     with Records() as records:
-        suites = tuple(_suite(suite, ledger.manifest.policy, records) for suite in ledger.suites.values())
+        suites = tuple(
+            _suite(as_counted(suite), ledger.manifest.policy, records) for suite in ledger.suites.values()
+        )
     return NoiseReport(calls=ledger.totals.calls, spend=spend(ledger), suites=suites)
 
 
 def _suite(ledger: SuiteLedger, policy: Policy, records: Records) -> SuiteNoise:
     logged, rows = ledger.suite, ledger.rows["head"]
-    if problem := ledger.stop or crash_problem(ledger, records):
+    if problem := ledger.stop or mostly_fails(ledger, records) or cached(ledger):
         return SuiteNoise(name=logged.name, noise=None, problem=problem)
     sample = to_sample(ledger, range(len(logged.cases)))
     noise = measure_noise(sample.cases, sample.backends, sample.head, policy)

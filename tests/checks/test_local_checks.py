@@ -73,8 +73,8 @@ def apply(tmp_path):
         ("tool-call: f", calling("f", "{}"), calling("g", "{}")),
         ("tool-call: f\narguments: {n: 2}", calling("f", '{"n": 2, "m": 1}'), calling("f", '{"n": 3}')),
         ("tool-call: f\narguments: {n: 2}", calling("f", '{"n": 2.0}'), calling("f", '{"n": 2')),
-        ("max-tokens: 5", Answer(output_tokens=5), Answer(output_tokens=6)),
-        ("max-latency: 1.5", Answer(latency=1.5), Answer(latency=1.6)),
+        ("max-tokens: 5", Answer(text="a", output_tokens=5), Answer(text="a", output_tokens=6)),
+        ("max-latency: 1.5", Answer(text="a", latency=1.5), Answer(text="a", latency=1.6)),
     ],
 )
 def test_each_check_and_its_negation(apply, check, passing, failing):

@@ -83,6 +83,7 @@ def listed(*systems):
         ({"prompts": ["One", "Two"]}, {"prompts": ["New", "One", "Two"], "failing": "New"}, "pass", 40),
         ({"prompts": ["One", "Two"]}, {"prompts": ["Too", "One"], "failing": "Too"}, "hold", 40),
         ({"q": False}, {"q": False, "expected": "edited", "failing": "m"}, "hold", 20),
+        ({}, {"expected": "loosened"}, "error", 0),
         ({"system": "Think"}, {"system": "Guess", "failing": "m"}, "hold", 20),
         (listed("Think", "Muse"), listed("Guess", "Muse"), "pass", 20),
     ],
@@ -92,7 +93,7 @@ def test_promptfoo_results_pair_across_both_files(base, head, verdict, cases):
     assert (suite.verdict, suite.cases) == (verdict, cases)
 
 
-@pytest.mark.parametrize(("kept", "score", "verdict"), [(15, 1, "error"), (16, 1, "pass"), (9, 0, "hold")])
+@pytest.mark.parametrize(("kept", "score", "verdict"), [(16, 1, "error"), (19, 1, "pass"), (9, 0, "hold")])
 def test_a_head_that_lacks_many_cases_cannot_pass(kept, score, verdict):
     def rows(cases, score):
         return [{"case": case, "run": run, "score": score} for case in range(cases) for run in (1, 2, 3)]

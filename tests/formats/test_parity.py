@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.promptfoo_parity import run_gate
+from benchmarks.promptfoo_parity import as_the_gate_grades, run_gate
 
 CONFIGS = Path(__file__).with_name("configs")
 
@@ -13,7 +13,7 @@ CONFIGS = Path(__file__).with_name("configs")
 @pytest.mark.parametrize("name", ["assertions", "requests", "tables"])
 def test_requests_and_grades_equal_promptfoos(name, model, repo):
     passes, bodies, refusal = run_gate(CONFIGS / name / "promptfooconfig.yaml", model, repo)
-    recorded = json.loads((CONFIGS / name / "recorded.json").read_text())
+    recorded = as_the_gate_grades(json.loads((CONFIGS / name / "recorded.json").read_text()))
     assert refusal is None
     assert [bodies[key] for key in passes if passes[key] != recorded.get(key)] == []
     assert passes == recorded

@@ -121,10 +121,10 @@ def test_reordering_prompts_changes_nothing(gate, model):
     assert (result.status, model.requests) == (0, [])
 
 
-@pytest.mark.parametrize(("questions", "status"), [("abc", 2), ("xyz", 0)])
-def test_prompt_text_that_differs_by_test_cannot_all_change_unseen(gate, questions, status):
+@pytest.mark.parametrize(("words", "questions", "status"), [("Think badly of", "abc", 1), ("Name", "xyz", 0)])
+def test_prompt_text_that_differs_by_test_cannot_all_change_unseen(gate, words, questions, status):
     def tests(word, questions):
         return [TESTS[0] | {"vars": {"q": q, "system": f"{word} {q}"}} for q in questions]
 
     base = {"prompts": ["{{ system }} {{ q }}"], "tests": tests("Think of", "abc")}
-    assert gate(base, {"tests": tests("Think badly of", questions)}).status == status
+    assert gate(base, {"tests": tests(words, questions)}).status == status

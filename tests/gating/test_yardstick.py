@@ -124,9 +124,20 @@ def test_a_new_suite_that_could_not_be_measured_does_not_pass(repo, model, cli, 
     assert cli("run").status == 2
 
 
-def test_a_group_column_that_blinds_the_gate_is_named(gate):
-    rows = cases(range(30), "id,text,label,group", "c{0},ticket {0},team{0},billing")
-    assert "30 cases count as 1" in gate({"prompt.md": REWORDED}, base={"cases.csv": rows}).comment
+@pytest.mark.parametrize("groups", [2, 5, 12])
+def test_a_few_groups_do_not_switch_the_test_off(gate, model, groups):
+    def answer(request):
+        number, changed = suites.ticket(request), "Please" in request.text
+        wrong = 1 <= number < 20 if changed else number == 0
+        return "unsure" if wrong else f"team{number}"
+
+    model.answer = answer
+    rows = "id,text,label,group\n" + "".join(
+        f"c{n},ticket {n},team{n},g{n * groups // 200}\n" for n in range(200)
+    )
+    result = gate({"prompt.md": REWORDED}, base={"cases.csv": rows})
+    assert result.status == 1
+    assert f"only {groups} groups" in result.comment
 
 
 def test_a_renamed_column_still_gets_the_bases_values(gate):

@@ -61,6 +61,7 @@ EXPECTED = {
     "range": ("Hold: triage fell 8.0 points, and its best run is below the base's worst", "🛑 worse", "├"),
     "answer-leak": ("Hold: the prompt of triage now reads the expected answer", None, "now reads label"),
     "limit": ("Hold: cost rose 42% per case in triage, past its limit", "🛑 over a limit", "limit is 20%"),
+    "no-answer": ("Hold: with this change, triage gives no answers", None, "failed"),
     "removed": ("Hold: triage was removed", None, "needs a maintainer's acceptance"),
     "confounded": (
         "Hold: triage fell 8.0 points, but the two sides ran on different backends",
@@ -197,7 +198,7 @@ def test_scores_between_pass_and_fail_show_their_mean():
 
 
 def test_cases_that_only_one_side_has_are_counted():
-    assert "Left out: 3 cases" in rendered("single-run").unfolded
+    assert "results for 3 cases" in rendered("single-run").unfolded
 
 
 def test_flaky_cases_are_kept_apart_from_broken_ones():

@@ -179,6 +179,9 @@ SCENARIOS = {
         unscored("hold", "not-evaluated", rules=("answer-leak",), edits=Edits(leaked=("label",)))
     ),
     "limit": verdict(held("limit", overruns=(Overrun("cost", 0.42, 0.2),), head_facts=facts(dollars=9.1e-5))),
+    "no-answer": verdict(
+        unscored("hold", "regressed", rules=("no-answer",), problem="The head's `setup` failed.")
+    ),
     "removed": verdict(unscored("hold", "removed", rules=("removed",))),
     "confounded": verdict(held("across-cases", outcome="confounded", backends="differed", **numbers())),
     "improved": verdict(

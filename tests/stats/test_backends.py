@@ -24,8 +24,19 @@ def test_uneven_routing_is_not_blamed_on_the_prompt():
     base, head = map(scores_on, on)
     assert compare(base, head).verdict == "hold"
     decision = compare(base, head, on=on)
-    assert (decision.verdict, decision.delta.mean, decision.broke) == ("pass", 0, ())
-    assert decision.base.mean == decision.head.mean
+    assert (decision.verdict, decision.broke, decision.cases) == ("pass", (), 200)
+    assert abs(decision.delta.mean) < 0.02 < decision.base.mean - decision.head.mean
+
+
+def test_a_backend_that_the_base_hardly_met_excuses_nothing():
+    on = routed(0.03, 1), routed(0.33, 2)
+    assert compare(1.0 - on[0], 1.0 - on[1], on=on).verdict == "hold"
+
+
+def test_cases_that_only_the_head_sends_to_a_shared_backend_stay_in_the_score():
+    on = tuple(np.repeat(np.arange(40)[:, None] >= first, 5, axis=1).astype(int) for first in (30, 14))
+    decision = compare(steady(40), 1.0 - (on[1] - on[0]), on=on)
+    assert (decision.verdict, decision.cases, decision.delta.mean) == ("hold", 40, -0.4)
 
 
 def test_a_swap_between_two_runs_gives_two_rows_and_keeps_a_floor():

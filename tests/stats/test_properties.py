@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
+from gate.stats.backends import route
 from gate.stats.decision import decide
 from gate.stats.noise import measure_noise
 from gate.stats.policy import Policy
@@ -72,9 +73,12 @@ def test_the_names_and_order_of_cases_do_not_change_the_verdict(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_swapping_the_sides_negates_the_difference(seed):
     sample, policy = untidy(seed)
-    forth, back = judge(sample, policy), judge(replace(sample, base=sample.head, head=sample.base), policy)
-    assert (back.base, back.head, back.cases_up) == (forth.head, forth.base, forth.cases_down)
-    assert (back.delta and back.delta.mean) == (forth.delta and -forth.delta.mean)
+    swapped = replace(sample, base=sample.head, head=sample.base)
+    forth, back = judge(sample, policy), judge(swapped, policy)
+    assert (back.base, back.head) == (forth.head, forth.base)
+    if not route(sample).handicaps and not route(swapped).handicaps:  # which only the base may show
+        assert back.cases_up == forth.cases_down
+        assert (back.delta and back.delta.mean) == (forth.delta and -forth.delta.mean)
 
 
 def leaves(value):
@@ -104,7 +108,8 @@ def test_the_numbers_agree_with_the_verdict(seed):
     for part in (decision, *decision.tags, *decision.fingerprints) if decision.delta else ():
         assert -1 <= part.delta.low <= part.delta.mean <= part.delta.high <= 1
         assert part.delta.low < part.delta.high
-        assert part.delta.mean == pytest.approx(part.head.mean - part.base.mean, abs=1e-9)
+        if not route(sample).handicaps:
+            assert part.delta.mean == pytest.approx(part.head.mean - part.base.mean, abs=1e-9)
         assert part.base.min <= part.base.mean <= part.base.max
     if decision.verdict != "error" and policy.rule == "paired":
         assert ("across-cases" in decision.rules) == (decision.delta.high < -policy.tolerance / 100)

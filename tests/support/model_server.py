@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -25,9 +26,9 @@ class Request:
 
 @dataclass
 class Reply:
-    """A raw response. A body of None drops the connection."""
+    """A raw response. A body of None drops the connection, and a function writes to it directly."""
 
-    body: dict | list | str | None
+    body: dict | list | str | Callable | None
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -84,8 +85,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.model.requests.append(request)
         reply = self.server.model.answer(request)
         reply = reply if isinstance(reply, Reply) else completion(reply)
-        if reply.body is None:
+        if reply.body is None or callable(reply.body):
             self.close_connection = True
+            if reply.body:
+                reply.body(self.wfile)
             return
         data = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)

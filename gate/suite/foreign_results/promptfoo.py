@@ -49,19 +49,29 @@ class Output(list[Row]):
         prompts = _axis(*(side._prompts for side in sides))
         providers = _axis(*({provider: provider for _, provider in side._columns} for side in sides))
         tests = _test_names(*([*dict.fromkeys(side._tests)] for side in sides))
-        for side, *names in zip(sides, prompts, providers, tests, strict=True):
-            side._name(*names)
+        base_tests = {name: test for test, name in tests[0].items()}
+        for index, side in enumerate(sides):
+            side._name(prompts[index], providers[index], tests[index], base_tests)
 
-    def _name(self, prompts: dict[Any, str], providers: dict[Any, str], tests: dict[Any, str]) -> None:
+    def _name(
+        self,
+        prompts: dict[Any, str],
+        providers: dict[Any, str],
+        tests: dict[Any, str],
+        base: dict[str, _Test],
+    ) -> None:
         self.clear()
         runs: Counter[str] = Counter()
         for result, test in zip(self._results, self._tests, strict=True):
             label, provider = self._columns[result["promptIdx"]]
             case, tags = tests[test], tags_of(result["testCase"].get("metadata"))
+            # A pass under other assertions says nothing of the base's, so it counts as lost.
+            loosened = not _asserts_all_of(test, base.get(case, test))
+            score = None if loosened and _score(result) else _score(result)
             if column := " @ ".join(filter(None, (prompts[label], providers[provider]))):
                 case, tags = f"{column} | {case}", [*tags, column]
             runs[case] += 1
-            self.append({"case": case, "run": runs[case], "score": _score(result), "tags": tags})
+            self.append({"case": case, "run": runs[case], "score": score, "tags": tags})
 
 
 def _shared_vars(config: Any) -> list[tuple[str, str]]:
@@ -94,7 +104,9 @@ def _test(test: Any, shared: list[tuple[str, str]], checkout: str | None) -> _Te
     written = sorted((test.get("vars") or {}).items())
     given = tuple((name, portable(as_text(value))) for name, value in written if not name.startswith("__"))
     own = tuple(var for var in given if not is_shared(*var))
-    return _Test(given, own, portable(json.dumps(test.get("assert"), sort_keys=True)))
+    return _Test(
+        given, own, portable(json.dumps([test.get("assert") or [], test.get("threshold")], sort_keys=True))
+    )
 
 
 def _axis(base: dict[str, str], head: dict[str, str]) -> tuple[dict[Any, str], dict[Any, str]]:
@@ -128,6 +140,13 @@ def _test_names(base: Sequence[_Test], head: Sequence[_Test]) -> tuple[dict[Any,
     ]
     old, new = names(base), names(head)
     return old, new | {head[right]: old[base[left]] for left, right in partners_by(keys, base, head).items()}
+
+
+def _asserts_all_of(test: _Test, other: _Test) -> bool:
+    if test.assertions == other.assertions:
+        return True
+    (own, threshold), (others, other_threshold) = (json.loads(each.assertions) for each in (test, other))
+    return threshold is None is other_threshold and all(assertion in own for assertion in others)
 
 
 def _grader_failed(part: Any) -> bool:

@@ -136,4 +136,5 @@ class CaseReader:
             variables=variables,
         )
         remote = bool(reader.models) or any(leaf.type == "python" for leaf in spec.leaves())
-        return Check(KIND, spec, remote=remote, models=tuple(reader.models))
+        empty = any((leaf.type, leaf.value, leaf.negate) == ("equals", "", False) for leaf in spec.leaves())
+        return Check(KIND, spec, remote=remote, models=tuple(reader.models), expects_empty=empty)

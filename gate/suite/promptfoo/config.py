@@ -13,6 +13,7 @@ from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate
 from gate.suite.model import Case, ChatTarget, CodeTarget, Config, Suite
 from gate.suite.promptfoo.cases import CaseReader, Listed, too_many, with_sharing
+from gate.suite.promptfoo.parameters import unsent
 from gate.suite.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
 from gate.suite.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers
 from gate.suite.promptfoo.shapes import Number, Shape, checked, unsupported
@@ -223,6 +224,7 @@ def _suite(
         cases=tuple(_behind(case, prompt, provider, params) for case in cases),
         where=where,
         graded_columns=graded,
+        unsent={} if provider.is_python else unsent({**provider.config, **config}, params),
         case_files=tuple(sorted({case.where.file for case in cases} - {source.config})),
         files=(*dict.fromkeys(files),),
     )

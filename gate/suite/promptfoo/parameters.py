@@ -83,6 +83,28 @@ def parameters(api: str, model: str, config: Mapping[str, Any]) -> dict[str, Any
     return {name: value for name, value in params.items() if value is not None}
 
 
+def unsent(config: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that promptfoo leaves out of this model's requests."""
+    sent = {**params.get("text", {}), "reasoning_effort": params.get("reasoning", {}).get("effort"), **params}
+    names = (
+        "reasoning_effort",
+        "reasoning",
+        "verbosity",
+        "temperature",
+        "top_p",
+        "max_tokens",
+        "max_completion_tokens",
+    )
+    caps = [params.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
+    return {
+        name: config[name]
+        for name in names
+        if config.get(name) is not None
+        and sent.get(name) is None
+        and not (name.startswith("max") and config[name] in caps)
+    }
+
+
 def _chat(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dict[str, Any]:
     params = {name: config[name] for name in _CHAT_AS_WRITTEN if config.get(name) not in (None, [], "")}
     if reasons:

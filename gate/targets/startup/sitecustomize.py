@@ -1,0 +1,92 @@
+"""Makes every Python that the team's code starts import its own side's files, never the checkout's.
+
+Python runs this at start-up, since its folder is on PYTHONPATH. It must work on any Python 3.8 or later.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import get_ident
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+CHECKOUT = os.environ.get("EVALVERDICT_CHECKOUT", "") + os.sep
+COPY = os.environ.get("EVALVERDICT_COPY", "") + os.sep
+INSTALLED = os.sep + "site-packages" + os.sep
+
+
+class OwnCopyFinder:
+    """Asks the other finders, and swaps a file that came from the checkout for the copy's."""
+
+    def __init__(self) -> None:
+        self._installed: dict[str, set[str]] = {}
+        self._asking: set[tuple[int, str]] = set()
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        question = get_ident(), name
+        if question in self._asking:  # another import hook is asking all finders in turn
+            return None
+        self._asking.add(question)
+        try:
+            finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        finally:
+            self._asking.discard(question)
+        own = self._own(os.path.realpath(spec.origin)) if spec and spec.has_location and spec.origin else None
+        if own is None:
+            return spec
+        from importlib.util import spec_from_file_location
+
+        return spec_from_file_location(name, own)
+
+    def _own(self, file: str) -> str | None:
+        packages, installed, module = file.rpartition(INSTALLED)
+        if file.startswith(COPY):
+            return None
+        if installed:
+            return _source_of(module) if module in self._from_checkout(packages + installed) else None
+        own = COPY + file[len(CHECKOUT) :]
+        return own if file.startswith(CHECKOUT) and os.path.exists(own) else None
+
+    def _from_checkout(self, packages: str) -> set[str]:
+        """The files that `pip install .` put in this folder."""
+        if packages not in self._installed:
+            files = self._installed[packages] = set()
+            for name in os.listdir(packages):
+                url = _text(f"{packages}{name}/direct_url.json").partition('"file://')[2].partition('"')[0]
+                if url and (url.replace("%20", " ") + os.sep).startswith(CHECKOUT):
+                    files.update(line.split(",")[0] for line in _text(f"{packages}{name}/RECORD").split("\n"))
+        return self._installed[packages]
+
+
+def _text(file: str) -> str:
+    try:
+        with open(file, encoding="utf-8") as opened:
+            return opened.read()
+    except OSError:
+        return ""
+
+
+def _source_of(module: str) -> str | None:
+    found = (
+        os.path.join(folder, module) for folder, _, _ in os.walk(COPY) if INSTALLED not in folder + os.sep
+    )
+    return min(filter(os.path.isfile, found), key=len, default=None)
+
+
+def _run_the_one_that_this_hides() -> None:
+    from importlib.machinery import PathFinder
+
+    others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    hidden = PathFinder.find_spec("sitecustomize", others)
+    if hidden and hidden.origin:
+        exec(compile(_text(hidden.origin), hidden.origin, "exec"), {"__file__": hidden.origin})
+
+
+if __name__ == "sitecustomize" and os.sep != COPY:
+    sys.meta_path.insert(0, OwnCopyFinder())
+    _run_the_one_that_this_hides()

@@ -1,0 +1,73 @@
+"""What must be so before a suite's scores can earn a pass."""
+
+from collections import Counter, defaultdict
+
+from gate.sampling.counting import is_failure
+from gate.sampling.ledger import Row, SuiteLedger
+from gate.sampling.log import Records
+from gate.suite.changes import Side
+
+CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
+FIXES = {
+    "cut-off": "were cut off. Raise the token limit under `params`.",
+    "too-long": "had too long a prompt. Shorten it, or use a model with more context.",
+    "filtered": "were stopped by a content filter. Change the filter's settings, or leave those cases out.",
+    "refused": "were refused. Mend the prompt, or leave those cases out.",
+    "empty": 'had an empty answer. Mend the prompt, or check for it with `equals: ""`.',
+    "timed-out": "timed out. Mend the code, or raise the suite's `timeout`.",
+    "crashed": "crashed. Mend the code, or install what it needs with `setup`.",
+}
+
+
+def mostly_fails(ledger: SuiteLedger, records: Records) -> str | None:
+    """A base that mostly gives no answer measures nothing. Nor does a new suite."""
+    side: Side = "base" if ledger.suite.state == "changed" else "head"
+    rows = [row for _, row in sorted(ledger.rows[side].items()) if row.score is not None and not row.extra]
+    failures = [row for row in rows if is_failure(row)]
+    if 2 * len(failures) <= len(rows):
+        return None
+    ((kind, _),) = Counter(row.kind for row in failures).most_common(1)
+    error = records.at(next(row.place for row in failures if row.kind == kind))["error"] or ""
+    hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
+    share = f"{len(failures):,} of the {side}'s {len(rows):,} calls"
+    return f"{share} gave no answer, so the suite measures nothing. Most {FIXES[kind]} {error}{hint}".strip()
+
+
+def cached(ledger: SuiteLedger) -> str | None:
+    """Repeats from a cache show no noise, so chance differences between the sides look real."""
+    cases_with_id = defaultdict(set)
+    for rows in ledger.rows.values():
+        for (case, _), row in rows.items():
+            cases_with_id[row.id_hash].add(case)
+    signs: Counter[str | None] = Counter()
+    for rows in ledger.rows.values():
+        earlier: dict[int, list[Row]] = defaultdict(list)
+        for (case, _), row in sorted(rows.items()):
+            if earlier[case]:
+                # Some servers use one id for everything, which is no cache.
+                own_id = len(cases_with_id[row.id_hash]) == 1 < len(cases_with_id)
+                signs[_sign_of_cache(row, earlier[case], own_id)] += 1
+            earlier[case].append(row)
+    repeats, hits = signs.total(), signs.total() - signs.pop(None, 0)
+    if hits < max(CACHED_SHARE * repeats, 2):
+        return None
+    return (
+        f"A cache answered {hits:,} of {repeats:,} repeats ({signs.most_common(1)[0][0]}), so the noise "
+        "can't be measured. Turn the gateway's cache off for this key. For LiteLLM, put "
+        "`cache: {no-cache: true}` under `params`."
+    )
+
+
+def _sign_of_cache(row: Row, earlier: list[Row], own_id: bool) -> str | None:
+    if row.cache:
+        return f"the header {row.cache} says so"
+    same = [other for other in earlier if other.answer_hash == row.answer_hash]
+    if own_id and row.id_hash and any(other.id_hash == row.id_hash for other in same):
+        return "they have the id of an earlier reply"
+    if any({bool(row.input_tokens), bool(other.input_tokens)} == {True, False} for other in same):
+        return (
+            "they used no tokens"
+            if 0 in (row.input_tokens, *(other.input_tokens for other in same))
+            else None
+        )
+    return None

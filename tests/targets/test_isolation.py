@@ -1,0 +1,252 @@
+"""Each side runs its own code, with its own dependencies, and leaves nothing behind."""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import suites
+from tests.support.command import clean_env
+from tests.support.repo import Repo
+
+GOOD = "def label(text):\n    return 'team' + text.split()[1]\n"
+BAD = "def label(text):\n    return 'unsure'\n"
+APP = """\
+import json, sys
+from rules import label
+
+def answer(case):
+    return label(case["text"])
+
+if __name__ == "__main__":
+    print(json.dumps(answer(json.load(sys.stdin))))
+"""
+
+
+def suite(target="python: app.py:answer", more="", count=4):
+    config = suites.config(suite=more).replace("model: gpt-4o-mini\n    prompt: prompt.md", target)
+    return {"evalverdict.yml": config, "app.py": APP, "cases.csv": suites.cases(range(count))}
+
+
+def scores(result):
+    return result.suite["base"]["mean"], result.suite["head"]["mean"]
+
+
+def test_two_suites_never_share_modules(gate):
+    names = ("billing", "search")
+    entry = (
+        "  {0}: {{python: '{0}/app/main.py:answer', cases: cases.csv, checks: [equals: '{{{{ label }}}}']}}\n"
+    )
+    files = {"evalverdict.yml": "suites:\n" + "".join(map(entry.format, names))}
+    for name in names:
+        main = APP.replace("from rules", "from app.rules")
+        files |= {f"{name}/app/__init__.py": "", f"{name}/app/main.py": main, f"{name}/app/rules.py": GOOD}
+    result = gate({"search/app/rules.py": BAD}, "--concurrency", "1", base=files)
+    assert [suite["head"]["mean"] for suite in result.verdict["suites"]] == [1, 0]
+
+
+@pytest.fixture
+def venv(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    return tmp_path / "venv/bin/python", next(tmp_path.glob("venv/lib/*/site-packages"))
+
+
+@pytest.mark.parametrize("target", ["command: [{0}, app.py]", "python: app.py:answer\n    interpreter: {0}"])
+@pytest.mark.parametrize("install", ["editable", "copied"])
+def test_the_base_does_not_import_the_head_through_an_install(gate, repo, venv, target, install):
+    python, packages = venv
+    if install == "editable":
+        (packages / "core.pth").write_text(f"{repo.path}/libs/core\n")
+    else:
+        (packages / "rules.py").write_text(BAD)
+        (packages / "core-1.dist-info").mkdir()
+        (packages / "core-1.dist-info/RECORD").write_text("rules.py,,\n")
+        (packages / "core-1.dist-info/direct_url.json").write_text(
+            f'{{"url": "file://{repo.path}/libs/core"}}'
+        )
+    base = suite(target.format(python)) | {"libs/core/rules.py": GOOD}
+    assert scores(gate({"libs/core/rules.py": BAD}, base=base)) == (1, 0)
+
+
+def test_a_variable_that_points_into_the_checkout_follows_each_side(gate, repo):
+    app = "import os, sys\nsys.path.append(os.environ['LIB'])\n" + APP
+    base = suite(f"command: [{sys.executable}, -S, app.py]") | {"app.py": app, "lib/rules.py": GOOD}
+    assert scores(gate({"lib/rules.py": BAD}, base=base, LIB=str(repo.path / "lib"))) == (1, 0)
+
+
+@pytest.mark.parametrize("route", ["NODE_PATH", "link", "command"])
+def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
+    modules = repo.path / "node_modules"
+    (modules / "@acme").mkdir(parents=True)
+    (modules / "@acme/core").symlink_to("../../packages/core")
+    script = {"link": 'ln -sfn "$MODULES" node_modules; ', "command": "test -d $WORKSPACE/packages; "}.get(
+        route, ""
+    )
+    base = suite("command: [sh, -c, '" + script + 'echo \\"team0\\"' + "']", count=1)
+    base |= {".gitignore": "node_modules", "packages/core/index.js": "1"}
+    env = {"NODE_PATH": str(modules)} if route == "NODE_PATH" else {}
+    if route == "link":
+        base["run.sh"] = script + 'echo \\"team0\\"'
+        base["evalverdict.yml"] = suite("command: sh run.sh")["evalverdict.yml"]
+    result = gate(
+        {"packages/core/index.js": "2"},
+        "--concurrency",
+        "1",
+        base=base,
+        MODULES=str(modules),
+        WORKSPACE=str(repo.path),
+        **env,
+    )
+    assert (result.status, "setup: npm ci" in result.suite["problem"]) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        ({"requirements.txt": "rules==2"}, 2),
+        ({"requirements.txt": "rules==2", "README.md": "Bumped."}, 2),
+        ({"requirements.txt": "rules==2", "rules.py": BAD}, 1),
+        ({"pyproject.toml": "[project]\ndependencies = ['rules']"}, 2),
+        ({"requirements.txt": "# Pinned.\nrules==1", "pyproject.toml": "[tool.ruff]\nline-length = 99"}, 0),
+        ({"web/package-lock.json": "{}"}, 0),
+    ],
+)
+def test_a_change_of_packages_that_is_not_installed_never_passes(gate, head, status):
+    result = gate(head, base=suite() | {"rules.py": GOOD, "requirements.txt": "rules==1"})
+    assert (result.status, "`setup`" in (result.suite["problem"] or "")) == (status, status == 2)
+
+
+def wheel(folder, version, code):
+    with zipfile.ZipFile(folder / f"rules-{version}-py3-none-any.whl", "w") as file:
+        file.writestr("rules.py", code)
+        file.writestr(
+            f"rules-{version}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: rules\nVersion: {version}"
+        )
+        file.writestr(
+            f"rules-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any"
+        )
+        file.writestr(f"rules-{version}.dist-info/RECORD", "")
+
+
+def test_setup_installs_each_sides_own_packages(gate, tmp_path):
+    wheel(tmp_path, 1, GOOD)
+    wheel(tmp_path, 2, BAD)
+    base = suite(more=f"setup: pip install --no-index --find-links {tmp_path} -r requirements.txt")
+    assert scores(gate({"requirements.txt": "rules==2"}, base=base | {"requirements.txt": "rules==1"})) == (
+        1,
+        0,
+    )
+    assert subprocess.run([sys.executable, "-Ic", "import rules"], capture_output=True).returncode
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "status"), [("", "echo Oh no; exit 1", 1), ("echo Oh no; exit 1", "", 2)]
+)
+def test_a_setup_that_fails(gate, base, head, status):
+    files = suite(more="setup: sh setup.sh") | {"rules.py": GOOD, "setup.sh": base}
+    result = gate({"setup.sh": head}, base=files)
+    assert (result.status, "Oh no" in result.comment) == (status, True)
+
+
+def test_a_submodule_is_tried_on_each_side_if_the_checkout_has_it(repo, cli, tmp_path):
+    library = Repo(tmp_path / "library")
+    good, bad = library.commit({"rules.py": GOOD}), library.commit({"rules.py": BAD})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.path), "lib")
+    repo.git("-C", "lib", "checkout", "-q", good)
+    base = repo.commit(suite() | {"app.py": APP.replace("from rules", "from lib.rules")})
+    repo.git("-C", "lib", "checkout", "-q", bad)
+    assert scores(cli("run")) == (1, 0)
+    repo.commit()
+    assert scores(cli("run", "--base", base, "--head", "HEAD")) == (1, 0)
+    repo.git("submodule", "deinit", "--all")
+    result = cli("run", "--base", base, "--head", "HEAD")
+    assert (result.status, "submodules: recursive" in result.comment) == (2, True)
+
+
+@pytest.mark.parametrize("fetched", [True, False])
+def test_an_lfs_file_is_tried_on_each_side_if_the_checkout_has_it(gate, repo, fetched):
+    def pointer(text):
+        name = hashlib.sha256(text.encode()).hexdigest()
+        if fetched:
+            repo.write({f".git/lfs/objects/{name[:2]}/{name[2:4]}/{name}": text})
+        return f"version https://git-lfs.github.com/spec/v1\noid sha256:{name}\nsize {len(text)}\n"
+
+    result = gate({"rules.py": pointer(BAD)}, base=suite() | {"rules.py": pointer(GOOD)})
+    assert (result.status, "git lfs fetch" in result.comment) == ((1, False) if fetched else (2, True))
+
+
+def test_a_model_that_the_code_picks_excuses_nothing(gate):
+    routed = "def label(text):\n    n = int(text.split()[1])\n    small = n < {0}\n"
+    routed += (
+        "    return {{'output': 'unsure' if small else f'team{{n}}', 'model': 'small' if small else 'large'}}"
+    )
+    result = gate({"rules.py": routed.format(16)}, base=suite(count=40) | {"rules.py": routed.format(0)})
+    assert (result.suite["outcome"], *scores(result)) == ("regressed", 1, 0.6)
+
+
+def test_a_command_has_answered_when_it_exits(gate):
+    base = suite("command: sh run.sh", "timeout: 20", count=1) | {"run.sh": 'sleep 60 &\necho \\"team0\\"'}
+    assert scores(gate({"README.md": "Docs"}, base=base)) == (1, 1)
+
+
+def test_code_that_hangs_on_everything_is_held_after_a_few_timeouts(gate):
+    base = suite(more="timeout: 1", count=100) | {"rules.py": GOOD}
+    result = gate({"rules.py": "import time\ndef label(text):\n    time.sleep(60)"}, base=base)
+    assert result.suite["rules"] == ["no-answer"]
+    assert sum(call["kind"] == "timed-out" for call in result.records()) < 20
+
+
+def test_an_absurd_cost_is_unknown(gate):
+    rules = "def label(text):\n    return {'output': 'team' + text.split()[1], 'cost': 1e300}"
+    result = gate({"rules.py": rules}, base=suite() | {"rules.py": GOOD})
+    assert (result.status, result.verdict["spend"]["dollars"]) == (0, None)
+
+
+def eventually(condition):
+    for _ in range(600):
+        if found := condition():
+            return found
+        time.sleep(0.05)
+    raise AssertionError("It never happened.")
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
+    return state and not state.startswith("Z")
+
+
+def test_kill_9_leaves_no_worker_and_no_copy(repo, tmp_path):
+    (marks := tmp_path / "marks").mkdir()
+    (scratch := tmp_path / "scratch").mkdir()
+    rules = (
+        f"import os, time\ndef label(text):\n    open(f'{marks}/{{os.getpid()}}', 'w')\n    time.sleep(600)"
+    )
+    repo.commit(suite() | {"rules.py": rules})
+    repo.write({"README.md": "Docs"})
+    env = clean_env({"TMPDIR": str(scratch), "PYTHONPATH": str(Path(__file__).parents[2])})
+    with subprocess.Popen([sys.executable, "-m", "gate", "run"], cwd=repo.path, env=env) as process:
+        eventually(lambda: len([*marks.iterdir()]) == 8)
+        os.kill(process.pid, signal.SIGKILL)
+    eventually(lambda: not any(is_running(mark.name) for mark in marks.iterdir()))
+    eventually(lambda: not [*scratch.iterdir()])
+
+
+@pytest.mark.parametrize("module", ["typer", "pydantic", "numpy", "openai"])
+def test_ctrl_c_while_modules_load_shows_no_traceback(repo, model, module):
+    repo.commit(suites.files())
+    repo.write({"prompt.md": suites.REWORDED})
+    program = f"""
+import signal, sys
+sys.addaudithook(lambda event, facts: event == "import" and facts[0] == {module!r} and signal.raise_signal(2))
+from gate.cli import main
+main()"""
+    env = clean_env(model.env | {"PYTHONPATH": str(Path(__file__).parents[2])})
+    done = subprocess.run([sys.executable, "-c", program, "run"], cwd=repo.path, env=env, capture_output=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, b"evalverdict: Interrupted.")
+    assert b"Traceback" not in done.stderr
