@@ -1,10 +1,8 @@
 # A support bot, graded by a judge against each case's own rubric. Some cases continue a conversation.
-judge:
-  model: gpt-4.1-mini
-  params: {temperature: 0}
+judge: gpt-6-sol
 suites:
   replies:
-    model: gpt-4o-mini
+    model: gpt-6-luna
     system: system.md
     prompt: "{{ question }}"
     cases: cases.yml

@@ -168,7 +168,7 @@ def plan(base: Base = None, head: Head = None, config: Config = None) -> None:
 
 @app.command()
 def init(
-    model: Annotated[str, Option(metavar="NAME", help="The model for the sample suite.")] = "gpt-4o-mini",
+    model: Annotated[str, Option(metavar="NAME", help="The model for the sample suite.")] = "gpt-6-luna",
 ) -> None:
     """Set this repository up. Overwrites nothing."""
     from gate.scaffold import set_up

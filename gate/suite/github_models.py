@@ -17,7 +17,7 @@ from gate.suite.templates import MAX_RENDERED_CHARACTERS
 from gate.suite.tree import Tree
 
 KIND = "github-models"
-BUILT_IN_JUDGE = "openai/gpt-4o"
+BUILT_IN_JUDGE = "openai/gpt-6-sol"
 # The columns that each built-in evaluator shows to its judge.
 BUILT_IN = {
     "github/similarity": ("input", "expected"),

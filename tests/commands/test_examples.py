@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.model_server import completion
+from tests.support.model_server import Reply, failure
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -19,7 +19,7 @@ def case_for(request, name):
         if file.suffix == ".csv"
         else yaml.safe_load(file.read_text())
     )
-    asked = request.body["messages"][-1]["content"]
+    asked = (request.body.get("messages") or request.body["input"])[-1]["content"]
     return next(
         case
         for case in cases
@@ -38,22 +38,33 @@ def extraction(request):
 
 
 def support(request):
-    if request.body["model"] == "gpt-4.1-mini":
+    if request.body["model"] == "gpt-6-sol":
         return json.dumps({"reason": "As seen.", "pass": "By our policy" in request.text, "score": 1})
     return "By our policy, yes." if "30 days" in request.text else "Anything you like!"
 
 
 def tools(request):
     case = case_for(request, "tools")
-    if case["tool"] not in [tool["function"]["name"] for tool in request.body["tools"]]:
-        return "Hello."
-    return completion(
-        None, tool_calls=[{"function": {"name": case["tool"], "arguments": json.dumps(case["arguments"])}}]
-    )
+    item = {"type": "message", "content": [{"type": "output_text", "text": "Hello."}]}
+    if case["tool"] in [tool["name"] for tool in request.body["tools"]]:
+        item = {"type": "function_call", "name": case["tool"], "arguments": json.dumps(case["arguments"])}
+    return Reply({"status": "completed", "output": [item]})
 
 
 def pipeline(request):
     return request.text.splitlines()[0]
+
+
+def as_openai_serves(answer):
+    """Its current models reason, and so refuse some of what older ones took."""
+
+    def serve(request):
+        refused = {"temperature", "top_p", "max_tokens", *(["tools"] if "messages" in request.body else [])}
+        if request.body["model"].startswith("gpt-") and refused & request.body.keys():
+            return failure(400, code="unsupported_parameter")
+        return answer(request)
+
+    return serve
 
 
 @pytest.mark.parametrize(
@@ -70,6 +81,6 @@ def test_a_harmful_change_is_held(repo, model, cli, answer, file, old, new):
     folder = EXAMPLES / answer.__name__
     repo.commit({path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()})
     repo.write({file: (folder / file).read_text().replace(old, new).encode()})
-    model.answer = answer
+    model.answer = as_openai_serves(answer)
     result = cli("run", "--concurrency", "2")
     assert (result.status, result.suite["base"]["mean"], result.suite["changed_files"]) == (1, 1, [file])

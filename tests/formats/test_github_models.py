@@ -49,7 +49,7 @@ def test_parameters_take_the_apis_names(project):
     [
         ("", "gpt-4o"),
         ("https://api.openai.com/v1", "gpt-4o"),
-        ("https://models.github.ai/inference", "openai/gpt-4o"),
+        ("https://openrouter.ai/api/v1", "openai/gpt-4o"),
     ],
 )
 def test_the_publisher_is_dropped_only_for_openais_own_api(project, url, name):
