@@ -16,6 +16,8 @@ MAX_ALIAS_VALUES = 2_000_000
 MAX_ALIAS_CHARACTERS = 100_000_000
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+# libyaml ends a line at the first three, which YAML 1.2 reads as text. It can't take half a surrogate pair.
+_MISREAD = re.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
@@ -174,6 +176,24 @@ class _JsonReader:
         return sequence
 
 
+def _yaml_events(text: str) -> Iterator[Any]:
+    """Characters that libyaml misreads pass through it as private-use ones that the text doesn't have."""
+    misread = set(_MISREAD.findall(text))
+    if not misread:
+        return iter(yaml.parse(text, Loader=yaml.CSafeLoader))
+    taken = {*map(ord, text), *(int(code, 16) for code in re.findall(r"\\U([0-9A-Fa-f]{8})", text))}
+    spare = (code for code in range(0xF0000, 0x110000) if code not in taken)
+    hidden = dict(zip(map(ord, misread), spare, strict=False))
+    originals = {code: original for original, code in hidden.items()}
+
+    def restored(event: Any) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            event.value = event.value.translate(originals)
+        return event
+
+    return map(restored, yaml.parse(text.translate(hidden), Loader=yaml.CSafeLoader))
+
+
 @dataclass(frozen=True)
 class _Anchor:
     value: Any
@@ -186,7 +206,7 @@ class _YamlReader:
     """Builds from the parser's events, so that limits apply before anything deep or large exists."""
 
     def __init__(self, text: str, name: str, first_line: int) -> None:
-        self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
+        self._events = _yaml_events(text)
         self._name, self._first_line = name, first_line
         self._anchors: dict[str, _Anchor] = {}
         self._values = self._characters = self._deepest = 0

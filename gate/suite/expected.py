@@ -58,7 +58,7 @@ def items(value: Any) -> list[str]:
     if isinstance(value, str) and re.match(r'\s*\[\s*["\]\d]', value):
         value = data(value)
     if not isinstance(value, list | tuple):
-        lines = [] if value is None else as_text(value).splitlines()
+        lines = [] if value is None else re.split(r"[\r\n]", as_text(value))
         value = [cell for row in csv.reader(lines, skipinitialspace=True) for cell in row]
     return [text for item in value if item is not None and (text := as_text(item).strip())]
 

@@ -13,8 +13,10 @@ from gate.suite.templates import DataTemplate, Template, as_text, column
 ROLES = ("system", "developer", "user", "assistant", "tool")
 HISTORY = "history"
 _SUFFIX = r"\.(md|txt|j2|jinja2?|ya?ml|json|prompt)"
-# Text with no spaces, or that ends like a file's name.
-_FILE_NAME = re.compile(r"[^\s{]+[^\s{.!?:]|[^\n{]+" + _SUFFIX, re.IGNORECASE)
+# One word, or text that ends like a file's name. From U+0E00 on come the scripts that are written without
+# spaces, such as Thai, Chinese and Japanese, where a whole sentence would look like one word.
+_WORD = r"[^\s{\u0e00-\U0010ffff]{2,}(?<![.!?:])"
+_FILE_NAME = re.compile(_WORD + r"|[^\n{]+" + _SUFFIX, re.IGNORECASE)
 _TEMPLATED_FILE_NAME = re.compile(r"[^\s{]*(\{\{[^{}]*\}\}[^\s{]*)+" + _SUFFIX, re.IGNORECASE)
 
 
@@ -51,8 +53,14 @@ class ChatPrompt:
     def _names_a_file(self, written: str, where: Where) -> bool:
         if _TEMPLATED_FILE_NAME.fullmatch(written):
             raise GateError("A file's name can't be a template. Choose includes with {% if %}.", where)
-        listed = posixpath.join(self._source.folder, written) in self._source.tree.paths
-        return listed or bool(_FILE_NAME.fullmatch(written))
+        path, paths = posixpath.join(self._source.folder, written), self._source.tree.paths
+        if path in paths or _FILE_NAME.fullmatch(written):
+            return True
+        # A missing file in a folder that exists must not be sent as the prompt's text.
+        folder = f"{posixpath.normpath(posixpath.dirname(path))}/"
+        return bool(re.fullmatch(r"[^\s{]+/[\w.-]+", written)) and any(
+            other.startswith(folder) for other in paths
+        )
 
     def render(self, case: Case) -> list[Message]:
         messages: list[Message] = []

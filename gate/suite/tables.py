@@ -73,7 +73,16 @@ def _best_dialect(text: str, name: str, wanted: Collection[str]) -> Iterator[Row
     delimiter = max(headers, key=lambda delimiter: headers[delimiter][0])
     # In a file typed as `a, b`, the space belongs to the separator.
     spaced = any(cell.startswith(" ") for cell in headers[delimiter][1][1:])
-    return _csv_rows(text, name, delimiter, strict=True, spaced=spaced)
+    return _csv_rows(_unpadded(text, delimiter), name, delimiter, strict=True, spaced=spaced)
+
+
+def _unpadded(text: str, delimiter: str) -> str:
+    """Without the blanks that people type on either side of a quoted cell."""
+    edge, blank = f"[{delimiter}\n]", "[ \t\xa0]".replace(delimiter, "")
+    if not re.search(f'"(?:{blank}+{edge}|(?<={blank}"))', f"{text}\n"):
+        return text  # most files, and much quicker
+    cell = f'({edge}){blank}*+("[^"]*+(?:""[^"]*+)*+"){blank}*+(?={edge})'
+    return re.sub(cell, r"\1\2", f"\n{text}\n")[1:]
 
 
 def _csv_rows(text: str, name: str, delimiter: str, *, strict: bool, spaced: bool = False) -> Iterator[Row]:

@@ -46,6 +46,8 @@ def pairs(suite):
         ("c.csv", "Text\n\n" + COMMAS),
         ("c.csv", COMMAS.replace("text,label", " TEXT ,Label,,")),
         ("c.csv", 'text, label\n"señor, hola", 007\ncafé, no\n'),
+        ("c.csv", '"text" ,"label" \n"señor, hola"  ,"007"\t\ncafé, "no" '),
+        ("c.tsv", 'text\tlabel\n"señor, hola" \t007\ncafé\t"no" \n'),
         ("c.csv", COMMAS.replace("\n", "\r").encode()),
         ("c.TSV", SEMICOLONS.replace(";", "\t").encode("utf-16")),
         (
@@ -81,6 +83,15 @@ def test_a_cases_text_reaches_the_model_unchanged(load, text):
 )
 def test_yaml_values_are_compared_as_typed(load, value):
     assert pairs(load({"c.yml": f"- {{text: {value}, label: {value}}}"}, "c.yml")) == [(value, value)]
+
+
+@pytest.mark.parametrize("mark", ["\u2028", "\u2029", "\x85"])
+@pytest.mark.parametrize("style", ["|-\n    {}", ">-\n    {}", "{}", "'{}'", '"{}"'])
+def test_unicode_line_separators_are_text_in_yaml(load, mark, style):
+    text = f"one {mark}two \U000f0000"
+    suite = load({"c.yml": f"- text: {style.format(text)}\n  label: x\n- {{text: b, label: y}}"}, "c.yml")
+    assert pairs(suite) == [(text, "x"), ("b", "y")]
+    assert suite.cases[1].where.line == 3 + style.count("\n")
 
 
 def test_a_spreadsheets_numbers_and_dates_read_as_shown(load):
@@ -157,6 +168,14 @@ def test_any_table_reads_back_as_written(rows, delimiter, codec):
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows([("text", "label"), *rows])
     read = read_table(text.getvalue().encode(codec), "t.csv", ["text", "label"])
     assert [(row["text"], row["label"]) for row in read] == rows
+
+
+@quick
+@given(st.lists(st.tuples(cell, cell), min_size=1), st.sampled_from(",;\t|"), st.text(" ", max_size=2))
+def test_blanks_round_quoted_cells_change_nothing(rows, delimiter, pad):
+    lines = [delimiter.join(pad + '"' + text.replace('"', '""') + '"' + pad for text in row) for row in rows]
+    table = "\n".join([f"text{delimiter}label", *lines])
+    assert [tuple(row.values()) for row in read_table(table.encode(), "t.csv", ["text", "label"])] == rows
 
 
 @quick

@@ -155,6 +155,20 @@ def rendered(suite):
     return suite.target.prompt.render(suite.cases[0])
 
 
+@pytest.mark.parametrize(
+    "text", ["你是一名客服助手。", "回答是/否", "日本語で答えて", "ตอบสั้นๆ", "요약하세요", "🙂👍"]
+)
+def test_a_prompt_in_a_script_without_spaces_is_text(load, text):
+    suite = load({"evalverdict.yml": suites.config(suite=f"system: {text}")})
+    assert rendered(suite)[0] == {"role": "system", "content": text}
+
+
+@pytest.mark.parametrize("name", ["客服.md", "提示/客服", "SYSTEM", "prompts/system.tmpl"])
+def test_a_missing_prompt_file_is_never_taken_for_text(refusal, name):
+    files = {"evalverdict.yml": suites.config(suite=f"system: {name}"), "提示/其他": "a"}
+    assert f"There is no file '{name}'" in refusal(files)
+
+
 def test_a_markdown_rule_does_not_split_a_prompt(load):
     assert rendered(load({"prompt.md": "One\n---\n{{ text }}\n"})) == [
         {"role": "user", "content": "One\n---\nticket 0"}
