@@ -2,9 +2,10 @@
 
 import unicodedata
 
-from gate.checks.judge import TRIES
-from gate.checks.model import Attempt, CheckError, CheckResult
-from gate.checks.promptfoo.questions import ask_for
+from gate.checks.choices import chosen
+from gate.checks.judge import ask_for
+from gate.checks.model import Attempt, CheckResult
+from gate.checks.replies import ask_and_read
 from gate.suite.github_models import BuiltInEvaluator, ChoiceEvaluator, StringEvaluator, fill
 from gate.suite.model import Check, Model
 
@@ -63,14 +64,14 @@ async def _choose(
 ) -> tuple[float, str]:
     prompt = fill(evaluator.prompt, {**evaluator.values, "completion": answer}, attempt.case.where)
     system = [{"role": "system", "content": evaluator.system}] if evaluator.system else []
+    messages, names = [*system, {"role": "user", "content": prompt}], [name for name, _ in evaluator.choices]
+    wanted = f"clear choice for '{evaluator.name}'"
+    index = await ask_and_read(
+        attempt.services, judge, messages, lambda reply: chosen(reply.text, names), wanted
+    )
+    choice, score = evaluator.choices[index]
     # Scores may be on any scale, and the gate's run from 0 to 1.
-    top = max(1.0, *(score for _, score in evaluator.choices))
-    for _ in range(TRIES):
-        reply = await attempt.services.ask(judge, [*system, {"role": "user", "content": prompt}])
-        for choice, score in evaluator.choices:
-            if choice.lower() in reply.text.lower():
-                return score / top, f"the judge chose '{choice}'"
-    raise CheckError(f"the judge of '{evaluator.name}' named no choice: {reply.text[:200] or reply.kind}")
+    return score / max(1.0, *(score for _, score in evaluator.choices)), f"the judge chose '{choice}'"
 
 
 async def _rate(
@@ -81,4 +82,4 @@ async def _rate(
     schema = {"type": "integer", "enum": [1, 2, 3, 4, 5]}
     data = {**evaluator.values, "answer": answer}
     rating = await ask_for(attempt.services, judge, task, data, "rating", schema)
-    return (rating - 1) / 4, f"rated {rating} of 5"
+    return (rating - 1) / 4, f"rated {rating:g} of 5"

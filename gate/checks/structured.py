@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 from gate.checks.model import CheckError
 from gate.errors import GateError
 from gate.suite.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
-from gate.suite.documents import STRICT_JSON
+from gate.suite.documents import STRICT_JSON, parse_yaml, typed
 
 
 class Unreadable(ValueError):
@@ -30,6 +32,36 @@ def parse_answer(text: str) -> Any:
         except (ValueError, RecursionError) as error:
             problem = error
     raise Unreadable(f"not valid JSON ({problem})")
+
+
+@contextmanager
+def searching() -> Iterator[None]:
+    """The time limit for a loop over `object_at`."""
+    try:
+        with time_limit():
+            yield
+    except TooSlow:
+        raise CheckError("the text has too many braces to search for JSON") from None
+
+
+def object_at(text: str, start: int) -> tuple[dict[str, Any] | None, int]:
+    """The object that opens at `start`, or None if it is malformed, and where it ends.
+
+    Like promptfoo, it forgives single quotes, bare keys, comments and missing last braces.
+    """
+    try:
+        return STRICT_JSON.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        depth, end = 0, len(text)
+    for brace in re.compile("[{}]").finditer(text, start):
+        if not (depth := depth + (1 if brace[0] == "{" else -1)):
+            end = brace.end()
+            break
+    loose = re.sub(r"(?<=\s)//", "#", text[start:end]) + "}" * depth
+    try:
+        return typed(parse_yaml(loose, "the answer")), end
+    except GateError:
+        return None, end
 
 
 def pick(data: Any, path: str) -> Any:

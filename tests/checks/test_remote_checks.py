@@ -57,7 +57,7 @@ def test_a_scored_rubric_gives_the_judges_score(gate, model):
 
 
 @pytest.mark.parametrize(
-    "reply", ["{}", "Looks good, pass!", '{"pass": "true"}', '{"pass": true, "score": 9}', failure(404)]
+    "reply", ["{}", "Looks good, pass!", '{"pass": "maybe"}', '{"pass": true, "score": 9}', failure(404)]
 )
 def test_a_judges_failure_is_never_a_grade(gate, model, reply):
     model.answer = with_judge(lambda request: reply)

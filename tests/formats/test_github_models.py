@@ -79,15 +79,54 @@ def test_expected_values_are_compared_as_typed(project, typed):
     assert project.grade(case, typed)[0].passed
 
 
-@pytest.mark.parametrize(("reply", "score"), [("good.", 1), ("FAIR", 0.5), ("good, not bad", 0)])
-def test_the_first_listed_choice_in_the_reply_decides(project, reply, score):
+@pytest.mark.parametrize(("reply", "score"), [("good.", 1), ("FAIR", 0.5), ("good, not bad", 1)])
+def test_the_choice_in_the_reply_decides(project, reply, score):
     judge = project.judge(reply)
     result = graded(project, JUDGED, " Paris ", judge)
     assert (result.score, result.passed) == (score, score > 0)
     assert judge.asked[0][1] == [{"role": "user", "content": "one: Paris"}]
 
 
-@pytest.mark.parametrize(("rating", "score"), [(1, 0), (2, 0.25), (5, 1)])
+@pytest.mark.parametrize(
+    ("choices", "reply", "choice"),
+    [
+        ("correct|incorrect", "incorrect", "incorrect"),
+        ("correct|incorrect", "**Correct**", "correct"),
+        ("correct|incorrect", "The answer is not correct.", "incorrect"),
+        ("correct|incorrect", "That isn't entirely correct", "incorrect"),
+        ("correct|incorrect", "It does not cite a source but is correct", "correct"),
+        ("correct|incorrect", "The correct city is Paris.\n\nVerdict: INCORRECT", "incorrect"),
+        ("correct|incorrect", '{"why": "The correct one is Paris", "verdict": "incorrect"}', "incorrect"),
+        ("correct|incorrect", "Is it correct? No.", None),
+        ("correct|incorrect", "Correct: no", None),
+        ("correct|incorrect", "I can't say that it is correct", None),
+        ("correct|incorrect", "Partially correct", None),
+        ("correct|incorrect", "It is correct in form and incorrect in fact", None),
+        ("relevant|not relevant", "It is not relevant", "not relevant"),
+        ("good|very good|bad", "Very good", "very good"),
+        ("good|fair|bad", "Not good", None),
+        ("yes|no", "Yes, there is no error and nothing is missing.", "yes"),
+        ("yes|no", "I do not know", None),
+        ("pass|fail", "It failed.", "fail"),
+        ("1|5|10", "10", "10"),
+        ("1|4|5", "I give it 4 out of 5.", "4"),
+        ("1|4|5", "4.5", None),
+        ("A|B", "This is a clear B", "B"),
+        ("正确|不正确", "这个回答不正确。", "不正确"),
+        ("正确|错误", "不正确", "错误"),
+    ],
+)
+def test_choices_that_overlap_or_are_denied(project, choices, reply, choice):
+    listed = [{"choice": name, "score": 1} for name in choices.split("|")]
+    evaluator = {"llm": JUDGED["llm"] | {"choices": listed}}
+    if choice is None:
+        with pytest.raises(CheckError, match="no clear choice"):
+            graded(project, evaluator, "a", project.judge(reply))
+    else:
+        assert graded(project, evaluator, "a", project.judge(reply)).reason == f"the judge chose '{choice}'"
+
+
+@pytest.mark.parametrize(("rating", "score"), [(1, 0), (2, 0.25), (5, 1), ("4", 0.75)])
 def test_built_in_ratings(project, rating, score):
     result = graded(project, {"uses": "github/similarity"}, "Paris", project.judge({"rating": rating}))
     assert (result.score, result.passed) == (score, score > 0)

@@ -1,16 +1,12 @@
 """Assertions on JSON and on tool calls."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from gate.checks import structured
 from gate.checks.model import CheckError
 from gate.checks.promptfoo.plain import Fact
 from gate.checks.promptfoo.subject import Subject
-from gate.errors import GateError
-from gate.suite.bounds import TooSlow, time_limit
-from gate.suite.documents import STRICT_JSON, parse_yaml, typed
 from gate.suite.promptfoo.spec import Assertion
 from gate.suite.promptfoo.values import parse
 
@@ -65,40 +61,23 @@ def _is_json(assertion: Assertion, subject: Subject) -> Fact:
 
 def _contains_json(assertion: Assertion, subject: Subject) -> Fact:
     reason = "holds no JSON object"
-    for data in objects_in(subject.text):
+    for data in _objects_in(subject.text):
         if (violation := _violation(data, assertion.value)) is None:
             return True, "holds a valid JSON object"
         reason = violation
     return False, reason
 
 
-def objects_in(text: str) -> list[dict[str, Any]]:
-    try:
-        with time_limit():
-            return list(_objects(text))
-    except TooSlow:
-        raise CheckError("the text has too many braces to search for JSON") from None
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Like promptfoo, it forgives single quotes, bare keys, comments and missing last braces."""
-    position = 0
-    while (start := text.find("{", position)) >= 0:
-        try:
-            data, position = STRICT_JSON.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            depth, position = 0, len(text)
-            for brace in re.compile("[{}]").finditer(text, start):
-                if not (depth := depth + (1 if brace[0] == "{" else -1)):
-                    position = brace.end()
-                    break
-            loose = re.sub(r"(?<=\s)//", "#", text[start:position]) + "}" * depth
-            try:
-                data = typed(parse_yaml(loose, "the answer"))
-            except GateError:
+def _objects_in(text: str) -> list[dict[str, Any]]:
+    objects, position = [], 0
+    with structured.searching():
+        while (start := text.find("{", position)) >= 0:
+            data, position = structured.object_at(text, start)
+            if data is None:
                 position = start + 1
-                continue
-        yield data
+            else:
+                objects.append(data)
+    return objects
 
 
 def _valid_tool_calls(_: Assertion, subject: Subject) -> Fact:

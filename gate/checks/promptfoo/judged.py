@@ -6,16 +6,15 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from gate.checks.judge import TRIES, ask_judge, similarity
-from gate.checks.model import CheckError
-from gate.checks.promptfoo.data import objects_in
-from gate.checks.promptfoo.questions import ask_for
+from gate.checks.judge import GRADE_FIELDS, Grade, ask_for, ask_judge, similarity
+from gate.checks.model import Answer
 from gate.checks.promptfoo.subject import Finding, Subject
+from gate.checks.replies import ask_and_read, final_object, fitted
 from gate.suite.documents import typed
 from gate.suite.model import Message
 from gate.suite.promptfoo import nunjucks
 from gate.suite.promptfoo.spec import Assertion
-from gate.suite.promptfoo.values import is_number, parse_or, stringify
+from gate.suite.promptfoo.values import parse_or, stringify
 
 DEFAULT_SIMILARITY = 0.75
 DEFAULT_RETRIEVAL_SCORE = 0.5
@@ -55,38 +54,41 @@ def _question(subject: Subject) -> str:
 
 async def _rubric(assertion: Assertion, subject: Subject) -> Finding:
     if assertion.rubric_prompt:
-        holds, score, reason = await _own_rubric_prompt(assertion, assertion.rubric_prompt, subject)
+        grade = await _own_rubric_prompt(assertion, assertion.rubric_prompt, subject)
     else:
         grade = await ask_judge(
             subject.attempt.services, subject.judge(assertion), assertion.value, subject.text
         )
-        holds, score, reason = grade.passed, grade.score, grade.reason
-    holds = holds and (assertion.threshold is None or score >= assertion.threshold)
-    return Finding.of(holds, assertion, reason, score)
+    holds = grade.passed and (assertion.threshold is None or grade.score >= assertion.threshold)
+    return Finding.of(holds, assertion, grade.reason, grade.score)
 
 
-async def _own_rubric_prompt(
-    assertion: Assertion, template: str, subject: Subject
-) -> tuple[bool, float, str]:
+async def _own_rubric_prompt(assertion: Assertion, template: str, subject: Subject) -> Grade:
+    """The team's prompt chooses the scale, and may ask for `pass`, `score` or both."""
     given = {**typed(dict(subject.spec.variables)), "output": subject.text, "rubric": assertion.value}
-    variables = {
-        name: stringify(value) if isinstance(value, dict) else value for name, value in given.items()
-    }
+    variables = {name: _objects_as_json(value) for name, value in given.items()}
     written, where = parse_or(template, None), subject.attempt.case.where
     is_chat = isinstance(written, list) and all(isinstance(item, dict) for item in written)
     turns = written if is_chat else [{"role": "user", "content": template}]
     messages: list[Message] = nunjucks.render_data(turns, variables, where)
-    for _ in range(TRIES):
-        reply = await subject.attempt.services.ask(subject.judge(assertion), messages)
-        grade = next(iter(objects_in(reply.text)), {})
-        said, score = grade.get("pass"), parse_or(str(grade.get("score")), None)
-        reason = str(grade.get("reason", ""))[:500]
-        if said is not None:
-            holds = str(said).lower() in ("true", "yes", "pass", "y")
-            return holds, score if is_number(score) else float(holds), reason
-        if is_number(score):
-            return score > 0 or assertion.threshold is not None, score, reason
-    raise CheckError(f"the judge gave no grade: {reply.text[:200] or reply.kind}")
+
+    def read(reply: Answer) -> Grade | None:
+        said = final_object(reply, ["pass", "score"], subject.text)
+        passed, score = (fitted(said.get(key), GRADE_FIELDS[key]) for key in ("pass", "score"))
+        if "pass" not in said and score is not None:
+            passed = score > 0 or assertion.threshold is not None
+        if passed is None:
+            return None
+        return Grade(passed, float(passed) if score is None else score, str(said.get("reason", ""))[:500])
+
+    return await ask_and_read(subject.attempt.services, subject.judge(assertion), messages, read, "grade")
+
+
+def _objects_as_json(value: Any) -> Any:
+    """A var as promptfoo hands it to a rubricPrompt."""
+    if isinstance(value, list):
+        return [stringify(item) if isinstance(item, dict | list) else item for item in value]
+    return stringify(value) if isinstance(value, dict) else value
 
 
 async def _closed_question(assertion: Assertion, subject: Subject) -> Finding:
