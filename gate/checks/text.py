@@ -1,7 +1,6 @@
 """Checks on an answer's text or on one of its values. Each says whether it holds, and what it saw."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
@@ -12,12 +11,10 @@ from gate.checks.structured import Unreadable, parse_answer
 from gate.clipping import clip
 from gate.suite import expected
 from gate.suite.model import Check
+from gate.suite.numerals import last_number
 from gate.suite.templates import as_text
 
 Finding = tuple[bool, str]
-_NUMBER = re.compile(
-    r"(?:(?<![\w.])[-−][$€£]?)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}\b)?"
-)
 
 
 def quoted(value: Any) -> str:
@@ -106,10 +103,9 @@ def length(check: Check, value: Any) -> Finding:
 
 
 def number(check: Check, value: Any) -> Finding:
-    found = _NUMBER.findall(as_text(value))
-    if not found:
+    actual = last_number(as_text(value))
+    if actual is None:
         raise Unreadable(f"no number in {quoted(value)}")
-    actual = Decimal(re.sub(r"[,$€£]", "", found[-1][:400]).replace("−", "-").rstrip("eE+-."))
     allowed, percent = (check.options or {}).get("tolerance", (0, False))
     allowed = abs(check.value) * allowed / 100 if percent else allowed
     margin = f" ± {allowed}" if allowed else ""

@@ -7,6 +7,7 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from gate.suite.numerals import only_number
 from gate.suite.templates import as_text
 
 _TRUE = {"true", "yes", "y", "1", "x", "1.0", "on", "t"}
@@ -30,9 +31,11 @@ def number(value: Any) -> Decimal:
         text = text.replace(",", "")
     elif re.fullmatch(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+", text):
         text = text.replace(".", "").replace(",", ".")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text):
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text):
+        return Decimal(text)
+    if (written := only_number(typed)) is None:
         raise ValueError(f"'{typed}' is not a number")
-    return Decimal(text)
+    return written
 
 
 class NumberColumn:
