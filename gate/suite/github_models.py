@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+
 from gate.errors import GateError, Where, suggest
 from gate.suite.cases import MAX_CASES
 from gate.suite.documents import Map, locate, parse_json, typed
@@ -32,22 +34,36 @@ _FILE: Shape = {
     "model": str,
     "modelParameters": dict,
     "responseFormat": str,
-    "jsonSchema": str,
+    "jsonSchema": str | dict,
     "testData": list,
     "evaluators": list,
-    "name": object,
-    "description": object,
+    "variables": list | dict,
     "evalverdict": dict,
 }
-_PARAMETERS = {
-    "maxTokens": "max_tokens",
-    "topP": "top_p",
-    "temperature": "temperature",
+# Keys that only describe, wherever they stand. Any other unknown key might change a request or a grade.
+_NOTE = re.compile(
+    r"id|name|title|description|version|authors?|owner|license|category|tags|metadata|notes?|comments?"
+    r"|created|updated|last_?[mM]odified|\$schema|x-.+"
+)
+# By the API's names. A file may also write them in camel case, as `maxTokens`.
+_PARAMETERS: Shape = {
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "seed", "top_k"), int),
+    **dict.fromkeys(("temperature", "top_p", "frequency_penalty", "presence_penalty"), Number),
+    **dict.fromkeys(("reasoning_effort", "verbosity"), str),
+    "stop": str | list,
 }
+_API_NAMES = {spelling: name for name in _PARAMETERS for spelling in (to_camel(name), name)}
 _Scalar = str | int | float
 _EVALUATOR: Shape = {"name": _Scalar, "string": dict, "llm": dict, "uses": str}
 _STRING: Shape = dict.fromkeys(("equals", "contains", "startsWith", "endsWith"), _Scalar)
-_LLM: Shape = {"modelId": str, "prompt": str, "systemPrompt": str, "choices": list}
+_LLM: Shape = {
+    "modelId": str,
+    "model": str,
+    "modelParameters": dict,
+    "prompt": str,
+    "systemPrompt": str,
+    "choices": list,
+}
 _PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}")
 
 
@@ -107,8 +123,14 @@ def _shown(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _with_notes(data: Any, shape: Shape, what: str, where: Where) -> Map:
+    notes = dict.fromkeys(filter(_NOTE.fullmatch, data), object) if isinstance(data, dict) else {}
+    return checked(data, {**notes, **shape}, what, where)
+
+
 def load(tree: Tree, path: str, document: Any) -> Config:
-    file = checked(document, _FILE, "a prompt file", Where(path))
+    file = _with_notes(document, _FILE, "a prompt file", Where(path))
+    _refuse_defaults(file)
 
     def items(key: str) -> list[tuple[Any, Where]]:
         where = locate(file, key, file.where)
@@ -118,7 +140,9 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
     ((model, _),) = items("model")
     prompt = Messages(tuple(_message(*item) for item in items("messages")))
-    evaluators = [checked(entry, _EVALUATOR, "an evaluator", where) for entry, where in items("evaluators")]
+    evaluators = [
+        _with_notes(entry, _EVALUATOR, "an evaluator", where) for entry, where in items("evaluators")
+    ]
     rows = items("testData")
     if len(rows) > MAX_CASES:
         raise too_many(rows[0][1])
@@ -130,7 +154,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         cases.append(Case(None, dict(row), tuple(_checks(evaluators, row, where, graded)), where))
     suite = Suite(
         name=re.sub(r"(\.prompt)?\.ya?ml$", "", posixpath.basename(path)),
-        target=ChatTarget(Model(model, _params(file)), prompt),
+        target=ChatTarget(Model(model, _params(file) | _response_format(file)), prompt),
         cases=tuple(cases),
         where=file.where,
         graded_columns=frozenset(graded),
@@ -144,39 +168,57 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
 def _message(entry: Any, where: Where) -> tuple[str, str]:
     message = checked(entry, {"role": str, "content": _Scalar}, "a message", where)
-    role, roles = message.get("role", "").lower(), ("system", "user", "assistant")
+    role, roles = message.get("role", "").lower(), ("system", "developer", "user", "assistant")
     if role not in roles:
         raise GateError(f"'{role}' is not a role. {suggest(role, roles)}", where)
     return role, _shown(message.get("content", ""))
 
 
-def _params(file: Map) -> dict[str, Any]:
-    shape: Shape = dict.fromkeys(_PARAMETERS, Number)
-    written = checked(file.get("modelParameters", {}), shape, "modelParameters", file.where)
-    params = {_PARAMETERS[key]: value for key, value in written.items()}
+def _refuse_defaults(file: Map) -> None:
+    """`variables` only describes the placeholders, unless it gives them values."""
+    declared, where = file.get("variables", []), locate(file, "variables", file.where)
+    for entry in declared.values() if isinstance(declared, dict) else declared:
+        if (entry.keys() & {"default", "value"}) if isinstance(entry, dict) else isinstance(declared, dict):
+            raise unsupported("A value under 'variables'", where, "Put it in each row of 'testData'.")
+
+
+def _params(holder: Map) -> dict[str, Any]:
+    shape = {spelling: _PARAMETERS[name] for spelling, name in _API_NAMES.items()}
+    written = checked(holder.get("modelParameters", {}), shape, "modelParameters", holder.where)
+    params: dict[str, Any] = {}
+    for key, value in written.items():
+        if _API_NAMES[key] in params:
+            raise GateError(f"'{key}' is also set in another spelling.", locate(written, key, holder.where))
+        params[_API_NAMES[key]] = value
+    return params
+
+
+def _response_format(file: Map) -> dict[str, Any]:
     if (form := file.get("responseFormat")) is None:
-        return params
+        if file.get("jsonSchema"):
+            where = locate(file, "jsonSchema", file.where)
+            raise GateError("'jsonSchema' is sent only with `responseFormat: json_schema`.", where)
+        return {}
     where, forms = locate(file, "responseFormat", file.where), ("text", "json_object", "json_schema")
     if form not in forms:
         raise GateError(f"'{form}' is not a response format. {suggest(form, forms)}", where)
-    params["response_format"] = {"type": form}
-    if form == "json_schema":
-        where = locate(file, "jsonSchema", where)
-        try:
-            schema = typed(parse_json(file.get("jsonSchema", "{}"), where.file))
-        except GateError as error:
-            raise GateError(error.problem, where) from None
-        if not isinstance(schema, dict) or not {"name", "schema"} <= schema.keys():
-            raise GateError("'jsonSchema' must be JSON text that holds 'name' and 'schema'.", where)
-        params["response_format"]["json_schema"] = schema
-    return params
+    if form != "json_schema":
+        return {"response_format": {"type": form}}
+    schema, where = file.get("jsonSchema"), locate(file, "jsonSchema", where)
+    try:
+        schema = typed(parse_json(schema, where.file) if isinstance(schema, str) else schema)
+    except GateError as error:
+        raise GateError(error.problem, where) from None
+    if not isinstance(schema, dict) or not {"name", "schema"} <= schema.keys():
+        raise GateError("'jsonSchema' must hold 'name' and 'schema'.", where)
+    return {"response_format": {"type": form, "json_schema": schema}}
 
 
 def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: set[str]) -> Iterator[Check]:
     for entry in evaluators:
         where, name = entry.where, _shown(entry.get("name", entry.get("uses", "evaluator")))
         if "string" in entry:
-            written = checked(entry["string"], _STRING, "a string evaluator", where)
+            written = _with_notes(entry["string"], _STRING, "a string evaluator", where)
             comparison = next((key for key in _STRING if written.get(key, "") != ""), None)
             text = _shown(written[comparison]) if comparison else ""
             graded.update(named := _PLACEHOLDER.findall(text))
@@ -190,24 +232,29 @@ def _checks(evaluators: list[Map], row: Mapping[str, Any], case: Where, graded: 
                 )
             yield Check(KIND, StringEvaluator(name, comparison, expected), expects_empty=not expected)
             continue
-        evaluator = _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
-        judge = Model(entry["llm"]["modelId"] if "llm" in entry else BUILT_IN_JUDGE, {})
+        evaluator, judge = (
+            _by_choice(name, entry, row) if "llm" in entry else _built_in(name, entry, row, case)
+        )
         graded.update(evaluator.values)
         yield Check(KIND, evaluator, remote=True, models=(judge,), where=where)
 
 
-def _by_choice(name: str, entry: Map, row: Mapping[str, Any]) -> ChoiceEvaluator:
-    llm = checked(entry["llm"], _LLM, "an llm evaluator", entry.where)
+def _by_choice(name: str, entry: Map, row: Mapping[str, Any]) -> tuple[ChoiceEvaluator, Model]:
+    llm = _with_notes(entry["llm"], _LLM, "an llm evaluator", entry.where)
+    llm.setdefault("modelId", llm.get("model"))
     if missing := next((key for key in ("modelId", "prompt", "choices") if not llm.get(key)), None):
         raise GateError(f"The evaluator '{name}' needs '{missing}'.", llm.where)
     shape: Shape = {"choice": _Scalar, "score": Number}
-    written = [checked(item, shape, "a choice", where) for item, where in located(llm["choices"], llm.where)]
+    written = [
+        _with_notes(item, shape, "a choice", where) for item, where in located(llm["choices"], llm.where)
+    ]
     choices = tuple((_shown(item.get("choice", "")), item.get("score", 0)) for item in written)
     values = {key: row[key] for key in _PLACEHOLDER.findall(llm["prompt"]) if key in row}
-    return ChoiceEvaluator(name, llm.get("systemPrompt", ""), llm["prompt"], values, choices)
+    evaluator = ChoiceEvaluator(name, llm.get("systemPrompt", ""), llm["prompt"], values, choices)
+    return evaluator, Model(llm["modelId"], _params(llm))
 
 
-def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> BuiltInEvaluator:
+def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> tuple[BuiltInEvaluator, Model]:
     if "uses" not in entry:
         raise GateError(f"The evaluator '{name}' needs one of 'string', 'llm' or 'uses'.", entry.where)
     uses = entry["uses"]
@@ -216,4 +263,4 @@ def _built_in(name: str, entry: Map, row: Mapping[str, Any], case: Where) -> Bui
     if uses == "github/similarity" and not row.get("expected"):
         raise GateError(f"'{uses}' needs 'expected' in this row.", case)
     values = {key: _shown(row[key]) for key in BUILT_IN[uses] if key in row}
-    return BuiltInEvaluator(name, uses, values)
+    return BuiltInEvaluator(name, uses, values), Model(BUILT_IN_JUDGE)

@@ -44,6 +44,33 @@ def test_parameters_take_the_apis_names(project):
     assert project.suite(text).target.model.params == {"max_tokens": 9, "top_p": 0.5, "response_format": form}
 
 
+def test_keys_that_only_describe_change_nothing(project):
+    notes = {"description": "Why.", "version": "1.0", "tags": ["a"], "x-team": "b"}
+    described = prompt_file(
+        {"llm": JUDGED["llm"] | notes | {"choices": [choice | notes for choice in CHOICES]}, **notes},
+        variables=[{"name": "input", "required": True}],
+        **notes,
+    )
+    plain, noted = project.suite(prompt_file(JUDGED)), project.suite(described)
+    assert (noted.target, noted.cases[0].checks) == (plain.target, plain.cases[0].checks)
+
+
+def test_parameters_that_gh_models_drops_are_sent(project):
+    written = {"max_completion_tokens": 9, "reasoningEffort": "low", "presencePenalty": 0.5, "stop": ["END"]}
+    sent = {"max_completion_tokens": 9, "reasoning_effort": "low", "presence_penalty": 0.5, "stop": ["END"]}
+    llm = {"model": "j", "modelParameters": written, "prompt": "{{completion}}", "choices": CHOICES}
+    suite = project.suite(prompt_file({"llm": llm}, modelParameters=written))
+    (judge,) = suite.cases[0].checks[0].models
+    assert suite.target.model.params == judge.params == sent
+    assert judge.name == "j"
+
+
+def test_a_schema_may_be_a_mapping(project):
+    schema = {"name": "a", "schema": {"type": "object"}}
+    suite = project.suite(prompt_file(responseFormat="json_schema", jsonSchema=schema))
+    assert suite.target.model.params["response_format"]["json_schema"] == schema
+
+
 @pytest.mark.parametrize(
     ("url", "name"),
     [
@@ -151,6 +178,13 @@ def test_a_judge_without_a_grade_is_an_error(project, evaluator):
         (prompt_file({"uses": "github/safety"}), "'github/safety' is not supported"),
         (prompt_file({"llm": JUDGED["llm"] | {"choices": CHOICES[:1]}}), "score above 0"),
         (prompt_file(responseFormat="json_schema", jsonSchema="{}"), "'name' and 'schema'"),
+        (prompt_file(jsonSchema="{}"), "only with `responseFormat: json_schema`"),
+        (prompt_file(tools=[{"type": "function"}]), "'tools' in a prompt file"),
+        (prompt_file(modelParameters={"n": 2}), "'n' in modelParameters"),
+        (prompt_file(modelParameters={"topP": 1, "top_p": 1}), "another spelling"),
+        (prompt_file(variables=[{"name": "tone", "default": "dry"}]), "A value under 'variables'"),
+        (prompt_file(variables={"tone": "dry"}), "A value under 'variables'"),
+        (prompt_file(JUDGED | {"threshold": 3}), "'threshold' in an evaluator"),
         (prompt_file(messages=[{"role": "usr", "content": "a"}]), "Did you mean 'user'?"),
     ],
     ids=lambda value: value if len(value) < 50 else "",
