@@ -143,6 +143,27 @@ def test_words_of_node_in_strings_are_only_text():
     assert script("import os; require('x')") is True
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        """!/["]/.test(output) && output.includes("import os")""",
+        """const quote = /'/; output.replace(quote, '').includes('import os')""",
+        """const odd = [ // marks\n /[/`]/];\nreturn !odd[0].test(output) && output.includes(`import os`)""",
+        "!/; return |fetch(ed)/.test(output)",
+        "const half = output.length / 2; const one = 2 / 2; half > one",
+    ],
+)
+def test_a_pattern_is_not_code(code):
+    script = javascript.Script.inline(code)
+    script.validate()
+    assert script("import os") is True
+
+
+def test_node_is_still_found_after_a_pattern():
+    with pytest.raises(ValueError, match="'require' is not supported"):
+        javascript.Script.inline("""/'/.test(output) && require('fs')""").validate()
+
+
 @pytest.mark.parametrize("text", ["[" * 5000 + "]" * 5000, "NaN", "\ud800", '{"a":' * 300])
 @pytest.mark.parametrize("kind", ["is-json", "contains-json", "is-valid-openai-tools-call"])
 def test_odd_answers_fail_without_a_crash(project, kind, text):

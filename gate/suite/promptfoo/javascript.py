@@ -29,7 +29,13 @@ globalThis.console = new Proxy({}, {get: () => () => {}});
   .catch(error => write({error: String(error)}))
   .then(text => { globalThis.outcome = text; }))(...JSON.parse(job), JSON.stringify);
 """
-_LITERAL = re.compile(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1|//[^\n]*|/\*.*?\*/""", re.DOTALL)
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<text>(["'`])(?:\\.|(?!\3)[^\\])*+\3)|[\w$]+|\+\+|--|\S""",
+    re.DOTALL,
+)
+_PATTERN = re.compile(r"/(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\[\n])++/")
+# A slash after one of these opens a pattern. After anything else it divides.
+_BEFORE_PATTERN = {"", *"(,=:[!&|?{};+-*%<>~^", "return", "typeof", "case", "else", "of", "in", "await"}
 _NODE_CALL = re.compile(
     r"(?<![\w./$])(?:(require|fetch|import)\s*\(|(import)\s+[\w{*]|(process)\.(?:env|main))"
 )
@@ -109,8 +115,17 @@ class Script:
 
 
 def _blanked(code: str) -> str:
-    """The code with its strings and comments as spaces."""
-    return _LITERAL.sub(lambda literal: " " * len(literal[0]), code)
+    """The code with its strings, patterns and comments as spaces."""
+    kept, position, previous = [], 0, ""
+    while token := _TOKEN.search(code, position):
+        pattern = (
+            _PATTERN.match(code, token.start()) if token[0] == "/" and previous in _BEFORE_PATTERN else None
+        )
+        text = (pattern or token)[0]
+        kept += [code[position : token.start()], " " * len(text) if pattern or token.lastgroup else text]
+        position = token.start() + len(text)
+        previous = previous if token["comment"] else text
+    return "".join(kept)
 
 
 def _needs_node(name: str) -> str:
