@@ -2,53 +2,51 @@
 
 import json
 import math
+import re
+from decimal import Decimal
 from typing import Any
-
-from jinja2 import Undefined
 
 from gate.suite.documents import STRICT_JSON
 
-
-def is_nothing(value: Any) -> bool:
-    return value is None or isinstance(value, Undefined)
+_STRING_OR_SMALL_NUMBER = re.compile(r'"(?:\\.|[^"\\])*+"|(\d(?:\.\d+)?)e-0(\d)')
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
 
 
-def truthy(value: Any) -> bool:
-    return isinstance(value, list | dict) or bool(value)
-
-
 def shown(value: Any) -> str:
-    """What a template prints."""
-    if is_nothing(value):
-        return ""
-    if isinstance(value, list | tuple):
-        return ",".join(map(shown, value))
-    if isinstance(value, dict):
-        return "[object Object]"
-    if isinstance(value, str):
-        return str(value)
-    if callable(value):
-        raise ValueError("a function is printed without being called")
-    return stringify(value)
+    """Text as it is, nothing as no text, and other data as JSON."""
+    return "" if value is None else str(value) if isinstance(value, str) else stringify(value)
 
 
 def stringify(value: Any, indent: int | None = None) -> str:
     separators = (",", ": " if indent else ":")
-    return json.dumps(_whole(value), ensure_ascii=False, indent=indent or None, separators=separators)
+    text = json.dumps(
+        _as_javascript_holds(value), ensure_ascii=False, indent=indent or None, separators=separators
+    )
+    return _STRING_OR_SMALL_NUMBER.sub(_respelt, text) if "e-0" in text else text
 
 
-def _whole(value: Any) -> Any:
+def _respelt(found: re.Match[str]) -> str:
+    """Python's 1e-05 and 1e-07 are JavaScript's 0.00001 and 1e-7."""
+    if not found[1]:
+        return found[0]
+    return f"{Decimal(found[0]):f}" if int(found[2]) < 7 else f"{found[1]}e-{found[2]}"
+
+
+def _as_javascript_holds(value: Any) -> Any:
+    """2.0 is 2, and keys that are whole numbers come first, in rising order."""
     if isinstance(value, dict):
-        return {key: _whole(item) for key, item in value.items()}
+        return {key: _as_javascript_holds(value[key]) for key in sorted(value, key=_key_order)}
     if isinstance(value, list | tuple):
-        return [_whole(item) for item in value]
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        return int(value)
-    return None if is_nothing(value) else value
+        return [_as_javascript_holds(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value
+
+
+def _key_order(key: str) -> int:
+    last = 2**32 - 1
+    return min(int(key), last) if re.fullmatch(r"0|[1-9][0-9]{0,9}", key) else last
 
 
 def parse(text: str) -> Any:

@@ -11,7 +11,6 @@ from gate.suite.documents import typed
 from gate.suite.promptfoo import nunjucks
 from gate.suite.promptfoo.javascript import Script, Stopped, Threw
 from gate.suite.promptfoo.source import Source
-from gate.suite.promptfoo.values import shown
 from gate.suite.templates import MAX_RENDERED_CHARACTERS
 
 # A test's own options that shape its request travel among its values, and are shared by the same rules.
@@ -57,13 +56,21 @@ class Variables:
             if _ENVIRONMENT.search(result[name]) and "endraw" not in result[name]:
                 raise GateError(f"'env' in the var '{name}' is not supported: it could expose a key.", where)
             if (found := _PLACEHOLDER.search(result[name])) and found[1] in result:
-                result[name] = result[name].replace(found[0], shown(result[found[1]]), 1)
+                text = _as_text(found[1], result[found[1]], where)
+                result[name] = result[name].replace(found[0], text, 1)
                 if len(result[name]) > MAX_RENDERED_CHARACTERS:
                     raise GateError(f"'{name}' grows past {MAX_RENDERED_CHARACTERS:,} characters.", where)
         return result
 
     def of(self, values: Mapping[str, Any], where: Where) -> dict[str, Any]:
         return self.resolved(self.transformed(values, where), where)
+
+
+def _as_text(name: str, value: Any, where: Where) -> str:
+    """JavaScript's String(value), except that an object is refused."""
+    if isinstance(value, str):
+        return value
+    return "null" if value is None else nunjucks.render(f"{{{{ {name} }}}}", {name: value}, where)
 
 
 @lru_cache(maxsize=1024)
