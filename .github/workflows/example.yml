@@ -35,6 +35,7 @@ jobs:
           base-url: ${{ vars.EXAMPLE_BASE_URL }} # a server that has the example's model
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
+        continue-on-error: true # a failed upload doesn't change the verdict
         with:
           name: evalverdict-report-${{ github.run_attempt }}
           path: evalverdict-out

@@ -32,6 +32,7 @@ jobs:
           api-key: ${{ secrets.OPENAI_API_KEY }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
+        continue-on-error: true # a failed upload doesn't change the verdict
         with:
           name: evalverdict-report-${{ github.run_attempt }}
           path: evalverdict-out

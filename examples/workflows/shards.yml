@@ -34,6 +34,7 @@ jobs:
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+      # The verdict needs this log, so a failed upload fails the shard.
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:
@@ -59,6 +60,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        continue-on-error: true # the next step reports a missing log
         with:
           pattern: evalverdict-shard-*
           path: evalverdict-shards
@@ -67,6 +69,7 @@ jobs:
           merge: evalverdict-shards/*
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
+        continue-on-error: true # a failed upload doesn't change the verdict
         with:
           name: evalverdict-report-${{ github.run_attempt }}
           path: evalverdict-out

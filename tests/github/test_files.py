@@ -15,6 +15,7 @@ from tests.github.suite import DAMAGED, answer
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+WORKFLOWS = ["evalverdict.yml", "own-code.yml", "shards.yml", "../../.github/workflows/example.yml"]
 
 
 def example(name):
@@ -34,6 +35,17 @@ def test_the_examples_use_declared_inputs(name):
     steps = [step for job in example(name)["jobs"].values() for step in job["steps"]]
     used = {key for step in steps if step["uses"].startswith("OWNER/") for key in step["with"]}
     assert used and used <= set(ACTION["inputs"])
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_moving_artifacts_cannot_fail_the_required_check(name):
+    steps = example(name)["jobs"]["evalverdict"]["steps"]
+    may_fail = [step for step in steps if step.get("continue-on-error")]
+    assert may_fail == [step for step in steps if "-artifact@" in step.get("uses", "")]
+
+
+def test_a_shard_fails_with_its_upload_so_that_it_can_be_re_run():
+    assert not any(step.get("continue-on-error") for step in example("shards.yml")["jobs"]["shard"]["steps"])
 
 
 def test_the_image_pins_every_dependency():
