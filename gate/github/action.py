@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from gate.errors import GateError
 from gate.github import notes
 from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
+from gate.github.certificates import ca_bundle
 from gate.github.client import ApiError, Client
 from gate.github.comment import Thread
 from gate.github.evaluate import Evaluation, evaluate
@@ -29,8 +32,9 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
         inside = inputs.out.is_relative_to(inputs.workspace)
         # The container's path to the workspace means nothing to later steps.
         outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
-        with owned_like(inputs.workspace, inputs.out):
-            record, accepted_by = _Action(inputs, event, runner).run(progress)
+        warn = partial(runner.annotate, "warning")
+        with owned_like(inputs.workspace, inputs.out), ca_bundle(env, event.server_url, warn) as bundle:
+            record, accepted_by = _Action(inputs, event, runner, bundle).run(progress)
         outputs |= {"verdict": record.verdict if record else "", "accepted-by": accepted_by}
         return 0 if accepted_by or not record else Verdict(verdict=record.verdict).exit_status
     except GateError as error:
@@ -43,11 +47,12 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
 
 
 class _Action:
-    def __init__(self, inputs: Inputs, event: Event, runner: Runner) -> None:
+    def __init__(self, inputs: Inputs, event: Event, runner: Runner, bundle: Path | None) -> None:
         self._inputs = inputs
         self._event = event
         self._runner = runner
-        self._client = Client(event, inputs.token)
+        self._bundle = bundle
+        self._client = Client(event, inputs.token, bundle)
         self._records = Records(self._client, event, inputs.config)
         pull = event.pull
         self._thread = pull and Thread(self._client, pull.number, inputs.config, pull.head.sha)
@@ -59,7 +64,7 @@ class _Action:
             records = self._read_records()
             if (recorded := standing(records, self._inputs.source)) and self._may_repeat(recorded):
                 return self._repeat(recorded, records)
-        evaluation = evaluate(self._inputs, self._event, progress)
+        evaluation = evaluate(self._inputs, self._event, self._bundle, progress)
         if evaluation is None:
             self._runner.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
             return None, ""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
+from ssl import SSLCertVerificationError
 from time import sleep, time
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -20,6 +22,9 @@ PAUSES = (0.5, 2.0, 5.0)  # seconds before each retry, unless GitHub names a tim
 LONGEST_PAUSE = 120.0
 TIMEOUT = 30.0
 DEFAULT_LOGIN = "github-actions[bot]"
+UNTRUSTED = (
+    "GitHub's certificate isn't trusted. If a private authority signed it, name that in SSL_CERT_FILE."
+)
 
 
 class ApiError(GateError):
@@ -35,11 +40,12 @@ class ApiError(GateError):
 class Client:
     """Paths are relative to the repository. `needs` is the permission that a call takes."""
 
-    def __init__(self, event: Event, token: str) -> None:
+    def __init__(self, event: Event, token: str, ca_bundle: Path | None = None) -> None:
         self._root = f"{event.api_url}/repos/{event.repository}"
         self._graphql_url = event.graphql_url
         self._user_url = f"{event.api_url}/user"
         self._token = token
+        self._verify = str(ca_bundle) if ca_bundle else True
 
     def get(self, shape: type[T], path: str, *, needs: str | None = None) -> T:
         return _parse(shape, self._request("GET", f"{self._root}/{path}", needs))
@@ -80,8 +86,12 @@ class Client:
         for backoff in (*PAUSES, None):
             asked = None
             try:
-                response = requests.request(method, url, auth=self._sign, timeout=TIMEOUT, **sent)
+                response = requests.request(
+                    method, url, auth=self._sign, timeout=TIMEOUT, verify=self._verify, **sent
+                )
             except requests.RequestException as cause:
+                if _is_untrusted(cause):
+                    raise ApiError(UNTRUSTED) from None
                 error = ApiError(f"GitHub can't be reached ({type(cause).__name__}).")
             else:
                 if response.ok:
@@ -101,6 +111,12 @@ class Client:
         request.headers["X-GitHub-Api-Version"] = "2022-11-28"
         request.headers["User-Agent"] = "evalverdict"
         return request
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _asked_pause(response: requests.Response) -> float | None:

@@ -23,11 +23,13 @@ class Evaluation:
     first_changes: dict[str, int] = field(default_factory=dict)  # line, by changed file of a held suite
 
 
-def evaluate(inputs: Inputs, event: Event, progress: pipeline.Progress) -> Evaluation | None:
+def evaluate(
+    inputs: Inputs, event: Event, ca_bundle: Path | None, progress: pipeline.Progress
+) -> Evaluation | None:
     """None for a shard whose log is whole."""
     with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
         try:
-            revisions = gather(event, inputs.workspace, inputs.token, Path(scratch))
+            revisions = gather(event, inputs.workspace, inputs.token, Path(scratch), ca_bundle)
             verdict = _merge(inputs, revisions) if inputs.merge else _run(inputs, revisions, progress)
         except GateError as error:
             return _failure(inputs, str(error))

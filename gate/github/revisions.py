@@ -24,11 +24,13 @@ class Revisions:
         return max(1, int(hunk[1])) if hunk else 1
 
 
-def gather(event: Event, workspace: Path, token: str, scratch: Path) -> Revisions:
+def gather(
+    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None = None
+) -> Revisions:
     """Only reads the checkout: anything fetched into it as root would break the job's later steps."""
     if not (workspace / ".git").exists():
         raise GateError("The workspace holds no git checkout. Run actions/checkout first, with no `path`.")
-    origin = _Origin(event, workspace, token, scratch)
+    origin = _Origin(event, workspace, token, scratch, ca_bundle)
     checked_out = _read(workspace, "rev-parse", "HEAD")
     base, head = _choose(event, origin, checked_out, _parents(workspace, checked_out))
     return Revisions(origin.snapshots(base, head), base, head)
@@ -63,13 +65,17 @@ def _read(repo: Path, *args: str) -> str:
 
 
 class _Origin:
-    def __init__(self, event: Event, workspace: Path, token: str, scratch: Path) -> None:
+    def __init__(
+        self, event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
+    ) -> None:
         self._workspace = workspace
         self._scratch = scratch
         self._url = self._setting("remote.origin.url")
         if not self._url or self._url.startswith("ssh://") or re.match(r"[\w.-]+@[\w.-]+:", self._url):
             self._url = f"{event.server_url}/{event.repository}"  # the checkout's SSH key is not ours to use
         self._env = {"GIT_TERMINAL_PROMPT": "0"}
+        if ca_bundle:
+            self._env["GIT_SSL_CAINFO"] = str(ca_bundle)
         hosts = {urlsplit(url).hostname for url in (event.server_url, event.api_url)}
         if token and urlsplit(self._url).hostname in hosts:
             self._env |= _credentials(self._url, token)

@@ -58,9 +58,9 @@ def configure(repo, settings):
 class Hub:
     """`origin` stands for the repository on GitHub."""
 
-    def __init__(self, origin: Repo, folder: Path):
+    def __init__(self, origin: Repo, folder: Path, tls=None):
         self.origin = origin
-        self.server = GitHubServer(origin.path / ".git")
+        self.server = GitHubServer(origin.path / ".git", tls)
         self.state = self.server.state
         self._folders = (folder / f"job-{number}" for number in itertools.count())
         configure(origin, "[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true")

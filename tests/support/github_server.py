@@ -43,7 +43,7 @@ def refusal(status, message, **headers):
 class GitHubServer:
     """Serves the API below /api/v3, as GitHub Enterprise Server does, so a lost prefix shows."""
 
-    def __init__(self, git_folder):
+    def __init__(self, git_folder, tls=None):
         self.state = State()
         self.git_folder = git_folder
         self.login = BOT
@@ -53,7 +53,9 @@ class GitHubServer:
         self.intercept = lambda exchange, serve: serve()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         self.api_url = f"{self.url}/api/v3"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
