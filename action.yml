@@ -26,6 +26,9 @@ inputs:
     description: I/N. Runs the Ith of N shares of the cases, and leaves the verdict to a step with `merge`.
   merge:
     description: Folders or globs of shards' output, one a line. Judges their logs with no model calls.
+  matrix:
+    description: Tells a matrix's jobs apart, so that each repeats only its own verdict. Leave it as it is.
+    default: ${{ toJSON(matrix) }}
 
 outputs:
   verdict:

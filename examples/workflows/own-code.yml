@@ -23,7 +23,7 @@ jobs:
       contents: read # fetch the base
       pull-requests: write # keep one comment
       statuses: write # record each verdict
-      actions: read # tell which commit a label accepted
+      actions: read # tell jobs apart, and which commit a label accepted
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -35,6 +35,7 @@ jobs:
       - run: evalverdict action
         env:
           INPUT_CONFIG: evalverdict.yml
+          INPUT_MATRIX: ${{ toJSON(matrix) }} # tells a matrix's jobs apart
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GITHUB_TOKEN: ${{ github.token }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from gate.errors import GateError
-from gate.github import notes
+from gate.github import notes, shards
 from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
 from gate.github.certificates import ca_bundle
 from gate.github.client import ApiError, Client
@@ -15,7 +15,9 @@ from gate.github.comment import Thread
 from gate.github.evaluate import Evaluation, evaluate
 from gate.github.event import Event, read_event
 from gate.github.inputs import Inputs, read_inputs
+from gate.github.jobs import Identity, Jobs, identify
 from gate.github.records import Record, Records, fit, standing
+from gate.github.repeats import can_claim, to_repeat
 from gate.github.runner import Level, Runner, owned_like
 from gate.github.shapes import PullRequest
 from gate.pipeline import Progress
@@ -53,18 +55,25 @@ class _Action:
         self._runner = runner
         self._bundle = bundle
         self._client = Client(event, inputs.token, bundle)
+        self._jobs = Jobs(self._client, event)
         self._records = Records(self._client, event, inputs.config)
         pull = event.pull
         self._thread = pull and Thread(self._client, pull.number, inputs.config, pull.head.sha)
         self._warned: set[str] = set()
 
+    @cached_property
+    def _identity(self) -> Identity:
+        return identify(self._inputs, self._event, self._jobs)
+
     def run(self, progress: Progress) -> tuple[Record | None, str]:
         """The verdict, which a shard leaves open, and who accepted it."""
         if self._event.is_about_a_label:
             records = self._read_records()
-            if (recorded := standing(records, self._inputs.source)) and self._may_repeat(recorded):
+            if recorded := to_repeat(records, self._identity, self._inputs, self._event):
                 return self._repeat(recorded, records)
         evaluation = evaluate(self._inputs, self._event, self._bundle, progress)
+        if self._inputs.shard:
+            shards.sign(self._inputs.out, self._identity.source)
         if evaluation is None:
             self._runner.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
             return None, ""
@@ -79,8 +88,11 @@ class _Action:
             verdict=verdict.verdict,
             headline=fit(self._runner.redact(headline(verdict))),
             run_url=self._event.run_url,
-            source=self._inputs.source,
+            job=self._identity.job,
+            source=self._identity.source,
         )
+        if can_claim(self._identity, record):
+            record = replace(record, shards=evaluation.shards)
         report = render_comment(verdict, limit=notes.REPORT_BYTES)
         if advice := notes.advice_on_keys(verdict, self._event, self._inputs):
             self._runner.say(advice)
@@ -90,13 +102,6 @@ class _Action:
         accepted_by = self._publish(record, report, records, is_news=verdict.has_news)
         self._annotate(evaluation, accepted=bool(accepted_by))
         return record, accepted_by
-
-    def _may_repeat(self, recorded: Record) -> bool:
-        if recorded.verdict == "error":
-            # After an outage, "Re-run" on the latest run must try again, even if a label started that run.
-            return self._event.attempt == 1
-        # A pass from this very attempt is another job's.
-        return recorded.verdict == "hold" or recorded.run_url != self._event.run_url
 
     def _repeat(self, recorded: Record, records: list[Record]) -> tuple[Record | None, str]:
         record = replace(recorded, label_event=None, repeated=True)

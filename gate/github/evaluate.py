@@ -1,15 +1,13 @@
 """Gets an event's verdict: by running the suites, or from shards' logs."""
 
-import glob
 import tempfile
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from gate import pipeline
 from gate.errors import GateError
+from gate.github import shards
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions, gather
@@ -21,6 +19,7 @@ from gate.verdict.model import Verdict
 class Evaluation:
     verdict: Verdict
     first_changes: dict[str, int] = field(default_factory=dict)  # line, by changed file of a held suite
+    shards: tuple[str, ...] = ()  # the signatures of the shards that were merged
 
 
 def evaluate(
@@ -30,7 +29,9 @@ def evaluate(
     with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
         try:
             revisions = gather(event, inputs.workspace, inputs.token, Path(scratch), ca_bundle)
-            verdict = _merge(inputs, revisions) if inputs.merge else _run(inputs, revisions, progress)
+            verdict, merged = (
+                shards.merge(inputs, revisions) if inputs.merge else (_run(inputs, revisions, progress), ())
+            )
         except GateError as error:
             return _failure(inputs, str(error))
         except Exception:
@@ -39,7 +40,7 @@ def evaluate(
         if verdict is None:
             return None
         files = {file for suite in verdict.suites if suite.verdict == "hold" for file in suite.changed_files}
-        return Evaluation(verdict, {file: revisions.first_changed_line(file) for file in files})
+        return Evaluation(verdict, {file: revisions.first_changed_line(file) for file in files}, merged)
 
 
 def _failure(inputs: Inputs, problem: str) -> Evaluation:
@@ -62,46 +63,3 @@ def _run(inputs: Inputs, revisions: Revisions, progress: pipeline.Progress) -> V
         shard=inputs.shard,
     )
     return pipeline.run(job, progress)
-
-
-def _merge(inputs: Inputs, revisions: Revisions) -> Verdict:
-    folders = _shard_folders(inputs)
-    verdict = pipeline.report(folders, inputs.out)
-    if verdict.problem and verdict.head is None:
-        raise GateError(next(filter(None, map(_why_it_stopped, folders)), verdict.problem))
-    if (verdict.base, verdict.head) != (revisions.base, revisions.head):
-        raise GateError(
-            f"The shards' logs compare {_pair(verdict.base, verdict.head)}, but this event compares "
-            f"{_pair(revisions.base, revisions.head)}. Re-run all jobs, with the same checkout in each."
-        )
-    if verdict.config != inputs.config:
-        raise GateError(
-            f"The shards' logs are for {verdict.config}, not {inputs.config}. Give all the same `config`."
-        )
-    return verdict
-
-
-def _shard_folders(inputs: Inputs) -> list[Path]:
-    folders = set()
-    for pattern in inputs.merge:
-        matches = glob.glob(pattern, root_dir=inputs.workspace, recursive=True)  # noqa: PTH207 (absolute too)
-        found = {path.resolve() for match in matches if (path := inputs.workspace / match).is_dir()}
-        if not found:
-            raise GateError(
-                f"The input `merge` ('{pattern}') matches no folder. See whether the shards' jobs "
-                "finished, and download their output first."
-            )
-        folders |= found
-    return sorted(folders)
-
-
-def _why_it_stopped(shard: Path) -> str | None:
-    """A shard that a bad config stopped leaves no log, only this."""
-    try:
-        return TypeAdapter(Verdict).validate_json((shard / "verdict.json").read_bytes()).problem
-    except (OSError, ValidationError):
-        return None
-
-
-def _pair(base: str | None, head: str | None) -> str:
-    return " with ".join(commit[:7] if commit else "no commit" for commit in (base, head))

@@ -25,6 +25,7 @@ class Event:
     graphql_url: str
     run_id: str
     attempt: int
+    runner: str  # the machine's name
 
     @property
     def pull(self) -> PullRequest | None:
@@ -87,6 +88,7 @@ def read_event(env: Mapping[str, str]) -> Event:
         graphql_url=env.get("GITHUB_GRAPHQL_URL") or f"{api_url.removesuffix('/v3')}/graphql",
         run_id=env.get("GITHUB_RUN_ID", "0"),
         attempt=int(env.get("GITHUB_RUN_ATTEMPT") or 1),
+        runner=env.get("RUNNER_NAME", ""),
     )
 
 

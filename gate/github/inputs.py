@@ -1,6 +1,5 @@
 """The action's inputs, as the runner or an ordinary step passes them."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,16 +17,9 @@ class Inputs:
     concurrency: int | None
     shard: tuple[int, int] | None
     merge: tuple[str, ...]
+    matrix: str  # empty in a step that gets no defaults; "null" in a job with no matrix
     token: str = field(repr=False)
     env: Mapping[str, str] = field(repr=False)  # for the pipeline
-
-    @property
-    def source(self) -> str:
-        """Tells apart jobs that share a config. A digest, since an endpoint's URL may be a secret."""
-        # Shards must find the record of the job that merges them, which knows no endpoint.
-        sharded = self.shard or self.merge
-        names = ("GITHUB_WORKFLOW",) if sharded else ("GITHUB_WORKFLOW", "GITHUB_JOB", "OPENAI_BASE_URL")
-        return hashlib.sha256(repr([self.env.get(name) for name in names]).encode()).hexdigest()[:12]
 
 
 def read_inputs(env: Mapping[str, str]) -> Inputs:
@@ -51,6 +43,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         concurrency=_concurrency(given("concurrency")),
         shard=parse_shard(shard) if shard else None,
         merge=tuple(line.strip() for line in merge.splitlines() if line.strip()),
+        matrix=given("matrix"),
         token=given("github-token", "GITHUB_TOKEN"),
         env={**env, **endpoint},
     )

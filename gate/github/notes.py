@@ -98,7 +98,7 @@ def _most_telling(records: Sequence[Record]) -> list[Record]:
 
 
 def _hidden(records: list[Record]) -> str:
-    data = RECORDS.dump_json(records, exclude={"__all__": {"label_event", "repeated"}})
+    data = RECORDS.dump_json(records, exclude={"__all__": {"shards", "label_event", "repeated"}})
     return f"<!-- verdicts {b64encode(data).decode()} -->"  # encoded, so that no headline can end it
 
 

@@ -23,7 +23,9 @@ class Record:
     verdict: Status  # as measured, accepted or not
     headline: str
     run_url: str  # of the attempt that measured it
-    source: str  # Inputs.source
+    job: str  # Identity.job
+    source: str  # Identity.source
+    shards: tuple[str, ...] = ()  # the signatures of those that need not run again
     label_event: int | None = None  # the labelling that accepted it
     repeated: bool = False  # restates an earlier record, with nothing measured
 
@@ -39,7 +41,7 @@ class Record:
 def standing(records: Sequence[Record], source: str) -> Record | None:
     """The latest verdict that this source measured.
 
-    A matrix's jobs can look alike. Then it is the worst since the last attempt in which they all ran.
+    If jobs can't be told apart, it is the worst since the last attempt in which they all ran.
     """
     own = [record for record in records if record.source == source and not record.repeated]
     if not own:
@@ -67,7 +69,9 @@ class Records:
     def write(self, commit: str, record: Record, accepted_by: str) -> None:
         facts = {
             "verdict": record.verdict,
+            "job": record.job,
             "source": record.source,
+            "shards": " ".join(record.shards) or None,
             "pull": self._number,
             "base": self._base,
             "label_event": record.label_event,
@@ -95,8 +99,9 @@ class Records:
         headline = status.description or ""
         if "label_event" in facts:
             headline = headline.partition(". ")[2]
+        shown = {"headline": headline, "run_url": run_url, "shards": facts.get("shards", "").split()}
         try:
-            return TypeAdapter(Record).validate_python({**facts, "headline": headline, "run_url": run_url})
+            return TypeAdapter(Record).validate_python({**facts, **shown})
         except ValidationError:
             return None
 

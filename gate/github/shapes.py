@@ -93,6 +93,16 @@ class WorkflowRuns(BaseModel):
     workflow_runs: list[WorkflowRun]
 
 
+class WorkflowJob(BaseModel):
+    name: str
+    runner_name: str | None = None
+    completed_at: AwareDatetime | None = None
+
+
+class WorkflowJobs(BaseModel):
+    jobs: list[WorkflowJob]
+
+
 class Permission(BaseModel):
     permission: str
 

@@ -31,6 +31,7 @@ CALLS = {
     ("POST", "statuses/{sha}"): shapes.CommitStatus,
     ("GET", "collaborators/{username}/permission"): shapes.Permission,
     ("GET", "actions/runs"): shapes.WorkflowRuns,
+    ("GET", "actions/runs/{run_id}/attempts/{attempt_number}/jobs"): shapes.WorkflowJobs,
 }
 
 

@@ -28,16 +28,17 @@ def act(hub, model):
     """`act(trigger, api_key="")` checks out and runs the action. A Pull's payload will do as a trigger."""
     model.answer = answer
 
-    def run(trigger, *, prepare=None, ref=None, fetch=(), **inputs):
+    def run(trigger, *, prepare=None, ref=None, fetch=(), matrix=None, name=None, **inputs):
         trigger = hub.trigger(trigger) if isinstance(trigger, dict) else trigger
         defaults = {"api-key": "" if trigger.read_only else KEY, "base-url": model.url}
-        inputs = defaults | {name.replace("_", "-"): value for name, value in inputs.items()}
-        job = hub.job(trigger, inputs, ref=ref, fetch=fetch)
+        inputs = defaults | {key.replace("_", "-"): value for key, value in inputs.items()}
+        job = hub.job(trigger, inputs, ref=ref, fetch=fetch, matrix=matrix, name=name)
         if prepare:
             prepare(job)
         model.requests.clear()
         result = evalverdict("action", cwd=job.workspace, env=job.env)
         job.status, job.log = result.status, result.output
+        hub.state.end_job(job.listed, "failure" if job.status else "success")
         return job
 
     return run

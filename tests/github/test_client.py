@@ -110,7 +110,9 @@ def test_a_long_headline_with_emoji_is_made_fit_for_a_status(server, client, pul
     records = Records(client, event_for(server, pull.opened()), "evalverdict.yml")
     headline = "Hold: 🛒 " + "x" * 200
     records.write(
-        HEAD, Record(verdict="hold", headline=headline, run_url="u", source="s", label_event=3), "amy"
+        HEAD,
+        Record(verdict="hold", headline=headline, run_url="u", job="j", source="s", label_event=3),
+        "amy",
     )
     (record,) = records.read(HEAD)
     assert (record.verdict, record.label_event, record.run_url) == ("hold", 3, "u")

@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 
 from gate.github.inputs import read_inputs
 from tests.github.suite import DAMAGED, answer
+from tests.support.github_job import ACTION
 
 ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 WORKFLOWS = ["evalverdict.yml", "own-code.yml", "shards.yml", "../../.github/workflows/example.yml"]
 
 

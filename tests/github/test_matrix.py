@@ -3,7 +3,7 @@
 import pytest
 
 from gate.github.records import Record, standing
-from tests.github.suite import BASE, DAMAGED, answer
+from tests.github.suite import BASE, DAMAGED, HARMLESS, answer
 
 
 @pytest.fixture
@@ -43,6 +43,58 @@ def test_each_job_repeats_its_own_verdict_and_the_worst_keeps_the_comment(hub, a
     assert "no suite changed" in comment["body"]
 
 
+def setting(variable, value):
+    return lambda job: job.env.update({variable: value})
+
+
+without_defaults = setting("INPUT_MATRIX", "")
+
+# For each way to run a config twice, the options of the job called `which`.
+TWO_JOBS = {
+    "matrix": lambda which: {"matrix": {"region": which}},
+    "matrix with no defaults": lambda which: {"matrix": {"region": which}, "prepare": without_defaults},
+    "reusable workflow": lambda which: {"name": f"call ({which}) / evalverdict"},
+    "steps of one job": lambda which: {"prepare": setting("GITHUB_ACTION", which)},
+    "workflows of one name": lambda which: {"prepare": setting("GITHUB_WORKFLOW_REF", f"{which}.yml@main")},
+}
+
+
+@pytest.mark.parametrize("kind", TWO_JOBS)
+def test_a_cancelled_job_evaluates_and_the_one_that_passed_does_not(hub, act, lenient, model, kind):
+    passed, cancelled = map(TWO_JOBS[kind], ("east", "west"))
+    pull = hub.open(DAMAGED)
+    assert lenient(pull.opened(), **passed).status == 0
+
+    labelled = pull.label("bug", by="triager")
+    assert act(labelled, **cancelled).status == 1
+    assert act(labelled, **passed).status == 0
+    assert model.requests == []
+
+
+def test_the_matrix_input_needs_no_list_of_jobs(hub, act, model):
+    del hub.server.permissions["actions"]
+    pull = hub.open(HARMLESS)
+    act(pull.opened(), matrix={"region": "east"})
+    assert act(pull.label("bug", by="triager"), matrix={"region": "east"}).status == 0
+    assert model.requests == []
+
+
+@pytest.mark.parametrize("obstacle", ["no permission", "one name for both"])
+def test_a_job_that_cannot_tell_which_it_is_repeats_a_hold_but_no_pass(hub, act, lenient, model, obstacle):
+    def unknown(job):
+        without_defaults(job)
+        if obstacle == "no permission":
+            hub.server.permissions["actions"] = None
+        else:
+            hub.state.jobs[int(job.env["GITHUB_RUN_ID"]), 1]["twin"] = job.listed | {"runner_name": "other"}
+
+    pull = hub.open(DAMAGED)
+    assert lenient(pull.opened(), prepare=unknown).status == 0
+    assert act(pull.label("bug", by="triager"), prepare=unknown).status == 1
+    assert lenient(pull.label("docs", by="triager"), prepare=unknown).status == 1
+    assert model.requests == []
+
+
 def test_a_job_does_not_repeat_a_pass_that_its_twin_has_just_recorded(hub, act, lenient):
     labelled = hub.trigger(hub.open(DAMAGED).label("bug", by="triager"))
     assert lenient(labelled).status == 0
@@ -63,7 +115,7 @@ def test_a_job_does_not_repeat_a_pass_that_its_twin_has_just_recorded(hub, act, 
 )
 def test_of_jobs_that_look_alike_the_worst_verdict_stands(attempts, verdict):
     records = [
-        Record(verdict=word, headline="", run_url=f"attempts/{number}", source="job")
+        Record(verdict=word, headline="", run_url=f"attempts/{number}", job="job", source="job")
         for number, words in enumerate(attempts)
         for word in words.split()
     ]

@@ -5,15 +5,17 @@ import shutil
 import pytest
 
 from gate.github.acceptance import LABEL
-from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED
+from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer
 
 
 @pytest.fixture
 def merge(act):
-    def run(trigger, shards, **inputs):
+    def run(trigger, shards, *, env=None, **inputs):
         def download(job):
+            job.env |= env or {}
             for number, shard in enumerate(shards):
-                shutil.copytree(shard.workspace / "evalverdict-out", job.workspace / f"shards/{number}")
+                if (out := shard.workspace / "evalverdict-out").exists():
+                    shutil.copytree(out, job.workspace / f"shards/{number}")
 
         return act(trigger, prepare=download, merge="shards/*", api_key="", base_url="", **inputs)
 
@@ -42,6 +44,50 @@ def test_a_label_costs_the_shards_no_calls(hub, act, merge, model):
     labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
     assert (act(labelled, shard="1/1").status, model.requests) == (0, [])
     assert merge(labelled, []).status == 0
+
+
+def test_when_one_of_two_merges_was_cancelled_only_its_shards_run_again(hub, act, merge, model):
+    def run_shard(payload, region):
+        return act(payload, shard="1/1", matrix={"region": region, "shard": 1})
+
+    pull = hub.open(DAMAGED)
+    model.answer = lambda request: "yes"
+    opened = pull.opened()
+    assert merge(opened, [run_shard(opened, "east")], matrix={"region": "east"}).status == 0
+    model.answer = answer
+
+    labelled = pull.label("bug", by="triager")
+    east = run_shard(labelled, "east")
+    assert model.requests == []
+    assert merge(labelled, [east], matrix={"region": "east"}).status == 0
+    assert merge(labelled, [], matrix={"region": "north"}).status == 2
+    assert merge(labelled, [run_shard(labelled, "west")], matrix={"region": "west"}).status == 1
+
+
+def test_after_a_shard_was_lost_a_label_gets_a_verdict(hub, act, merge):
+    pull = hub.open(HARMLESS)
+    opened = pull.opened()
+    job = merge(opened, [act(opened, shard="1/2")])
+    assert job.status == 2 and "shard 2/2" in job.summary
+
+    labelled = pull.label("bug", by="triager")
+    assert merge(labelled, [act(labelled, shard=f"{number}/2") for number in (1, 2)]).status == 0
+
+
+def test_shards_run_again_for_a_merge_that_cannot_repeat_its_pass(hub, act, merge):
+    del hub.server.permissions["actions"]
+    pull = hub.open(HARMLESS)
+    for payload in (pull.opened(), pull.label("bug", by="triager")):
+        assert merge(payload, [act(payload, shard="1/1")], env={"INPUT_MATRIX": ""}).status == 0
+
+
+def test_a_shard_does_not_sign_through_a_link(hub, act, tmp_path):
+    def plant(job):
+        (job.workspace / "evalverdict-out").mkdir()
+        (job.workspace / "evalverdict-out/shard.txt").symlink_to(tmp_path / "elsewhere")
+
+    assert act(hub.open(UNRELATED).opened(), shard="1/1", prepare=plant).status == 0
+    assert not (tmp_path / "elsewhere").exists()
 
 
 def test_logs_of_other_commits_are_refused(hub, act, merge):

@@ -6,9 +6,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
+
 from tests.support.github_server import TOKEN, GitHubServer
 from tests.support.github_state import REPOSITORY, Pull
 from tests.support.repo import Repo
+
+ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Job:
     workspace: Path
     files: Path  # the payload, the summary and the outputs
     env: dict
+    listed: dict  # its entry in GitHub's list of the run's jobs
     status: int | None = None
     log: str = ""
 
@@ -55,6 +60,13 @@ def configure(repo, settings):
         file.write(f"[maintenance]\nauto = false\n{settings}\n")
 
 
+def _defaults(matrix):
+    """action.yml's defaults, as the runner fills them in."""
+    values = {"${{ github.token }}": TOKEN, "${{ toJSON(matrix) }}": json.dumps(matrix, indent=2)}
+    defaults = {name: declared.get("default", "") for name, declared in ACTION["inputs"].items()}
+    return {name: values.get(default, default) for name, default in defaults.items()}
+
+
 class Hub:
     """`origin` stands for the repository on GitHub."""
 
@@ -63,6 +75,7 @@ class Hub:
         self.server = GitHubServer(origin.path / ".git", tls)
         self.state = self.server.state
         self._folders = (folder / f"job-{number}" for number in itertools.count())
+        self._merges = {}  # GitHub keeps a test merge until either side moves
         configure(origin, "[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true")
 
     def commit(self, files, *, on="main"):
@@ -86,7 +99,7 @@ class Hub:
         pull = payload["pull_request"]
         outside = pull["head"]["repo"]["full_name"] != REPOSITORY or pull["user"]["type"] == "Bot"
         merge = self._merge(pull["base"]["ref"], pull["head"]["sha"])
-        return Trigger("pull_request", payload, merge, next(self.state.ids), read_only=outside)
+        return Trigger("pull_request", payload, merge, self.state.run_of(payload), read_only=outside)
 
     def enqueue(self, pull):
         base, head = self.origin.git("rev-parse", "main"), self._merge("main", pull.head)
@@ -99,7 +112,7 @@ class Hub:
         payload = {"before": before, "after": after, "repository": {"default_branch": "main"}}
         return Trigger("push", payload, after, next(self.state.ids))
 
-    def job(self, trigger, inputs, *, ref=None, fetch=()):
+    def job(self, trigger, inputs, *, ref=None, fetch=(), matrix=None, name=None):
         """A fresh job after actions/checkout with `persist-credentials: false`, before the action runs."""
         folder = next(self._folders)
         checkout, files = Repo(folder / "workspace"), folder / "files"
@@ -114,7 +127,11 @@ class Hub:
         trigger.attempts += 1
         if trigger.read_only:
             self.server.permissions = dict.fromkeys(self.server.permissions, "read")
+        job_id = "shard" if "shard" in inputs else "evalverdict"
+        name = name or (f"{job_id} ({', '.join(map(str, matrix.values()))})" if matrix else job_id)
+        listed = self.state.start_job(trigger.run_id, trigger.attempts, name)
         env = {
+            "RUNNER_NAME": listed["runner_name"],
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": self.server.api_url,
             "GITHUB_GRAPHQL_URL": f"{self.server.url}/api/graphql",
@@ -122,7 +139,9 @@ class Hub:
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_EVENT_NAME": trigger.name,
             "GITHUB_WORKFLOW": "evalverdict",
-            "GITHUB_JOB": "shard" if "shard" in inputs else "evalverdict",
+            "GITHUB_JOB": job_id,
+            "GITHUB_WORKFLOW_REF": f"{REPOSITORY}/.github/workflows/evalverdict.yml@refs/pull/7/merge",
+            "GITHUB_ACTION": "__OWNER_evalverdict",
             "GITHUB_SHA": trigger.sha,
             "GITHUB_RUN_ID": str(trigger.run_id),
             "GITHUB_RUN_ATTEMPT": str(trigger.attempts),
@@ -131,9 +150,14 @@ class Hub:
             "GITHUB_STEP_SUMMARY": str(files / "summary"),
             "GITHUB_OUTPUT": str(files / "output"),
         }
-        given = {"github-token": TOKEN} | inputs
-        return Job(checkout.path, files, env | {f"INPUT_{k.upper()}": v for k, v in given.items()})
+        given = _defaults(matrix) | inputs
+        return Job(checkout.path, files, env | {f"INPUT_{k.upper()}": v for k, v in given.items()}, listed)
 
     def _merge(self, base, head):
-        tree = self.origin.git("merge-tree", "--write-tree", base, head)
-        return self.origin.git("commit-tree", tree, "-p", base, "-p", head, "-m", "Merge")
+        base = self.origin.git("rev-parse", base)
+        if (base, head) not in self._merges:
+            tree = self.origin.git("merge-tree", "--write-tree", base, head)
+            self._merges[base, head] = self.origin.git(
+                "commit-tree", tree, "-p", base, "-p", head, "-m", "Merge"
+            )
+        return self._merges[base, head]

@@ -87,6 +87,7 @@ class GitHubServer:
             ("POST", r"statuses/(\w+)", "statuses", self._create_status),
             ("GET", r"collaborators/([^/]+)/permission", "contents", self._permission),
             ("GET", r"actions/runs", "actions", self._runs),
+            ("GET", r"actions/runs/(\d+)/attempts/(\d+)/jobs", "actions", self._jobs),
         ]
 
     def _pull(self, exchange, number):
@@ -129,6 +130,11 @@ class GitHubServer:
         runs = [run for run in self.state.runs[::-1] if run["head_branch"] == exchange.query["branch"]]
         page = self._page(exchange, runs)
         return Reply(200, {"total_count": len(runs), "workflow_runs": page.body}, page.headers)
+
+    def _jobs(self, exchange, run_id, attempt):
+        jobs = [dict(job) for job in self.state.jobs[int(run_id), int(attempt)].values()]
+        page = self._page(exchange, jobs)
+        return Reply(200, {"total_count": len(jobs), "jobs": page.body}, page.headers)
 
     def _page(self, exchange, items):
         size, page = min(100, int(exchange.query.get("per_page", 30))), int(exchange.query.get("page", 1))

@@ -18,6 +18,8 @@ class State:
         self.pulls = {}
         self.statuses = defaultdict(list)  # by commit, oldest first
         self.runs = []
+        self.started = []  # each payload, with the id of the run that it started
+        self.jobs = defaultdict(dict)  # by run and attempt, then by name
         self.ids = itertools.count(1001)
         self.step = timedelta(seconds=5)
         self._time = datetime(2026, 1, 1, tzinfo=UTC)
@@ -31,6 +33,18 @@ class State:
         status = {"id": next(self.ids), "creator": user(login), "created_at": self.now(), **fields}
         self.statuses[commit].append(status)
         return status
+
+    def run_of(self, payload):
+        return next(run_id for sent, run_id in self.started if sent is payload)
+
+    def start_job(self, run_id, attempt=1, name="evalverdict"):
+        job = {"name": name, "runner_name": f"runner {next(self.ids)}", "status": "in_progress"}
+        self.jobs[run_id, attempt][name] = job
+        job |= {"conclusion": None, "completed_at": None}
+        return job
+
+    def end_job(self, job, conclusion):
+        job |= {"status": "completed", "conclusion": conclusion, "completed_at": self.now()}
 
 
 class Pull:
@@ -102,4 +116,6 @@ class Pull:
                 "created_at": self.state.now(),
             }
         )
-        return {"action": action, "sender": user(sender), "pull_request": self.shape(), **fields}
+        payload = {"action": action, "sender": user(sender), "pull_request": self.shape(), **fields}
+        self.state.started.append((payload, self.state.runs[-1]["id"]))
+        return payload

@@ -22,7 +22,7 @@ jobs:
       contents: read # fetch the base
       pull-requests: write # keep one comment
       statuses: write # record each verdict
-      actions: read # tell which commit a label accepted
+      actions: read # tell jobs apart, and which commit a label accepted
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
