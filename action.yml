@@ -32,7 +32,7 @@ inputs:
 
 outputs:
   verdict:
-    description: pass, hold or error, as measured. Empty for a shard that finished.
+    description: pass, hold or error, as measured. Empty for a shard that finished, or a merged pull request with none.
   accepted-by:
     description: Who accepted a hold or an error with the label, if anyone did.
   out:

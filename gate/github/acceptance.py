@@ -19,6 +19,8 @@ from gate.github.shapes import IssueEvent, Label, Permission, PullRequest, Workf
 LABEL = "evalverdict:accept"
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
 STALE = f"It was put on before the latest push. {AGAIN}"
+RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
+BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 UNLISTED = -1  # the id of a labelling that only the payload tells of
 CLOCK_SLACK = timedelta(seconds=2)  # between a labelling's time in the payload and in the list of events
 
@@ -60,6 +62,11 @@ def _examine(client: Client, event: Event, records: Records, live: PullRequest) 
     position = history.index(labelling)
     if any(item.event == "head_ref_force_pushed" for item in history[position:]):
         return Void(STALE)
+    # Against another base, the same commit is another change.
+    if any(item.event in BASE_CHANGES for item in history[position:]) or _payload_saw_a_new_base(
+        event, live, labelling
+    ):
+        return Void(RETARGETED)
     # Pushes only move forward, so a commit that was the head then and is now was the head in between.
     # That holds since the last force push or reopening.
     breaks = [item.created_at for item in history[:position] if _breaks_history(item, live.head.sha)]
@@ -104,9 +111,18 @@ def _payload_saw(event: Event, labelling: IssueEvent, since: datetime | None) ->
     return seen is not None and seen < labelling.created_at
 
 
+def _payload_saw_a_new_base(event: Event, live: PullRequest, labelling: IssueEvent) -> bool:
+    """The base changed with this labelling already on, which the list of events may not show yet."""
+    if not (pull := event.pull) or not _has_label(pull.labels):
+        return False
+    changed = "base" in event.payload.changes or pull.base.ref not in ("", live.base.ref)
+    return changed and (not pull.updated_at or pull.updated_at >= labelling.created_at - CLOCK_SLACK)
+
+
 def _was_recorded(records: Records, live: PullRequest, labelling: IssueEvent) -> bool:
     try:
-        return any(record.label_event == labelling.id for record in records.read(live.head.sha))
+        found = records.read(live.head.sha)
+        return any(record.is_for(live) and record.label_event == labelling.id for record in found)
     except ApiError:
         return False  # the workflow runs can still tell
 

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gate.errors import GateError
 from gate.github.event import Event
-from gate.github.shapes import User, ViewerQuery
+from gate.github.shapes import PullRequest, User, ViewerQuery
 
 T = TypeVar("T")
 
@@ -49,6 +49,9 @@ class Client:
 
     def get(self, shape: type[T], path: str, *, needs: str | None = None) -> T:
         return _parse(shape, self._request("GET", f"{self._root}/{path}", needs))
+
+    def pull(self, number: int) -> PullRequest:
+        return self.get(PullRequest, f"pulls/{number}", needs="pull-requests: read")
 
     def pages(self, shape: type[T], path: str, *, needs: str, **query: str) -> Iterator[T]:
         response = self._request("GET", f"{self._root}/{path}", needs, params={**query, "per_page": 100})

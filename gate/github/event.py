@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -26,10 +26,22 @@ class Event:
     run_id: str
     attempt: int
     runner: str  # the machine's name
+    updated_pull: PullRequest | None = None
 
     @property
     def pull(self) -> PullRequest | None:
+        """As it was when the event happened."""
         return self.payload.pull_request
+
+    @property
+    def current_pull(self) -> PullRequest | None:
+        """This event's commit, with the base and state that the pull request had when the job began."""
+        return self.updated_pull or self.pull
+
+    def updated(self, live: PullRequest) -> "Event":
+        assert self.pull
+        base = self.pull.base if self.pull.base.ref == live.base.ref else live.base
+        return replace(self, updated_pull=live.model_copy(update={"head": self.pull.head, "base": base}))
 
     @property
     def number(self) -> int | None:
@@ -47,8 +59,9 @@ class Event:
         return self.payload.merge_group.head_sha if self.payload.merge_group else None
 
     @property
-    def is_about_a_label(self) -> bool:
-        return self.payload.action in ("labeled", "unlabeled")
+    def brings_no_commit(self) -> bool:
+        """A label, or an edit of the title, the body or the base."""
+        return self.payload.action in ("labeled", "unlabeled", "edited")
 
     @property
     def lacks_secrets(self) -> bool:

@@ -68,7 +68,7 @@ def _label(label: Accepted | Void | None, event: Event) -> str:
         commit = span(event.pull.head.sha[:7]) if event.pull else "the pull request"
         return (
             f"### ☑️ Accepted by {span(label.by)}\n\n"
-            f"The check passes for {commit} in spite of the verdict below. A later push voids this."
+            f"The check passes for {commit} in spite of the verdict below. A push or a new base voids this."
         )
     return f"> [!NOTE]\n> The label `{LABEL}` doesn't count. {label.reason}" if label else ""
 
@@ -98,7 +98,7 @@ def _most_telling(records: Sequence[Record]) -> list[Record]:
 
 
 def _hidden(records: list[Record]) -> str:
-    data = RECORDS.dump_json(records, exclude={"__all__": {"shards", "label_event", "repeated"}})
+    data = RECORDS.dump_json(records, exclude={"__all__": {"shards", "label_event", "repeated", "state"}})
     return f"<!-- verdicts {b64encode(data).decode()} -->"  # encoded, so that no headline can end it
 
 

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 
 from gate.clipping import clip
 from gate.github.client import Client
-from gate.github.event import Event
-from gate.github.shapes import CommitStatus
+from gate.github.shapes import CommitStatus, PullRequest
 from gate.stats.results import Status
 
 LONGEST_DESCRIPTION = 140
@@ -23,15 +22,22 @@ class Record:
     verdict: Status  # as measured, accepted or not
     headline: str
     run_url: str  # of the attempt that measured it
+    pull: int | None = None
+    base: str = ""  # the branch that it was judged against
     job: str  # Identity.job
     source: str  # Identity.source
     shards: tuple[str, ...] = ()  # the signatures of those that need not run again
     label_event: int | None = None  # the labelling that accepted it
     repeated: bool = False  # restates an earlier record, with nothing measured
+    state: str = ""  # what the status showed, which speaks for all of the config's jobs
 
-    def is_sibling_of(self, other: "Record") -> bool:
-        """Measured in the same attempt, by another job or against another endpoint."""
-        return self.run_url == other.run_url and self.source != other.source
+    def is_for(self, pull: PullRequest) -> bool:
+        """The same commit can look harmless against another base."""
+        return (self.pull, self.base) == (pull.number, pull.base.ref)
+
+    @property
+    def blocks(self) -> bool:
+        return self.verdict != "pass" and self.label_event is None
 
     @property
     def severity(self) -> int:
@@ -51,14 +57,25 @@ def standing(records: Sequence[Record], source: str) -> Record | None:
     return max(own[attempts.index(fullest) :], key=lambda record: record.severity)
 
 
-class Records:
-    """One config's verdicts for one pull request. What people don't read is in the link's fragment."""
+def current(records: Sequence[Record]) -> list[Record]:
+    """Each source's standing verdict and acceptance, less any endpoint that its job no longer uses."""
+    measured = [record for record in records if not record.repeated]
+    last_attempt = {record.job: record.run_url for record in measured}
+    in_use = {record.source for record in measured if record.run_url == last_attempt[record.job]}
+    label_events = {record.source: record.label_event for record in records}
+    return [
+        replace(record, label_event=label_event)
+        for source, label_event in label_events.items()
+        if source in in_use and (record := standing(records, source))
+    ]
 
-    def __init__(self, client: Client, event: Event, config: str) -> None:
+
+class Records:
+    """One config's verdicts. What people don't read is in the link's fragment."""
+
+    def __init__(self, client: Client, config: str) -> None:
         self._client = client
         self._context = f"evalverdict: {config}"
-        self._number = str(event.number)
-        self._base = event.pull.base.ref if event.pull else None
 
     def read(self, commit: str) -> list[Record]:
         """Oldest first."""
@@ -66,24 +83,24 @@ class Records:
         records = [record for page in pages for status in page if (record := self._parse(status))]
         return records[::-1]
 
-    def write(self, commit: str, record: Record, accepted_by: str) -> None:
+    def write(self, commit: str, record: Record, note: str) -> None:
+        """`note` goes before the headline, and says why the state is not the verdict's own."""
         facts = {
             "verdict": record.verdict,
             "job": record.job,
             "source": record.source,
-            "shards": " ".join(record.shards) or None,
-            "pull": self._number,
-            "base": self._base,
+            "shards": " ".join(record.shards),
+            "pull": record.pull,
+            "base": record.base,
             "label_event": record.label_event,
-            "repeated": record.repeated or None,
+            "repeated": record.repeated,
+            "noted": bool(note),
         }
-        fragment = urlencode({name: value for name, value in facts.items() if value is not None})
+        fragment = urlencode({name: value for name, value in facts.items() if value})
         status = {
-            "state": "success" if accepted_by else STATES[record.verdict],
+            "state": record.state,
             "context": self._context,
-            "description": fit(
-                f"Accepted by {accepted_by}. {record.headline}" if accepted_by else record.headline
-            ),
+            "description": fit(f"{note}. {record.headline}" if note else record.headline),
             "target_url": f"{record.run_url}#{fragment}",
         }
         self._client.send("POST", f"statuses/{commit}", status, needs="statuses: write")
@@ -93,15 +110,16 @@ class Records:
             return None
         run_url, _, fragment = (status.target_url or "").partition("#")
         facts = dict(parse_qsl(fragment))
-        # The same commit can head another pull request, whose base makes it look harmless.
-        if facts.get("pull") != self._number or (self._base and facts.get("base") != self._base):
-            return None
         headline = status.description or ""
-        if "label_event" in facts:
-            headline = headline.partition(". ")[2]
-        shown = {"headline": headline, "run_url": run_url, "shards": facts.get("shards", "").split()}
+        fields = {
+            **facts,
+            "headline": headline.partition(". ")[2] if "noted" in facts else headline,
+            "run_url": run_url,
+            "shards": facts.get("shards", "").split(),
+            "state": status.state,
+        }
         try:
-            return TypeAdapter(Record).validate_python({**facts, **shown})
+            return TypeAdapter(Record).validate_python(fields)
         except ValidationError:
             return None
 

@@ -11,6 +11,8 @@ from gate.errors import GateError
 from gate.github.event import Event
 from gate.suite.git import git
 
+TARGET = "refs/heads/base"  # the target branch, in the scratch repository
+
 
 @dataclass(frozen=True)
 class Revisions:
@@ -38,11 +40,15 @@ def gather(
 
 def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:
     payload = event.payload
-    if pull := payload.pull_request:
+    if pull := event.current_pull:
         # pull.base.sha is the last resort: it can be stale, and would charge others' changes to this one.
-        if parents[1:] == [pull.head.sha]:
+        target, head = _branch(pull.base.ref) or pull.base.sha, pull.head.sha
+        # GitHub can keep the test merge with the old base until the next push, and a re-run always does.
+        if parents[1:] == [head] and (
+            parents[0] == pull.base.sha or origin.stands_for(parents[0], target, head)
+        ):
             return parents[0], checked_out
-        return origin.merge_base(_branch(pull.base.ref) or pull.base.sha, pull.head.sha), pull.head.sha
+        return origin.merge_base(target, head), head
     if group := payload.merge_group:
         return group.base_sha, group.head_sha
     if payload.before and payload.before.strip("0"):
@@ -58,6 +64,13 @@ def _parents(repo: Path, commit: str) -> list[str]:
     # At depth 1 git reports no parents, but the commit's own header still lists them.
     header = _read(repo, "cat-file", "commit", commit).partition("\n\n")[0]
     return re.findall(r"^parent ([0-9a-f]+)$", header, re.MULTILINE)
+
+
+def _merge_base(repo: Path, first: str, second: str) -> str | None:
+    try:
+        return _read(repo, "merge-base", first, second)
+    except GateError:
+        return None
 
 
 def _read(repo: Path, *args: str) -> str:
@@ -81,13 +94,25 @@ class _Origin:
             self._env |= _credentials(self._url, token)
 
     def merge_base(self, target: str, head: str) -> str:
+        if commit := _merge_base(self._history(target, head), TARGET, head):
+            return commit
+        raise GateError(f"{head[:7]} shares no history with {target}.")
+
+    def stands_for(self, commit: str, target: str, head: str) -> bool:
+        """Whether `commit` is on the target branch, and `head` adds the same commits to both."""
+        history = self._history(target, commit, head)
+        if _merge_base(history, TARGET, commit) != commit:
+            return False
+        # The target holds `head` itself once the pull request is merged.
+        return _merge_base(history, TARGET, head) in (_merge_base(history, commit, head), head)
+
+    def _history(self, target: str, *commits: str) -> Path:
         # Every commit, since a shallow history can give a wrong answer, but none of their files.
-        history = self._new_repository("history")
-        self._fetch(history, "--filter=tree:0", f"{target}:refs/heads/base", head)
-        try:
-            return _read(history, "merge-base", "refs/heads/base", head)
-        except GateError:
-            raise GateError(f"{head[:7]} shares no history with {target}.") from None
+        history = self._scratch / "history"
+        if not history.exists():
+            self._new_repository(history.name)
+        self._fetch(history, "--filter=tree:0", f"+{target}:{TARGET}", *commits)
+        return history
 
     def snapshots(self, *commits: str) -> Path:
         """A repository with every file of these commits."""

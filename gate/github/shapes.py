@@ -31,6 +31,8 @@ class PullRequest(BaseModel):
     number: int
     head: Branch
     base: Branch
+    state: str = "open"
+    merged: bool | None = None
     user: User | None = None
     labels: list[Label] = []
     created_at: AwareDatetime | None = None
@@ -49,6 +51,7 @@ class Payload(BaseModel):
     repository: Repository = Repository()
     pull_request: PullRequest | None = None
     label: Label | None = None
+    changes: dict[str, Any] = {}  # what an edit changed
     merge_group: MergeGroup | None = None
     before: Sha | None = None
 
@@ -69,6 +72,7 @@ class Comment(BaseModel):
 
 class CommitStatus(BaseModel):
     context: str
+    state: str = ""
     description: str | None = None
     target_url: str | None = None
     creator: User | None = None

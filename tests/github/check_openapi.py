@@ -115,6 +115,7 @@ def test_the_loopback_payloads_fit_the_description(description, hub):
         "pull-request-opened": pull.opened(),
         "pull-request-synchronize": pull.push(pull.head),
         "pull-request-labeled": pull.label("bug", by="triager"),
+        "pull-request-edited": pull.retarget("release", pull.base),
         "merge-group-checks-requested": hub.enqueue(pull).payload,
         "push": hub.pushed(pull.base, pull.head).payload,
     }

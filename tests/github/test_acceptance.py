@@ -25,7 +25,7 @@ def open_pull(server, **fields):
 def judge(server, pull, payload, attempt=1):
     event = event_for(server, payload, attempt)
     client = Client(event, TOKEN)
-    return find_acceptance(client, event, Records(client, event, "x.yml"), PullRequest(**pull.shape()))
+    return find_acceptance(client, event, Records(client, "x.yml"), PullRequest(**pull.shape()))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,26 @@ def test_access_that_cannot_be_looked_up_is_not_called_lacking(server):
     assert "could not be confirmed" in reason and "no write access" not in reason
 
 
-STEPS = st.sampled_from(["push", "rewind", "maintainer", "maintainer", "triager", "bug", "reopen"])
+@pytest.mark.parametrize("event", ["base_ref_changed", "automatic_base_change_succeeded"])
+def test_a_new_base_voids_the_label(server, event):
+    pull, _ = open_pull(server)
+    pull.label(LABEL, by="maintainer")
+    pull.retarget("release", B, event=event)
+    assert "base branch changed" in judge(server, pull, pull.label("bug", by="triager")).reason
+
+
+def test_a_new_base_voids_the_label_before_the_list_of_events_shows_it(server):
+    pull, _ = open_pull(server)
+    labelled = pull.label(LABEL, by="maintainer")
+    retargeted = pull.retarget("release", B)
+    pull.events.pop()
+    assert isinstance(judge(server, pull, labelled), Void)
+    assert isinstance(judge(server, pull, retargeted), Void)
+
+
+STEPS = st.sampled_from(
+    ["push", "rewind", "maintainer", "maintainer", "triager", "bug", "reopen", "retarget"]
+)
 
 
 def test_in_any_history_and_from_any_payload_only_the_labelled_commit_is_accepted(server):
@@ -143,6 +162,9 @@ def test_in_any_history_and_from_any_payload_only_the_labelled_commit_is_accepte
             if step in ("push", "rewind"):
                 position += -1 if step == "rewind" else 1
                 payloads.append(pull.push(f"{position % 16**40:040x}", forced=step == "rewind"))
+                accepted = False
+            elif step == "retarget":
+                payloads.append(pull.retarget("release" if pull.base_branch == "main" else "main", C))
                 accepted = False
             elif step in ("maintainer", "triager"):
                 if LABEL in pull.labels:

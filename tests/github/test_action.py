@@ -239,7 +239,7 @@ def test_a_cancelled_job_posts_nothing_and_is_no_pass(hub, act, monkeypatch):
         pipeline, "run", lambda job, progress: signal.default_int_handler(signal.SIGINT, None)
     )
     job = act(hub.open(HARMLESS).opened())
-    assert (job.status, job.outputs["verdict"], hub.server.exchanges) == (2, "error", [])
+    assert (job.status, job.outputs["verdict"], hub.server.writes) == (2, "error", [])
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can work in another user's checkout")

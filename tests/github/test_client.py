@@ -8,7 +8,6 @@ import pytest
 from gate.github.client import ApiError, Client
 from gate.github.comment import Thread
 from gate.github.records import Record, Records
-from gate.github.shapes import PullRequest
 from tests.github.events import event_for
 from tests.github.suite import DAMAGED, HARMLESS
 from tests.support.github_server import TOKEN, Reply, refusal
@@ -32,10 +31,6 @@ def first(server, *replies):
     server.intercept = lambda exchange, serve: waiting.pop(0) if waiting else serve()
 
 
-def read_pull(client):
-    return client.get(PullRequest, "pulls/7", needs="pull-requests: read")
-
-
 @pytest.mark.parametrize(
     ("reply", "pause"),
     [
@@ -49,7 +44,7 @@ def read_pull(client):
 )
 def test_a_passing_fault_is_retried_after_the_time_that_github_names(server, client, no_pauses, reply, pause):
     first(server, reply)
-    assert read_pull(client).head.sha == HEAD
+    assert client.pull(7).head.sha == HEAD
     assert no_pauses == [pause]
 
 
@@ -70,7 +65,7 @@ def test_a_passing_fault_is_retried_after_the_time_that_github_names(server, cli
 def test_a_lasting_fault_is_not_retried(server, client, no_pauses, reply, message):
     first(server, reply)
     with pytest.raises(ApiError, match=message):
-        read_pull(client)
+        client.pull(7)
     assert no_pauses == []
 
 
@@ -107,13 +102,10 @@ def test_without_graphql_a_token_still_finds_its_own_comment(server, pull, login
 
 
 def test_a_long_headline_with_emoji_is_made_fit_for_a_status(server, client, pull):
-    records = Records(client, event_for(server, pull.opened()), "evalverdict.yml")
+    records = Records(client, "evalverdict.yml")
     headline = "Hold: 🛒 " + "x" * 200
-    records.write(
-        HEAD,
-        Record(verdict="hold", headline=headline, run_url="u", job="j", source="s", label_event=3),
-        "amy",
-    )
+    written = Record(verdict="hold", headline=headline, run_url="u", job="j", source="s", label_event=3)
+    records.write(HEAD, replace(written, state="success"), "Accepted by amy")
     (record,) = records.read(HEAD)
     assert (record.verdict, record.label_event, record.run_url) == ("hold", 3, "u")
     assert record.headline.startswith("Hold: xxx")

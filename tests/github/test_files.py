@@ -44,6 +44,11 @@ def test_moving_artifacts_cannot_fail_the_required_check(name):
     assert may_fail == [step for step in steps if "-artifact@" in step.get("uses", "")]
 
 
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_a_new_base_starts_a_run(name):
+    assert "edited" in example(name)[True]["pull_request"]["types"]  # YAML reads `on` as true
+
+
 def test_a_shard_fails_with_its_upload_so_that_it_can_be_re_run():
     assert not any(step.get("continue-on-error") for step in example("shards.yml")["jobs"]["shard"]["steps"])
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from gate.github.acceptance import LABEL
 from gate.github.records import Record, standing
 from tests.github.suite import BASE, DAMAGED, HARMLESS, answer
+from tests.support.model_server import failure
 
 
 @pytest.fixture
@@ -69,6 +71,38 @@ def test_a_cancelled_job_evaluates_and_the_one_that_passed_does_not(hub, act, le
     assert act(labelled, **cancelled).status == 1
     assert act(labelled, **passed).status == 0
     assert model.requests == []
+
+
+def test_the_status_and_the_comment_show_the_worst_verdict_whichever_came_last(hub, act, lenient):
+    east, west = ({"region": region} for region in ("east", "west"))
+    pull = hub.open(DAMAGED)
+    statuses = hub.state.statuses[pull.head]
+    opened = hub.trigger(pull.opened())
+    act(opened, matrix=east)
+    job = lenient(pull.label("bug", by="triager"), matrix=west)
+    assert job.status == 0 and "held once" not in job.summary
+    assert statuses[-1]["state"] == "failure"
+    assert "Hold" in pull.comments[0]["body"]
+
+    for change, state in ((pull.label, "success"), (pull.unlabel, "failure")):
+        payload = change(LABEL, by="maintainer")
+        act(payload, matrix=east)
+        assert act(payload, matrix=west).status == 0
+        assert statuses[-1]["state"] == state
+
+    lenient(opened, matrix=east)
+    assert statuses[-1]["state"] == "success"
+
+
+def test_an_endpoint_that_was_replaced_no_longer_counts(hub, act, model):
+    pull = hub.open(HARMLESS)
+    opened = hub.trigger(pull.opened())
+    model.answer = lambda request: failure(401)
+    assert act(opened, base_url=f"{model.url}/wrong").status == 2
+    model.answer = answer
+    assert act(opened).status == 0
+    assert hub.state.statuses[pull.head][-1]["state"] == "success"
+    assert "Pass" in pull.comments[0]["body"]
 
 
 def test_the_matrix_input_needs_no_list_of_jobs(hub, act, model):

@@ -13,11 +13,11 @@ from tests.support.github_server import TOKEN
 
 
 @pytest.fixture
-def choose(tmp_path):
+def choose(tmp_path_factory):
     """The base and head for a job, once every file of both has proved readable."""
 
     def run(job):
-        found = gather(read_event(job.env), job.workspace, TOKEN, tmp_path)
+        found = gather(read_event(job.env), job.workspace, TOKEN, tmp_path_factory.mktemp("scratch"))
         for commit in (found.base, found.head):
             git(found.repo, "archive", commit)
         return found.base, found.head
@@ -31,6 +31,23 @@ def test_the_base_is_the_merges_first_parent_not_the_payloads(hub, choose):
     trigger = hub.trigger(pull.opened())
     assert trigger.payload["pull_request"]["base"]["sha"] != moved_on
     assert choose(hub.job(trigger, {})) == (moved_on, trigger.sha)
+
+
+def test_a_test_merge_still_counts_after_its_base_has_moved_on_or_merged_it(hub, choose):
+    pull = hub.open(DAMAGED)
+    parent = hub.advance_main(UNRELATED)
+    trigger = hub.trigger(pull.opened())
+    hub.advance_main({"later.txt": "Later"})
+    assert choose(hub.job(trigger, {})) == (parent, trigger.sha)
+    hub.origin.git("update-ref", "refs/heads/main", trigger.sha)
+    assert choose(hub.job(trigger, {})) == (parent, trigger.sha)
+
+
+def test_a_test_merge_with_an_old_base_is_not_used_although_the_new_base_descends_from_it(hub, choose):
+    hub.origin.git("branch", "better", better := hub.commit(HARMLESS))
+    pull = hub.open(head=hub.commit(UNRELATED, on="better"))
+    old_merge = hub.trigger(pull.opened()).sha
+    assert choose(hub.job(hub.retarget(pull, "better"), {}, ref=old_merge)) == (better, pull.head)
 
 
 def test_a_checked_out_head_is_compared_with_its_merge_base(hub, choose):

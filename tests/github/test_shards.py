@@ -27,7 +27,7 @@ def test_shards_decide_nothing_and_the_merge_posts_one_comment(hub, act, merge, 
     trigger = hub.trigger(pull.opened())
     shards = [act(trigger, shard=f"{number}/2") for number in (1, 2)]
     assert [(shard.status, shard.outputs["verdict"], shard.summary) for shard in shards] == [(0, "", "")] * 2
-    assert hub.server.exchanges == []
+    assert hub.server.writes == []
 
     job = merge(trigger, shards)
     assert (job.status, job.verdict["suites"][0]["cases"], model.requests) == (1, 4, [])
@@ -88,6 +88,15 @@ def test_a_shard_does_not_sign_through_a_link(hub, act, tmp_path):
 
     assert act(hub.open(UNRELATED).opened(), shard="1/1", prepare=plant).status == 0
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_a_closed_pull_request_costs_the_shards_no_calls(hub, act, merge, model):
+    pull = hub.open(DAMAGED)
+    pull.close(merged=True)
+    labelled = pull.label("released", by="triager")
+    shard = act(labelled, shard="1/1")
+    assert (shard.status, model.requests) == (0, [])
+    assert merge(labelled, [shard]).status == 0
 
 
 def test_logs_of_other_commits_are_refused(hub, act, merge):

@@ -94,6 +94,9 @@ class Hub:
     def push(self, pull, files):
         return self.trigger(pull.push(self.commit(files, on=pull.head)))
 
+    def retarget(self, pull, branch):
+        return self.trigger(pull.retarget(branch, self.origin.git("rev-parse", branch)))
+
     def trigger(self, payload):
         """The pull_request event for one of a Pull's payloads."""
         pull = payload["pull_request"]

@@ -59,6 +59,10 @@ class GitHubServer:
         self.api_url = f"{self.url}/api/v3"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
+    @property
+    def writes(self):
+        return [exchange for exchange in self.exchanges if exchange.method != "GET"]
+
     def close(self):
         self._server.shutdown()
         self._server.server_close()

@@ -56,6 +56,7 @@ class Pull:
         self.head, self.base = head, base
         self.branch, self.base_branch = branch, base_branch
         self.source, self.author = source, author
+        self.closed = self.merged = False
         self.labels, self.events, self.comments = [], [], []
         self.created_at = self.updated_at = state.now()
         state.pulls[self.number] = self
@@ -63,6 +64,8 @@ class Pull:
     def shape(self):
         return {
             "number": self.number,
+            "state": "closed" if self.closed else "open",
+            "merged": self.merged,
             "user": user(self.author),
             "head": {"sha": self.head, "ref": self.branch, "repo": {"full_name": self.source}},
             "base": {"sha": self.base, "ref": self.base_branch, "repo": {"full_name": REPOSITORY}},
@@ -85,8 +88,23 @@ class Pull:
             self._log("head_ref_force_pushed", self.author, commit_id=head)
         return self._start_run("synchronize", self.author)
 
-    def reopen(self):
+    def edit_title(self):
+        self.updated_at = self.state.now()
+        return self._start_run("edited", self.author, changes={"title": {"from": "Draft"}})
+
+    def retarget(self, branch, base, *, event="base_ref_changed"):
+        old = {"ref": {"from": self.base_branch}, "sha": {"from": self.base}}
+        self.base_branch, self.base = branch, base
+        self._log(event, self.author)
+        return self._start_run("edited", self.author, changes={"base": old})
+
+    def close(self, *, merged=False):
+        self.closed, self.merged = True, merged
         self._log("closed", self.author)
+
+    def reopen(self):
+        self.close()
+        self.closed = False
         self._log("reopened", self.author)
         return self._start_run("reopened", self.author)
 

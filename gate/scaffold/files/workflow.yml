@@ -3,12 +3,12 @@ name: evalverdict
 # No `paths:` filter: it would leave a required check pending. An unchanged suite costs no calls.
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled] # `edited` tells of a new base
   merge_group:
 
 permissions: {}
 
-# A push cancels the run that it supersedes. A label waits its turn.
+# A push cancels the run that it supersedes. A label or an edit waits its turn.
 concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
