@@ -2,7 +2,8 @@
 
 A label outlives pushes, GitHub doesn't say which commit it was put on, and a commit's date is whatever
 its author typed. So the label counts only with a witness, kept by GitHub, that this commit was the head
-when the label went on.
+when the label went on. After a push or a new base, the label must also be later than the new verdict:
+until then, whoever put it on was looking at the old one.
 """
 
 from collections.abc import Iterable
@@ -13,13 +14,15 @@ from urllib.parse import quote
 
 from gate.github.client import ApiError, Client
 from gate.github.event import Event
-from gate.github.records import Records
-from gate.github.shapes import IssueEvent, Label, Permission, PullRequest, WorkflowRuns
+from gate.github.records import Record, Records
+from gate.github.runs import Runs
+from gate.github.shapes import IssueEvent, Label, Permission, PullRequest
 
 LABEL = "evalverdict:accept"
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
 STALE = f"It was put on before the latest push. {AGAIN}"
 RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
+TOO_EARLY = f"It was put on before the latest push or base had a verdict. {AGAIN}"
 BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 UNLISTED = -1  # the id of a labelling that only the payload tells of
 CLOCK_SLACK = timedelta(seconds=2)  # between a labelling's time in the payload and in the list of events
@@ -71,12 +74,16 @@ def _examine(client: Client, event: Event, records: Records, live: PullRequest) 
     # That holds since the last force push or reopening.
     breaks = [item.created_at for item in history[:position] if _breaks_history(item, live.head.sha)]
     since = max(breaks, default=live.created_at or history[0].created_at)
-    witnessed = (
-        _payload_saw(event, labelling, since if breaks else None)
-        or _was_recorded(records, live, labelling)
-        or _a_run_saw(client, live, labelling, since)
-    )
-    return Accepted(actor.login, labelling.id) if witnessed else Void(STALE)
+    runs, recorded = Runs(client, event), _read(records, live)
+    if any(record.label_event == labelling.id for record in recorded):
+        return Accepted(actor.login, labelling.id)
+    if not (
+        _payload_saw(event, labelling, since if breaks else None) or _a_run_saw(runs, live, labelling, since)
+    ):
+        return Void(STALE)
+    if _came_before_the_verdict(runs, live, labelling, history[:position], recorded):
+        return Void(TOO_EARLY)
+    return Accepted(actor.login, labelling.id)
 
 
 def _history(client: Client, event: Event, live: PullRequest) -> list[IssueEvent]:
@@ -119,31 +126,47 @@ def _payload_saw_a_new_base(event: Event, live: PullRequest, labelling: IssueEve
     return changed and (not pull.updated_at or pull.updated_at >= labelling.created_at - CLOCK_SLACK)
 
 
-def _was_recorded(records: Records, live: PullRequest, labelling: IssueEvent) -> bool:
+def _read(records: Records, live: PullRequest) -> list[Record]:
     try:
-        found = records.read(live.head.sha)
-        return any(record.is_for(live) and record.label_event == labelling.id for record in found)
+        return [record for record in records.read(live.head.sha) if record.is_for(live)]
     except ApiError:
-        return False  # the workflow runs can still tell
+        return []  # the workflow runs can still tell
 
 
-def _a_run_saw(client: Client, live: PullRequest, labelling: IssueEvent, since: datetime) -> bool:
+def _a_run_saw(runs: Runs, live: PullRequest, labelling: IssueEvent, since: datetime) -> bool:
     """A fork's token can record nothing, but GitHub lists when each commit of its branch started a run."""
-    if not live.head.repo:
+    latest = takewhile(lambda run: run.head_sha == live.head.sha, runs.of(live))
+    return any(since <= run.created_at < labelling.created_at for run in latest)
+
+
+def _came_before_the_verdict(
+    runs: Runs, live: PullRequest, labelling: IssueEvent, earlier: list[IssueEvent], recorded: list[Record]
+) -> bool:
+    try:
+        listed = runs.of(live)
+    except ApiError as error:
+        if error.status not in (403, 404):
+            raise
+        return False  # a workflow without `actions: read` can't see earlier pushes
+    moves = [run.created_at for run in listed if run.head_sha != live.head.sha]
+    moves += [item.created_at for item in earlier if item.event in ("head_ref_force_pushed", *BASE_CHANGES)]
+    if not moves:
+        return False  # there was no other change for the label to be meant for
+    moved = max(moves)
+
+    def in_time(when: datetime | None) -> bool:
+        return when is not None and moved <= when <= labelling.created_at
+
+    if any(in_time(record.written_at) for record in recorded):
         return False
-    pages = client.pages(
-        WorkflowRuns, "actions/runs", needs="actions: read", event="pull_request", branch=live.head.ref
+    # With no record, as on a fork, this job's check must have finished.
+    return not any(
+        job.conclusion in ("success", "failure") and in_time(job.completed_at)
+        for run in listed
+        if run.head_sha == live.head.sha and in_time(run.created_at)
+        for job in runs.jobs(run.id, attempt=1)
+        if runs.own_job_name in ("", job.name)
     )
-    source = live.head.repo.full_name
-    runs = [
-        run
-        for page in pages
-        for run in page.workflow_runs
-        if run.created_at >= since and run.head_repository and run.head_repository.full_name == source
-    ]
-    runs.sort(key=lambda run: run.created_at, reverse=True)
-    latest = takewhile(lambda run: run.head_sha == live.head.sha, runs)
-    return any(run.created_at < labelling.created_at for run in latest)
 
 
 def _breaks_history(item: IssueEvent, head: str) -> bool:

@@ -12,12 +12,13 @@ from gate.github.certificates import ca_bundle
 from gate.github.client import ApiError, Client
 from gate.github.evaluate import Evaluation, evaluate
 from gate.github.event import Event, read_event
+from gate.github.identity import identify
 from gate.github.inputs import Inputs, read_inputs
-from gate.github.jobs import Jobs, identify
 from gate.github.publisher import Publisher
 from gate.github.records import Record, fit
 from gate.github.repeats import can_claim, to_repeat
 from gate.github.runner import Level, Runner, owned_like
+from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
 from gate.pipeline import Progress
 from gate.report import headline, render_comment, render_text
@@ -62,7 +63,7 @@ class _Action:
         self._event = _caught_up(event, client)
         self._runner = runner
         self._bundle = bundle
-        self._identity = identify(inputs, self._event, Jobs(client, self._event))
+        self._identity = identify(inputs, self._event, Runs(client, self._event))
         self._publisher = Publisher(client, self._event, inputs.config, runner)
 
     def run(self, progress: Progress) -> tuple[Record | None, str]:

@@ -98,7 +98,8 @@ def _most_telling(records: Sequence[Record]) -> list[Record]:
 
 
 def _hidden(records: list[Record]) -> str:
-    data = RECORDS.dump_json(records, exclude={"__all__": {"shards", "label_event", "repeated", "state"}})
+    shown = {"verdict", "headline", "run_url", "pull", "base", "job", "source"}
+    data = RECORDS.dump_json(records, include={"__all__": shown})
     return f"<!-- verdicts {b64encode(data).decode()} -->"  # encoded, so that no headline can end it
 
 

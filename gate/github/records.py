@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from urllib.parse import parse_qsl, urlencode
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +31,7 @@ class Record:
     label_event: int | None = None  # the labelling that accepted it
     repeated: bool = False  # restates an earlier record, with nothing measured
     state: str = ""  # what the status showed, which speaks for all of the config's jobs
+    written_at: datetime | None = None
 
     def is_for(self, pull: PullRequest) -> bool:
         """The same commit can look harmless against another base."""
@@ -117,6 +119,7 @@ class Records:
             "run_url": run_url,
             "shards": facts.get("shards", "").split(),
             "state": status.state,
+            "written_at": status.created_at,
         }
         try:
             return TypeAdapter(Record).validate_python(fields)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from gate.github.event import Event
+from gate.github.identity import Identity
 from gate.github.inputs import Inputs
-from gate.github.jobs import Identity
 from gate.github.records import Record, standing
 from gate.github.shards import signature
 

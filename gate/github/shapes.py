@@ -73,6 +73,7 @@ class Comment(BaseModel):
 class CommitStatus(BaseModel):
     context: str
     state: str = ""
+    created_at: AwareDatetime | None = None
     description: str | None = None
     target_url: str | None = None
     creator: User | None = None
@@ -88,6 +89,7 @@ class IssueEvent(BaseModel):
 
 
 class WorkflowRun(BaseModel):
+    id: int
     head_sha: str
     created_at: AwareDatetime
     head_repository: Repository | None = None
@@ -100,6 +102,7 @@ class WorkflowRuns(BaseModel):
 class WorkflowJob(BaseModel):
     name: str
     runner_name: str | None = None
+    conclusion: str | None = None
     completed_at: AwareDatetime | None = None
 
 

@@ -86,7 +86,7 @@ def test_every_exchange_fits_the_description(description, hub, act):
     pull.comment(None, "From a deleted account")
     act(pull.opened())
     pull.push(hub.commit(DAMAGED | UNRELATED), forced=True)
-    pull.reopen()
+    act(pull.reopen())
     pull.label(LABEL, by="maintainer")
     assert act(pull.label("bug", by="triager")).status == 0
 

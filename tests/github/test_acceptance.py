@@ -22,6 +22,12 @@ def open_pull(server, **fields):
     return pull, pull.opened()
 
 
+def finish(server, payload, conclusion="failure", name="evalverdict"):
+    """Ends a job in the run that this payload started."""
+    server.state.end_job(server.state.start_job(server.state.run_of(payload), name=name), conclusion)
+    return payload
+
+
 def judge(server, pull, payload, attempt=1):
     event = event_for(server, payload, attempt)
     client = Client(event, TOKEN)
@@ -108,7 +114,7 @@ def lose(server, path):
 def test_a_fresh_payload_makes_up_for_the_list_of_events(server, fault, login, attempt, outcome):
     pull, _ = open_pull(server)
     pull.label(LABEL, by="maintainer")
-    pull.push(B, forced=True)
+    finish(server, pull.push(B, forced=True))
     pull.unlabel(LABEL, by=login)
     labelled = pull.label(LABEL, by=login)
     if fault == "missing":
@@ -145,6 +151,44 @@ def test_a_new_base_voids_the_label_before_the_list_of_events_shows_it(server):
     assert isinstance(judge(server, pull, retargeted), Void)
 
 
+MOVES = {
+    "push": lambda pull: pull.push(B),
+    "force push": lambda pull: pull.push(B, forced=True),
+    "new base": lambda pull: pull.retarget("release", B),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize(
+    ("conclusion", "outcome"), [(None, Void), ("cancelled", Void), ("failure", Accepted)]
+)
+def test_a_change_just_before_the_label_is_not_accepted_unseen(server, move, conclusion, outcome):
+    pull, opened = open_pull(server)
+    finish(server, opened)
+    moved = MOVES[move](pull)
+    if conclusion:
+        finish(server, moved, conclusion)
+    labelled = pull.label(LABEL, by="maintainer")
+    if not conclusion:
+        finish(server, moved)
+    assert isinstance(judge(server, pull, labelled), outcome)
+
+
+def test_another_jobs_end_is_not_this_jobs_verdict(server):
+    pull, _ = open_pull(server)
+    finish(server, pull.push(B), name="lint")
+    server.state.start_job(run_id=1)["runner_name"] = "runner"  # the job that is asking
+    assert "had a verdict" in judge(server, pull, pull.label(LABEL, by="maintainer")).reason
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(403, Accepted), (503, Void)])
+def test_the_list_of_runs_is_optional_but_an_outage_accepts_nothing(server, no_pauses, status, outcome):
+    server.intercept = lambda sent, serve: refusal(status, "No") if "actions/" in sent.path else serve()
+    pull, _ = open_pull(server)
+    pull.push(B)
+    assert isinstance(judge(server, pull, pull.label(LABEL, by="maintainer")), outcome)
+
+
 STEPS = st.sampled_from(
     ["push", "rewind", "maintainer", "maintainer", "triager", "bug", "reopen", "retarget"]
 )
@@ -159,6 +203,7 @@ def test_in_any_history_and_from_any_payload_only_the_labelled_commit_is_accepte
         pull, payload = open_pull(server, head=f"{position:040x}")
         payloads = [payload]
         for step in steps:
+            finish(server, payloads[-1])
             if step in ("push", "rewind"):
                 position += -1 if step == "rewind" else 1
                 payloads.append(pull.push(f"{position % 16**40:040x}", forced=step == "rewind"))

@@ -60,6 +60,30 @@ def test_a_running_job_honours_a_label_that_came_meanwhile(hub, act):
     assert not any(command.startswith("::error") for command in job.commands)
 
 
+@pytest.mark.parametrize(
+    "who", [{}, {"source": "someone/shop", "author": "stranger"}], ids=["branch", "fork"]
+)
+def test_a_push_just_before_the_label_needs_the_label_again(hub, act, model, who):
+    pull = hub.open(DAMAGED, **who)
+    act(pull.opened())
+    pushed = hub.push(pull, {"prompt.md": prompt("Guess wildly.")})
+    labelled = pull.label(LABEL, by="maintainer")
+    for trigger in (pushed, labelled):
+        job = act(trigger)
+        assert job.status != 0 and "before the latest push or base had a verdict" in job.summary
+
+    pull.unlabel(LABEL, by="maintainer")
+    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    assert model.requests == []
+
+
+def test_a_recorded_verdict_can_be_accepted_before_its_job_ends(hub, act):
+    pull = hub.open(DAMAGED)
+    pull.opened()
+    act(hub.push(pull, UNRELATED)).listed.update(conclusion=None, completed_at=None)
+    assert act(pull.label(LABEL, by="maintainer")).status == 0
+
+
 def test_an_unrelated_label_repeats_the_verdict_with_no_calls(hub, act, model):
     del hub.server.permissions["actions"]
     pull = hub.open(DAMAGED)
