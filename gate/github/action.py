@@ -20,6 +20,7 @@ from gate.github.repeats import can_claim, to_repeat
 from gate.github.runner import Level, Runner, owned_like
 from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
+from gate.github.shared_head import why_not_green
 from gate.pipeline import Progress
 from gate.report import headline, render_comment, render_text
 from gate.verdict.model import Verdict
@@ -59,6 +60,7 @@ def _caught_up(event: Event, client: Client) -> Event:
 class _Action:
     def __init__(self, inputs: Inputs, event: Event, runner: Runner, bundle: Path | None) -> None:
         client = Client(event, inputs.token, bundle)
+        self._client = client
         self._inputs = inputs
         self._event = _caught_up(event, client)
         self._runner = runner
@@ -69,11 +71,12 @@ class _Action:
     def run(self, progress: Progress) -> tuple[Record | None, str]:
         """The verdict, which a shard leaves open, and who accepted it."""
         if (pull := self._event.current_pull) and self._event.brings_no_commit:
-            records = [record for record in self._publisher.read_records() if record.is_for(pull)]
+            statuses = self._publisher.read_records()
+            records = [record for record in statuses if record.is_for(pull)]
             if recorded := to_repeat(records, self._identity, self._inputs, self._event):
                 return self._repeat(recorded)
             if pull.state == "closed":
-                self._leave_unjudged(pull)
+                self._leave_unjudged(pull, statuses)
                 return None, ""
         evaluation = evaluate(self._inputs, self._event, self._bundle, progress)
         if self._inputs.shard:
@@ -118,10 +121,12 @@ class _Action:
             self._runner.annotate("error", record.headline)
         return record, accepted_by
 
-    def _leave_unjudged(self, pull: PullRequest) -> None:
+    def _leave_unjudged(self, pull: PullRequest, statuses: list[Record]) -> None:
         # An unmerged commit can still be merged, so it gets no green check.
         if not (pull.merged or self._inputs.shard):
             raise GateError("The pull request is closed, and has no verdict on record. Reopen it to get one.")
+        if obstacle := why_not_green(self._client, self._event, self._identity.job, statuses):
+            raise GateError(obstacle)
         self._runner.say("The pull request is closed, so there is nothing to judge.")
 
     def _annotate(self, evaluation: Evaluation, *, accepted: bool) -> None:

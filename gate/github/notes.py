@@ -22,9 +22,15 @@ RECORDS = TypeAdapter(list[Record])
 
 
 def surround(
-    report: str, event: Event, record: Record, earlier: Sequence[Record], label: Accepted | Void | None
+    report: str,
+    event: Event,
+    record: Record,
+    earlier: Sequence[Record],
+    label: Accepted | Void | None,
+    obstacle: str,
 ) -> str:
     blocks = [
+        obstacle and f"> [!WARNING]\n> {obstacle}",
         _label(label, event),
         _earlier(earlier, record, event),
         f"{REPORT_STARTS}{report.strip()}\n{REPORT_ENDS}",

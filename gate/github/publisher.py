@@ -13,6 +13,7 @@ from gate.github.event import Event
 from gate.github.records import STATES, Record, Records, current, standing
 from gate.github.runner import Runner
 from gate.github.shapes import PullRequest
+from gate.github.shared_head import why_not_green
 
 
 class Publisher:
@@ -42,6 +43,7 @@ class Publisher:
             record, accepted_by = replace(record, label_event=label.label_event), label.by
 
         statuses = self.read_records()
+        obstacle = "" if record.blocks else why_not_green(self._client, self._event, record.job, statuses)
         # Where the token keeps no statuses, the comment remembers. These are only shown.
         records = _beside(record, statuses) or _beside(record, notes.records_in(self.read_comment()))
         others = _other_jobs(record, records)
@@ -50,12 +52,14 @@ class Publisher:
         earlier = [
             item for item in records if not (item.repeated or item is restated or item.source in elsewhere)
         ]
-        text = self._runner.redact(notes.surround(report, self._event, record, earlier, label))
+        text = self._runner.redact(notes.surround(report, self._event, record, earlier, label, obstacle))
         self._runner.summarise(text)
-        self._keep_status(record, statuses, accepted_by)
+        self._keep_status(record, statuses, accepted_by, obstacle)
         if live:
             outranked = any(item.severity > record.severity for item in others)
-            self._keep_comment(text, live, outranked=outranked, is_news=is_news)
+            self._keep_comment(text, live, outranked=outranked, is_news=is_news or bool(obstacle))
+        if obstacle:
+            raise GateError(obstacle)
         return accepted_by
 
     def read_records(self) -> list[Record]:
@@ -79,13 +83,15 @@ class Publisher:
             self._runner.annotate("warning", f"The label {LABEL} doesn't count. {label.reason}")
         return label
 
-    def _keep_status(self, record: Record, statuses: list[Record], accepted_by: str) -> None:
+    def _keep_status(self, record: Record, statuses: list[Record], accepted_by: str, obstacle: str) -> None:
         """Jobs that share the config share the status, so it shows the worst of their verdicts."""
         records = _beside(record, statuses)
         blocking = [item for item in _other_jobs(record, records) if item.blocks]
         worst = max([record, *blocking], key=lambda item: item.severity)
         state, note = STATES[worst.verdict], "" if worst is record else "Another job did not pass"
-        if accepted_by:
+        if obstacle:
+            state, note = "error", "Another pull request with this commit did not pass"
+        elif accepted_by:
             state, note = "success", f"Accepted by {accepted_by}"
 
         own = [item for item in records if item.source == record.source]
