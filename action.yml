@@ -27,7 +27,7 @@ inputs:
   merge:
     description: Folders or globs of shards' output, one a line. Judges their logs with no model calls.
   matrix:
-    description: Tells a matrix's jobs apart, so that each repeats only its own verdict. Leave it as it is.
+    description: Tells a matrix's jobs apart, so that each repeats only its own verdict.
     default: ${{ toJSON(matrix) }}
 
 outputs:
