@@ -120,7 +120,7 @@ def _entries(written: Any, where: Where) -> Iterator[tuple[Any, Where]]:
         written = parse_yaml(written, where.file, where.line or 1)
     if isinstance(written, str):
         # A spreadsheet cell: one `name: value` on each line, with the value taken as it stands.
-        for line in filter(str.strip, written.splitlines()):
+        for line in filter(str.strip, written.split("\n")):
             name, colon, value = line.partition(":")
             yield {name.strip(): value.strip() if colon else None}, where
     elif isinstance(written, list):

@@ -72,9 +72,12 @@ class Tree(ABC):
     def identity(self) -> str:
         """Differs between two trees whenever a file that was read from them does."""
 
-    @abstractmethod
     def find(self, path: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""
+        return self._find(path)
+
+    @abstractmethod
+    def _find(self, path: str) -> bytes | None: ...
 
     @abstractmethod
     def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]: ...
@@ -98,7 +101,7 @@ class Tree(ABC):
         if path in self._submodules:
             return self._submodule(path, self._submodules[path]) is None
         with suppress(GateError):  # too large to be a pointer, or a link
-            data = self.find(path) or b""
+            data = self._find(path) or b""
             return data.startswith(LFS_POINTER) and not self._lfs_object(data)
         return False
 
@@ -206,7 +209,7 @@ class CommitTree(Tree):
         weakref.finalize(self, _close, process)
         return process
 
-    def find(self, path: str) -> bytes | None:
+    def _find(self, path: str) -> bytes | None:
         reader = self._reader
         assert reader.stdin and reader.stdout
         reader.stdin.write(os.fsencode(f"{self.commit}:{path}\n"))
@@ -277,14 +280,15 @@ class WorkingTree(Tree):
         )
         return sorted(name for name, file in theirs if file.is_symlink() or file.is_file())
 
-    def find(self, path: str) -> bytes | None:
+    def _find(self, path: str) -> bytes | None:
         file = Path(os.path.realpath(self._root / path))
         if not file.is_relative_to(self._root) or ".git" in file.relative_to(self._root).parts:
             raise _escapes(path)
-        if not file.is_file():
-            return None
-        data = read_file(file, path)
-        self._seen[path] = sha256(data).hexdigest()
+        return read_file(file, path) if file.is_file() else None
+
+    def find(self, path: str) -> bytes | None:
+        if (data := self._find(path)) is not None:
+            self._seen[path] = sha256(data).hexdigest()
         return data
 
     @cached_property

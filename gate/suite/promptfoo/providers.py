@@ -98,7 +98,7 @@ def _provider(source: Source, entry: Any, base_url: str | None, where: Where) ->
         entry = {"label": options.get("id"), **options, "id": name}
     entry = checked(entry, _SHAPE, "a provider", where)
     if "id" not in entry:
-        raise GateError("This provider has no 'id', such as openai:gpt-4o-mini.", where)
+        raise GateError("This provider has no 'id', such as openai:gpt-6-luna.", where)
     written = entry.get("config", {})
     refuse_keys(written, where)
     config = Map(where)
