@@ -1,5 +1,7 @@
 """A small, seeded version of benchmarks/calibration.py. Its limits allow for the few pull requests."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from benchmarks.calibration_measure import Measured, measure
 from benchmarks.calibration_targets import HARMFUL, HARMLESS, SITUATIONS
 from benchmarks.calibration_world import Scenario, describe_cases, draw
 from gate.stats.budget import bounds, rate_for_each, z_for
+from tests.support.golden import assert_golden
 
 
 def slack(percent, pulls):
@@ -63,3 +66,8 @@ def test_two_correlated_statistics_share_one_rate(correlation):
     second = correlation * first + np.sqrt(1 - correlation**2) * other
     crossed = np.maximum(first, second) > z_for(rate_for_each(0.025, correlation))
     assert crossed.mean() == pytest.approx(0.025, rel=0.04)
+
+
+def test_the_seeded_figures_are_as_recorded():
+    lines = (f"{row.name}: {measure(row.scenario, 12)}\n" for row in HARMLESS + HARMFUL + SITUATIONS)
+    assert_golden("".join(lines), Path(__file__).with_name("golden") / "calibration.txt")
