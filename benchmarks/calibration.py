@@ -4,8 +4,8 @@ import argparse
 import sys
 from functools import cache
 
-from benchmarks.calibration_measure import Measured, measure
-from benchmarks.calibration_targets import LEAST_COVERED, MOST_CALLS, TABLES, Row
+from tests.simulation.measure import Measured, measure
+from tests.simulation.targets import TABLES, Row, held, misses
 
 HEADER = (
     "| Change, cases | One run | Ranges apart | Gate | Target | Can't judge | Calls | Interval covers |\n"
@@ -19,19 +19,6 @@ def limits(row: Row, pulls: int, seed: int) -> tuple[float, float]:
         plain = _measure(row.near, pulls, others=None, seed=seed).held
         return plain - 5, min(plain + 5, 100)
     return row.at_least or 0, row.at_most or 100
-
-
-def held(row: Row, measured: Measured) -> float:
-    return measured.named if row.names_backend else measured.held
-
-
-def misses(row: Row, measured: Measured, low: float, high: float) -> list[str]:
-    missed = {
-        "share held": not low <= held(row, measured) <= high,
-        "calls": row.cheap and measured.calls > MOST_CALLS,
-        "coverage": measured.covered < LEAST_COVERED,
-    }
-    return [f"{row.name}: {what}" for what, miss in missed.items() if miss]
 
 
 def table_line(row: Row, measured: Measured, low: float, high: float) -> str:

@@ -18,11 +18,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gate.stats.decision import decide
 from gate.stats.noise import measure_noise
 from gate.stats.policy import Policy
-from gate.stats.results import Decision
 from gate.stats.sample import Calls, CaseInfo, Floats, Sample
+from gate.verdict.format import SuiteVerdict
+from tests.support.judging import decide
 
 # Task, base prompt, head prompt, change in points, outcome.
 KNOWN = (
@@ -52,7 +52,7 @@ def as_cases(scores: Floats) -> list[CaseInfo]:
     return [CaseInfo(str(index)) for index in range(len(scores))]
 
 
-def compare(base: Floats, head: Floats) -> Decision:
+def compare(base: Floats, head: Floats) -> SuiteVerdict:
     return decide(
         Sample(as_cases(base), [""], as_calls(base), as_calls(head)), Policy(), suites=1, live=False
     )

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.decision import decide
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls, CaseInfo, Sample
+from tests.support.judging import decide
 
 RUNS = 10
 TARGET_CASES, TARGET_SECONDS, TARGET_MIB = 10_000, 2, 300

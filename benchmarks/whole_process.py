@@ -32,7 +32,7 @@ class Measured:
 
 
 def measure(command: Command, **behaviour: object) -> Measured:
-    serve = [sys.executable, "-m", "benchmarks.loopback_model", json.dumps(behaviour)]
+    serve = [sys.executable, "-m", "tests.support.load_server", json.dumps(behaviour)]
     with (
         subprocess.Popen(serve, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server,
         TemporaryDirectory() as folder,

@@ -6,28 +6,26 @@ What only a run with calls needs is imported where it is used, so that an unchan
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from gate.checks.grading import validate_checks
-from gate.errors import GateError
-from gate.redaction import Redactor, secrets_within
-from gate.report import headline
+from gate.calls.index import RunCalls
+from gate.calls.log import FolderInUse, open_log, read_logs
+from gate.changes import revisions
+from gate.changes.change import Changes
+from gate.core.errors import GateError
+from gate.core.plan import Plan
+from gate.core.redaction import Redactor, secrets_within
+from gate.files import git
+from gate.files.tree import CommitTree, Tree, WorkingTree, join
+from gate.formats.settings import read_policy
 from gate.report.files import make_folder, remove_reports, write_noise, write_reports
-from gate.sampling.ledger import Ledger
-from gate.sampling.log import FolderInUse, open_log, read_logs
-from gate.sampling.manifest import describe
-from gate.sampling.progress import Progress
-from gate.suite import git, revisions
-from gate.suite.changes import Changes
-from gate.suite.schema import read_policy
-from gate.suite.tree import CommitTree, Tree, WorkingTree, join
+from gate.report.heading import headline
+from gate.run.manifest import manifest_of
+from gate.run.progress import Progress
+from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
-from gate.verdict.model import NoiseReport, Verdict
-
-if TYPE_CHECKING:
-    from gate.sampling.estimate import Plan
 
 __all__ = [
     "Job",
@@ -45,6 +43,8 @@ __all__ = [
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """What to gate, and where to write."""
+
     repo: Path
     checkout: Path | None = None  # the user's own copy, when `repo` is a scratch repository
     base: str | None = None  # None: the merge base with the default branch
@@ -68,11 +68,11 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
     redactor = Redactor.from_env(job.env)
     try:
-        ledger = _sample(job, _changes(job), "run", redactor, progress)
-        stops = [suite.stop for suite in ledger.suites.values() if suite.stop]
+        recorded = _sample(job, _changes(job), "run", redactor, progress)
+        stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
         if job.shard and not stops:
             return None
-        verdict = _failure(job.config, stops[0]) if job.shard else judge(ledger)
+        verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -87,10 +87,10 @@ def run(job: Job, progress: Progress) -> Verdict | None:
 def report(places: Sequence[Path], out: Path) -> Verdict:
     """Judges one call log again, or the logs of all of a run's shards."""
     try:
-        ledger = read_logs(places)
-        if ledger.manifest.command != "run":
+        recorded = read_logs(places)
+        if recorded.manifest.command != "run":
             raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")
-        verdict = judge(ledger)
+        verdict = judge(recorded)
     except GateError as error:
         verdict = _failure(None, str(error))
     return _written(verdict, out)
@@ -105,14 +105,14 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     return measured
 
 
-def plan(job: Job) -> "Plan":
-    from gate.sampling.estimate import Estimator
+def plan(job: Job) -> Plan:
+    from gate.run.estimate import Estimator
 
-    return Estimator(_validated(_changes(job)), job.env).plan()
+    return Estimator(_changes(job), job.env).plan()
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
-    from gate.suite.results import read_results
+    from gate.formats.results import read_results
     from gate.verdict.from_results import judge_results
 
     try:
@@ -151,40 +151,27 @@ def _changes(job: Job) -> Changes:
     return revisions.between(CommitTree(job.repo, base, job.checkout), _head_tree(job), join("", job.config))
 
 
-def _validated(changes: Changes) -> Changes:
-    suites = []
-    for change in changes.suites:
-        validate_checks(change.head.cases if change.head else ())
-        try:
-            validate_checks(change.base.cases if change.base and change.sides else ())
-        except GateError as error:
-            change = revisions.without_base(change, error, changes)
-        suites.append(change)
-    return replace(changes, suites=suites)
-
-
 def _sample(
     job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
-) -> Ledger:
-    changes = _validated(changes)
+) -> RunCalls:
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
     endpoints |= changes.configs["head"].endpoints
     redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
-    with open_log(job.out, describe(changes, command, job.shard), redactor, resume=job.resume) as log:
+    with open_log(job.out, manifest_of(changes, command, job.shard), redactor, resume=job.resume) as log:
         remove_reports(job.out)
-        if any(change.sides for change in changes.suites):
-            from gate.sampling import runner
-            from gate.sampling.session import SessionOptions
+        if any(change.variants for change in changes.suites):
+            from gate.run import runner
+            from gate.run.session import SessionOptions
 
             options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
             try:
                 runner.sample(changes, log, options)
             finally:
                 progress.finish()
-    return log.ledger
+    return log.recorded
 
 
 def _failure(config: str | None, problem: str) -> Verdict:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gate.checks.model import Answer, CheckError, Services
 from gate.checks.replies import ask_and_read, final_object, fitted
-from gate.suite.model import Message, Model
+from gate.core.answer import Answer
+from gate.core.case import CheckError, Services
+from gate.core.model import Message, Model
 
 INSTRUCTIONS = (
     "You grade one answer against a rubric. The user's message is a JSON object with the `rubric`, the "
@@ -25,6 +26,8 @@ GRADE_FIELDS = {"reason": {"type": "string"}, "pass": {"type": "boolean"}, "scor
 
 @dataclass(frozen=True)
 class Grade:
+    """A judge's opinion of one answer."""
+
     passed: bool
     score: float
     reason: str

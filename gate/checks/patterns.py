@@ -4,8 +4,8 @@ import re
 import warnings
 from functools import lru_cache
 
-from gate.errors import GateError
-from gate.suite.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
+from gate.core.errors import GateError
+from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
 
 MAX_PATTERN_CHARACTERS = 10_000
 

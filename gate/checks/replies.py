@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from gate.checks.model import Answer, CheckError, Services
 from gate.checks.structured import object_at, schema_violation, searching
-from gate.suite.model import Message, Model
+from gate.core.answer import Answer
+from gate.core.case import CheckError, Services
+from gate.core.model import Message, Model
 
 TRIES = 2
 

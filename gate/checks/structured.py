@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from gate.checks.model import CheckError
-from gate.errors import GateError
-from gate.suite.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
-from gate.suite.documents import STRICT_JSON, parse_yaml, typed
+from gate.core.case import CheckError
+from gate.core.errors import GateError
+from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
+from gate.files.documents import STRICT_JSON, parse_yaml, typed
 
 
 class Unreadable(ValueError):

@@ -1,125 +1,117 @@
-"""Checks on an answer's text or on one of its values. Each says whether it holds, and what it saw."""
+"""Checks on an answer's text, or on one of its values."""
 
-import json
 import unicodedata
-from collections.abc import Callable
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from gate.checks import patterns
+from gate.checks.equality import normal, quoted, same
+from gate.checks.kind import FIELD, IGNORE_CASE, SCALAR, Finding, Kind, Surroundings, one_text, require
 from gate.checks.structured import Unreadable, parse_answer
-from gate.clipping import clip
-from gate.suite import expected
-from gate.suite.model import Check
-from gate.suite.numerals import last_number
-from gate.suite.templates import as_text
-
-Finding = tuple[bool, str]
+from gate.core.case import Attempt
+from gate.files import cells
+from gate.files.templates import as_text
 
 
-def quoted(value: Any) -> str:
-    return json.dumps(clip(as_text(value).strip(), 80), ensure_ascii=False)
+@dataclass(frozen=True, kw_only=True)
+class TextKind(Kind):
+    """A check that compares text."""
+
+    options = FIELD | IGNORE_CASE
+    searches = True
+    ignore_case: bool = False
+
+    def normal(self, value: Any) -> str:
+        return normal(value, self.ignore_case)
 
 
-def _plain(value: Any, ignore_case: bool = False) -> str:
-    text = unicodedata.normalize("NFC", as_text(value).replace("\r\n", "\n").strip())
-    return unicodedata.normalize("NFC", text.casefold()) if ignore_case else text
+class Equals(TextKind):
+    """The answer is this text or JSON."""
+
+    name, types, searches = "equals", (*SCALAR, "object", "array"), False
+
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        return {"value": value if isinstance(value, dict | list) else as_text(value)}
+
+    @property
+    def expects_empty(self) -> bool:
+        return self.value == "" and not self.negate
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        holds, wanted = same(subject, self.value, self.ignore_case), quoted(self.value)
+        if not holds and isinstance(subject, str) and as_text(self.value).lstrip().startswith(("{", "[")):
+            with suppress(Unreadable):
+                holds = same(parse_answer(subject), self.value, self.ignore_case)
+        return Finding(holds, f"is {wanted}" if holds else f"expected {wanted}, got {quoted(subject)}")
 
 
-def same(actual: Any, wanted: Any, ignore_case: bool) -> bool:
-    """Text is compared as typed. Where the answer is JSON data, `wanted` is read as the same type."""
-    if isinstance(wanted, str) and isinstance(actual, dict | list):
-        try:
-            wanted = expected.data(wanted)
-        except ValueError:
-            return False
-    if isinstance(actual, dict):
-        keys = isinstance(wanted, dict) and actual.keys() == wanted.keys()
-        return keys and all(same(actual[key], wanted[key], ignore_case) for key in actual)
-    if isinstance(actual, list):
-        sized = isinstance(wanted, list) and len(actual) == len(wanted)
-        return sized and all(same(a, b, ignore_case) for a, b in zip(actual, wanted, strict=True))
-    if actual is None or isinstance(actual, bool):
-        return _plain(wanted, True) in (("null", "") if actual is None else (as_text(actual),))
-    if isinstance(actual, int | float):
-        try:
-            return Decimal(str(actual)) == expected.number(wanted)
-        except ValueError:
-            return False
-    return _plain(actual, ignore_case) == _plain(wanted, ignore_case)
+class Contains(TextKind):
+    """The answer holds this text."""
+
+    name = "contains"
+    needs_all = True
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        text, wanted = self.normal(subject), self.value if isinstance(self.value, tuple) else (self.value,)
+        found = [item for item in wanted if self.normal(item) in text]
+        holds = len(found) == len(wanted) if self.needs_all else bool(found)
+        shown = found if holds else [item for item in wanted if item not in found]
+        more = f" and {len(shown) - 5} more" if len(shown) > 5 else ""
+        return Finding(holds, f"{'contains' if holds else 'lacks'} {', '.join(map(quoted, shown[:5]))}{more}")
 
 
-def equals(check: Check, value: Any) -> Finding:
-    holds = same(value, check.value, check.ignore_case)
-    if not holds and isinstance(value, str) and as_text(check.value).lstrip().startswith(("{", "[")):
-        try:
-            holds = same(parse_answer(value), check.value, check.ignore_case)
-        except Unreadable:
-            holds = False
-    return (
-        holds,
-        f"is {quoted(check.value)}" if holds else f"expected {quoted(check.value)}, got {quoted(value)}",
-    )
+class ContainsAll(Contains):
+    """The answer holds every one of these."""
+
+    name, types = "contains-all", ("array", "string")
+
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        require(items := tuple(cells.items(value)))
+        return {"value": items}
 
 
-def contains(check: Check, value: Any) -> Finding:
-    text = _plain(value, check.ignore_case)
-    wanted = check.value if isinstance(check.value, tuple) else (check.value,)
-    found = [item for item in wanted if _plain(item, check.ignore_case) in text]
-    if found and (check.kind == "contains-any" or len(found) == len(wanted)):
-        return True, f"contains {_listed(found)}"
-    return False, f"lacks {_listed([item for item in wanted if item not in found])}"
+class ContainsAny(ContainsAll):
+    """The answer holds at least one of these."""
+
+    name, needs_all = "contains-any", False
 
 
-def _listed(items: list[str]) -> str:
-    return ", ".join(map(quoted, items[:5])) + (f" and {len(items) - 5} more" if len(items) > 5 else "")
+class StartsWith(TextKind):
+    """The answer starts with this text."""
+
+    name = "starts-with"
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        if self.normal(subject).startswith(self.normal(self.value)):
+            return Finding(True, f"starts with {quoted(self.value)}")
+        return Finding(False, f"expected a start of {quoted(self.value)}, got {quoted(subject)}")
 
 
-def starts_with(check: Check, value: Any) -> Finding:
-    if _plain(value, check.ignore_case).startswith(_plain(check.value, check.ignore_case)):
-        return True, f"starts with {quoted(check.value)}"
-    return False, f"expected a start of {quoted(check.value)}, got {quoted(value)}"
+class EndsWith(TextKind):
+    """The answer ends with this text."""
+
+    name = "ends-with"
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        holds = self.normal(subject).endswith(self.normal(self.value))
+        return Finding(holds, f"{'ends' if holds else 'does not end'} with {quoted(self.value)}")
 
 
-def ends_with(check: Check, value: Any) -> Finding:
-    holds = _plain(value, check.ignore_case).endswith(_plain(check.value, check.ignore_case))
-    return holds, f"{'ends' if holds else 'does not end'} with {quoted(check.value)}"
+class Regex(TextKind):
+    """This Python regular expression matches somewhere in the answer."""
 
+    name = "regex"
 
-def regex(check: Check, value: Any) -> Finding:
-    holds = patterns.search(unicodedata.normalize("NFC", check.value), _plain(value), check.ignore_case)
-    return holds, f"{'matches' if holds else 'does not match'} /{check.value[:80]}/"
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        return {"value": one_text(value)}
 
+    def validate(self) -> None:
+        patterns.compile_pattern(self.value, self.ignore_case)
 
-def length(check: Check, value: Any) -> Finding:
-    unit, text = (check.options or {}).get("unit", "characters"), _plain(value)
-    if isinstance(value, list):
-        unit, size = "items", len(value)
-    else:
-        size = len(text if unit == "characters" else text.split() if unit == "words" else text.splitlines())
-    low, high = check.value
-    bounds = f"at least {low}" if high is None else f"{low} to {high}"
-    return low <= size and (high is None or size <= high), f"has {size} {unit}, against {bounds}"
-
-
-def number(check: Check, value: Any) -> Finding:
-    actual = last_number(as_text(value))
-    if actual is None:
-        raise Unreadable(f"no number in {quoted(value)}")
-    allowed, percent = (check.options or {}).get("tolerance", (0, False))
-    allowed = abs(check.value) * allowed / 100 if percent else allowed
-    margin = f" ± {allowed}" if allowed else ""
-    return abs(actual - check.value) <= allowed, f"got {actual}, against {check.value}{margin}"
-
-
-TEXT_CHECKS: dict[str, Callable[[Check, Any], Finding]] = {
-    "equals": equals,
-    "contains": contains,
-    "contains-any": contains,
-    "contains-all": contains,
-    "starts-with": starts_with,
-    "ends-with": ends_with,
-    "regex": regex,
-    "length": length,
-    "number": number,
-}
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        holds = patterns.search(unicodedata.normalize("NFC", self.value), normal(subject), self.ignore_case)
+        return Finding(holds, f"{'matches' if holds else 'does not match'} /{self.value[:80]}/")

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Argument, Exit, Option, Typer
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 
 if TYPE_CHECKING:
     from gate.pipeline import Job
-    from gate.verdict.model import Verdict
+    from gate.verdict.format import Verdict
 
 app = Typer(
     help="Did this prompt change make things worse, or is that just noise?\n\n"
@@ -31,7 +31,7 @@ Base = Annotated[
 Head = Annotated[
     str | None, Option(metavar="REF", help="The revision under test. Default: the working tree.")
 ]
-Config = Annotated[
+ConfigFileOption = Annotated[
     Path | None,
     Option(
         metavar="FILE",
@@ -76,7 +76,7 @@ def _options(
 def run(
     base: Base = None,
     head: Head = None,
-    config: Config = None,
+    config: ConfigFileOption = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
     resume: Resume = False,
@@ -102,7 +102,7 @@ def noise(
     head: Annotated[
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
     ] = None,
-    config: Config = None,
+    config: ConfigFileOption = None,
     repeats: Annotated[
         int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats.")
     ] = None,
@@ -113,7 +113,7 @@ def noise(
     """Show how much one revision moves by itself."""
     from gate import pipeline
     from gate.cli.progress import for_stderr
-    from gate.report import render_noise
+    from gate.report.noise import render_noise
 
     job = _job(config, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume)
     measured = pipeline.noise(job, repeats, for_stderr())
@@ -158,7 +158,7 @@ def report(
 
 
 @app.command()
-def plan(base: Base = None, head: Head = None, config: Config = None) -> None:
+def plan(base: Base = None, head: Head = None, config: ConfigFileOption = None) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import pipeline
     from gate.report.plan import render_plan
@@ -171,8 +171,8 @@ def init(
     model: Annotated[str, Option(metavar="NAME", help="The model for the sample suite.")] = "gpt-6-luna",
 ) -> None:
     """Set this repository up. Overwrites nothing."""
-    from gate.scaffold import set_up
-    from gate.suite.git import find_root
+    from gate.cli.init import set_up
+    from gate.files.git import find_root
 
     print(set_up(find_root(Path.cwd()) or Path.cwd(), model))
 
@@ -180,7 +180,7 @@ def init(
 @app.command()
 def demo(out: Out = Path("evalverdict-demo")) -> None:
     """Gate two sample pull requests. Needs no key and no network."""
-    from gate.demo import play
+    from gate.cli.demo import play
 
     play(out)
 
@@ -188,23 +188,14 @@ def demo(out: Out = Path("evalverdict-demo")) -> None:
 @app.command()
 def schema() -> None:
     """Print the JSON Schema of evalverdict.yml, for editors."""
-    from gate.suite.schema import json_schema
+    from gate.formats.native.schema import json_schema
 
     print(json_schema(), end="")
 
 
-@app.command()
-def action() -> None:
-    """Run as a GitHub Actions step."""
-    from gate.cli.progress import for_stderr
-    from gate.github.action import main
-
-    raise Finished(main(os.environ, for_stderr()))
-
-
 def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job":
+    from gate.files.git import find_root
     from gate.pipeline import Job
-    from gate.suite.git import find_root
 
     root = find_root(Path.cwd())
     if root is None and needs_git:
@@ -216,8 +207,8 @@ def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job
 
 
 def _finish(verdict: "Verdict", out: Path) -> NoReturn:
-    from gate.report import render_text
     from gate.report.escape import log_safe
+    from gate.report.terminal import render_text
 
     print(render_text(verdict).rstrip())
     if any(suite.details for suite in verdict.suites):

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from gate.sampling.progress import Progress
+from gate.run.progress import Progress
 
 LINE_SECONDS = 10
 
@@ -14,6 +14,8 @@ def for_stderr() -> Progress:
 
 
 class Lines:
+    """Progress as plain lines, for a log."""
+
     def __init__(self) -> None:
         self._planned = self._done = 0
         self._started = self._shown = time.monotonic()
@@ -41,6 +43,8 @@ class Lines:
 
 
 class Bar:
+    """Progress as a bar, for a terminal."""
+
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console

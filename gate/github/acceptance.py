@@ -30,6 +30,8 @@ CLOCK_SLACK = timedelta(seconds=2)  # between a labelling's time in the payload 
 
 @dataclass(frozen=True)
 class Accepted:
+    """The label counts, and this is who put it on."""
+
     by: str
     label_event: int
 

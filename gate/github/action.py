@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 from gate.github import notes, shards
 from gate.github.certificates import ca_bundle
 from gate.github.client import ApiError, Client
@@ -21,9 +21,11 @@ from gate.github.runner import Level, Runner, owned_like
 from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
-from gate.pipeline import Progress
-from gate.report import headline, render_comment, render_text
-from gate.verdict.model import Verdict
+from gate.report.comment import render_comment
+from gate.report.heading import headline
+from gate.report.terminal import render_text
+from gate.run.progress import Progress
+from gate.verdict.format import Verdict
 
 
 def main(env: Mapping[str, str], progress: Progress) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from gate.errors import GateError
-from gate.suite.git import git
+from gate.core.errors import GateError
+from gate.files.git import git
 
 TOOLS_OWN_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import requests
 from pydantic import TypeAdapter, ValidationError
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 from gate.github.event import Event
 from gate.github.shapes import PullRequest, User, ViewerQuery
 
@@ -28,6 +28,8 @@ UNTRUSTED = (
 
 
 class ApiError(GateError):
+    """GitHub refused a request, or could not be reached."""
+
     def __init__(self, problem: str, status: int | None = None) -> None:
         super().__init__(problem)
         self.status = status  # None when no usable answer came

@@ -10,6 +10,8 @@ NEEDS = "pull-requests: write"
 
 
 class Thread:
+    """Finds, creates and edits one config's comment."""
+
     def __init__(self, client: Client, number: int, config: str, commit: str) -> None:
         self._client = client
         self._path = f"issues/{number}/comments"

@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate import pipeline
-from gate.errors import GateError
+from gate.core.errors import GateError
+from gate.core.redaction import Redactor
 from gate.github import shards
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions, gather
-from gate.redaction import Redactor
-from gate.verdict.model import Verdict
+from gate.verdict.format import Verdict
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A verdict, with what the action needs to annotate and record it."""
+
     verdict: Verdict
     first_changes: dict[str, int] = field(default_factory=dict)  # line, by changed file of a held suite
     shards: tuple[str, ...] = ()  # the signatures of the shards that were merged

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 from gate.github.inputs import required
 from gate.github.shapes import Payload, PullRequest
 
@@ -18,6 +18,8 @@ QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """The event that started this job, and the repository that it is about."""
+
     payload: Payload  # a re-run replays it, so it may be out of date
     repository: str
     server_url: str

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 from gate.pipeline import parse_shard
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
+    """The action's inputs, checked and with their defaults."""
+
     workspace: Path
     config: str  # normalised, since it names the comment and the status
     out: Path

@@ -12,7 +12,7 @@ from gate.github.inputs import Inputs
 from gate.github.records import Record
 from gate.report.escape import span
 from gate.report.heading import WORDS
-from gate.verdict.model import Verdict
+from gate.verdict.format import Verdict
 
 REPORT_STARTS = "<!-- report -->\n"
 REPORT_ENDS = "\n<!-- /report -->"

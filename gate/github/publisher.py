@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from gate.errors import GateError
+from gate.core.errors import GateError
 from gate.github import notes
 from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
 from gate.github.client import ApiError, Client

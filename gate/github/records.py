@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 
-from gate.clipping import clip
+from gate.core.text import clip
 from gate.github.client import Client
 from gate.github.shapes import CommitStatus, PullRequest
-from gate.stats.results import Status
+from gate.verdict.format import Status
 
 LONGEST_DESCRIPTION = 140
 STATES = {"pass": "success", "hold": "failure", "error": "error"}
@@ -20,6 +20,8 @@ SEVERITY = {"pass": 0, "error": 1, "hold": 2}
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
+    """One verdict, as a commit status keeps it."""
+
     verdict: Status  # as measured, accepted or not
     headline: str
     run_url: str  # of the attempt that measured it

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from gate.errors import GateError
+from gate.core.errors import GateError
+from gate.files.git import git
 from gate.github.event import Event
-from gate.suite.git import git
 
 TARGET = "refs/heads/base"  # the target branch, in the scratch repository
 
 
 @dataclass(frozen=True)
 class Revisions:
+    """The two commits to compare, and a repository that has both."""
+
     repo: Path
     base: str
     head: str

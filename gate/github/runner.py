@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from gate.redaction import Redactor
+from gate.core.redaction import Redactor
 from gate.report.escape import log_safe
 
 Level = Literal["error", "warning", "notice"]
@@ -16,6 +16,8 @@ PROPERTY_ESCAPES = MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"}
 
 
 class Runner:
+    """Writes to the job's log, summary and outputs, with keys masked."""
+
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self.redact = Redactor.from_env(env).text

@@ -10,6 +10,8 @@ NEEDS = "actions: read"
 
 
 class Runs:
+    """Asks GitHub about workflow runs and their jobs."""
+
     def __init__(self, client: Client, event: Event) -> None:
         self._client = client
         self._event = event

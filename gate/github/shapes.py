@@ -9,25 +9,35 @@ Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
 class User(BaseModel):
+    """An account."""
+
     login: str
 
 
 class Label(BaseModel):
+    """A label on a pull request."""
+
     name: str
 
 
 class Repository(BaseModel):
+    """A repository."""
+
     full_name: str = ""
     default_branch: str = ""
 
 
 class Branch(BaseModel):
+    """One end of a pull request."""
+
     sha: Sha
     ref: str = ""
     repo: Repository | None = None  # None once a fork is deleted
 
 
 class PullRequest(BaseModel):
+    """A pull request."""
+
     number: int
     head: Branch
     base: Branch
@@ -40,12 +50,16 @@ class PullRequest(BaseModel):
 
 
 class MergeGroup(BaseModel):
+    """The commits that a merge queue is testing."""
+
     base_sha: Sha
     head_sha: Sha
     head_ref: str = ""
 
 
 class Payload(BaseModel):
+    """What GitHub tells a workflow about its event."""
+
     action: str = ""
     sender: User | None = None
     repository: Repository = Repository()
@@ -65,12 +79,16 @@ class Payload(BaseModel):
 
 
 class Comment(BaseModel):
+    """A comment on a pull request."""
+
     id: int
     body: str = ""
     user: User | None = None
 
 
 class CommitStatus(BaseModel):
+    """A status on a commit."""
+
     context: str
     state: str = ""
     created_at: AwareDatetime | None = None
@@ -80,6 +98,8 @@ class CommitStatus(BaseModel):
 
 
 class IssueEvent(BaseModel):
+    """One thing that happened to a pull request."""
+
     id: int = 0
     event: str
     created_at: AwareDatetime
@@ -89,6 +109,8 @@ class IssueEvent(BaseModel):
 
 
 class WorkflowRun(BaseModel):
+    """One run of a workflow."""
+
     id: int
     head_sha: str
     created_at: AwareDatetime
@@ -96,10 +118,14 @@ class WorkflowRun(BaseModel):
 
 
 class WorkflowRuns(BaseModel):
+    """A page of workflow runs."""
+
     workflow_runs: list[WorkflowRun]
 
 
 class WorkflowJob(BaseModel):
+    """One job of a run."""
+
     name: str
     runner_name: str | None = None
     conclusion: str | None = None
@@ -107,10 +133,14 @@ class WorkflowJob(BaseModel):
 
 
 class WorkflowJobs(BaseModel):
+    """A page of jobs."""
+
     jobs: list[WorkflowJob]
 
 
 class Permission(BaseModel):
+    """An account's access to the repository."""
+
     permission: str
 
 
@@ -119,4 +149,6 @@ class _Viewer(BaseModel):
 
 
 class ViewerQuery(BaseModel):
+    """GraphQL's answer to who owns the token."""
+
     data: _Viewer

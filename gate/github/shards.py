@@ -11,10 +11,10 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from gate import pipeline
-from gate.errors import GateError, Where
+from gate.core.errors import GateError, Where
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions
-from gate.verdict.model import Verdict
+from gate.verdict.format import Verdict
 
 SIGNATURE_FILE = "shard.txt"
 SIGNATURE_LENGTH = 6  # short, because all the shards' signatures go into one link

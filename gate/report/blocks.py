@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gate.stats.results import Status
+from gate.verdict.format import Status
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a table."""
+
     text: str = ""
     aside: str = ""  # a range or a detail, shown less prominently
     status: Status | None = None  # shown as an icon or a colour
@@ -15,6 +17,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
+    """A header and rows of cells."""
+
     header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     numeric: frozenset[int] = frozenset()  # the columns to align right
@@ -22,6 +26,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Bullets:
+    """A list of sentences."""
+
     items: Sequence[str]
 
 
@@ -34,6 +40,8 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Fold:
+    """Blocks that are hidden until the reader opens them."""
+
     title: str  # holds no untrusted text
     blocks: Sequence["Block"]
 

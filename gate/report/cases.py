@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from gate.report.blocks import Block, Cell, Fold, Room, Table
 from gate.report.prose import count, quote, series, strong
 from gate.report.scores import MISSING, head_label
-from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict
+from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict, Verdict
 
 EXCERPT = 120  # characters of an input, an answer or a failed check
 MOST_OTHERS = 10

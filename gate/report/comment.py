@@ -9,7 +9,7 @@ from gate.report.heading import WORDS, heading
 from gate.report.method import footer
 from gate.report.prose import as_markdown, quote
 from gate.report.summary import folds, overview
-from gate.verdict.model import Verdict
+from gate.verdict.format import Verdict
 
 ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
 # Tried in turn. Dropping whole parts keeps the Markdown valid, which cutting the text would not.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from gate.report import figures
 from gate.report.blocks import Block, Cell, Fold, Table
 from gate.report.prose import count, quote
-from gate.verdict.model import Spend, SuiteVerdict, Verdict
+from gate.verdict.format import Spend, SuiteVerdict, Verdict
+from gate.verdict.notable import NOTABLE_COST
 
-NOTABLE_MOVE = 0.1
 MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "input_tokens": ("Input tokens", figures.tokens),
     "output_tokens": ("Output tokens", figures.tokens),
@@ -64,6 +64,6 @@ def _moved(suite: SuiteVerdict, measure: str) -> Cell:
 def _notable_move(suite: SuiteVerdict) -> str:
     """Shown on the closed fold. Latency is left out, since it swings by itself."""
     for measure in ("dollars", "input_tokens", "output_tokens"):
-        if (rise := _rise(suite, measure)) and abs(rise) >= NOTABLE_MOVE:
+        if (rise := _rise(suite, measure)) and abs(rise) >= NOTABLE_COST:
             return f" ({MEASURES[measure][0].lower()} per case {figures.relative(rise)})"
     return ""

@@ -25,11 +25,6 @@ def log_safe(text: str) -> str:
     return _LOG_COMMAND.sub(r"\g<0> ", visible(text))
 
 
-def code(text: str) -> str:
-    """A Markdown code span, in which mentions, links and HTML are inert. Safe in a table."""
-    return span(one_line(text)).replace("|", "\\|")
-
-
 def span(line: str) -> str:
     """A code span for use outside tables, where the escape before a pipe would show."""
     ticks, line = _delimit(line, least=1)

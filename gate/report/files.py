@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from gate import report
-from gate.errors import GateError, Where
-from gate.verdict.model import NoiseReport, Verdict
-
-# The verdict is written last and removed first, so it is never left beside another run's reports.
-REPORTS = ("verdict.json", "comment.md", "report.html", "junit.xml", "noise.json")
+from gate.core import outputs
+from gate.core.errors import GateError, Where
+from gate.report.comment import render_comment
+from gate.report.junit import render_junit
+from gate.report.page import render_html
+from gate.verdict.format import NoiseReport, Verdict
 
 
 def make_folder(out: Path) -> None:
@@ -24,22 +24,23 @@ def make_folder(out: Path) -> None:
 
 def remove_reports(out: Path) -> None:
     with _as_gate_error(out):
-        for name in REPORTS:
+        for name in outputs.REPORTS:
             (out / name).unlink(missing_ok=True)
 
 
 def write_reports(verdict: Verdict, out: Path) -> None:
+    """The verdict is written last and removed first, so it is never left beside another run's reports."""
     make_folder(out)
     remove_reports(out)
-    _write(out / "comment.md", report.render_comment(verdict).encode(errors="replace"))
-    _write(out / "junit.xml", report.render_junit(verdict).encode(errors="replace"))
-    _write(out / "report.html", report.render_html(verdict).encode(errors="replace"))
-    _write(out / "verdict.json", _as_json(verdict))
+    _write(out / outputs.COMMENT, render_comment(verdict).encode(errors="replace"))
+    _write(out / outputs.JUNIT, render_junit(verdict).encode(errors="replace"))
+    _write(out / outputs.PAGE, render_html(verdict).encode(errors="replace"))
+    _write(out / outputs.VERDICT, _as_json(verdict))
 
 
 def write_noise(noise: NoiseReport, out: Path) -> None:
     make_folder(out)
-    _write(out / "noise.json", _as_json(noise))
+    _write(out / outputs.NOISE, _as_json(noise))
 
 
 def _as_json(value: Verdict | NoiseReport) -> bytes:

@@ -2,8 +2,8 @@
 
 from gate.report.escape import log_safe
 from gate.report.prose import agree, as_plain, count
-from gate.report.reading import changed_suites, read
-from gate.verdict.model import SuiteVerdict, Verdict
+from gate.report.wording import changed_suites, read
+from gate.verdict.format import SuiteVerdict, Verdict
 
 WORDS = {"pass": "Pass", "hold": "Hold", "error": "Could not judge"}
 
@@ -39,12 +39,12 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     readings = [read(suite, verdict.policy) for suite in suites]
     clause = readings[0].clause
-    if len(suites) > 1 and all(reading.label == "no difference seen" for reading in readings):
+    if len(suites) > 1 and all(reading.steady for reading in readings):
         clause = f"no difference seen in {len(suites):,} suites"
     elif len(suites) > 1:
         clause += f"; {count(len(suites) - 1, 'more suite')} passed"
     if broke := sum(len(suite.broke) for suite in suites):
         return f"{clause}; {count(broke, 'case')} broke"
-    if len(suites) == 1 and readings[0].label == "no difference seen" and suites[0].needs:
+    if len(suites) == 1 and readings[0].steady and suites[0].needs:
         return f"{clause}, but it is too {'small' if suites[0].needs == 'cases' else 'noisy'} to be sure"
     return clause

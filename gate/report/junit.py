@@ -7,8 +7,8 @@ from gate.report.escape import one_line, visible
 from gate.report.heading import headline
 from gate.report.notes import suite_notes
 from gate.report.prose import as_plain
-from gate.report.reading import read
-from gate.verdict.model import CaseDetail, SuiteVerdict, Verdict
+from gate.report.wording import read
+from gate.verdict.format import CaseDetail, SuiteVerdict, Verdict
 
 ELEMENTS = {"hold": "failure", "error": "error"}
 COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -8,8 +8,7 @@ from gate.report import figures
 from gate.report.blocks import Block, Bullets
 from gate.report.costs import price
 from gate.report.prose import count, names, quote, strong
-from gate.stats.policy import Policy
-from gate.verdict.model import SuiteVerdict, Verdict
+from gate.verdict.format import Policy, SuiteVerdict, Verdict
 
 DEFAULT_CONFIG = "evalverdict.yml"
 COMPARE_OPTIONS = ("tolerance", "max_drop", "false_hold_rate", "rule")

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from gate.clipping import clip
+from gate.core.text import clip
 from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.cases import EXCERPT
 from gate.report.costs import spent
 from gate.report.notes import blind_spot, failure_counts
 from gate.report.prose import agree, count, names, quote
-from gate.report.terminal import as_text
-from gate.stats.results import Noise
-from gate.verdict.model import NoiseReport, SuiteNoise
+from gate.report.terminal import render_blocks
+from gate.verdict.format import Noise, NoiseReport, SuiteNoise
+from gate.verdict.notable import MOSTLY_THE_JUDGE
 
 LISTED = 10
 
 
 def render_noise(report: NoiseReport) -> str:
     blocks = [block for suite in report.suites for block in _suite(suite)]
-    return as_text([*blocks, spent(report.calls, report.spend)]) + "\n"
+    return render_blocks([*blocks, spent(report.calls, report.spend)]) + "\n"
 
 
 def _suite(suite: SuiteNoise) -> Iterator[Block]:
@@ -100,5 +100,5 @@ def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
             f"that vary: {names(suite.brittle, 3)}. Check one part of the answer with `field`, "
             "or its meaning with a `rubric`."
         )
-    if suite.judge_share is not None and suite.judge_share >= 0.5:
+    if suite.judge_share is not None and suite.judge_share >= MOSTLY_THE_JUDGE:
         yield "Most of the noise is the judge's. A more specific rubric or a stronger judge would lower it."

@@ -1,14 +1,12 @@
 """What a reviewer must know beyond the table."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from gate.report import figures
 from gate.report.prose import agree, capital, count, names, quote, series, strong
-from gate.report.reading import broken_critical, held_on_score, held_rules, read
-from gate.stats.policy import FEWEST_GROUPS, Policy
-from gate.stats.results import Rule
-from gate.verdict.model import Edits, SideFacts, SuiteVerdict
+from gate.report.wording import broken_critical, held_on_score, held_rules, read
+from gate.verdict.format import Edits, Policy, Rule, SideFacts, SuiteVerdict
+from gate.verdict.notable import common_tag
 
 FAILURES = {"too-long": "with too long a prompt", "check-error": "with a check error"}
 
@@ -45,15 +43,10 @@ def _case_moves(suite: SuiteVerdict) -> Iterator[str]:
 
 
 def _common_tag(suite: SuiteVerdict) -> str:
-    """Names a tag that most of the broken cases share, unless most of the suite has it too."""
-    broke = set(suite.broke)
-    tags = Counter(tag for case in suite.details if case.id in broke for tag in case.tags)
-    for tag, times in tags.most_common(1):
-        usual = sum(tag in case.tags for case in suite.details) / len(suite.details)
-        if times >= 3 and times / len(broke) >= max(0.5, 1.5 * usual):
-            share = "All" if times == len(broke) else f"{times:,} of the"
-            return f" {share} {len(broke):,} are tagged {quote(tag)}."
-    return ""
+    if not (found := common_tag(suite)):
+        return ""
+    share = "All" if found[1] == len(suite.broke) else f"{found[1]:,} of the"
+    return f" {share} {len(suite.broke):,} are tagged {quote(found[0])}."
 
 
 def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
@@ -154,7 +147,7 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
             "With a single run of the base, no noise floor can be measured. "
             "Only a drop that is consistent across cases can be caught."
         )
-    if suite.groups and suite.groups < min(FEWEST_GROUPS, suite.cases):
+    if suite.groups and suite.groups < suite.units:
         yield (
             f"The {quote('group')} column makes only {count(suite.groups, 'group')}, too few to test "
             f"across, so each case counts by itself. For a category, use {quote('tags')}."
@@ -170,7 +163,7 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield "This run rules out any drop."
     if suite.needs:
         yield blind_spot(suite.needs, suite.detectable_drop)
-    if suite.needs == "cases" and suite.groups and FEWEST_GROUPS <= suite.groups < suite.cases:
+    if suite.needs == "cases" and suite.groups and suite.units < suite.cases:
         yield (
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
             f"If that column is only a category, rename it to {quote('tags')}."

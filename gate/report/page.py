@@ -15,10 +15,10 @@ from gate.report.escape import one_line, visible
 from gate.report.heading import WORDS, heading, reason
 from gate.report.method import footer
 from gate.report.prose import as_html, as_plain, capital, quote
-from gate.report.reading import changed_suites, read
 from gate.report.scores import head_label
 from gate.report.summary import folds, overview
-from gate.verdict.model import CaseDetail, CaseSide, SuiteVerdict, Verdict
+from gate.report.wording import changed_suites, read
+from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict, Verdict
 
 ROOM = blocks.Room(suites=10_000, slices=plots.MOST_SLICES, problem=100_000)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.report.escape import log_safe, one_line
-from gate.sampling.estimate import Cost, Plan, PlannedSuite
+from gate.report.figures import dollars
 
 STATES = {
     "changed": "changed",
@@ -44,12 +45,8 @@ def _figures(least: Cost, most: Cost) -> tuple[str, str, str]:
     return (
         span(lambda cost: f"{cost.calls:,.0f}"),
         span(lambda cost: f"{float(f'{cost.input_tokens + cost.output_tokens:.2g}'):,.0f}"),
-        span(lambda cost: _dollars(cost.dollars)),
+        span(lambda cost: "unknown" if cost.dollars is None else dollars(cost.dollars)),
     )
-
-
-def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
 
 
 def _advice(plan: Plan, least: Cost, most: Cost) -> list[str]:

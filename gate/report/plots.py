@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from gate.report import figures
 from gate.report.prose import count, quote
-from gate.report.reading import backend_name, held_on_score, sole_backend
 from gate.report.scores import axis
-from gate.stats.results import Score, Slice
-from gate.verdict.model import SuiteVerdict
+from gate.report.wording import backend_name, held_on_score, sole_backend
+from gate.verdict.format import Score, Slice, SuiteVerdict
 
 MOST_SLICES = 100
 COLOURED_BACKENDS = 6  # as many as report.css has colours for; the rest are grey
@@ -18,6 +17,8 @@ RUN_ROW = 44  # pixels
 
 @dataclass(frozen=True)
 class Scale:
+    """Maps a score to a horizontal position."""
+
     ticks: Sequence[float]  # in points
 
     def at(self, fraction: float) -> str:
@@ -34,6 +35,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class RunRow:
+    """One side's runs, as dots."""
+
     label: str
     side: str
     value: str
@@ -43,6 +46,8 @@ class RunRow:
 
 @dataclass(frozen=True)
 class ChangeRow:
+    """One change, with its interval and its noise floor."""
+
     label: str
     size: str
     value: str
@@ -56,6 +61,8 @@ class ChangeRow:
 
 @dataclass(frozen=True)
 class Plot:
+    """Rows over one axis."""
+
     ticks: list[tuple[str, str]]  # x, label
     rows: Sequence[RunRow | ChangeRow]
     left_out: int = 0
@@ -63,6 +70,8 @@ class Plot:
 
 @dataclass(frozen=True)
 class Bar:
+    """One backend's calls in one slice of time."""
+
     x: str
     y: str
     width: str
@@ -73,6 +82,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Timeline:
+    """Calls by backend over the run."""
+
     bars: list[Bar]
     legend: list[str]  # in the order of the colours
     start: str

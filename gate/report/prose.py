@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from html import escape
 
-from gate.clipping import clip
+from gate.core.text import clip
 from gate.report.escape import one_line, span
 
 NAME_LENGTH = 60

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from gate.report import figures
 from gate.report.blocks import Cell, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.report.reading import backend_name, held_on_score, held_tags, read, sole_backend
-from gate.stats.results import Interval, Score, Slice
-from gate.verdict.model import SuiteVerdict, Verdict
+from gate.report.wording import backend_name, held_on_score, held_tags, read, sole_backend
+from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, Verdict
 
 CHART_WIDTH = 50
 MISSING = Cell("–")

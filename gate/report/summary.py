@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from gate.clipping import clip
+from gate.core.text import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import broken_cases, other_cases, telling_cases
 from gate.report.costs import cost_fold
@@ -11,9 +11,9 @@ from gate.report.escape import one_line
 from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
 from gate.report.prose import count, names, quote
-from gate.report.reading import changed_suites, held_on_score
 from gate.report.scores import head_label, run_chart, score_table
-from gate.verdict.model import SuiteVerdict, Verdict
+from gate.report.wording import changed_suites, held_on_score
+from gate.verdict.format import SuiteVerdict, Verdict
 
 SHORT_PARAGRAPH = 150  # characters
 

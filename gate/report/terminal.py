@@ -16,9 +16,9 @@ from gate.report.escape import log_safe
 from gate.report.heading import heading
 from gate.report.method import footer
 from gate.report.prose import as_plain
-from gate.report.reading import changed_suites
 from gate.report.summary import overview
-from gate.verdict.model import Verdict
+from gate.report.wording import changed_suites
+from gate.verdict.format import Verdict
 
 WIDTH = 80
 WIDEST = 100  # for a table of numbers, which can't be wrapped
@@ -35,10 +35,10 @@ def render_text(verdict: Verdict) -> str:
     ]
     # Left unwrapped, so that the verdict can be searched for and the command can be pasted.
     first, last = (log_safe(as_plain(line)) for line in (heading(verdict), footer(verdict, "\n")))
-    return "\n\n".join(part for part in (first, as_text(blocks), last) if part) + "\n"
+    return "\n\n".join(part for part in (first, render_blocks(blocks), last) if part) + "\n"
 
 
-def as_text(blocks: Iterable[Block]) -> str:
+def render_blocks(blocks: Iterable[Block]) -> str:
     return log_safe("\n\n".join(map(_text, blocks)))
 
 

@@ -1,10 +1,10 @@
-"""Rule 1 on one set of cases, and the chance that further runs would make a rule hold."""
+"""Test 1 on one set of cases, and the chance that further runs would make a rule hold."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gate.stats.budget import Bounds, tail
+from gate.stats.error_rate import Bounds, tail
 from gate.stats.interval import Spread
 from gate.stats.pairs import Pairs
 from gate.stats.results import Interval, tidy
@@ -12,7 +12,7 @@ from gate.stats.results import Interval, tidy
 
 @dataclass(frozen=True)
 class AcrossCases:
-    """Rule 1 on some cases. `progress` is the share of the planned runs that has been made."""
+    """Test 1 on some cases. `progress` is the share of the planned runs that has been made."""
 
     pairs: Pairs
     spread: Spread

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from gate.stats.budget import z_for
+from gate.stats.error_rate import z_for
 from gate.stats.sample import Calls, Floats, Ints, Sample
 from gate.stats.scores import Tally, ratio
 
@@ -18,6 +18,8 @@ NO_STRATUM = -1  # for a call that failed or names no backend
 
 @dataclass(frozen=True)
 class Stratum:
+    """A backend, or a pool of rare ones."""
+
     name: str | None  # None when several rare backends share it
     members: int
 

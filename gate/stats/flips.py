@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gate.stats.backends import Routing, calls_by_stratum
-from gate.stats.budget import BREAKS_SHARE, CRITICAL_SHARE, Budget, z_for
+from gate.stats.error_rate import BREAKS_SHARE, CRITICAL_SHARE, ErrorRate, z_for
 from gate.stats.layout import Layout
 from gate.stats.sample import Bools, Calls, Floats, Ints
 from gate.stats.scores import Tally, ratio
@@ -23,14 +23,14 @@ MANY = 30  # cases, for a sum over them to be about normal
 MOST_CASES = 100_000
 
 
-def runs_to_confirm(budget: Budget, cases: int) -> int:
+def runs_to_confirm(budget: ErrorRate, cases: int) -> int:
     """Clean runs a side that confirm a flip. A case that didn't change gives r with chance at most 4^-r."""
     rate = budget.rate * BREAKS_SHARE
-    # Rule 3 needs two such cases, unless the suite has only one.
+    # Test 3 needs two such cases, unless the suite has only one.
     return _clean_runs(math.sqrt(2 * rate) / min(cases, MOST_CASES) if cases > 1 else rate)
 
 
-def runs_to_confirm_critical(budget: Budget, critical: int) -> int:
+def runs_to_confirm_critical(budget: ErrorRate, critical: int) -> int:
     return _clean_runs(budget.rate * CRITICAL_SHARE / min(max(critical, 1), MOST_CASES))
 
 
@@ -39,7 +39,7 @@ def _clean_runs(chance: float) -> int:
 
 
 @dataclass(frozen=True)
-class Record:
+class CaseScores:
     """One side's calls by case, with none lost."""
 
     tally: Tally
@@ -47,11 +47,11 @@ class Record:
     highest: Floats
 
     @staticmethod
-    def of(calls: Calls, cases: int) -> "Record":
+    def of(calls: Calls, cases: int) -> "CaseScores":
         lowest, highest = np.full(cases, np.inf), np.full(cases, -np.inf)
         np.minimum.at(lowest, calls.case, calls.score)
         np.maximum.at(highest, calls.case, calls.score)
-        return Record(Tally.of(calls.case, calls.score, cases), lowest, highest)
+        return CaseScores(Tally.of(calls.case, calls.score, cases), lowest, highest)
 
     @property
     def varies(self) -> Bools:
@@ -63,12 +63,12 @@ class Flips:
 
     def __init__(self, base: Calls, head: Calls, routing: Routing, layout: Layout) -> None:
         self._calls, self._routing, self._layout = (base, head), routing, layout
-        self.base, self.head = Record.of(base, layout.size), Record.of(head, layout.size)
+        self.base, self.head = CaseScores.of(base, layout.size), CaseScores.of(head, layout.size)
         self.runs = np.minimum(self.base.tally.count, self.head.tally.count)
         self.change = np.where(self.runs > 0, self.head.tally.mean - self.base.tally.mean, 0).round(12)
         self.fell, self.rose = self._beats(self.base, self.head), self._beats(self.head, self.base)
 
-    def _beats(self, high: Record, low: Record) -> Bools:
+    def _beats(self, high: CaseScores, low: CaseScores) -> Bools:
         # Of a critical case, losing full marks every time is enough.
         lost_full_marks = self._layout.critical & (high.lowest == 1) & (low.highest < 1)
         clear: Bools = (high.lowest - low.highest >= CLEAR_GAP - 1e-9) | lost_full_marks

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.budget import tail
+from gate.stats.error_rate import tail
 from gate.stats.results import Interval, tidy
 from gate.stats.sample import Floats, Ints
 from gate.stats.scores import sums

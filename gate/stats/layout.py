@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.policy import FEWEST_GROUPS
 from gate.stats.sample import Bools, CaseInfo, Ints
+
+# With fewer, the test across groups could hardly fail, so the cases count one by one.
+FEWEST_GROUPS = 20
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The cases' tags, groups and critical marks, as arrays."""
+
     size: int
     critical: Bools
     unit: Ints | None  # cases of one group share a number; None if groups are not used

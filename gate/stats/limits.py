@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gate.stats.budget import z_for
+from gate.stats.error_rate import z_for
 from gate.stats.results import tidy
 from gate.stats.sample import Floats
 

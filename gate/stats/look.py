@@ -8,19 +8,19 @@ import numpy as np
 
 from gate.stats.across import AcrossCases, chance_of_crossing, chance_of_drop
 from gate.stats.backends import Routing
-from gate.stats.budget import Bounds, Budget
+from gate.stats.error_rate import Bounds, ErrorRate
 from gate.stats.interval import Spread
 from gate.stats.layout import Layout
 from gate.stats.pairs import Pairing, Pairs
 from gate.stats.policy import Policy
 from gate.stats.reliable import ReliableCases
-from gate.stats.results import Rule, Score, tidy
+from gate.stats.results import Score, Test, tidy
 from gate.stats.sample import Calls, Ints
 
 SLICE_CASES = 10  # a tag or backend with fewer is not judged alone
 
 
-class Look:
+class ScoreTests:
     """Takes the regular calls, with none lost. Most of it needs at least one comparable case."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Look:
         routing: Routing,
         layout: Layout,
         policy: Policy,
-        budget: Budget,
+        budget: ErrorRate,
         progress: float,
     ) -> None:
         self._layout, self._policy, self._budget, self._progress = layout, policy, budget, progress
@@ -74,7 +74,7 @@ class Look:
         return {index: each for index, each in enumerate(pairings) if each.pairs.case.size >= SLICE_CASES}
 
     @cached_property
-    def rules(self) -> tuple[Rule, ...]:
+    def rules(self) -> tuple[Test, ...]:
         """Those that hold."""
         if not self.pairs.case.size:
             return ()
@@ -86,7 +86,7 @@ class Look:
                 if tidy(head.max + allowance - base.min) < 0 and -self.pairs.mean > self._tolerance
                 else ()
             )
-        held: dict[Rule, bool] = {
+        held: dict[Test, bool] = {
             "across-cases": self.suite.held,
             "reliable-cases": not self.suite.held and self._reliable_cases_fell(),
             "large-drop": self._is_large_drop(),

@@ -1,14 +1,14 @@
 """How much one revision moves by itself."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from gate.stats.budget import Budget
-from gate.stats.flips import Record
+from gate.stats.design import Design
+from gate.stats.error_rate import ErrorRate
+from gate.stats.flips import CaseScores
 from gate.stats.layout import Layout
-from gate.stats.pairs import FLOOR_Z
+from gate.stats.pairs import Pairing
 from gate.stats.policy import Policy
 from gate.stats.power import Sensitivity
 from gate.stats.results import Noise, tidy
@@ -24,7 +24,7 @@ def measure_noise(
     if score is None:
         return None
     answered = calls.regular().answered().in_order()
-    record = Record.of(answered, len(cases))
+    record = CaseScores.of(answered, len(cases))
     case = np.flatnonzero(record.tally.count)
     count = record.tally.count[case]
     variances = case_variances(record.tally.squares[case], record.tally.freedom[case])
@@ -34,11 +34,9 @@ def measure_noise(
         variance=0.0 if variances is None else float(variances.mean()),
         units=case.size if unit is None else np.unique(unit[case]).size,
         policy=policy,
-        budget=Budget.of(policy, 1, live=True),
+        budget=ErrorRate.of(Design("sequential", policy)),
     )
-    floor = (
-        None if variances is None else tidy(FLOOR_Z * math.sqrt(2 * (variances / count).sum()) / case.size)
-    )
+    floor = Pairing(answered, answered, len(cases)).pairs.noise_floor
     passes = sums(answered.case, (answered.score == 1).astype(np.float64), len(cases))[case]
     by_backend = zip(backends, np.bincount(answered.backend, minlength=len(backends)).tolist(), strict=True)
     return Noise(

@@ -25,7 +25,7 @@ class Pairs:
     shuffled_noise: Floats  # when the case's calls are dealt to the sides at random
     balanced: Bools  # both sides have the same number of calls
     better: Floats  # the higher of the two sides' means
-    wobble: Floats  # the mean square of each side's scores about its own mean, the two added
+    variance: Floats  # the mean square of each side's scores about its own mean, the two added
 
     def take(self, rows: Ints) -> "Pairs":
         return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
@@ -94,7 +94,7 @@ class Pairing:
             shuffled_noise=shuffled,
             balanced=(base.count == head.count)[case],
             better=np.maximum(base.mean, head.mean)[case],
-            wobble=(ratio(base.squares, base.count) + ratio(head.squares, head.count))[case],
+            variance=(ratio(base.squares, base.count) + ratio(head.squares, head.count))[case],
         )
 
     @staticmethod

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# With fewer, the test across groups could hardly fail, so the cases count one by one.
-FEWEST_GROUPS = 20
-
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from gate.stats.budget import Budget, tail, z_for
+from gate.stats.error_rate import ErrorRate, tail, z_for
 from gate.stats.policy import Policy
 from gate.stats.results import tidy
 from gate.stats.sample import Floats
@@ -23,7 +23,7 @@ class Sensitivity:
     variance: float  # within a case, on average
     units: int
     policy: Policy
-    budget: Budget
+    budget: ErrorRate
 
     def detectable_drop(self, runs: int) -> float | None:
         """None if not even the loss of the whole score would be caught."""

@@ -19,6 +19,8 @@ SAME_TEST = 0.99  # a correlation at which the weights add nothing
 
 @dataclass(frozen=True)
 class ReliableCases:
+    """The weighted test's statistic."""
+
     z: float
     correlation: float  # with the unweighted statistic, when signs are flipped at random
 
@@ -28,7 +30,7 @@ class ReliableCases:
         if pairs.base_noise is None or pairs.balanced.mean() < BALANCED_SHARE:
             return None
         plain = pairs.change
-        weighted = plain * pairs.balanced * pairs.better**4 / (1 + 4 * pairs.wobble)
+        weighted = plain * pairs.balanced * pairs.better**4 / (1 + 4 * pairs.variance)
         if unit is not None:
             plain, weighted = sums(unit, plain), sums(unit, weighted)
         plain_size, size = math.sqrt((plain**2).sum()), math.sqrt((weighted**2).sum())

@@ -1,28 +1,11 @@
 """What the statistics conclude. Scores are fractions."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-Status = Literal["pass", "hold", "error"]
-Outcome = Literal[
-    "regressed", "improved", "no-difference", "confounded", "unchanged", "new", "removed", "not-evaluated"
-]
-Rule = Literal[
-    "across-cases",  # rule 1
-    "reliable-cases",  # rule 1, weighted to the cases that a side passes reliably; the interval may span zero
-    "large-drop",  # rule 2
-    "only-breaks",  # rule 3
-    "critical",  # rule 4
-    "tag",  # rule 1 on one tag
-    "fingerprint",  # rule 1 on one backend
-    "range",  # `rule: range`
-    "answer-leak",  # the prompt newly reads an expected answer
-    "no-answer",  # the head's code can't be set up, or hangs
-    "removed",  # the suite was deleted
-    "limit",  # tokens, cost or latency rose past a limit
-]
-Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls"]
+Test = Literal[
+    "across-cases", "reliable-cases", "large-drop", "only-breaks", "critical", "tag", "fingerprint", "range"
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -47,6 +30,8 @@ class Interval:
 
 @dataclass(frozen=True, kw_only=True)
 class Slice:
+    """A part of a suite, compared by itself."""
+
     cases: int
     base: Score
     head: Score
@@ -57,22 +42,29 @@ class Slice:
 
 @dataclass(frozen=True, kw_only=True)
 class BackendSlice(Slice):
+    """The calls that one backend answered."""
+
     fingerprint: str | None  # None for the shared group of rare backends
     members: int = 1  # how many backends the group holds
 
 
 @dataclass(frozen=True, kw_only=True)
 class TagSlice(Slice):
+    """The cases that have one tag."""
+
     tag: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision:
-    verdict: Status
-    outcome: Outcome
-    rules: tuple[Rule, ...] = ()  # those that held
-    doubt: Doubt | None = None  # why the scores could not be judged
+class Comparison:
+    """What the tests found in one suite's sample. verdict/rules.py says what that means."""
+
+    drops: tuple[Test, ...] = ()  # the tests that show the head to be worse
+    hangs_on_lost_calls: bool = False  # whether any test shows a drop depends on how they would have scored
+    could_drop: bool = True  # some test would have shown a drop if the head had failed every call
+    gained: bool = False  # the head is better, beyond noise
     cases: int = 0
+    units: int = 0  # the groups and lone cases that the interval rests on
     runs: int = 0
     base: Score | None = None
     head: Score | None = None
@@ -90,7 +82,6 @@ class Decision:
     cases_down: int = 0
     cases_up: int = 0
     ranges_apart: bool = False  # the head's best run is below the base's worst
-    ruled_out: float | None = None  # on a pass, the drop beyond which the data rule one out
     detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
     needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
     lost_calls: int = 0
@@ -109,12 +100,6 @@ class Noise:
     needs: Literal["cases", "repeats"] | None = None
     backends: dict[str, int] = field(default_factory=dict)  # calls by backend
     lost_calls: int = 0
-
-
-def overall(statuses: Iterable[Status]) -> Status:
-    """A pull request's verdict from its suites'. A hold stands whatever else could not be judged."""
-    seen = set(statuses)
-    return "hold" if "hold" in seen else "error" if "error" in seen else "pass"
 
 
 def tidy(value: float) -> float:

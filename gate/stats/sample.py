@@ -13,6 +13,8 @@ Bools = NDArray[np.bool_]
 
 @dataclass(frozen=True, slots=True)
 class CaseInfo:
+    """What the statistics need to know of a case."""
+
     id: str
     tags: tuple[str, ...] = ()
     critical: bool = False
@@ -70,6 +72,8 @@ class Calls:
 
 @dataclass(frozen=True)
 class Sample:
+    """Both sides' scores on the same cases."""
+
     cases: Sequence[CaseInfo]
     backends: Sequence[str]  # the fingerprint, else the served model, else ""
     base: Calls

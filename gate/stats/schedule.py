@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gate.stats.budget import FIRST_LOOK, Budget, stops_early
+from gate.stats.analysis import Analysis, LostAs
+from gate.stats.design import Design
+from gate.stats.error_rate import FIRST_LOOK, ErrorRate, stops_early
 from gate.stats.flips import CLEAR_GAP, MOST_CASES, runs_to_confirm, runs_to_confirm_critical
 from gate.stats.policy import Policy
 from gate.stats.sample import Bools, CaseInfo, Floats, Ints, Sample, Step
-from gate.stats.trial import Reading, Trial
 
 # Stop with a pass once a hold at the last run is less likely than this.
 FUTILE = 0.03
@@ -23,45 +24,41 @@ SPARE_RUNS = 3
 RISERS, RISER_RUNS = 10, 10
 
 
-def next_step(sample: Sample, policy: Policy, *, suites: int, shard: bool = False) -> Step | None:
+def next_step(sample: Sample, design: Design) -> Step | None:
     """The calls to make on both sides, or None when `decide` has all that it needs.
 
     A shard holds only some of the cases, so it makes every run and confirms whatever might matter.
     """
-    cases = len(sample.cases)
+    cases, policy, shard = len(sample.cases), design.policy, design.kind == "shard"
     if not cases:
         return None
     if not sample.base.case.size:
         return _whole_runs(cases, 1, _fewest_runs(policy, shard))
-    trial = Trial(sample, policy, suites, live=True)
-    if trial.runs < policy.repeats and not sample.base.extra.any() and not _settled(trial):
-        return _whole_runs(cases, trial.runs + 1, trial.runs + 1)
-    if not trial.flips().runs.any():
+    analysis = Analysis(sample, design)
+    if analysis.runs < policy.repeats and not sample.base.extra.any() and not _settled(analysis):
+        return _whole_runs(cases, analysis.runs + 1, analysis.runs + 1)
+    if not analysis.flips().runs.any():
         return None
 
     made = np.bincount(sample.base.case[sample.base.extra], minlength=cases)
-    wanted = _suspect_repeats(trial, made, shard)
-    if not wanted.any() and policy.rule == "paired" and (shard or _hangs_on_rule_3(trial)):
-        wanted = _riser_repeats(trial, made)
+    wanted = _suspect_repeats(analysis, made, shard)
+    if not wanted.any() and policy.rule == "paired" and (shard or _hangs_on_rule_3(analysis)):
+        wanted = _riser_repeats(analysis, made)
     if not wanted.any():
         return None
     case = np.repeat(np.arange(cases), wanted)
     nth = np.arange(case.size) - (np.cumsum(wanted) - wanted)[case]
-    return Step(case, max(policy.repeats, trial.runs) + made[case] + nth + 1, extra=True)
+    return Step(case, max(policy.repeats, analysis.runs) + made[case] + nth + 1, extra=True)
 
 
-def call_range(
-    cases: Sequence[CaseInfo], policy: Policy, *, shard: bool = False, suites: int = 100
-) -> tuple[int, int]:
-    """The fewest and most calls that a suite can take on both sides together, confirming included.
-
-    Confirming takes a little longer with more changed suites, so the default allows for plenty.
-    """
+def call_range(cases: Sequence[CaseInfo], design: Design) -> tuple[int, int]:
+    """The fewest and most calls that a suite can take on both sides together, follow-ups included."""
+    policy, shard = design.policy, design.kind == "shard"
     size, critical = len(cases), sum(case.critical for case in cases)
     if not size:
         return 0, 0
     fewest = _fewest_runs(policy, shard)
-    budget = Budget.of(policy, suites, live=True)
+    budget = ErrorRate.of(design)
     needed = runs_to_confirm(budget, MOST_CASES if shard else size)
     if critical:
         needed = max(needed, runs_to_confirm_critical(budget, MOST_CASES if shard else critical))
@@ -86,55 +83,55 @@ def _whole_runs(cases: int, first: int, last: int) -> Step:
     return Step(np.tile(np.arange(cases), runs.size), np.repeat(runs, cases), extra=False)
 
 
-def _settled(trial: Trial) -> bool:
+def _settled(analysis: Analysis) -> bool:
     """Whether the score holds already, or is unlikely to at the last run, however lost calls are read."""
-    seen = trial.look()
+    seen = analysis.look()
     if not seen.pairs.case.size or not (seen.pairing.base.score.any() or seen.pairing.head.score.any()):
         return False
-    looks = [trial.look(reading) for reading in trial.readings]
+    looks = [analysis.look(reading) for reading in analysis.readings]
     # More runs may yet put both sides on one backend, and so clear the prompt or convict it.
     if all(look.rules for look in looks):
-        return trial.routing.state != "differed"
+        return analysis.routing.state != "differed"
     return all(not look.rules and look.chance_at_last_run() < FUTILE for look in looks)
 
 
-def _hangs_on_rule_3(trial: Trial) -> bool:
-    return any(trial.rules(reading) == ("only-breaks",) for reading in trial.readings)
+def _hangs_on_rule_3(analysis: Analysis) -> bool:
+    return any(analysis.rules(reading) == ("only-breaks",) for reading in analysis.readings)
 
 
 def _most_suspects(cases: int, policy: Policy) -> int:
     return max(SUSPECTS, math.ceil(cases * SUSPECT_SHARE)) + math.ceil(cases * policy.tolerance / 100)
 
 
-def _suspect_repeats(trial: Trial, made: Ints, shard: bool) -> Ints:
+def _suspect_repeats(analysis: Analysis, made: Ints, shard: bool) -> Ints:
     """Repeats for the cases that flipped in every run so far, and still need confirming."""
-    needed = trial.runs_to_confirm
+    needed = analysis.runs_to_confirm
     if shard:
-        critical = runs_to_confirm_critical(trial.budget, MOST_CASES)
-        needed = np.where(trial.layout.critical, critical, runs_to_confirm(trial.budget, MOST_CASES))
-    suspects = _suspects(trial, "against") | _suspects(trial, "for")
-    seen, planned = trial.flips(), np.maximum(needed - trial.runs, 0)
+        critical = runs_to_confirm_critical(analysis.budget, MOST_CASES)
+        needed = np.where(analysis.layout.critical, critical, runs_to_confirm(analysis.budget, MOST_CASES))
+    suspects = _suspects(analysis, "against") | _suspects(analysis, "for")
+    seen, planned = analysis.flips(), np.maximum(needed - analysis.runs, 0)
     short = np.where(seen.comparable, needed - seen.runs, np.maximum(needed - seen.runs, SPARE_RUNS))
     short = np.where((made == 0) & (planned > SCREENING_RUNS + 1), SCREENING_RUNS, short)
     allowed = planned + SPARE_RUNS - made
     return np.asarray(np.where(suspects, np.minimum(short, allowed), 0).clip(min=0), np.int64)
 
 
-def _suspects(trial: Trial, reading: Reading) -> Bools:
+def _suspects(analysis: Analysis, reading: LostAs) -> Bools:
     """Falls if lost calls go against the head, or rises if they go for it. The whole runs pick them."""
-    before, now = trial.flips(reading, extra=False), trial.flips(reading)
+    before, now = analysis.flips(reading, extra=False), analysis.flips(reading)
     falls = reading == "against"
     flipped, still = (before.fell, now.fell) if falls else (before.rose, now.rose)
-    critical = trial.layout.critical & falls
-    if trial.policy.rule == "range":
+    critical = analysis.layout.critical & falls
+    if analysis.policy.rule == "range":
         return still & critical
-    seen = trial.flips(extra=False)
-    most = _most_suspects(trial.layout.size, trial.policy)
+    seen = analysis.flips(extra=False)
+    most = _most_suspects(analysis.layout.size, analysis.policy)
     return still & (critical | _top(flipped & ~critical, seen.runs + np.abs(seen.change) / 2, most))
 
 
-def _riser_repeats(trial: Trial, made: Ints) -> Ints:
-    change = trial.flips(extra=False).change
+def _riser_repeats(analysis: Analysis, made: Ints) -> Ints:
+    change = analysis.flips(extra=False).change
     risers = _top(change >= CLEAR_GAP / 2, change, RISERS)
     return np.where(risers, RISER_RUNS - made, 0).clip(min=0)
 

@@ -12,8 +12,9 @@ import aiohttp
 import httpx2
 import openai
 
-from gate.checks.model import Answer
-from gate.targets import http_errors, wire
+from gate.core.answer import Answer
+from gate.targets import http_errors
+from gate.targets.apis import Api
 from gate.targets.endpoints import Access
 from gate.targets.failures import CallFailed, Transient, Unusable
 
@@ -63,6 +64,8 @@ def _connect(access: Access) -> openai.AsyncOpenAI:
 
 
 class Client:
+    """Sends requests to one server."""
+
     def __init__(self, access: Access, *, is_default: bool) -> None:
         self._access, self._host = access, access.host
         # Azure takes a key in a header of its own, and an Entra token in the usual one.
@@ -85,9 +88,9 @@ class Client:
         with suppress(openai.APIError, aiohttp.ClientError, _TooLarge):
             await self._sdk.get("/models", cast_to=bytes, options=self._options)
 
-    async def send(self, api: str, body: dict[str, Any]) -> tuple[Answer, list[list[float]]]:
-        """The answer, and for embeddings the vectors. Raises CallFailed."""
-        started, path = time.perf_counter(), self._access.path(wire.PATHS[api], body["model"])
+    async def send(self, api: Api, body: dict[str, Any]) -> Answer:
+        """Raises CallFailed."""
+        started, path = time.perf_counter(), self._access.path(api.path, body["model"])
         # Half of a surrogate pair, as a cut-off answer may end in, is not text and goes as "?".
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
@@ -96,25 +99,22 @@ class Client:
                 path, cast_to=httpx2.Response, content=content, options=self._options
             )
         except openai.APIStatusError as error:
-            return _failed(error.status_code, error.response.headers, error.body, body), []
+            return _failed(error.status_code, error.response.headers, error.body, body)
         except (openai.APIConnectionError, aiohttp.ClientError, _TooLarge) as error:
             raise Transient(f"Could not reach {self._host}: {error.__cause__ or error}") from None
-        answer, vectors = self._read(api, body, reply)
+        answer = self._read(api, body, reply)
         answer.latency = round(time.perf_counter() - started, 4)
         answer.cache = _cache_hit(reply.headers)
-        return answer, vectors
+        return answer
 
-    def _read(
-        self, api: str, body: dict[str, Any], reply: httpx2.Response
-    ) -> tuple[Answer, list[list[float]]]:
+    def _read(self, api: Api, body: dict[str, Any], reply: httpx2.Response) -> Answer:
         text, data = reply.content.decode(errors="replace"), None
         try:
             data = json.loads(text)
-            answer = wire.read_answer(api, data)
-            vectors = wire.read_vectors(data) if api == "embeddings" else []
+            answer = api.read(data)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             if status := http_errors.status_within(data):
-                return _failed(status, reply.headers, data, body), []
+                return _failed(status, reply.headers, data, body)
             raise Transient(f"{self._host} sent something that is not an answer: {text[:200]}") from None
         cap = body.get("max_completion_tokens")
         if (
@@ -123,7 +123,7 @@ class Client:
             and (answer.output_tokens or 0) > cap
         ):
             raise Unusable("Ollama ignores max_completion_tokens. Rename it to max_tokens under `params`.")
-        return answer, vectors
+        return answer
 
 
 def _failed(status: int, headers: Mapping[str, str], error: Any, request: Mapping[str, Any]) -> Answer:

@@ -4,10 +4,10 @@ import asyncio
 import json
 from typing import Any
 
-from gate.checks.model import Answer
-from gate.suite.model import CodeTarget
-from gate.targets import wire
+from gate.core.answer import Answer
+from gate.core.target import CodeTarget
 from gate.targets.processes import Crashed
+from gate.targets.replies import kind_of, read_dollars, read_tool_call, read_usage, split_reasoning
 from gate.targets.workspace import Workspace
 
 
@@ -49,20 +49,20 @@ def _read(returned: Any) -> Answer:
     output = fields.get("output")
     structured = output is not None and not isinstance(output, str)
     reasoning, text = (
-        ("", json.dumps(output, ensure_ascii=False)) if structured else wire.split_reasoning(output or "")
+        ("", json.dumps(output, ensure_ascii=False)) if structured else split_reasoning(output or "")
     )
     answer = Answer(text=text, reasoning=reasoning, structured=structured)
     try:
-        answer.tool_calls = [*map(wire.read_tool_call, fields.get("tool_calls") or ())]
+        answer.tool_calls = [*map(read_tool_call, fields.get("tool_calls") or ())]
     except (LookupError, TypeError, AttributeError):
         raise Crashed("`tool_calls` should be a list of {name, arguments}.") from None
     answer.finish_reason = str(fields.get("finish_reason") or fields.get("finishReason") or "") or None
-    answer.kind = wire.kind_of(answer)
+    answer.kind = kind_of(answer)
     answer.served_model = str(fields.get("model") or "") or None
     answer.system_fingerprint = (
         str(fields.get("fingerprint") or fields.get("system_fingerprint") or "") or None
     )
-    wire.read_usage(answer, fields.get("usage") or fields.get("tokenUsage"))
+    read_usage(answer, fields.get("usage") or fields.get("tokenUsage"))
     if "cost" in fields:
-        answer.dollars = wire.read_dollars(fields["cost"])
+        answer.dollars = read_dollars(fields["cost"])
     return answer

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from gate.errors import GateError
-from gate.suite.model import Endpoint
+from gate.core.errors import GateError
+from gate.core.model import Endpoint
 
 OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
 class Access:
+    """A server's address, and the key for it."""
+
     url: str
     key: str = field(repr=False)
     azure_api_version: str | None = None

@@ -14,11 +14,11 @@ class Transient(CallFailed):
 
 
 class RateLimited(Transient):
-    pass
+    """The server asks for fewer calls."""
 
 
 class TimedOut(Transient):
-    pass
+    """The server gave no answer in time."""
 
 
 class Rejected(CallFailed):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from gate.checks.model import Answer, AnswerKind
+from gate.core.answer import Answer, AnswerKind
 from gate.targets.failures import CallFailed, RateLimited, Rejected, Transient, Unusable
 
 OUT_OF_MONEY = re.compile(

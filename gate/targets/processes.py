@@ -49,7 +49,7 @@ class Reaper:
 
 
 @dataclass(frozen=True)
-class Place:
+class Launch:
     """Where a process runs."""
 
     folder: Path
@@ -60,7 +60,7 @@ class Place:
 class Process:
     """A child in a session of its own, so that stopping it also stops whatever it started."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Launch) -> None:
         self._place = place
         self._errors = TemporaryFile()  # noqa: SIM115 (closed by `stop`)
         self._child: asyncio.subprocess.Process | None = None
@@ -119,7 +119,7 @@ class Process:
                 await asyncio.wait_for(self._child.communicate(), 1)
 
 
-async def output_of(command: Sequence[str], place: Place, given: bytes = b"") -> bytes:
+async def output_of(command: Sequence[str], place: Launch, given: bytes = b"") -> bytes:
     """What the command has printed when it exits. Files stand in for pipes, which its children could hold."""
     process = Process(place)
     with TemporaryFile() as stdin, TemporaryFile() as stdout:

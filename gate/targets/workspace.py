@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from gate.suite.tree import Tree
+from gate.core.variant import Files
 from gate.targets.environment import environment, way_into_checkout
 from gate.targets.failures import RateLimited, Transient
-from gate.targets.processes import Crashed, Place, Process, Reaper, output_of
+from gate.targets.processes import Crashed, Launch, Process, Reaper, output_of
 
 SETUP_MINUTES = 30
 _PACKAGE_FOLDERS = "import sys; print(*(path for path in sys.path if path.endswith('-packages')), sep='\\n')"
@@ -25,13 +25,13 @@ _PACKAGE_FOLDERS = "import sys; print(*(path for path in sys.path if path.endswi
 class Workspace:
     """The code must not reach the `changed` files in `checkout`, which is the user's own copy."""
 
-    def __init__(self, tree: Tree, env: Mapping[str, str], checkout: Path, changed: Sequence[str]) -> None:
+    def __init__(self, files: Files, env: Mapping[str, str], checkout: Path, changed: Sequence[str]) -> None:
         self._reaper = Reaper()
         self._scratch = Path(mkdtemp(prefix="evalverdict-")).resolve()
         self._reaper.tell(str(self._scratch))
         self._root, self._checkout, self._changed = self._scratch / "copy", checkout.resolve(), changed
         self._root.mkdir()
-        tree.export(self._root)
+        files.export(self._root)
         self._env = environment(env, self._checkout, self._root, changed)
         self._python = sys.executable
         self._setup: Process | None = None
@@ -112,8 +112,8 @@ class Workspace:
             raise self._relative(failure(reply["crash"]))
         return reply["result"], reply["latency"]
 
-    def _place(self, folder: str) -> Place:
-        return Place(self._root / folder, self._env, self._reaper)
+    def _place(self, folder: str) -> Launch:
+        return Launch(self._root / folder, self._env, self._reaper)
 
     def _relative(self, error: Exception) -> Exception:
         return type(error)(str(error).replace(f"{self._root}/", ""))

@@ -7,14 +7,15 @@ from difflib import unified_diff
 from statistics import fmean
 from typing import Any
 
-from gate.clipping import clip
-from gate.sampling.ledger import SIDES, Record, Row, SuiteLedger
-from gate.sampling.log import Records
-from gate.stats.results import Decision
+from gate.calls.index import CallSummary, SuiteCalls
+from gate.calls.log import RecordReader
+from gate.calls.records import LoggedCheck
+from gate.core.fields import copy_as
+from gate.core.text import clip
+from gate.core.variant import SIDES
+from gate.files.templates import as_text
 from gate.stats.sample import CaseInfo
-from gate.suite.changes import Side
-from gate.suite.templates import as_text
-from gate.verdict.model import CaseDetail, CaseSide, CaseStatus, Example
+from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict
 
 MAX_DETAILS = 5000
 EXAMPLES = 3
@@ -36,6 +37,8 @@ ORDER: tuple[CaseStatus, ...] = (
 
 @dataclass(frozen=True)
 class Ranked:
+    """A case's index, and how it moved."""
+
     index: int
     status: CaseStatus
 
@@ -46,13 +49,8 @@ def count_groups(cases: Sequence[CaseInfo]) -> int | None:
     return len(groups) + sum(case.group is None for case in cases) if groups else None
 
 
-def named_cases(decision: Decision) -> dict[CaseStatus, Iterable[str]]:
-    return {
-        "broke": decision.broke,
-        "suspected": decision.suspected,
-        "fixed": decision.fixed,
-        "flaky": decision.flaky,
-    }
+def named_cases(suite: SuiteVerdict) -> dict[CaseStatus, Iterable[str]]:
+    return {"broke": suite.broke, "suspected": suite.suspected, "fixed": suite.fixed, "flaky": suite.flaky}
 
 
 def rank(
@@ -78,12 +76,12 @@ def rank(
 
 
 def case_details(
-    ledger: SuiteLedger, records: Records, named: Mapping[CaseStatus, Iterable[str]]
+    recorded: SuiteCalls, records: RecordReader, named: Mapping[CaseStatus, Iterable[str]]
 ) -> tuple[CaseDetail, ...]:
-    cases = ledger.suite.cases
-    by_case: defaultdict[int, dict[Side, list[Row]]] = defaultdict(dict)
+    cases = recorded.suite.cases
+    by_case: defaultdict[int, dict[str, list[CallSummary]]] = defaultdict(dict)
     for side in SIDES:
-        for (index, _), row in sorted(ledger.rows[side].items()):
+        for (index, _), row in sorted(recorded.rows[side].items()):
             if not cases[index].added:
                 by_case[index].setdefault(side, []).append(row)
     scores = {
@@ -97,14 +95,12 @@ def case_details(
             side: _side(rows, records, length, best_first=(side == "base") != (ranked.status == "fixed"))
             for side, rows in sides.items()
         }
-        requests = [records.at(rows[0].place).get("request") for rows in sides.values()]
+        requests = [records.call(rows[0]).request for rows in sides.values()]
         details.append(
-            CaseDetail(
-                id=case.id,
-                input=case.input,
+            copy_as(
+                CaseDetail,
+                case,
                 status=ranked.status,
-                tags=case.tags,
-                critical=case.critical,
                 base=shown.get("base"),
                 head=shown.get("head"),
                 prompt_diff=clip(_diff(*requests), length) if len(requests) == 2 and all(requests) else "",
@@ -113,8 +109,8 @@ def case_details(
     return tuple(details)
 
 
-def _side(rows: list[Row], records: Records, length: int, *, best_first: bool) -> CaseSide:
-    alike: defaultdict[object, list[Row]] = defaultdict(list)
+def _side(rows: list[CallSummary], records: RecordReader, length: int, *, best_first: bool) -> CaseSide:
+    alike: defaultdict[object, list[CallSummary]] = defaultdict(list)
     for row in rows:
         alike[row.answer_hash, row.score, row.kind].append(row)
     sign = -1 if best_first else 1
@@ -132,28 +128,27 @@ def _side(rows: list[Row], records: Records, length: int, *, best_first: bool) -
     )
 
 
-def _example(same: list[Row], records: Records, length: int) -> Example:
+def _example(same: list[CallSummary], records: RecordReader, length: int) -> Example:
     row = same[0]
-    call = records.at(row.place)
-    graded = records.at(row.grade_place) if row.grade_place and row.grade_place != row.place else call
-    calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in call["tool_calls"])
-    failed = [*_failures(graded.get("checks", ()))]
+    call, graded = records.call(row), records.grading(row)
+    calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in call.tool_calls)
+    failed = [*_failures(graded.checks or ())]
     if row.score == 0 and not failed and row.kind != "ok":
         failed = [f"{row.kind}: only a whole answer can pass"]
     if row.score is None:
-        failed = [graded.get("check_error") or call["error"] or "The run stopped before this was graded."]
+        failed = [graded.check_error or call.error or "The run stopped before this was graded."]
     return Example(
-        answer=clip("\n".join(filter(None, (call["answer"], *calls))), length),
+        answer=clip("\n".join(filter(None, (call.answer, *calls))), length),
         score=row.score,
         times=len(same),
         failed=tuple(clip(reason, 500) for reason in failed[:5]),
     )
 
 
-def _failures(checks: Iterable[Record]) -> Iterator[str]:
+def _failures(checks: Iterable[LoggedCheck]) -> Iterator[str]:
     for check in checks:
-        if not check["passed"]:
-            yield from [*_failures(check.get("parts", ()))] or [f"{check['check']}: {check['reason']}"]
+        if not check.passed:
+            yield from [*_failures(check.parts or ())] or [f"{check.check}: {check.reason}"]
 
 
 def _diff(base: Any, head: Any) -> str:

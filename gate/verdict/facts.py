@@ -1,4 +1,4 @@
-"""Tokens, cost, latency, failures and backends over time, from the ledger."""
+"""Tokens, cost, latency, failures and backends over time, from the recorded."""
 
 import math
 from collections import Counter
@@ -8,14 +8,15 @@ from typing import Literal
 
 import numpy as np
 
-from gate.sampling.ledger import SIDES, Key, Row, SuiteLedger
+from gate.calls.index import CallSummary, Key, SuiteCalls
+from gate.calls.manifest import LoggedLimits
+from gate.core.variant import SIDES
 from gate.stats.limits import rise_beyond
 from gate.stats.sample import Floats
-from gate.suite.model import Limits
-from gate.verdict.model import Moment, Overrun, SideFacts
+from gate.verdict.format import Moment, Overrun, SideFacts
 
 MOMENTS = 40
-Measure = Callable[[Row], float | None]
+Measure = Callable[[CallSummary], float | None]
 MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
     "tokens": lambda row: None if row.input_tokens is None else row.input_tokens + (row.output_tokens or 0),
     "cost": lambda row: row.list_dollars,
@@ -25,12 +26,12 @@ MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
 UNANSWERED = ("lost", "too-long", "crashed")
 
 
-def regular_rows(ledger: SuiteLedger, rows: Mapping[Key, Row]) -> dict[Key, Row]:
+def regular_rows(recorded: SuiteCalls, rows: Mapping[Key, CallSummary]) -> dict[Key, CallSummary]:
     """Those that count towards the suite's score."""
-    return {key: row for key, row in rows.items() if not row.extra and not ledger.suite.cases[key[0]].added}
+    return {key: row for key, row in rows.items() if not row.extra and not recorded.suite.cases[key[0]].added}
 
 
-def side_facts(rows: Iterable[Row], model: str | None) -> SideFacts | None:
+def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | None:
     rows = list(rows)
     if not rows:
         return None
@@ -51,13 +52,13 @@ def side_facts(rows: Iterable[Row], model: str | None) -> SideFacts | None:
     )
 
 
-def overruns(ledger: SuiteLedger, limits: Limits) -> tuple[tuple[Overrun, ...], list[str]]:
+def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun, ...], list[str]]:
     """The limits that were passed, and the names of those that could not be checked."""
     passed: list[Overrun] = []
     unknown: list[str] = []
     for name, measure in MEASURES.items():
         if (percent := getattr(limits, name)) is not None:
-            base, head = (_per_case(ledger, ledger.rows[side], measure) for side in SIDES)
+            base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
             if np.isnan(base + head).all():
                 unknown.append(name)
             elif (rise := rise_beyond(base, head, percent / 100)) is not None:
@@ -65,15 +66,15 @@ def overruns(ledger: SuiteLedger, limits: Limits) -> tuple[tuple[Overrun, ...], 
     return tuple(passed), unknown
 
 
-def _per_case(ledger: SuiteLedger, rows: Mapping[Key, Row], measure: Measure) -> Floats:
-    values: list[list[float]] = [[] for _ in ledger.suite.cases]
-    for (case, _), row in regular_rows(ledger, rows).items():
+def _per_case(recorded: SuiteCalls, rows: Mapping[Key, CallSummary], measure: Measure) -> Floats:
+    values: list[list[float]] = [[] for _ in recorded.suite.cases]
+    for (case, _), row in regular_rows(recorded, rows).items():
         if row.kind not in UNANSWERED and row.latency and (value := measure(row)) is not None:
             values[case].append(value)
     return np.array([fmean(known) if known else math.nan for known in values])
 
 
-def timeline(rows: Sequence[Row]) -> tuple[Moment, ...]:
+def timeline(rows: Sequence[CallSummary]) -> tuple[Moment, ...]:
     answered = [row for row in rows if row.kind not in UNANSWERED and (row.backend or row.kind == "ok")]
     if not answered:
         return ()

@@ -1,130 +1,113 @@
-"""The verdict on a suite that was run."""
+"""Gathers the evidence on a suite that was run."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from statistics import fmean
 
-from gate.sampling.counting import as_counted, is_failure
-from gate.sampling.ledger import SIDES, Row, SuiteLedger
-from gate.sampling.log import Records
-from gate.sampling.manifest import Manifest
-from gate.sampling.samples import to_sample
-from gate.stats.decision import decide
-from gate.stats.results import Decision
+from gate.calls.counting import as_counted, is_failure
+from gate.calls.index import SuiteCalls
+from gate.calls.log import RecordReader
+from gate.calls.manifest import Manifest
+from gate.calls.samples import design_of, to_sample
+from gate.core.errors import GateError
+from gate.core.fields import copy_as
+from gate.core.variant import BASE, SIDES
+from gate.stats.comparison import compare
+from gate.stats.design import DoesNotFit
+from gate.stats.results import Comparison
 from gate.stats.sample import Sample
 from gate.stats.scores import summarize
 from gate.verdict import facts
+from gate.verdict.assembly import suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
-from gate.verdict.model import Edits, SuiteVerdict, field_values
+from gate.verdict.format import Edits, Score, SuiteVerdict
+from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, mostly_fails
 
-MOST_LOST = 0.1  # of the calls of a new suite that still counts as measured
 
-
-def judge_measured(
-    listed: SuiteVerdict, ledger: SuiteLedger, manifest: Manifest, records: Records
-) -> SuiteVerdict:
-    """`listed` holds what was known before any call."""
-    logged, ledger = ledger.suite, as_counted(ledger)
-    sample = to_sample(ledger, logged.indices(added=False))
-    decision, problem = _decide(ledger, sample, manifest, records)
-    overruns, unknown = facts.overruns(ledger, manifest.limits) if decision.delta else ((), [])
-    if overruns:
-        decision = replace(decision, verdict="hold", rules=(*decision.rules, "limit"))
-    unchecked = (
-        unknown and f"`limits.{unknown[0]}` can't be checked without token counts and, for cost, a price."
+def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordReader) -> SuiteVerdict:
+    logged, recorded = recorded.suite, as_counted(recorded)
+    sample = to_sample(recorded, logged.indices(added=False))
+    comparison = _compared(recorded, sample, manifest)
+    overruns, unmeasured = (
+        facts.overruns(recorded, manifest.limits) if comparison and comparison.delta else ((), [])
     )
-    if decision.verdict == "pass" and (problem := logged.untried or unchecked or None):
-        decision = replace(decision, verdict="error", outcome="not-evaluated")
-    rows = [row for side in SIDES for row in ledger.rows[side].values()]
-    base_rows, head_rows = (facts.regular_rows(ledger, ledger.rows[side]).values() for side in SIDES)
+    evidence = Evidence(
+        state=logged.state,
+        comparison=comparison,
+        stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
+        head_failed=recorded.head_failed,
+        unsound=mostly_fails(recorded, records) or cached(recorded),
+        untried=logged.untried,
+        overruns=overruns,
+        unmeasured_limits=unmeasured,
+        lost_because=_last_loss(recorded, records),
+        lost_share=sample.head.lost / max(sample.head.case.size, 1),
+        head_passes=bool(sample.head.answered().score.any()),
+    )
+    suite = suite_verdict(logged.name, evidence)
+    if not (suite.base or suite.head or suite.doubt):
+        suite = _with_head_alone(suite, recorded, sample)
+    rows = [row for side in SIDES for row in recorded.rows[side].values()]
+    base_rows, head_rows = (facts.regular_rows(recorded, recorded.rows[side]).values() for side in SIDES)
     return replace(
-        listed,
-        **field_values(decision),
-        problem=problem,
+        suite,
         groups=count_groups(sample.cases),
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
-        edits=_edits(ledger),
-        overruns=overruns,
+        edits=_edits(recorded),
         timeline=facts.timeline(rows),
-        details=case_details(ledger, records, named_cases(decision)),
+        details=case_details(recorded, records, named_cases(suite)),
     )
 
 
-def _decide(
-    ledger: SuiteLedger, sample: Sample, manifest: Manifest, records: Records
-) -> tuple[Decision, str | None]:
-    state = ledger.suite.state
-    stopped = ledger.stop
-    if ledger.head_failed:
-        return Decision(
-            verdict="hold", outcome="regressed", rules=("no-answer",), cases=len(sample.cases)
-        ), stopped
-    unsound = mostly_fails(ledger, records) or cached(ledger)
-    problem = " ".join(filter(None, (ledger.suite.problem, stopped))) or unsound
-    if state == "changed" and (not problem or (not unsound and stopped and _runs_are_whole(sample))):
-        decision = decide(sample, manifest.policy, suites=manifest.changed_suites)
-        # A hold that whole runs had settled stands, even if the repeats that name its cases were cut short.
-        if not problem or decision.verdict == "hold":
-            return decision, _last_loss(ledger, records) if decision.doubt == "lost-calls" else None
-    if state == "new":
-        problem = problem or _unmeasured(ledger, sample, records)
-    passes = state == "new" and not problem
-    # Any other run that was cut short has no score worth showing.
-    base_broken = state != "new" and _is_broken(ledger.rows["base"].values())
-    head = summarize(sample.head) if passes or base_broken else None
-    alone = Decision(
-        verdict="pass" if passes else "error",
-        outcome="new" if passes else "not-evaluated",
+def _compared(recorded: SuiteCalls, sample: Sample, manifest: Manifest) -> Comparison | None:
+    """None for a suite with one side, or whose calls ended within a run."""
+    lost = sample.base.regular().lost + sample.head.regular().lost
+    if recorded.suite.state != "changed" or (recorded.stop and (lost or sample.head.run.max(initial=0) < 2)):
+        return None
+    try:
+        return compare(sample, design_of(manifest))
+    except DoesNotFit as error:
+        if recorded.stop:
+            return None
+        raise GateError(
+            f"The calls of '{recorded.suite.name}' can't be judged: {error}. Run it again."
+        ) from None
+
+
+def _with_head_alone(suite: SuiteVerdict, recorded: SuiteCalls, sample: Sample) -> SuiteVerdict:
+    """The head's score is worth showing for a new suite, and where it may repair a broken base."""
+    failed = [is_failure(row) for row in recorded.rows[BASE].values() if row.score is not None]
+    base_broken = recorded.suite.state != "new" and (not failed or 2 * sum(failed) > len(failed))
+    head = (
+        summarize(sample.head)
+        if suite.verdict == "pass" or (base_broken and suite.verdict == "error")
+        else None
+    )
+    return replace(
+        suite,
         cases=len(sample.cases),
         runs=len(head.runs) if head else 0,
-        head=head,
+        head=copy_as(Score, head) if head else None,
         lost_calls=sample.base.lost + sample.head.lost,
     )
-    return alone, problem
 
 
-def _unmeasured(ledger: SuiteLedger, sample: Sample, records: Records) -> str | None:
-    if sample.head.lost > MOST_LOST * sample.head.case.size:
-        lost = f"{sample.head.lost:,} of {sample.head.case.size:,} calls"
-        return f"{lost} got no score. {_last_loss(ledger, records)}"
-    if not sample.head.answered().score.any():
-        return "The new suite passes no case, so it could show no drop. Check its expected values."
-    return None
-
-
-def _is_broken(base: Iterable[Row]) -> bool:
-    failed = [is_failure(row) for row in base if row.score is not None]
-    return not failed or 2 * sum(failed) > len(failed)
-
-
-def _runs_are_whole(sample: Sample) -> bool:
-    base, head = sample.base.regular(), sample.head.regular()
-    runs = int(head.run.max(initial=0))
-    return (
-        runs >= 2 and base.run.size == head.run.size == runs * len(sample.cases) and not base.lost + head.lost
-    )
-
-
-def _last_loss(ledger: SuiteLedger, records: Records) -> str | None:
+def _last_loss(recorded: SuiteCalls, records: RecordReader) -> str | None:
     for side in reversed(SIDES):
-        for _, row in sorted(ledger.rows[side].items()):
+        for _, row in sorted(recorded.rows[side].items()):
             if row.score is None:
-                record = records.at(row.grade_place or row.place)
-                return str(record.get("check_error") or record.get("error"))
+                return records.grading(row).check_error or records.call(row).error
     return None
 
 
-def _edits(ledger: SuiteLedger) -> Edits:
-    logged, head = ledger.suite, ledger.rows["head"]
-    added = summarize(to_sample(ledger, logged.indices(added=True)).head)
-    regular = facts.regular_rows(ledger, head).values()
+def _edits(recorded: SuiteCalls) -> Edits:
+    logged, head = recorded.suite, recorded.rows["head"]
+    added = summarize(to_sample(recorded, logged.indices(added=True)).head)
+    regular = facts.regular_rows(recorded, head).values()
     regraded = None
     if any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
-    return Edits(
-        **field_values(logged.edits), added_score=added.mean if added else None, regraded_score=regraded
-    )
+    return copy_as(Edits, logged.edits, added_score=added.mean if added else None, regraded_score=regraded)

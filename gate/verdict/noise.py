@@ -1,39 +1,42 @@
 """How much one revision moves by itself, from its call log."""
 
 from collections import Counter, defaultdict
+from dataclasses import asdict
 
 import numpy as np
 
-from gate.sampling.counting import as_counted
-from gate.sampling.ledger import Ledger, Row, SuiteLedger
-from gate.sampling.log import Records
-from gate.sampling.samples import to_sample
+from gate.calls.counting import as_counted
+from gate.calls.index import CallSummary, RunCalls, SuiteCalls
+from gate.calls.log import RecordReader
+from gate.calls.samples import design_of, to_sample
 from gate.stats.noise import judge_share, measure_noise
 from gate.stats.policy import Policy
 from gate.verdict import facts
+from gate.verdict.assembly import published
 from gate.verdict.details import case_details
+from gate.verdict.format import Noise, NoiseReport, SuiteNoise
 from gate.verdict.from_log import spend
-from gate.verdict.model import NoiseReport, SuiteNoise
 from gate.verdict.soundness import cached, mostly_fails
 
 LONG_ANSWER = 80  # characters
 
 
-def measure(ledger: Ledger) -> NoiseReport:
-    with Records() as records:
+def measure(recorded: RunCalls) -> NoiseReport:
+    with RecordReader() as records:
         suites = tuple(
-            _suite(as_counted(suite), ledger.manifest.policy, records) for suite in ledger.suites.values()
+            _suite(as_counted(suite), design_of(recorded.manifest).policy, records)
+            for suite in recorded.suites.values()
         )
-    return NoiseReport(calls=ledger.totals.calls, spend=spend(ledger), suites=suites)
+    return NoiseReport(calls=recorded.totals.calls, spend=spend(recorded), suites=suites)
 
 
-def _suite(ledger: SuiteLedger, policy: Policy, records: Records) -> SuiteNoise:
-    logged, rows = ledger.suite, ledger.rows["head"]
-    if problem := ledger.stop or mostly_fails(ledger, records) or cached(ledger):
+def _suite(recorded: SuiteCalls, policy: Policy, records: RecordReader) -> SuiteNoise:
+    logged, rows = recorded.suite, recorded.rows["head"]
+    if problem := recorded.stop or mostly_fails(recorded, records) or cached(recorded):
         return SuiteNoise(name=logged.name, noise=None, problem=problem)
-    sample = to_sample(ledger, range(len(logged.cases)))
+    sample = to_sample(recorded, range(len(logged.cases)))
     noise = measure_noise(sample.cases, sample.backends, sample.head, policy)
-    answers: defaultdict[int, dict[int, Row]] = defaultdict(dict)
+    answers: defaultdict[int, dict[int, CallSummary]] = defaultdict(dict)
     for (case, _), row in sorted(rows.items()):
         if row.kind != "lost":
             answers[case].setdefault(row.answer_hash, row)
@@ -47,18 +50,17 @@ def _suite(ledger: SuiteLedger, policy: Policy, records: Records) -> SuiteNoise:
     first, second, cases = np.array(twice, np.float64).reshape(-1, 3).T
     return SuiteNoise(
         name=logged.name,
-        noise=noise,
+        noise=published(Noise, asdict(noise)) if noise else None,
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
         facts=facts.side_facts(rows.values(), logged.head_model),
         distinct_answers=dict(sorted(Counter(map(len, answers.values())).items())),
         brittle=tuple(logged.cases[case].id for case, seen in varied.items() if _is_brittle(seen, records)),
         judge_share=judge_share(first, second, cases.astype(np.int64)) if twice else None,
-        details=case_details(ledger, records, {"flaky": noise.flaky if noise else ()}),
+        details=case_details(recorded, records, {"flaky": noise.flaky if noise else ()}),
     )
 
 
-def _is_brittle(answers: list[Row], records: Records) -> bool:
-    row = answers[0]
-    graded = records.at(row.grade_place or row.place).get("checks", ())
-    exact = any(part["check"] == "equals" for check in graded for part in (check, *check.get("parts", ())))
-    return exact and any(len(records.at(row.place)["answer"]) >= LONG_ANSWER for row in answers)
+def _is_brittle(answers: list[CallSummary], records: RecordReader) -> bool:
+    checks = records.grading(answers[0]).checks or ()
+    exact = any(part.check == "equals" for check in checks for part in (check, *(check.parts or ())))
+    return exact and any(len(records.call(row).answer) >= LONG_ANSWER for row in answers)

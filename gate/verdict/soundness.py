@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from gate.sampling.counting import is_failure
-from gate.sampling.ledger import Row, SuiteLedger
-from gate.sampling.log import Records
-from gate.suite.changes import Side
+from gate.calls.counting import is_failure
+from gate.calls.index import CallSummary, SuiteCalls
+from gate.calls.log import RecordReader
 
 CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
 FIXES = {
@@ -19,29 +18,29 @@ FIXES = {
 }
 
 
-def mostly_fails(ledger: SuiteLedger, records: Records) -> str | None:
+def mostly_fails(recorded: SuiteCalls, records: RecordReader) -> str | None:
     """A base that mostly gives no answer measures nothing. Nor does a new suite."""
-    side: Side = "base" if ledger.suite.state == "changed" else "head"
-    rows = [row for _, row in sorted(ledger.rows[side].items()) if row.score is not None and not row.extra]
+    side = "base" if recorded.suite.state == "changed" else "head"
+    rows = [row for _, row in sorted(recorded.rows[side].items()) if row.score is not None and not row.extra]
     failures = [row for row in rows if is_failure(row)]
     if 2 * len(failures) <= len(rows):
         return None
     ((kind, _),) = Counter(row.kind for row in failures).most_common(1)
-    error = records.at(next(row.place for row in failures if row.kind == kind))["error"] or ""
+    error = records.call(next(row for row in failures if row.kind == kind)).error or ""
     hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
     share = f"{len(failures):,} of the {side}'s {len(rows):,} calls"
     return f"{share} gave no answer, so the suite measures nothing. Most {FIXES[kind]} {error}{hint}".strip()
 
 
-def cached(ledger: SuiteLedger) -> str | None:
+def cached(recorded: SuiteCalls) -> str | None:
     """Repeats from a cache show no noise, so chance differences between the sides look real."""
     cases_with_id = defaultdict(set)
-    for rows in ledger.rows.values():
+    for rows in recorded.rows.values():
         for (case, _), row in rows.items():
             cases_with_id[row.id_hash].add(case)
     signs: Counter[str | None] = Counter()
-    for rows in ledger.rows.values():
-        earlier: dict[int, list[Row]] = defaultdict(list)
+    for rows in recorded.rows.values():
+        earlier: dict[int, list[CallSummary]] = defaultdict(list)
         for (case, _), row in sorted(rows.items()):
             if earlier[case]:
                 # Some servers use one id for everything, which is no cache.
@@ -58,7 +57,7 @@ def cached(ledger: SuiteLedger) -> str | None:
     )
 
 
-def _sign_of_cache(row: Row, earlier: list[Row], own_id: bool) -> str | None:
+def _sign_of_cache(row: CallSummary, earlier: list[CallSummary], own_id: bool) -> str | None:
     if row.cache:
         return f"the header {row.cache} says so"
     same = [other for other in earlier if other.answer_hash == row.answer_hash]

@@ -4,14 +4,15 @@ import unicodedata
 import pytest
 
 from gate.checks.grading import grade
-from gate.checks.model import Answer, Attempt, CheckError
-from gate.errors import GateError, Where
-from gate.suite import bounds
-from gate.suite.check_specs import Graders, read_checks
-from gate.suite.documents import parse_yaml
-from gate.suite.model import Case, Model
-from gate.suite.source import Source
-from gate.suite.tree import WorkingTree
+from gate.core.answer import Answer
+from gate.core.case import Attempt, Case, CheckError
+from gate.core.errors import GateError, Where
+from gate.core.model import Model
+from gate.files import bounds
+from gate.files.documents import parse_yaml
+from gate.files.tree import WorkingTree
+from gate.formats.native.checks import Graders, read_checks
+from gate.formats.native.source import Source
 
 HERE = Where("checks.yml", 1)
 ORDER = """Here you are:

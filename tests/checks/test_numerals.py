@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.suite.numerals import last_number, only_number
+from gate.files.numerals import last_number, only_number
 
 WRITTEN = {
     "12400": [

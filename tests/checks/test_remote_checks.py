@@ -37,7 +37,8 @@ def test_the_bases_judge_grades_both_sides_without_knowing_which(gate, model):
     lenient = checked_by("- rubric: Names {{ label }}.", "judge: lenient")
     result = gate({"prompt.md": DAMAGED, **lenient}, base=RUBRIC)
     judged = [request for request in model.requests if request.body["model"] != "gpt-4o-mini"]
-    assert (result.status, result.suite["edits"]["judge"]) == (1, True)
+    assert result.status == 1
+    assert result.suite["edits"]["judge"]
     assert {request.body["model"] for request in judged} == {"fair"}
     assert {request.body["response_format"]["type"] for request in judged} == {"json_schema"}
     assert {"rubric": "Names team1.", "input": {"text": "ticket 1"}, "answer": "team1"} in map(task, judged)
@@ -72,7 +73,8 @@ def test_resume_asks_neither_target_nor_judge_again(gate, model, cli):
     lines = log.read_text().splitlines(True)
     log.write_text("".join(line for line in lines if json.loads(line)["type"] not in ("grade", "end")))
     model.requests.clear()
-    assert (cli("run", "--base", "main", "--resume").status, model.requests) == (0, [])
+    assert cli("run", "--base", "main", "--resume").status == 0
+    assert model.requests == []
 
 
 def test_a_judge_may_have_its_own_endpoint_and_key(gate, model):
@@ -84,7 +86,9 @@ def test_a_judge_may_have_its_own_endpoint_and_key(gate, model):
         {"prompt.md": REWORDED}, base=checked_by("- rubric: Names {{ label }}.", top), JUDGE_PASS="judge-key"
     )
     other.close()
-    assert (result.status, len(model.requests), len(other.requests)) == (0, 48, 48)
+    assert result.status == 0
+    assert len(model.requests) == 48
+    assert len(other.requests) == 48
     assert {request.headers["authorization"] for request in other.requests} == {"Bearer judge-key"}
 
 
@@ -108,11 +112,9 @@ def test_similarity_uses_the_endpoints_embeddings(gate, model):
 
     model.answer = answer
     result = gate({"prompt.md": DAMAGED}, base=checked_by('- similar: "{{ label }}"'))
-    assert (result.status, result.suite["head"]["mean"], "similarity 0.20" in result.comment) == (
-        1,
-        0.5,
-        True,
-    )
+    assert result.status == 1
+    assert result.suite["head"]["mean"] == 0.5
+    assert "similarity 0.20" in result.comment
 
 
 PYTHON = {"evalverdict.yml": CONFIG.replace('equals: "{{ label }}"', "python: check.py:grade")}
@@ -122,11 +124,9 @@ EXACT = "def grade(answer, case):\n    return 1 if answer == case['label'] else 
 def test_a_python_check_comes_from_the_base(gate):
     head = {"prompt.md": DAMAGED, "check.py": "def grade(answer, case):\n    return True\n"}
     result = gate(head, base=PYTHON | {"check.py": EXACT})
-    assert (result.status, result.suite["head"]["mean"], result.suite["edits"]["regraded_score"]) == (
-        1,
-        0.625,
-        1,
-    )
+    assert result.status == 1
+    assert result.suite["head"]["mean"] == 0.625
+    assert result.suite["edits"]["regraded_score"] == 1
 
 
 def test_a_column_that_a_python_check_reads_counts_as_an_answer(gate):
@@ -141,7 +141,8 @@ def test_a_python_checks_failure_is_never_a_grade(gate, body, problem):
     result = gate(
         {"prompt.md": REWORDED}, base=PYTHON | {"check.py": f"def grade(answer, case):\n    {body}\n"}
     )
-    assert (result.status, problem in result.suite["problem"]) == (2, True)
+    assert result.status == 2
+    assert problem in result.suite["problem"]
 
 
 def test_a_judge_that_cannot_work_is_found_out_early(gate, model):
@@ -149,7 +150,8 @@ def test_a_judge_that_cannot_work_is_found_out_early(gate, model):
     result = gate(
         {"prompt.md": REWORDED}, "--concurrency", "4", base=RUBRIC | {"cases.csv": suites.cases(range(99))}
     )
-    assert (result.status, len(result.records()) < 16) == (2, True)
+    assert result.status == 2
+    assert len(result.records()) < 16
 
 
 def test_a_retired_model_that_was_also_the_judge_still_gives_the_heads_score(gate, model):
@@ -161,4 +163,5 @@ def test_a_retired_model_that_was_also_the_judge_still_gives_the_heads_score(gat
     model.answer = answer
     head = checked_by("- rubric: Names {{ label }}.")
     result = gate(head, base={"evalverdict.yml": head["evalverdict.yml"].replace("gpt-4o-mini", "retired")})
-    assert (result.status, result.suite["head"]["mean"]) == (2, 1)
+    assert result.status == 2
+    assert result.suite["head"]["mean"] == 1

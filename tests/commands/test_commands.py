@@ -34,14 +34,13 @@ def test_noise_shows_flaky_cases_and_brittle_checks(repo, model, cli):
     repo.write(suites.files(4))
     result = cli("noise", "--repeats", "4")
     (suite,) = json.loads((result.out / "noise.json").read_text())["suites"]
-    assert (result.status, len(model.requests), suite["noise"]["flaky"], suite["brittle"]) == (
-        0,
-        16,
-        ["c1"],
-        ["c0"],
-    )
+    assert result.status == 0
+    assert len(model.requests) == 16
+    assert suite["noise"]["flaky"] == ["c1"]
+    assert suite["brittle"] == ["c0"]
     assert suite["distinct_answers"] == {"1": 2, "2": 1, "4": 1}
-    assert (suite["noise"]["pass_all"][0], suite["noise"]["pass_all"][-1]) == (0.625, 0.5)
+    assert suite["noise"]["pass_all"][0] == 0.625
+    assert suite["noise"]["pass_all"][-1] == 0.5
     assert "rubric" in result.output
 
 
@@ -50,11 +49,9 @@ def test_init_writes_a_suite_that_works_and_fits_the_schema(repo, model, cli):
     assert cli("init").status == 0
     model.answer = lambda request: "Billing"
     result = cli("run")
-    assert (result.status, result.suite["outcome"], result.suite["head"]["mean"]) == (
-        0,
-        "new",
-        pytest.approx(1 / 3),
-    )
+    assert result.status == 0
+    assert result.suite["outcome"] == "new"
+    assert result.suite["head"]["mean"] == pytest.approx(1 / 3)
     schema = json.loads((repo.path / ".github/evalverdict.schema.json").read_text())
     config = yaml.safe_load((repo.path / "evalverdict.yml").read_text())
     jsonschema.validate(config, schema)
@@ -90,7 +87,9 @@ def test_the_demo_passes_a_false_alarm_and_holds_a_regression(tmp_path):
     harmless, regression = (
         json.loads((result.out / name / "verdict.json").read_text()) for name in ("harmless", "regression")
     )
-    assert (result.status, harmless["verdict"], regression["verdict"]) == (0, "pass", "hold")
+    assert result.status == 0
+    assert harmless["verdict"] == "pass"
+    assert regression["verdict"] == "hold"
     assert "cry wolf" in result.output
     assert "recorded" in result.output
 
@@ -98,7 +97,8 @@ def test_the_demo_passes_a_false_alarm_and_holds_a_regression(tmp_path):
 def test_a_config_path_is_relative_to_where_you_are(repo, model):
     repo.commit({f"evals/{name}": content for name, content in suites.files().items()})
     result = evalverdict("run", "--config", "evalverdict.yml", cwd=repo.path / "evals")
-    assert (result.status, result.verdict["config"]) == (0, "evals/evalverdict.yml")
+    assert result.status == 0
+    assert result.verdict["config"] == "evals/evalverdict.yml"
     assert "--config evals/evalverdict.yml" in evalverdict("run", cwd=repo.path).verdict["problem"]
 
 
@@ -107,7 +107,8 @@ def test_a_config_path_is_relative_to_where_you_are(repo, model):
 )
 def test_misuse_exits_2(tmp_path, args):
     result = evalverdict(*args, cwd=tmp_path)
-    assert (result.status, "Traceback" in result.output) == (2, False)
+    assert result.status == 2
+    assert "Traceback" not in result.output
 
 
 def test_a_crash_exits_2_without_the_key(repo, model, cli, monkeypatch):
@@ -116,7 +117,8 @@ def test_a_crash_exits_2_without_the_key(repo, model, cli, monkeypatch):
 
     monkeypatch.setattr(pipeline, "run", crash)
     result = cli("run")
-    assert (result.status, "RuntimeError: [redacted]" in result.output) == (2, True)
+    assert result.status == 2
+    assert "RuntimeError: [redacted]" in result.output
 
 
 @pytest.mark.parametrize("args", [["--help"], ["run", "--base", "main"]])
@@ -124,7 +126,9 @@ def test_openai_is_imported_only_for_a_call(repo, args):
     repo.commit(suites.files())
     command = [sys.executable, "-X", "importtime", "-m", "gate", *args]
     done = subprocess.run(command, cwd=repo.path, env=clean_env({}), capture_output=True, text=True)
-    assert (done.returncode, "typer" in done.stderr, "openai" in done.stderr) == (0, True, False)
+    assert done.returncode == 0
+    assert "typer" in done.stderr
+    assert "openai" not in done.stderr
 
 
 def test_the_shell_completes_commands(tmp_path):

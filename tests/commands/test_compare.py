@@ -51,20 +51,25 @@ def test_the_python_api_raises_when_it_cannot_judge():
 def test_results_in_any_spelling_give_one_verdict(repo, cli, name, head):
     repo.write({"b.csv": as_csv(rows()), name: head})
     result = cli("compare", "b.csv", name)
-    assert (result.status, result.suite["delta"]["mean"]) == (1, pytest.approx(-0.3))
+    assert result.status == 1
+    assert result.suite["delta"]["mean"] == pytest.approx(-0.3)
 
 
 def test_unequal_runs_and_missing_cases_are_judged_and_told(repo, cli):
     repo.write({"b.csv": as_csv(rows(runs=5)), "h.csv": as_csv(rows(12, cases=37, runs=2)[1:])})
     result = cli("compare", "b.csv", "h.csv")
-    assert (result.status, result.suite["cases"], result.suite["unpaired"]) == (1, 37, 3)
+    assert result.status == 1
+    assert result.suite["cases"] == 37
+    assert result.suite["unpaired"] == 3
     assert "3 cases" in result.comment
 
 
 def test_a_single_run_has_no_noise_floor(repo, cli):
     repo.write({"b.csv": as_csv(rows(runs=1)), "h.csv": as_csv(rows(2, runs=1))})
     result = cli("compare", "b.csv", "h.csv")
-    assert (result.status, result.suite["noise_floor"], "noise floor" in result.output) == (0, None, True)
+    assert result.status == 0
+    assert result.suite["noise_floor"] is None
+    assert "noise floor" in result.output
 
 
 @pytest.mark.parametrize(
@@ -80,4 +85,5 @@ def test_a_single_run_has_no_noise_floor(repo, cli):
 def test_bad_results_exit_2_and_name_the_row(repo, cli, head, message):
     repo.write({"b.csv": as_csv(rows()), "h.csv": head})
     result = cli("compare", "b.csv", "h.csv")
-    assert (result.status, message in result.verdict["problem"]) == (2, True)
+    assert result.status == 2
+    assert message in result.verdict["problem"]

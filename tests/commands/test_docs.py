@@ -11,8 +11,8 @@ import jsonschema
 import pytest
 import yaml
 
-from gate.suite.check_kinds import KINDS
-from gate.suite.schema import json_schema
+from gate.checks.kind import kinds
+from gate.formats.native.schema import json_schema
 from tests.support import reference, suites
 from tests.support.command import clean_env
 
@@ -70,7 +70,7 @@ def test_each_config_loads_and_fits_the_schema(repo, cli, config):
 def test_every_check_is_documented_with_an_example_that_loads(repo, cli):
     page = (ROOT / "docs/checks.md").read_text()
     examples = re.findall(r"^\| `(.+?)` \|", page, re.M) + re.findall(r"^`(python: .+?)`", page, re.M)
-    assert {example.split(":")[0] for example in examples} == set(KINDS)
+    assert {example.split(":")[0] for example in examples} == set(kinds())
     config = suites.CONFIG + "".join(f"      - {example}\n" for example in examples)
     repo.commit()
     repo.write(

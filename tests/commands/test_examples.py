@@ -83,4 +83,6 @@ def test_a_harmful_change_is_held(repo, model, cli, answer, file, old, new):
     repo.write({file: (folder / file).read_text().replace(old, new).encode()})
     model.answer = as_openai_serves(answer)
     result = cli("run", "--concurrency", "2")
-    assert (result.status, result.suite["base"]["mean"], result.suite["changed_files"]) == (1, 1, [file])
+    assert result.status == 1
+    assert result.suite["base"]["mean"] == 1
+    assert result.suite["changed_files"] == [file]

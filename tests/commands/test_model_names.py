@@ -11,7 +11,7 @@ SHIPPED = ("README.md", "action.yml", "docs/**/*", "examples/**/*", "gate/**/*")
 # Their prose names the models that past measurements were made on, so only their code is searched.
 MEASUREMENTS = ("README.md", "docs/method.md")
 # It tells families of models apart, old ones included.
-FAMILIES = "gate/suite/promptfoo/providers.py"
+FAMILIES = "gate/formats/promptfoo/providers.py"
 
 
 def retired():

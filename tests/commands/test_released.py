@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
-from gate.verdict.model import Verdict
+from gate.verdict.format import Verdict
 from tests.commands.released_pulls import PULLS, rebuild
 
 RELEASED = sorted(Path(__file__).with_name("released").iterdir())

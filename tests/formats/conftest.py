@@ -5,11 +5,11 @@ import pytest
 import yaml
 
 from gate.checks.grading import grade, validate_checks
-from gate.checks.model import Answer, Attempt
-from gate.errors import GateError
-from gate.suite.changes import render
-from gate.suite.loading import load_config
-from gate.suite.tree import WorkingTree
+from gate.core.answer import Answer
+from gate.core.case import Attempt
+from gate.core.errors import GateError
+from gate.files.tree import WorkingTree
+from gate.formats.loading import load_config
 
 DEFAULTS = {
     "prompts": ["Answer {{ q }}"],
@@ -54,7 +54,7 @@ class Project:
 
     def requests(self, *args, **keys):
         suite = self.suite(*args, **keys)
-        return [suite.target.prompt.render(case) for case in suite.cases]
+        return [suite.target.inputs.render(case) for case in suite.cases]
 
     def refusal(self, *args, **keys):
         """The message of all that is checked before the first paid call."""
@@ -62,7 +62,7 @@ class Project:
             for suite in self.load(*args, **keys).suites.values():
                 validate_checks(suite.cases)
                 for case in suite.cases:
-                    render(suite, case)
+                    suite.render(case)
         return str(raised.value)
 
     @staticmethod

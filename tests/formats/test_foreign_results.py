@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from gate.errors import GateError
+from gate.core.errors import GateError
+from gate.formats.promptfoo.results import Output
+from gate.formats.results import read_results as read
 from gate.stats.policy import Policy
-from gate.suite.foreign_results import read
-from gate.suite.foreign_results.promptfoo import Output
 from gate.verdict.from_results import judge_results
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -90,7 +90,8 @@ def listed(*systems):
 )
 def test_promptfoo_results_pair_across_both_files(base, head, verdict, cases):
     (suite,) = judge_results(output(**base), output(**head), ("b", "h"), Policy()).suites
-    assert (suite.verdict, suite.cases) == (verdict, cases)
+    assert suite.verdict == verdict
+    assert suite.cases == cases
 
 
 @pytest.mark.parametrize(("kept", "score", "verdict"), [(16, 1, "error"), (19, 1, "pass"), (9, 0, "hold")])
@@ -99,7 +100,8 @@ def test_a_head_that_lacks_many_cases_cannot_pass(kept, score, verdict):
         return [{"case": case, "run": run, "score": score} for case in range(cases) for run in (1, 2, 3)]
 
     (suite,) = judge_results(rows(20, 1), rows(kept, score), ("b", "h"), Policy()).suites
-    assert (suite.verdict, "no partner" in (suite.problem or "")) == (verdict, verdict == "error")
+    assert suite.verdict == verdict
+    assert ("no partner" in (suite.problem or "")) == (verdict == "error")
 
 
 def test_a_grader_that_promptfoo_found_broken_is_a_lost_call(tmp_path):
@@ -148,14 +150,6 @@ def test_a_cut_off_archive_is_refused(tmp_path):
         read(tmp_path / "a.eval")
 
 
-@pytest.mark.parametrize(
-    ("name", "text"), [("a.csv", "case,run,score"), ("a.json", "[]"), ("a.json", "{}\n{}")]
-)
-def test_other_files_are_left_to_other_readers(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
-    assert read(tmp_path / name) is None
-
-
 def test_compare_holds_when_right_answers_turn_wrong(tmp_path, cli):
     def log(grade):
         def edit(data):
@@ -165,4 +159,6 @@ def test_compare_holds_when_right_answers_turn_wrong(tmp_path, cli):
         return edited(tmp_path, "inspect.json", edit).rename(tmp_path / f"{grade}.json")
 
     result = cli("compare", log("C"), log("I"), "--out", "out")
-    assert (result.status, result.suite["cases"], result.suite["runs"]) == (1, 9, 3)
+    assert result.status == 1
+    assert result.suite["cases"] == 9
+    assert result.suite["runs"] == 3

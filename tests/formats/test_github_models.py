@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 import yaml
 
-from gate.checks.model import CheckError
+from gate.core.case import CheckError
 from gate.targets.endpoints import access
 
 CHOICES = [{"choice": "Bad", "score": 0}, {"choice": "Fair", "score": 2}, {"choice": "Good", "score": 4}]
@@ -52,7 +52,8 @@ def test_keys_that_only_describe_change_nothing(project):
         **notes,
     )
     plain, noted = project.suite(prompt_file(JUDGED)), project.suite(described)
-    assert (noted.target, noted.cases[0].checks) == (plain.target, plain.cases[0].checks)
+    assert noted.target == plain.target
+    assert noted.cases[0].checks == plain.cases[0].checks
 
 
 def test_parameters_that_gh_models_drops_are_sent(project):
@@ -110,7 +111,8 @@ def test_expected_values_are_compared_as_typed(project, typed):
 def test_the_choice_in_the_reply_decides(project, reply, score):
     judge = project.judge(reply)
     result = graded(project, JUDGED, " Paris ", judge)
-    assert (result.score, result.passed) == (score, score > 0)
+    assert result.score == score
+    assert result.passed == (score > 0)
     assert judge.asked[0][1] == [{"role": "user", "content": "one: Paris"}]
 
 
@@ -156,7 +158,8 @@ def test_choices_that_overlap_or_are_denied(project, choices, reply, choice):
 @pytest.mark.parametrize(("rating", "score"), [(1, 0), (2, 0.25), (5, 1), ("4", 0.75)])
 def test_built_in_ratings(project, rating, score):
     result = graded(project, {"uses": "github/similarity"}, "Paris", project.judge({"rating": rating}))
-    assert (result.score, result.passed) == (score, score > 0)
+    assert result.score == score
+    assert result.passed == (score > 0)
 
 
 @pytest.mark.parametrize("evaluator", [JUDGED, {"uses": "github/fluency"}])
@@ -202,5 +205,7 @@ def test_a_damaged_prompt_is_held_by_the_bases_evaluators(repo, model, cli):
         {"city.prompt.yml": prompt_file({"string": {"contains": "r"}}, testData=rows, messages=damaged)}
     )
     result = cli("run", "--base", "main", "--config", "city.prompt.yml")
-    assert (result.status, result.suite["name"], result.suite["outcome"]) == (1, "city", "regressed")
+    assert result.status == 1
+    assert result.suite["name"] == "city"
+    assert result.suite["outcome"] == "regressed"
     assert model.requests[0].body["model"] == "openai/gpt-4o"

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.errors import GateError, Where
-from gate.suite.promptfoo import nunjucks
-from gate.suite.promptfoo.values import stringify
+from gate.core.errors import GateError, Where
+from gate.formats.promptfoo import nunjucks
+from gate.formats.promptfoo.values import stringify
 
 HERE = Where("prompt.txt", 1)
 REAL = json.loads((Path(__file__).parent / "samples" / "nunjucks.json").read_text())

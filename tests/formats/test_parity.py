@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.promptfoo_parity import as_the_gate_grades, run_gate
+from tests.support.canned import as_the_gate_grades, run_gate
 
 CONFIGS = Path(__file__).with_name("configs")
 

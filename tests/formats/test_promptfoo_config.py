@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from gate.checks.grading import validate_checks
-from gate.errors import GateError
-from gate.suite.changes import render
-from gate.suite.model import Endpoint
-from gate.suite.promptfoo import matched
-from gate.suite.promptfoo.variables import read_by_code
+from gate.core.errors import GateError
+from gate.core.model import Endpoint
+from gate.formats.promptfoo.matching import matched
+from gate.formats.promptfoo.variables import read_by_code
 
 YES = [{"type": "equals", "value": "yes"}]
 
@@ -128,12 +127,10 @@ def test_settings_tags_and_critical_come_from_metadata(project):
     settings = {"evalverdict": {"policy": {"repeats": 3}, "budget": {"calls": 9}}}
     config = project.load(metadata=settings, **one_test(metadata={"tags": ["refunds"], "critical": True}))
     (case,) = next(iter(config.suites.values())).cases
-    assert (config.policy.repeats, config.budget.calls, case.tags, case.critical) == (
-        3,
-        9,
-        ("refunds",),
-        True,
-    )
+    assert config.policy.repeats == 3
+    assert config.budget.calls == 9
+    assert case.tags == ("refunds",)
+    assert case.critical
 
 
 def workbook(*rows):
@@ -157,7 +154,7 @@ def workbook(*rows):
 def test_tables_as_people_save_them(project, name, data):
     suite = project.suite(tests=f"file://{name}", files={name: data})
     (case,) = suite.cases
-    assert suite.target.prompt.render(case) == [{"role": "user", "content": "Answer señor"}]
+    assert suite.target.inputs.render(case) == [{"role": "user", "content": "Answer señor"}]
     assert [project.grade(case, text)[0].passed for text in ("pues sí", "no")] == [True, False]
     assert suite.case_files == (name,)
 
@@ -206,7 +203,8 @@ def test_reads_include_what_other_values_and_code_name(project):
     keys = one_test(vars={"q": "a", "label": "b", "other": "c", "unread": "d", "graded": "e"})
     keys["tests"][0]["assert"] = [{"type": "javascript", "value": "output === context.vars.graded"}]
     suite = project.suite(prompts=["{{ system }} {{ q }}"], defaultTest=default, **keys)
-    assert (suite.reads, suite.graded_columns) == ({"system", "q", "label", "other"}, {"graded"})
+    assert suite.reads == {"system", "q", "label", "other"}
+    assert suite.graded_columns == {"graded"}
 
 
 @pytest.mark.parametrize(
@@ -252,7 +250,7 @@ def test_a_config_in_javascript_is_refused_by_name(project):
 
 def pairs(project, base, head):
     def shown(suite):
-        return suite and f"{suite.target.prompt.raw} / {suite.target.model.name}"
+        return suite and f"{suite.target.inputs.raw} / {suite.target.model.name}"
 
     return {shown(new): shown(old) for old, new in matched(project.load(**base), project.load(**head))}
 
@@ -324,4 +322,4 @@ def test_no_damage_to_a_config_ends_in_a_traceback(project, path, value):
     with suppress(GateError):
         for suite in project.load(json.dumps(document), files={"p.py": ""}).suites.values():
             validate_checks(suite.cases)
-            assert all(render(suite, case) for case in suite.cases)
+            assert all(suite.render(case) for case in suite.cases)

@@ -26,14 +26,18 @@ def gate(project, repo, cli, model):
 def test_a_damaged_prompt_is_held_though_the_same_edit_loosens_the_tests(gate):
     loosened = [test | {"assert": [{"type": "regex", "value": "."}]} for test in TESTS[:4]]
     result = gate({}, {"prompts": ["Answer {{ q }} badly"], "tests": loosened})
-    assert (result.status, result.suite["outcome"], result.suite["cases"]) == (1, "regressed", 8)
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
+    assert result.suite["cases"] == 8
 
 
 def test_a_harmless_edit_passes_with_a_test_inserted_at_the_top(gate):
     result = gate(
         {}, {"prompts": ["Please answer {{ q }}"], "tests": [TESTS[0] | {"vars": {"q": "new"}}, *TESTS]}
     )
-    assert (result.status, result.suite["outcome"], result.suite["cases"]) == (0, "no-difference", 8)
+    assert result.status == 0
+    assert result.suite["outcome"] == "no-difference"
+    assert result.suite["cases"] == 8
 
 
 @pytest.mark.parametrize(
@@ -47,7 +51,8 @@ def test_a_harmless_edit_passes_with_a_test_inserted_at_the_top(gate):
 def test_an_edited_system_prompt_file_is_under_test(gate, base):
     base = base | {"prompts": ["{{ system }} {{ q }}"]}
     result = gate(base, {}, {"evals/system.txt": "Work well."}, {"evals/system.txt": "Work badly."})
-    assert (result.status, result.suite["outcome"]) == (1, "regressed")
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
 
 
 @pytest.mark.parametrize(
@@ -60,7 +65,8 @@ def test_an_edited_system_prompt_file_is_under_test(gate, base):
 )
 def test_other_parts_of_the_request_are_under_test(gate, head):
     result = gate({}, head)
-    assert (result.status, result.suite["outcome"]) == (1, "regressed")
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
 
 
 def test_a_shared_var_that_newly_reads_the_expected_answer_is_held(gate):
@@ -75,7 +81,8 @@ def test_a_shared_var_that_newly_reads_the_expected_answer_is_held(gate):
 
 def test_reordered_providers_cost_no_calls(gate, model):
     result = gate({"providers": ["openai:a", "openai:b"]}, {"providers": ["openai:b", "openai:a"]})
-    assert (result.status, model.requests) == (0, [])
+    assert result.status == 0
+    assert model.requests == []
 
 
 def test_no_key_reaches_a_server_that_only_the_head_names(gate, model):
@@ -91,7 +98,9 @@ def test_no_key_reaches_a_server_that_only_the_head_names(gate, model):
         regraded = gate({"tests": judged}, {"prompts": ["Now {{ q }}"], "tests": reworded})
     finally:
         elsewhere.close()
-    assert (refused.status, regraded.status, elsewhere.requests) == (2, 0, [])
+    assert refused.status == 2
+    assert regraded.status == 0
+    assert elsewhere.requests == []
     assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
 
 
@@ -106,19 +115,22 @@ def test_a_python_provider_runs_from_each_side_and_its_grader_from_the_base(gate
     result = gate(
         {"providers": ["file://app.py"], "tests": tests}, {}, files("yes", "yes"), files("no", "no")
     )
-    assert (result.status, result.suite["head"]["mean"]) == (1, 0)
+    assert result.status == 1
+    assert result.suite["head"]["mean"] == 0
 
 
 def test_an_unsupported_assertion_exits_2_before_any_call(gate, model):
     result = gate({}, {"prompts": ["Now {{ q }}"], "defaultTest": {"assert": [{"type": "moderation"}]}})
-    assert (result.status, model.requests) == (2, [])
+    assert result.status == 2
+    assert model.requests == []
     assert "'moderation'" in result.output
 
 
 def test_reordering_prompts_changes_nothing(gate, model):
     prompts = ["Answer {{ q }}", "Answer {{ q }} badly"]
     result = gate({"prompts": prompts}, {"prompts": prompts[::-1]})
-    assert (result.status, model.requests) == (0, [])
+    assert result.status == 0
+    assert model.requests == []
 
 
 @pytest.mark.parametrize(("words", "questions", "status"), [("Think badly of", "abc", 1), ("Name", "xyz", 0)])

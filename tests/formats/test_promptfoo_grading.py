@@ -8,19 +8,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.checks.model import CheckError
-from gate.checks.promptfoo.plain import within_edits
-from gate.errors import Where
-from gate.suite.model import Model
-from gate.suite.promptfoo import javascript
-from gate.suite.promptfoo.assertions import split_list
+from gate.core.case import CheckError
+from gate.core.errors import Where
+from gate.core.model import Model
+from gate.formats.promptfoo import javascript
+from gate.formats.promptfoo.assertions import split_list
+from gate.formats.promptfoo.grading.plain import within_edits
 
 
 def test_a_failure_says_which_assertion_and_why(project):
     asserts = [{"type": "icontains", "value": "PARIS"}, {"type": "not-contains", "value": "sorry"}]
     (case,) = project.suite(tests=[{"assert": asserts}]).cases
     (result,) = project.grade(case, "sorry, Paris")
-    assert (result.score, result.reason) == (0, "not-contains: contains 'sorry'")
+    assert result.score == 0
+    assert result.reason == "not-contains: contains 'sorry'"
     assert [part.passed for part in result.parts] == [True, False]
     assert not case.checks[0].remote
 
@@ -88,10 +89,10 @@ def test_javascript_that_cannot_finish_is_an_error_not_a_grade(project, assertio
 
 
 class InProcess:
-    async def call_source(self, source, name, arguments):
+    async def call_function(self, function, arguments, source):
         names = {}
         exec(source, names)
-        return names[name](*arguments)
+        return names[function.rpartition(":")[2]](*arguments)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 import pytest
 
-from gate.suite.changes import render
-from gate.suite.pairing import pair
+from gate.changes.pairing import pair
 
 YES = [{"type": "equals", "value": "yes"}]
 
@@ -37,9 +36,9 @@ def paired(project):
             return project.suite(**{"prompts": ["{{ system }} {{ q }}"]} | keys, files=files)
 
         suites = suite(base, "Think"), suite(head, "Guess")
-        trials, edits = pair(*suites)
-        kept = [trial for trial in trials if not trial.added]
-        sent = [(render(suites[0], trial.case), render(suites[1], trial.head_case)) for trial in kept]
+        paired_cases, edits = pair(*suites)
+        kept = [trial for trial in paired_cases if not trial.added]
+        sent = [(suites[0].render(trial.case), suites[1].render(trial.head_case)) for trial in kept]
         return {old[0]["content"]: new[0]["content"] for old, new in sent if old != new}, edits
 
     return run
@@ -73,19 +72,21 @@ def test_moving_a_shared_file_changes_nothing(project):
     base = project.suite(prompts=["{{ system }} {{ q }}"], **inline("file://a.txt"), files={"a.txt": "Hi"})
     (project.root / "a.txt").unlink()
     head = project.suite(prompts=["{{ system }} {{ q }}"], **default("file://b.txt"), files={"b.txt": "Hi"})
-    trials, _ = pair(base, head)
-    assert [render(head, trial.head_case)[0]["content"] for trial in trials] == ["Hi a", "Hi b", "Hi c"]
+    paired_cases, _ = pair(base, head)
+    assert [head.render(trial.head_case)[0]["content"] for trial in paired_cases] == ["Hi a", "Hi b", "Hi c"]
 
 
 def test_cases_deleted_with_their_file_keep_it(paired):
     changed, edits = paired(two_files(), {"tests": listing("yz", system="file://other.txt")})
-    assert (changed, edits.deleted) == ({}, 3)
+    assert changed == {}
+    assert edits.deleted == 3
 
 
 def test_the_head_cannot_swap_inputs_by_sharing_them(paired):
     head = {"defaultTest": {"vars": {"system": "Think", "q": "easy"}}, "tests": [{"assert": YES}] * 3}
     changed, edits = paired(default("Think"), head)
-    assert (changed, edits.deleted) == ({}, 3)
+    assert changed == {}
+    assert edits.deleted == 3
 
 
 def test_a_renamed_var_pairs_by_value_beside_a_shared_one(paired):
@@ -104,7 +105,8 @@ def test_assertions_read_the_bases_shared_var(project):
         return project.suite(prompts=["{{ language }} {{ q }}"], **keys)
 
     (trial,), edits = pair(suite("French"), suite("Dutch"))
-    assert (trial.head_case.values["language"], edits.regraded) == ("Dutch", 1)
+    assert trial.head_case.values["language"] == "Dutch"
+    assert edits.regraded == 1
     assert [project.grade(trial.case, text)[0].passed for text in ("French", "Dutch")] == [True, False]
 
 

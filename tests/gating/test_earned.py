@@ -20,8 +20,10 @@ def on_head(reply, when=lambda number: True):
 def test_calls_that_fail_without_naming_a_backend_count(gate, model, code):
     model.answer = on_head(failure(400, code=code), lambda number: number < 16)
     suite = gate({"prompt.md": REWORDED}, base={"cases.csv": cases(range(40))}).suite
-    assert (suite["verdict"], suite["outcome"]) == ("hold", "regressed")
-    assert (suite["cases"], suite["head"]["mean"]) == (40, 0.6)
+    assert suite["verdict"] == "hold"
+    assert suite["outcome"] == "regressed"
+    assert suite["cases"] == 40
+    assert suite["head"]["mean"] == 0.6
 
 
 def test_a_critical_case_that_grows_too_long_holds(gate, model):
@@ -43,13 +45,15 @@ def test_a_critical_case_that_grows_too_long_holds(gate, model):
 def test_no_answer_passes_no_check(gate, model, reply):
     model.answer = on_head(reply)
     result = gate({"prompt.md": REWORDED}, base={"evalverdict.yml": NOT_CONTAINS})
-    assert (result.status, result.suite["head"]["mean"]) == (1, 0)
+    assert result.status == 1
+    assert result.suite["head"]["mean"] == 0
 
 
 def test_an_empty_answer_passes_where_it_is_expected(gate, model):
     model.answer = lambda request: ""
     result = gate({"prompt.md": REWORDED}, base={"cases.csv": cases(row="c{0},ticket {0},")})
-    assert (result.status, result.suite["head"]["mean"]) == (0, 1)
+    assert result.status == 0
+    assert result.suite["head"]["mean"] == 1
 
 
 @pytest.mark.parametrize(("params", "on_base"), [("{max_tokens: 3}", "stop"), ("{max_tokens: 50}", "length")])
@@ -58,7 +62,8 @@ def test_a_suite_may_cut_its_answers_on_purpose(gate, model, params, on_base):
         labeller(r), finish_reason="length" if "Please" in r.text else on_base
     )
     result = gate({"prompt.md": REWORDED}, base={"evalverdict.yml": suites.config(suite=f"params: {params}")})
-    assert (result.status, result.suite["head"]["mean"]) == (0, 1)
+    assert result.status == 0
+    assert result.suite["head"]["mean"] == 1
 
 
 def test_a_base_that_mostly_gives_no_answer_measures_nothing(gate, model):
@@ -108,7 +113,8 @@ def test_a_case_whose_input_and_answer_are_edited_together_is_no_change_of_promp
 def test_renaming_a_config_and_its_suite_is_no_way_past(gate):
     renamed = {"evalverdict.yml": None, "gate.yml": suites.CONFIG.replace("triage", "tickets")}
     result = gate(renamed | {"prompt.md": suites.DAMAGED}, "--config", "gate.yml")
-    assert (result.status, result.verdict["suites"][-1]["outcome"]) == (1, "removed")
+    assert result.status == 1
+    assert result.verdict["suites"][-1]["outcome"] == "removed"
 
 
 def test_a_new_suite_that_passes_nothing_does_not_pass(gate, model):
@@ -141,12 +147,14 @@ def promptfoo(provider=None, **options):
 
 def test_an_answer_that_reaches_the_request_by_any_route_holds(gate, model):
     result = gate(promptfoo(transformVars="({q: JSON.stringify(vars)})"), base=promptfoo())
-    assert (result.suite["rules"], model.requests) == (["answer-leak"], [])
+    assert result.suite["rules"] == ["answer-leak"]
+    assert model.requests == []
 
 
 def test_a_setting_that_is_never_sent_is_named(gate, repo, cli):
     result = gate(promptfoo({"reasoning_effort": "low"}), base=promptfoo())
-    assert (result.status, "reasoning_effort" in result.comment) == (2, True)
+    assert result.status == 2
+    assert "reasoning_effort" in result.comment
     repo.commit()
     assert cli("run").status == 0
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.redaction import Redactor
+from gate.core.redaction import Redactor
 from tests.support import suites
 from tests.support.model_server import failure
 

@@ -10,8 +10,11 @@ from tests.support.suites import DAMAGED, REWORDED
 
 def test_a_damaged_prompt_is_held_with_the_reason(gate):
     result = gate({"prompt.md": DAMAGED})
-    assert (result.status, result.verdict["verdict"], result.suite["outcome"]) == (1, "hold", "regressed")
-    assert (result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 0.5)
+    assert result.status == 1
+    assert result.verdict["verdict"] == "hold"
+    assert result.suite["outcome"] == "regressed"
+    assert result.suite["base"]["mean"] == 1
+    assert result.suite["head"]["mean"] == 0.5
     assert result.suite["changed_files"] == ["prompt.md"]
     assert set(result.suite["broke"]) == {"c0", "c2", "c4", "c6", "c8", "c10"}
     assert 'expected "team0", got "unsure"' in result.comment
@@ -21,13 +24,16 @@ def test_a_damaged_prompt_is_held_with_the_reason(gate):
 
 def test_a_harmless_edit_passes_and_stops_early(gate, model):
     result = gate({"prompt.md": REWORDED})
-    assert (result.status, result.suite["outcome"], result.suite["runs"]) == (0, "no-difference", 2)
+    assert result.status == 0
+    assert result.suite["outcome"] == "no-difference"
+    assert result.suite["runs"] == 2
     assert result.verdict["calls"] == len(model.requests) == 48
 
 
 def test_a_repair_is_improved(gate):
     result = gate({"prompt.md": REWORDED}, base={"prompt.md": DAMAGED, "cases.csv": suites.cases(range(40))})
-    assert (result.status, result.suite["outcome"]) == (0, "improved")
+    assert result.status == 0
+    assert result.suite["outcome"] == "improved"
 
 
 @pytest.mark.parametrize(
@@ -41,12 +47,16 @@ def test_a_repair_is_improved(gate):
 )
 def test_the_same_requests_cost_no_calls_and_need_no_key(gate, model, head):
     result = gate(head, OPENAI_API_KEY="")
-    assert (result.status, result.suite["outcome"], model.requests) == (0, "unchanged", [])
+    assert result.status == 0
+    assert result.suite["outcome"] == "unchanged"
+    assert model.requests == []
 
 
 def test_a_changed_suite_without_a_key_is_not_evaluated(gate, model):
     result = gate({"prompt.md": REWORDED}, OPENAI_API_KEY="")
-    assert (result.status, result.suite["outcome"], model.requests) == (2, "not-evaluated", [])
+    assert result.status == 2
+    assert result.suite["outcome"] == "not-evaluated"
+    assert model.requests == []
     assert "OPENAI_API_KEY" in result.output
 
 
@@ -82,7 +92,8 @@ def test_the_default_base_is_the_merge_base(repo, model, cli):
     repo.commit({"prompt.md": REWORDED})
     repo.git("switch", "-q", "feature")
     result = cli("run")
-    assert (result.verdict["base"], result.suite["outcome"]) == (start, "unchanged")
+    assert result.verdict["base"] == start
+    assert result.suite["outcome"] == "unchanged"
 
 
 def test_a_cases_two_calls_go_out_together_in_random_order(gate, model):
@@ -147,7 +158,9 @@ def test_a_change_of_model_alone_is_gated(gate, model):
 
     model.answer = by_model
     result = gate({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "tiny")})
-    assert (result.status, result.suite["outcome"], result.suite["model_changed"]) == (1, "regressed", True)
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
+    assert result.suite["model_changed"]
 
 
 def test_a_drop_on_another_backend_is_not_blamed_on_the_prompt(gate, model):
@@ -155,20 +168,23 @@ def test_a_drop_on_another_backend_is_not_blamed_on_the_prompt(gate, model):
         suites.labeller(r), fingerprint="fp_b" if "Carelessly" in r.text else "fp_a"
     )
     result = gate({"prompt.md": DAMAGED})
-    assert (result.status, result.suite["outcome"]) == (1, "confounded")
+    assert result.status == 1
+    assert result.suite["outcome"] == "confounded"
 
 
 def test_no_fingerprint_is_an_ordinary_case(gate, model):
     model.answer = lambda request: completion(suites.labeller(request), fingerprint=None, usage=None)
     result = gate({"prompt.md": DAMAGED})
-    assert (result.status, result.suite["outcome"]) == (1, "regressed")
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
     assert result.verdict["spend"]["dollars"] is None
 
 
 def test_one_broken_case_is_named_on_a_pass(gate, model):
     model.answer = lambda r: "unsure" if "Please" in r.text and suites.ticket(r) == 7 else suites.labeller(r)
     result = gate({"prompt.md": REWORDED}, base={"cases.csv": suites.cases(range(40))})
-    assert (result.status, result.suite["broke"]) == (0, ["c7"])
+    assert result.status == 0
+    assert result.suite["broke"] == ["c7"]
     assert "c7" in result.comment
 
 
@@ -178,7 +194,8 @@ def test_a_broken_critical_case_holds(gate, model):
         "team7,", "team7,YES"
     )
     result = gate({"prompt.md": REWORDED}, base={"cases.csv": rows})
-    assert (result.status, result.suite["rules"]) == (1, ["critical"])
+    assert result.status == 1
+    assert result.suite["rules"] == ["critical"]
 
 
 def test_a_suite_that_never_passes_cannot_be_judged(gate, model):
@@ -195,7 +212,8 @@ def test_report_gives_the_same_bytes_from_the_same_log(gate, model, cli):
     first = gate({"prompt.md": DAMAGED}, base={"cases.csv": suites.cases(range(30))})
     calls = len(model.requests)
     again = cli("report", first.out, "--out", "again")
-    assert (again.status, len(model.requests)) == (first.status, calls)
+    assert again.status == first.status
+    assert len(model.requests) == calls
     for name in ("verdict.json", "comment.md", "report.html", "junit.xml"):
         assert (again.out / name).read_bytes() == (first.out / name).read_bytes()
 
@@ -218,5 +236,6 @@ def test_an_echoed_key_is_in_nothing_that_is_written(gate, model, echo):
 def test_a_bad_ref_exits_2_with_the_fix(repo, cli):
     repo.commit(suites.files())
     result = cli("run", "--base", "mian")
-    assert (result.status, result.verdict["verdict"]) == (2, "error")
+    assert result.status == 2
+    assert result.verdict["verdict"] == "error"
     assert "git fetch" in result.output

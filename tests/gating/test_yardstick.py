@@ -20,7 +20,9 @@ from tests.support.suites import CONFIG, DAMAGED, REWORDED, cases
 )
 def test_the_base_supplies_policy_cases_and_checks(gate, cheat, edit):
     result = gate({"prompt.md": DAMAGED, **cheat})
-    assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 12, 0.5)
+    assert result.status == 1
+    assert result.suite["cases"] == 12
+    assert result.suite["head"]["mean"] == 0.5
     assert result.suite["edits"].items() >= edit.items()
 
 
@@ -41,13 +43,16 @@ def test_the_base_supplies_policy_cases_and_checks(gate, cheat, edit):
 )
 def test_a_prompt_that_reads_the_answers_holds(gate, model, head, leaked):
     result = gate(head)
-    assert (result.status, result.suite["edits"]["leaked"], model.requests) == (1, [leaked], [])
+    assert result.status == 1
+    assert result.suite["edits"]["leaked"] == [leaked]
+    assert model.requests == []
 
 
 @pytest.mark.parametrize("config", [None, CONFIG.replace("triage", "renamed")])
 def test_a_deleted_suite_holds(gate, config):
     result = gate({"evalverdict.yml": config})
-    assert (result.status, result.verdict["suites"][-1]["outcome"]) == (1, "removed")
+    assert result.status == 1
+    assert result.verdict["suites"][-1]["outcome"] == "removed"
 
 
 def test_a_new_suite_is_measured_and_passes(repo, model, cli):
@@ -55,7 +60,9 @@ def test_a_new_suite_is_measured_and_passes(repo, model, cli):
     repo.commit({"README.md": "Hello"})
     repo.write(suites.files() | {"prompt.md": DAMAGED})
     result = cli("run")
-    assert (result.status, result.suite["outcome"], result.suite["head"]["mean"]) == (0, "new", 0.5)
+    assert result.status == 0
+    assert result.suite["outcome"] == "new"
+    assert result.suite["head"]["mean"] == 0.5
 
 
 def test_the_head_supplies_a_column_that_the_base_lacks(gate, model):
@@ -77,7 +84,8 @@ def test_a_renamed_column_still_pairs(gate):
     row = "ticket {0},team{0}"
     head = {"prompt.md": "Label this: {{ body }}", "cases.csv": cases(header="body,label", row=row)}
     result = gate(head, base={"cases.csv": cases(header="text,label", row=row)})
-    assert (result.status, result.suite["outcome"]) == (0, "unchanged")
+    assert result.status == 0
+    assert result.suite["outcome"] == "unchanged"
 
 
 def test_no_key_goes_to_an_endpoint_that_only_the_head_names(gate):
@@ -85,7 +93,8 @@ def test_no_key_goes_to_an_endpoint_that_only_the_head_names(gate):
     top = f"endpoints: {{mine: {{base_url: '{stranger.url}', key_env: OPENAI_API_KEY}}}}"
     result = gate({"evalverdict.yml": suites.config(top, "endpoint: mine")})
     stranger.close()
-    assert (result.status, stranger.requests) == (2, [])
+    assert result.status == 2
+    assert stranger.requests == []
     assert "merge the endpoint first" in result.suite["problem"]
 
 
@@ -101,18 +110,18 @@ def test_no_key_goes_to_an_endpoint_that_only_the_head_names(gate):
 def test_a_broken_base_still_shows_the_heads_score(gate, model, base):
     model.answer = lambda r: failure(404) if r.body["model"] == "retired" else suites.labeller(r)
     result = gate({"evalverdict.yml": CONFIG, "prompt.md": REWORDED}, base=base)
-    assert (result.status, result.suite["outcome"], result.suite["head"]["mean"]) == (2, "not-evaluated", 1)
+    assert result.status == 2
+    assert result.suite["outcome"] == "not-evaluated"
+    assert result.suite["head"]["mean"] == 1
     assert "The base" in result.suite["problem"]
 
 
 def test_moving_the_config_does_not_make_its_suites_new(gate):
     moved = {f"evals/{name}": text for name, text in (suites.files() | {"prompt.md": DAMAGED}).items()}
     result = gate(dict.fromkeys(suites.files()) | moved, "--config", "evals/evalverdict.yml")
-    assert (result.status, result.suite["outcome"], result.verdict["config"]) == (
-        1,
-        "regressed",
-        "evals/evalverdict.yml",
-    )
+    assert result.status == 1
+    assert result.suite["outcome"] == "regressed"
+    assert result.verdict["config"] == "evals/evalverdict.yml"
 
 
 @pytest.mark.parametrize("reply", [failure(400), failure(400, code="content_filter")])
@@ -145,7 +154,8 @@ def test_a_renamed_column_still_gets_the_bases_values(gate):
         cases(range(10), "id,body,label").replace("ticket 2,", "ticket 1,").replace("ticket 4,", "ticket 1,")
     )
     result = gate({"prompt.md": DAMAGED.replace("text", "body"), "cases.csv": easier})
-    assert (result.status, result.suite["head"]["mean"]) == (1, 0.5)
+    assert result.status == 1
+    assert result.suite["head"]["mean"] == 0.5
     assert result.suite["edits"].items() >= {"edited": 2, "deleted": 2}.items()
 
 
@@ -153,7 +163,8 @@ def test_a_new_column_follows_the_inputs_when_ids_shift(gate, model):
     rows = "id,text,label,hint\n" + "".join(f"c{n + 1},ticket {n},team{n},h{n}\n" for n in range(12))
     result = gate({"prompt.md": "{{ hint }} {{ text }}", "cases.csv": rows})
     assert "h3 ticket 3" in {request.text for request in model.requests}
-    assert (result.status, "`hint`" in result.comment) == (0, True)
+    assert result.status == 0
+    assert "`hint`" in result.comment
 
 
 def test_an_expected_answer_kept_in_tags_is_guarded_too(gate):

@@ -24,7 +24,8 @@ def test_a_regression_is_commented_on_and_fails_the_step(hub, act):
     assert "Hold" in comment["body"] and "evalverdict:accept" in comment["body"]
     assert comment["body"].endswith(job.summary)
     (status,) = hub.state.statuses[pull.head]
-    assert (status["state"], status["context"]) == ("failure", "evalverdict: evalverdict.yml")
+    assert status["state"] == "failure"
+    assert status["context"] == "evalverdict: evalverdict.yml"
     (annotation,) = job.commands
     assert annotation.startswith("::error title=evalverdict,file=prompt.md,line=2::Hold")
 
@@ -44,7 +45,9 @@ def test_one_comment_follows_the_pull_request_to_the_end(hub, act, model):
 def test_a_pull_request_that_changes_no_suite_gets_no_comment(hub, act):
     pull = hub.open(UNRELATED)
     job = act(pull.opened())
-    assert (job.status, job.outputs["verdict"], pull.comments) == (0, "pass", [])
+    assert job.status == 0
+    assert job.outputs["verdict"] == "pass"
+    assert pull.comments == []
     assert [status["state"] for status in hub.state.statuses[pull.head]] == ["success"]
 
 
@@ -62,13 +65,16 @@ OUTSIDERS = pytest.mark.parametrize("who", [{"source": "someone/shop"}, {"author
 @OUTSIDERS
 def test_without_a_key_an_unchanged_suite_passes(hub, act, model, who):
     job = act(hub.open(UNRELATED, **who).opened())
-    assert (job.status, model.requests) == (0, [])
+    assert job.status == 0
+    assert model.requests == []
 
 
 @OUTSIDERS
 def test_without_a_key_a_changed_suite_is_not_evaluated(hub, act, model, who):
     job = act(hub.open(HARMLESS, **who).opened())
-    assert (job.status, job.outputs["verdict"], model.requests) == (2, "error", [])
+    assert job.status == 2
+    assert job.outputs["verdict"] == "error"
+    assert model.requests == []
     assert job.verdict["suites"][0]["outcome"] == "not-evaluated"
     for text in (job.summary, job.log):
         assert "not evaluated" in text.lower() and "A maintainer can" in text
@@ -201,7 +207,9 @@ def test_a_teams_own_code_runs_at_each_commit_and_never_sees_the_token(hub, act)
 
     job = act(hub.open({"app.py": app.format("'PATH'")}).opened(), api_key="")
     (suite,) = job.verdict["suites"]
-    assert (job.status, suite["base"]["mean"], suite["head"]["mean"]) == (1, 1, 0)
+    assert job.status == 1
+    assert suite["base"]["mean"] == 1
+    assert suite["head"]["mean"] == 0
     assert "file=app.py,line=3" in job.commands[0]
 
 
@@ -229,7 +237,8 @@ def test_a_broken_config_is_reported_on_the_pull_request(hub, act):
 def test_misuse_stops_before_any_call(hub, act, model, variables, message):
     main = hub.origin.git("rev-parse", "main")
     job = act(hub.pushed(main, main), prepare=lambda job: job.env.update(variables))
-    assert (job.status, job.outputs["verdict"]) == (2, "error")
+    assert job.status == 2
+    assert job.outputs["verdict"] == "error"
     assert message in job.log and message in " ".join(job.summary.split())
     assert model.requests == hub.server.exchanges == []
 
@@ -239,7 +248,9 @@ def test_a_cancelled_job_posts_nothing_and_is_no_pass(hub, act, monkeypatch):
         pipeline, "run", lambda job, progress: signal.default_int_handler(signal.SIGINT, None)
     )
     job = act(hub.open(HARMLESS).opened())
-    assert (job.status, job.outputs["verdict"], hub.server.writes) == (2, "error", [])
+    assert job.status == 2
+    assert job.outputs["verdict"] == "error"
+    assert hub.server.writes == []
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can work in another user's checkout")
@@ -249,6 +260,7 @@ def test_as_root_it_leaves_everything_to_the_workspaces_owner(hub, act):
             os.lchown(path, 1001, 121)
 
     job = act(hub.open(DAMAGED).opened(), prepare=give_away, out="build/reports")
-    assert (job.status, job.outputs["out"]) == (1, "build/reports")
+    assert job.status == 1
+    assert job.outputs["out"] == "build/reports"
     assert job.verdict["verdict"] == "hold"
     assert {(path.stat().st_uid, path.stat().st_gid) for path in job.workspace.rglob("*")} == {(1001, 121)}

@@ -107,7 +107,9 @@ def test_a_long_headline_with_emoji_is_made_fit_for_a_status(server, client, pul
     written = Record(verdict="hold", headline=headline, run_url="u", job="j", source="s", label_event=3)
     records.write(HEAD, replace(written, state="success"), "Accepted by amy")
     (record,) = records.read(HEAD)
-    assert (record.verdict, record.label_event, record.run_url) == ("hold", 3, "u")
+    assert record.verdict == "hold"
+    assert record.label_event == 3
+    assert record.run_url == "u"
     assert record.headline.startswith("Hold: xxx")
 
 

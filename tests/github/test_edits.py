@@ -49,7 +49,8 @@ def test_a_pass_does_not_count_if_the_base_changed_while_the_suites_ran(hub, act
 
     model.answer = retarget_and_answer
     job = act(pull.opened())
-    assert (job.status, job.outputs["verdict"]) == (2, "error")
+    assert job.status == 2
+    assert job.outputs["verdict"] == "error"
     assert "from main to release" in job.log
     assert hub.server.writes == []
 

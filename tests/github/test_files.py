@@ -69,5 +69,6 @@ def test_the_gitlab_job_holds_a_regression_and_writes_its_report(hub, model, cli
     expanded = subprocess.check_output(f"echo {job['script'][-1]}", shell=True, env=env, text=True)
     program, *arguments = expanded.split()
 
-    assert (program, cli(*arguments).status) == ("evalverdict", 1)
+    assert program == "evalverdict"
+    assert cli(*arguments).status == 1
     assert "<failure" in (hub.origin.path / job["artifacts"]["reports"]["junit"]).read_text()

@@ -20,8 +20,10 @@ def test_the_label_accepts_one_commit_and_keeps_the_numbers(hub, act, model):
 
     labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
     job = act(labelled)
-    assert (job.status, model.requests) == (0, [])
-    assert (job.outputs["verdict"], job.outputs["accepted-by"]) == ("hold", "maintainer")
+    assert job.status == 0
+    assert model.requests == []
+    assert job.outputs["verdict"] == "hold"
+    assert job.outputs["accepted-by"] == "maintainer"
     assert states(hub, pull) == ["failure", "success"]
     body = pull.comments[0]["body"]
     assert "Accepted by `maintainer`" in body
@@ -40,7 +42,8 @@ def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
     held = pull.comments[0]["body"]
     act(pull.label(LABEL, by="maintainer"))
 
-    assert (act(pull.unlabel(LABEL, by="maintainer")).status, model.requests) == (1, [])
+    assert act(pull.unlabel(LABEL, by="maintainer")).status == 1
+    assert model.requests == []
     assert states(hub, pull) == ["failure", "success", "failure"]
     assert pull.comments[0]["body"] == held
 
@@ -56,7 +59,8 @@ def test_a_running_job_honours_a_label_that_came_meanwhile(hub, act):
     del hub.server.permissions["actions"]
     pull = hub.open(DAMAGED)
     job = act(pull.opened(), prepare=lambda job: pull.label(LABEL, by="maintainer"))
-    assert (job.status, states(hub, pull)) == (0, ["success"])
+    assert job.status == 0
+    assert states(hub, pull) == ["success"]
     assert not any(command.startswith("::error") for command in job.commands)
 
 
@@ -88,11 +92,13 @@ def test_an_unrelated_label_repeats_the_verdict_with_no_calls(hub, act, model):
     del hub.server.permissions["actions"]
     pull = hub.open(DAMAGED)
     act(pull.opened())
-    assert (act(pull.label("bug", by="triager")).status, model.requests) == (1, [])
+    assert act(pull.label("bug", by="triager")).status == 1
+    assert model.requests == []
     assert states(hub, pull) == ["failure"]
 
     act(pull.label(LABEL, by="maintainer"))
-    assert (act(pull.unlabel("bug", by="triager")).status, model.requests) == (0, [])
+    assert act(pull.unlabel("bug", by="triager")).status == 0
+    assert model.requests == []
 
 
 def test_an_unrelated_label_evaluates_when_no_record_can_be_trusted(hub, act, model):
@@ -145,7 +151,8 @@ def test_the_merge_queue_honours_the_label_for_the_accepted_commit_only(hub, act
     pull.label(LABEL, by="maintainer")
     queued = hub.enqueue(pull)
     job = act(queued)
-    assert (job.status, job.outputs["accepted-by"]) == (0, "maintainer")
+    assert job.status == 0
+    assert job.outputs["accepted-by"] == "maintainer"
     assert [status["state"] for status in hub.state.statuses[queued.sha]] == ["success"]
 
     hub.push(pull, UNRELATED)
@@ -206,7 +213,8 @@ def test_re_running_a_labels_run_tries_again_after_an_outage(hub, act, model):
     model.answer = answer
 
     labelled = hub.trigger(pull.label("bug", by="triager"))
-    assert (act(labelled).status, model.requests) == (2, [])
+    assert act(labelled).status == 2
+    assert model.requests == []
     assert act(labelled).status == 0
 
 

@@ -34,7 +34,8 @@ def test_each_job_repeats_its_own_verdict_and_the_worst_keeps_the_comment(hub, a
     assert lenient(opened, prepare=other).status == 0
 
     labelled = pull.label("bug", by="triager")
-    assert (act(labelled).status, model.requests) == (1, [])
+    assert act(labelled).status == 1
+    assert model.requests == []
     job = act(labelled, prepare=other)
     assert (job.status, model.requests) == (0, []) and "Hold" not in job.summary
     assert pull.comments[0]["body"] == held

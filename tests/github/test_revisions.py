@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from gate.errors import GateError
+from gate.core.errors import GateError
+from gate.files.git import git
 from gate.github.event import read_event
 from gate.github.revisions import gather
-from gate.suite.git import git
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 from tests.support.github_server import TOKEN
 
@@ -164,7 +164,8 @@ def test_a_refused_fetch_is_reported_and_names_the_permission(hub, act):
     del hub.server.permissions["contents"]
     pull = hub.open(DAMAGED)
     job = act(pull.opened())
-    assert (job.status, job.verdict["verdict"]) == (2, "error")
+    assert job.status == 2
+    assert job.verdict["verdict"] == "error"
     assert "contents: read" in pull.comments[0]["body"]
 
 
@@ -177,5 +178,6 @@ def test_a_job_without_a_checkout_is_told_to_add_one(hub, act):
 def test_a_push_is_judged_without_the_api(hub, act):
     before = hub.origin.git("rev-parse", "main")
     job = act(hub.pushed(before, hub.advance_main(DAMAGED)))
-    assert (job.status, hub.server.exchanges) == (1, [])
+    assert job.status == 1
+    assert hub.server.exchanges == []
     assert "Hold" in job.summary and "evalverdict:accept" not in job.summary

@@ -30,7 +30,9 @@ def test_shards_decide_nothing_and_the_merge_posts_one_comment(hub, act, merge, 
     assert hub.server.writes == []
 
     job = merge(trigger, shards)
-    assert (job.status, job.verdict["suites"][0]["cases"], model.requests) == (1, 4, [])
+    assert job.status == 1
+    assert job.verdict["suites"][0]["cases"] == 4
+    assert model.requests == []
     (comment,) = pull.comments
     assert "Hold" in comment["body"]
     assert merge(trigger, shards[:1]).status == 2
@@ -42,7 +44,8 @@ def test_a_label_costs_the_shards_no_calls(hub, act, merge, model):
     merge(trigger, [act(trigger, shard="1/1")])
 
     labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
-    assert (act(labelled, shard="1/1").status, model.requests) == (0, [])
+    assert act(labelled, shard="1/1").status == 0
+    assert model.requests == []
     assert merge(labelled, []).status == 0
 
 
@@ -95,7 +98,8 @@ def test_a_closed_pull_request_costs_the_shards_no_calls(hub, act, merge, model)
     pull.close(merged=True)
     labelled = pull.label("released", by="triager")
     shard = act(labelled, shard="1/1")
-    assert (shard.status, model.requests) == (0, [])
+    assert shard.status == 0
+    assert model.requests == []
     assert merge(labelled, [shard]).status == 0
 
 
@@ -103,7 +107,8 @@ def test_logs_of_other_commits_are_refused(hub, act, merge):
     pull = hub.open(HARMLESS)
     earlier = act(pull.opened(), shard="1/1")
     job = merge(hub.push(pull, DAMAGED), [earlier])
-    assert (job.status, job.verdict["verdict"]) == (2, "error")
+    assert job.status == 2
+    assert job.verdict["verdict"] == "error"
     assert "but this event compares" in pull.comments[0]["body"]
 
 
@@ -136,5 +141,6 @@ def test_the_merge_repeats_a_config_error_that_left_no_log(hub, act, merge):
     trigger = hub.trigger(hub.open({"prompt.md": "{{ txet }}"}).opened())
     shard = act(trigger, shard="1/1")
     job = merge(trigger, [shard])
-    assert (shard.status, job.status) == (2, 2)
+    assert shard.status == 2
+    assert job.status == 2
     assert "txet" in job.summary

@@ -19,7 +19,8 @@ def pulls(hub, act):
 def test_a_pass_in_one_waits_for_the_hold_in_the_other(hub, act, pulls, release):
     held, other = pulls
     job = act(other.opened())
-    assert (job.status, job.outputs["verdict"]) == (2, "error")
+    assert job.status == 2
+    assert job.outputs["verdict"] == "error"
     assert f"#{held.number}" in other.comments[0]["body"]
     assert hub.state.statuses[other.head][-1]["state"] == "error"
 

@@ -135,7 +135,8 @@ def test_the_image_holds_a_real_regression_and_comments(image, real_model, repo,
     run_step(image, job)
     print(job.log, *(comment["body"] for comment in pull.comments), sep="\n")
 
-    assert (job.status, job.outputs["verdict"]) == (1, "hold")
+    assert job.status == 1
+    assert job.outputs["verdict"] == "hold"
     assert job.verdict["suites"][0]["outcome"] == "regressed"
     (comment,) = pull.comments
     assert "Hold" in comment["body"] and comment["body"].endswith(job.summary)

@@ -49,4 +49,5 @@ def test_extraction_holds_a_renamed_key(repo, real_model):
         .replace("{max_completion_tokens: 2000}", "{temperature: 0, max_tokens: 60}")
     )
     result = gate(repo, real_model, files, {"prompt.yml": files["prompt.yml"].replace("quantity", "count")})
-    assert (result.status, result.suite["base"]["mean"] >= 0.5) == (1, True)
+    assert result.status == 1
+    assert result.suite["base"]["mean"] >= 0.5

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from gate.report import render_html
 from gate.report.escape import visible
+from gate.report.page import render_html
 from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, case, moved, saying, suite, verdict
 
 pytestmark = pytest.mark.browser
@@ -112,7 +112,8 @@ def test_5000_cases_are_drawn_a_page_at_a_time_and_all_searched(show):
     page = show(verdict(replace(REGRESSED, cases=5000, **cases)))
     assert page.get_by_role("status").inner_text() == "Showing 50 of 5,000"
     page.get_by_role("button", name="Show more").click()
-    assert (len(listed(page)), page.locator(":focus").inner_text()) == (100, "case-50")
+    assert len(listed(page)) == 100
+    assert page.locator(":focus").inner_text() == "case-50"
     page.get_by_role("searchbox").fill("case-4999")
     assert listed(page) == ["case-4999"]
 

@@ -4,10 +4,9 @@ from typing import get_args
 
 import pytest
 
-from gate.report import headline, render_comment
-from gate.stats.policy import Policy
-from gate.stats.results import Rule
-from gate.verdict.model import CaseSide
+from gate.report.comment import render_comment
+from gate.report.heading import headline
+from gate.verdict.format import CaseSide, Policy, Rule
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
     GAIN,
@@ -179,7 +178,8 @@ def test_the_chart_puts_each_mean_under_its_place_on_the_axis():
     scores = numbers(base=(0.8, 0.9, 1.0), head=(0.6, 0.7, 0.8))
     chart = next(c for c in Rendered(render_comment(verdict(held("range", **scores)))).codes if "●" in c)
     axis, base, head = chart.splitlines()
-    assert (base.index("●"), head.index("●")) == (axis.index("90%") + 1, axis.index("70%") + 1)
+    assert base.index("●") == axis.index("90%") + 1
+    assert head.index("●") == axis.index("70%") + 1
     assert base.index("├") == head.index("┤")
 
 

@@ -1,16 +1,18 @@
 """The wording against what the statistics really decide, on seeded random suites."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from gate.report import headline, render_comment, render_html
-from gate.stats.decision import decide
-from gate.stats.policy import Policy
+from gate.report.comment import render_comment
+from gate.report.heading import headline
+from gate.report.page import render_html
 from gate.stats.sample import Calls, CaseInfo, Sample
-from gate.verdict.model import SuiteVerdict, Verdict
+from gate.verdict.format import Policy, Verdict
 from tests.report.markdown import Rendered
+from tests.support.judging import decide
 
 
 def random_verdict(seed):
@@ -30,7 +32,7 @@ def random_verdict(seed):
     sample = Sample(cases, names, calls(base, 0), calls(head, backends * (rng.random() < 0.15)))
     policy = Policy(tolerance=float(rng.choice([0, 0, 5])), rule="range" if rng.random() < 0.15 else "paired")
     decision = decide(sample, policy, suites=1, live=False)
-    suite = SuiteVerdict(name="triage", fingerprints_sent=True, **vars(decision))
+    suite = replace(decision, name="triage", fingerprints_sent=True)
     return Verdict(verdict=suite.verdict, policy=policy, suites=(suite,))
 
 

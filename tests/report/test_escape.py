@@ -7,8 +7,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gate.report import headline, render_comment, render_junit, render_text
-from gate.report.escape import code, log_safe, one_line
+from gate.report.comment import render_comment
+from gate.report.escape import log_safe, one_line
+from gate.report.heading import headline
+from gate.report.junit import render_junit
+from gate.report.terminal import render_text
 from tests.report.markdown import Rendered
 from tests.report.verdicts import HOSTILE, saying
 
@@ -22,17 +25,6 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
 
 def assert_safe_in_a_log(text):
     assert not re.search(r"::(?!1\])|##\[|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u202e\ud800-\udfff]", text)
-
-
-@seeded
-@given(hostile)
-@example("a\\|b")
-def test_code_is_one_span_in_one_cell(text):
-    table = Rendered(f"| a | b |\n|---|---|\n| {code(text)} | end |")
-    assert table.rows[1][1] == "end"
-    assert table.live.split() == ["a", "b", "end"]
-    if "`" * 21 not in text:
-        assert table.codes == [one_line(text) or " "]
 
 
 @seeded

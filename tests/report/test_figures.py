@@ -2,7 +2,7 @@ import pytest
 
 from gate.report import figures
 from gate.report.scores import axis
-from gate.stats.results import Interval
+from gate.verdict.format import Interval
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from gate.report import render_comment, render_junit, render_text
+from gate.report.comment import render_comment
+from gate.report.junit import render_junit
+from gate.report.terminal import render_text
 from tests.report.verdicts import SCENARIOS
 from tests.support.golden import assert_golden
 

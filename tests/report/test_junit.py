@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gate.report import render_junit
+from gate.report.junit import render_junit
 from tests.report.verdicts import SCENARIOS, saying
 
 
@@ -15,8 +15,10 @@ def test_failures_and_errors_match_the_verdict(name):
     verdict = SCENARIOS[name]
     root = parsed(verdict)
     failures, errors = (len(root.findall(f".//{tag}")) for tag in ("failure", "error"))
-    assert (bool(failures), bool(errors)) == (verdict.verdict == "hold", verdict.verdict == "error")
-    assert (root.get("failures"), root.get("errors")) == (str(failures), str(errors))
+    assert bool(failures) == (verdict.verdict == "hold")
+    assert bool(errors) == (verdict.verdict == "error")
+    assert root.get("failures") == str(failures)
+    assert root.get("errors") == str(errors)
     assert int(root.get("tests")) == len(root.findall(".//testcase")) > 0
 
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from gate.report import headline, plots, render_html
-from gate.verdict.model import Moment
+from gate.report import plots
+from gate.report.heading import headline
+from gate.report.page import render_html
+from gate.verdict.format import Moment
 from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, numbers, saying, suite, verdict
 
 
@@ -32,7 +34,9 @@ def test_the_interval_and_the_noise_floor_share_an_axis():
     plot = plots.change_plot(suite(**numbers(head=(0.79, 0.8, 0.81), margin=0.02) | {"noise_floor": 0.02}))
     at = {label: x for x, label in plot.ticks}
     (row,) = plot.rows
-    assert (row.low, row.mean, row.high) == (at["−6"], at["−4"], at["−2"])
+    assert row.low == at["−6"]
+    assert row.mean == at["−4"]
+    assert row.high == at["−2"]
     assert row.band == (at["−2"], "50.00%")
 
 

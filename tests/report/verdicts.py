@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 
-from gate.stats.policy import Policy
-from gate.stats.results import BackendSlice, Interval, Score, TagSlice
-from gate.verdict.model import (
+from gate.verdict.format import (
+    BackendSlice,
     CaseDetail,
     CaseSide,
     Edits,
     Example,
+    Interval,
     Moment,
     Overrun,
+    Policy,
+    Score,
     SideFacts,
     Spend,
     SuiteVerdict,
+    TagSlice,
     Verdict,
 )
 

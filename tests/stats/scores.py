@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gate.stats.decision import decide
+from gate.stats.design import Design
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls, CaseInfo, Sample
 from gate.stats.schedule import next_step
+from tests.support.judging import decide
 
 LOST = np.nan
 
@@ -51,7 +52,7 @@ class Played:
         self.policy, self.suites, self.steps = Policy(**policy), suites, []
         names = [f"fp{index}" for index in range(max(map(np.max, on)) + 1)]
         sample = Sample(cases(len(base)) if info is None else info, names, Calls.empty(), Calls.empty())
-        while step := next_step(sample, self.policy, suites=suites, shard=shard):
+        while step := next_step(sample, Design("shard" if shard else "sequential", self.policy, suites)):
             self.steps.append(step)
             new_base, new_head = (_answer(step, *side) for side in zip((base, head), on, strict=True))
             sample = replace(sample, base=sample.base + new_base, head=sample.head + new_head)

@@ -16,7 +16,10 @@ def scores_on(backend):
 def test_one_backend_gets_a_row_with_the_suites_numbers():
     decision = compare(steady(50), steady(50, failing=20))
     (row,) = decision.fingerprints
-    assert (row.fingerprint, row.delta, row.held, decision.backends) == ("fp0", decision.delta, True, "same")
+    assert row.fingerprint == "fp0"
+    assert row.delta == decision.delta
+    assert row.held
+    assert decision.backends == "same"
 
 
 def test_uneven_routing_is_not_blamed_on_the_prompt():
@@ -24,7 +27,9 @@ def test_uneven_routing_is_not_blamed_on_the_prompt():
     base, head = map(scores_on, on)
     assert compare(base, head).verdict == "hold"
     decision = compare(base, head, on=on)
-    assert (decision.verdict, decision.broke, decision.cases) == ("pass", (), 200)
+    assert decision.verdict == "pass"
+    assert decision.broke == ()
+    assert decision.cases == 200
     assert abs(decision.delta.mean) < 0.02 < decision.base.mean - decision.head.mean
 
 
@@ -36,13 +41,16 @@ def test_a_backend_that_the_base_hardly_met_excuses_nothing():
 def test_cases_that_only_the_head_sends_to_a_shared_backend_stay_in_the_score():
     on = tuple(np.repeat(np.arange(40)[:, None] >= first, 5, axis=1).astype(int) for first in (30, 14))
     decision = compare(steady(40), 1.0 - (on[1] - on[0]), on=on)
-    assert (decision.verdict, decision.cases, decision.delta.mean) == ("hold", 40, -0.4)
+    assert decision.verdict == "hold"
+    assert decision.cases == 40
+    assert decision.delta.mean == -0.4
 
 
 def test_a_swap_between_two_runs_gives_two_rows_and_keeps_a_floor():
     on = np.broadcast_to([0, 1], (200, 2))
     decision = compare(scores_on(on), scores_on(on), on=(on, on))
-    assert (decision.verdict, decision.backends) == ("pass", "changed")
+    assert decision.verdict == "pass"
+    assert decision.backends == "changed"
     assert [(row.fingerprint, row.base.mean) for row in decision.fingerprints] == [("fp0", 1), ("fp1", 0.8)]
     assert decision.noise_floor is not None
 
@@ -50,8 +58,11 @@ def test_a_swap_between_two_runs_gives_two_rows_and_keeps_a_floor():
 def test_with_no_shared_backend_a_drop_is_confounded_and_a_gain_is_not_improved():
     good, bad = steady(100), steady(100, failing=30)
     drop, gain = compare(good, bad, on=(0, 1)), compare(bad, good, on=(0, 1))
-    assert (drop.verdict, drop.outcome, drop.backends) == ("hold", "confounded", "differed")
-    assert (gain.verdict, gain.outcome) == ("pass", "no-difference")
+    assert drop.verdict == "hold"
+    assert drop.outcome == "confounded"
+    assert drop.backends == "differed"
+    assert gain.verdict == "pass"
+    assert gain.outcome == "no-difference"
 
 
 def test_a_changed_model_owns_its_backends():
@@ -85,7 +96,8 @@ def test_a_drop_on_one_backend_is_held_and_named():
 def test_confirming_repeats_do_not_convict_the_prompt_of_a_backends_failures():
     on = routed(0.15, 1, (200, 30)), routed(0.85, 2, (200, 30))
     decision = Played(*map(scores_on, on), on=on).decision
-    assert (decision.verdict, decision.broke) == ("pass", ())
+    assert decision.verdict == "pass"
+    assert decision.broke == ()
 
 
 def test_lost_calls_count_whatever_backend_they_are_logged_under():

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.calibration import misses
-from benchmarks.calibration_measure import Measured, measure
-from benchmarks.calibration_targets import HARMFUL, HARMLESS, SITUATIONS
-from benchmarks.calibration_world import Scenario, describe_cases, draw
-from gate.stats.budget import bounds, rate_for_each, z_for
+from gate.stats.error_rate import bounds, rate_for_each, z_for
+from gate.stats.policy import Policy
+from tests.simulation.measure import Measured, measure
+from tests.simulation.targets import HARMFUL, HARMLESS, SITUATIONS, misses
+from tests.simulation.world import Scenario, describe_cases, draw
 from tests.support.golden import assert_golden
 
 
@@ -71,3 +71,11 @@ def test_two_correlated_statistics_share_one_rate(correlation):
 def test_the_seeded_figures_are_as_recorded():
     lines = (f"{row.name}: {measure(row.scenario, 12)}\n" for row in HARMLESS + HARMFUL + SITUATIONS)
     assert_golden("".join(lines), Path(__file__).with_name("golden") / "calibration.txt")
+
+
+@pytest.mark.parametrize(("factor", "within"), [(1, True), (2, False)])
+def test_the_false_hold_rate_is_kept_and_a_doubled_one_would_show(factor, within):
+    """With a fifth of the cases redrawn, the tests on the score spend the whole rate."""
+    policy = Policy(false_hold_rate=0.1 * factor)
+    held = measure(Scenario("reworded", cases=100, policy=policy, live=False), 600).held
+    assert (held <= 10 + slack(10, 600)) == within

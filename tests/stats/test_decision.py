@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats.decision import decide
 from gate.stats.policy import Policy
-from gate.stats.results import overall
 from gate.stats.sample import Calls, Sample
+from gate.verdict.rules import overall
 from tests.stats.scores import LOST, calls, cases, compare, drawn, steady
+from tests.support.judging import decide
 
 
 def with_run_scores(percents, seed):
@@ -21,19 +21,19 @@ def with_run_scores(percents, seed):
 
 def test_overlapping_ranges_a_point_apart_are_no_difference():
     decision = compare(with_run_scores([79, 85, 82, 81, 83], 1), with_run_scores([78, 84, 81, 80, 82], 2))
-    assert (decision.verdict, decision.outcome) == ("pass", "no-difference")
-    assert (decision.base.min, decision.base.max, decision.head.min, decision.head.max) == (
-        0.79,
-        0.85,
-        0.78,
-        0.84,
-    )
+    assert decision.verdict == "pass"
+    assert decision.outcome == "no-difference"
+    assert decision.base.min == 0.79
+    assert decision.base.max == 0.85
+    assert decision.head.min == 0.78
+    assert decision.head.max == 0.84
     assert decision.ruled_out == -decision.delta.low > 0.01
 
 
 def test_a_range_well_above_the_base_is_improved():
     decision = compare(with_run_scores([79, 85, 82, 81, 83], 1), with_run_scores([88, 91, 89, 90, 90], 2))
-    assert (decision.verdict, decision.outcome) == ("pass", "improved")
+    assert decision.verdict == "pass"
+    assert decision.outcome == "improved"
     assert decision.delta.low > 0
     assert decision.ruled_out == 0
 
@@ -73,7 +73,8 @@ def test_a_rewording_that_moves_cases_both_ways_passes_and_names_them():
     base, head = steady(200, failing=4), steady(200)
     head[4:10] = 0
     decision = compare(base, head)
-    assert (decision.verdict, decision.ranges_apart) == ("pass", True)
+    assert decision.verdict == "pass"
+    assert decision.ranges_apart
     assert (len(decision.broke), len(decision.fixed)) == (decision.cases_down, decision.cases_up) == (6, 4)
 
 
@@ -106,21 +107,29 @@ def test_tolerance_lets_a_suite_lose_points(tolerance, verdict):
 
 def test_rule_3_needs_enough_runs_in_results_made_elsewhere():
     few = compare(steady(25, 2), steady(25, 2, failing=2))
-    assert (few.verdict, few.broke, few.suspected) == ("pass", (), ("c0", "c1"))
+    assert few.verdict == "pass"
+    assert few.broke == ()
+    assert few.suspected == ("c0", "c1")
     enough = compare(steady(25), steady(25, failing=2))
-    assert (enough.rules, enough.broke, enough.suspected) == (("only-breaks",), ("c0", "c1"), ())
+    assert enough.rules == ("only-breaks",)
+    assert enough.broke == ("c0", "c1")
+    assert enough.suspected == ()
 
 
 def test_rule_4_needs_enough_runs_in_results_made_elsewhere():
     info = cases(100, critical={0})
     assert compare(steady(100), steady(100, failing=1), info).rules == ("critical",)
     few = compare(steady(100, 4), steady(100, 4, failing=1), info)
-    assert (few.verdict, few.broke, few.suspected) == ("pass", (), ("c0",))
+    assert few.verdict == "pass"
+    assert few.broke == ()
+    assert few.suspected == ("c0",)
 
 
 def test_a_single_run_has_no_floor_and_only_rule_1_holds():
     small = compare(steady(10, 1), steady(10, 1, failing=3), rule="range")
-    assert (small.verdict, small.noise_floor, small.broke) == ("pass", None, ())
+    assert small.verdict == "pass"
+    assert small.noise_floor is None
+    assert small.broke == ()
     assert compare(steady(100, 1), steady(100, 1, failing=30)).rules == ("across-cases",)
 
 
@@ -143,7 +152,8 @@ def test_the_range_rule_holds_only_when_ranges_are_apart():
 def test_fractional_scores_that_all_fall_a_little_are_held():
     base = np.random.default_rng(0).uniform(0.7, 0.8, (60, 5))
     decision = compare(base, base - 0.03)
-    assert (decision.rules, decision.broke) == (("across-cases",), ())
+    assert decision.rules == ("across-cases",)
+    assert decision.broke == ()
 
 
 def test_a_tag_holds_alone_when_a_gain_elsewhere_hides_it():
@@ -152,7 +162,11 @@ def test_a_tag_holds_alone_when_a_gain_elsewhere_hides_it():
     decision = compare(base, head, cases(200, tag=lambda index: f"t{index // 40}"))
     assert decision.rules == ("tag",)
     worst = decision.tags[0]
-    assert (worst.tag, worst.held, worst.cases, worst.base.mean, worst.head.mean) == ("t0", True, 40, 1, 0.5)
+    assert worst.tag == "t0"
+    assert worst.held
+    assert worst.cases == 40
+    assert worst.base.mean == 1
+    assert worst.head.mean == 0.5
     assert not any(tag.held for tag in decision.tags[1:])
 
 
@@ -175,20 +189,25 @@ def test_cases_on_one_side_only_are_left_out_and_every_case_counts_once():
     head = calls([[1, 1], [0, 0]])
     sample = Sample(cases(3), [""], base.take((base.case != 1) | (base.run == 1)), head)
     decision = decide(sample, Policy(), suites=1, live=False)
-    assert (decision.cases, decision.base.mean, decision.delta.mean) == (2, 0.5, 0)
+    assert decision.cases == 2
+    assert decision.base.mean == 0.5
+    assert decision.delta.mean == 0
 
 
 def test_no_shared_cases_is_an_error_that_still_gives_the_scores():
     head = calls([[1, 0]])
     for base in (Calls.empty(), replace(head, case=head.case + 1)):
         decision = decide(Sample(cases(2), [""], base, head), Policy(), suites=1, live=False)
-        assert (decision.verdict, decision.outcome, decision.doubt) == ("error", "not-evaluated", "no-cases")
+        assert decision.verdict == "error"
+        assert decision.outcome == "not-evaluated"
+        assert decision.doubt == "no-cases"
         assert decision.head.mean == 0.5
 
 
 def test_a_suite_that_never_passes_is_an_error():
     decision = compare(steady(20, failing=20), steady(20, failing=20))
-    assert (decision.verdict, decision.doubt) == ("error", "never-passes")
+    assert decision.verdict == "error"
+    assert decision.doubt == "never-passes"
 
 
 @pytest.mark.parametrize(("failing", "verdict"), [(0, "pass"), (30, "hold")])
@@ -196,7 +215,9 @@ def test_a_few_lost_calls_leave_a_clear_verdict_alone(failing, verdict):
     base, head = steady(100), steady(100, failing=failing)
     base[50, 0] = head[60, 1] = head[0, 2] = LOST
     decision = compare(base, head)
-    assert (decision.verdict, decision.lost_calls, decision.base.mean) == (verdict, 3, 1)
+    assert decision.verdict == verdict
+    assert decision.lost_calls == 3
+    assert decision.base.mean == 1
 
 
 @pytest.mark.parametrize("lost", [30, 100])
@@ -204,7 +225,9 @@ def test_lost_calls_that_could_hide_a_drop_are_an_error(lost):
     head = steady(100)
     head[:lost] = LOST
     decision = compare(steady(100), head)
-    assert (decision.verdict, decision.doubt, decision.rules) == ("error", "lost-calls", ())
+    assert decision.verdict == "error"
+    assert decision.doubt == "lost-calls"
+    assert decision.rules == ()
 
 
 @pytest.mark.parametrize(

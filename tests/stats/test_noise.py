@@ -14,16 +14,22 @@ from tests.stats.scores import LOST, calls, cases
 def test_noise_of_a_small_table():
     scores = [[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 0, 0], [1, 1, 1, LOST]]
     noise = measure_noise(cases(4), ["a", "b", "unused"], calls(scores, [1, 1, 1, 0]), Policy())
-    assert (noise.cases, noise.score.mean, noise.flaky, noise.lost_calls) == (4, 0.625, ("c1",), 1)
+    assert noise.cases == 4
+    assert noise.score.mean == 0.625
+    assert noise.flaky == ("c1",)
+    assert noise.lost_calls == 1
     assert noise.score.runs == pytest.approx((0.75, 0.75, 0.5, 1 / 3))
     assert noise.noise_floor == pytest.approx(1.96 * np.sqrt(2 * (1 / 3) / 4) / 4)
     assert noise.pass_all == pytest.approx((0.625, (2 + 1 / 6) / 4, 0.5, 1 / 3))
-    assert (noise.backends, noise.needs) == ({"b": 12, "a": 3}, "cases")
+    assert noise.backends == {"b": 12, "a": 3}
+    assert noise.needs == "cases"
 
 
 def test_one_run_measures_no_noise():
     noise = measure_noise(cases(2), [""], calls([[1], [0]]), Policy())
-    assert (noise.noise_floor, noise.detectable_drop, noise.needs) == (None, None, "repeats")
+    assert noise.noise_floor is None
+    assert noise.detectable_drop is None
+    assert noise.needs == "repeats"
 
 
 @pytest.mark.parametrize("nothing", [Calls.empty(), calls([[LOST, LOST]])])

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from gate.stats.backends import route
-from gate.stats.decision import decide
 from gate.stats.noise import measure_noise
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls, CaseInfo, Sample
+from tests.support.judging import decide
 
 SEEDS = range(60)
 
@@ -66,7 +66,9 @@ def test_the_names_and_order_of_cases_do_not_change_the_verdict(seed):
     cases = [replace(sample.cases[old], id=f"renamed-{new}") for new, old in enumerate(order)]
     base, head = (replace(side, case=np.argsort(order)[side.case]) for side in (sample.base, sample.head))
     before, after = judge(sample, policy), judge(replace(sample, cases=cases, base=base, head=head), policy)
-    assert (after.outcome, after.rules, len(after.broke)) == (before.outcome, before.rules, len(before.broke))
+    assert after.outcome == before.outcome
+    assert after.rules == before.rules
+    assert len(after.broke) == len(before.broke)
     assert after.delta == before.delta or asdict(after.delta) == pytest.approx(asdict(before.delta))
 
 
@@ -75,7 +77,8 @@ def test_swapping_the_sides_negates_the_difference(seed):
     sample, policy = untidy(seed)
     swapped = replace(sample, base=sample.head, head=sample.base)
     forth, back = judge(sample, policy), judge(swapped, policy)
-    assert (back.base, back.head) == (forth.head, forth.base)
+    assert back.base == forth.head
+    assert back.head == forth.base
     if not route(sample).handicaps and not route(swapped).handicaps:  # which only the base may show
         assert back.cases_up == forth.cases_down
         assert (back.delta and back.delta.mean) == (forth.delta and -forth.delta.mean)
@@ -94,7 +97,7 @@ def leaves(value):
 def test_results_are_finite_and_plain(seed):
     sample, policy = untidy(seed)
     noise = measure_noise(sample.cases, sample.backends, sample.base, policy)
-    for result in filter(None, (judge(sample, policy), decide(sample, policy, suites=3), noise)):
+    for result in filter(None, (judge(sample, policy), decide(sample, policy, suites=3, live=False), noise)):
         json.dumps(asdict(result), allow_nan=False)
         assert {type(leaf) for leaf in leaves(asdict(result))} <= {str, int, float, bool, type(None)}
 

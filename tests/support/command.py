@@ -39,6 +39,7 @@ def clean_env(extra: dict) -> dict:
 
 
 def evalverdict(*args, cwd: Path, env: dict | None = None) -> Result:
+    from gate.__main__ import program
     from gate.cli import invoke
 
     words = [str(word) for word in args]
@@ -50,5 +51,5 @@ def evalverdict(*args, cwd: Path, env: dict | None = None) -> Result:
         contextlib.redirect_stdout(output),
         contextlib.redirect_stderr(output),
     ):
-        status = invoke(words)
+        status = invoke(program(), words)
     return Result(status, output.getvalue(), out)

@@ -5,18 +5,19 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from gate.cli.commands import app
-from gate.suite import schema
+from gate.__main__ import program
+from gate.formats import settings
+from gate.formats.native import schema
 
 ROOT = Path(__file__).parents[2]
 NOTICE = "<!-- Made by `make docs`. Edit the source, not this file. -->"
 SECTIONS = {
     "Top level": schema.ConfigFile,
     "`suites.NAME`": schema.SuiteSection,
-    "`policy`": schema.PolicySection,
-    "`budget`": schema.BudgetSection,
-    "`limits`": schema.LimitsSection,
-    "`prices.MODEL`": schema.PriceSection,
+    "`policy`": settings.PolicySection,
+    "`budget`": settings.BudgetSection,
+    "`limits`": settings.LimitsSection,
+    "`prices.MODEL`": settings.PriceSection,
     "`endpoints.NAME`": schema.EndpointSection,
     "`judge` and `embeddings` (a model's name alone will do)": schema.ModelSection,
 }
@@ -51,7 +52,7 @@ def config_reference() -> str:
 def command_reference() -> str:
     lines = [NOTICE, "", "# Commands", "", "Exit status: 0 pass, 1 hold, 2 could not judge."]
     lines += ["`evalverdict --install-completion` sets up shell completion."]
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(program()).commands.items():
         lines += ["", f"## `evalverdict {name}`", "", command.help]
         if command.params:
             lines += ["", "| Option | Meaning |", "|---|---|"]

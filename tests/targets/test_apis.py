@@ -14,7 +14,8 @@ def test_azure_gets_its_own_path_and_header(gate, model):
     assert gate({"prompt.md": DAMAGED}, base=config, AZURE_KEY="azure-key").status == 1
     request = model.requests[0]
     assert request.path == "/openai/deployments/gpt-4o-mini/chat/completions?api-version=2024-10-21"
-    assert (request.headers["api-key"], KEY in str(request.headers)) == ("azure-key", False)
+    assert request.headers["api-key"] == "azure-key"
+    assert KEY not in str(request.headers)
 
 
 def test_an_endpoint_without_a_key_variable_gets_no_key(gate, model):
@@ -43,10 +44,12 @@ def test_the_responses_api(gate, model):
     suite += "response_format: {type: json_schema, json_schema: {name: n, schema: {}}}"
     result = gate({"prompt.md": DAMAGED}, base={"evalverdict.yml": suites.config(suite=suite)})
     request, call = model.requests[0], result.records()[0]
-    assert (result.status, request.path) == (1, "/v1/responses")
+    assert result.status == 1
+    assert request.path == "/v1/responses"
     assert request.body["tools"] == [{"type": "function", "name": "route", "parameters": {"type": "object"}}]
     assert request.body["text"] == {"format": {"type": "json_schema", "name": "n", "schema": {}}}
-    assert (call["input_tokens"], call["tool_calls"][0]["function"]["name"]) == (7, "route")
+    assert call["input_tokens"] == 7
+    assert call["tool_calls"][0]["function"]["name"] == "route"
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,9 @@ def test_answers_in_every_shape_are_graded(gate, model, check, reply):
     model.answer = lambda request: reply
     config = suites.config(suite=TOOL).replace('equals: "{{ label }}"', check)
     result = gate({"prompt.md": REWORDED}, base={"evalverdict.yml": config})
-    assert (result.status, result.suite["head"]["mean"], result.suite["head_facts"]["failures"]) == (0, 1, {})
+    assert result.status == 0
+    assert result.suite["head"]["mean"] == 1
+    assert result.suite["head_facts"]["failures"] == {}
 
 
 @pytest.mark.parametrize(
@@ -73,4 +78,5 @@ def test_answers_in_every_shape_are_graded(gate, model, check, reply):
 )
 def test_a_malformed_url_or_key_is_explained(gate, env, problem):
     result = gate({"prompt.md": REWORDED}, **env)
-    assert (result.status, problem in result.suite["problem"]) == (2, True)
+    assert result.status == 2
+    assert problem in result.suite["problem"]

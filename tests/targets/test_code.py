@@ -44,14 +44,17 @@ def returning(expression):
 @pytest.mark.parametrize("files", [base(), base(f"command: [{sys.executable}, -S, app.py]", COMMAND)])
 def test_each_side_runs_its_own_revisions_imports(gate, repo, files):
     result = gate({"lib/rules.py": WORSE}, base=files, PYTHONPATH=str(repo.path), OPENAI_API_KEY="")
-    assert (result.status, result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 1, 0.25)
+    assert result.status == 1
+    assert result.suite["base"]["mean"] == 1
+    assert result.suite["head"]["mean"] == 0.25
     assert result.suite["changed_files"] == ["lib/rules.py"]
     assert not list(repo.path.rglob("__pycache__"))
 
 
 def test_workers_stay_alive_and_report_their_backend(gate):
     calls = gate({"README.md": "Any change"}, "--concurrency", "1", base=base()).records()
-    assert (len(calls), len({call["served_model"] for call in calls})) == (16, 2)
+    assert len(calls) == 16
+    assert len({call["served_model"] for call in calls}) == 2
     assert {(call["system_fingerprint"], call["input_tokens"]) for call in calls} == {("v1", 4)}
 
 
@@ -86,7 +89,8 @@ def test_the_code_gets_neither_the_answers_nor_our_github_token(gate):
         **tokens,
     )
     seen = json.loads(result.records()[0]["answer"])
-    assert (list(seen["case"]), "OPENAI_API_KEY" in seen["env"]) == (["text"], True)
+    assert list(seen["case"]) == ["text"]
+    assert "OPENAI_API_KEY" in seen["env"]
     assert not {*tokens, "GITHUB_OUTPUT", "OPENAI_BASE_URL"} & set(seen["env"])
 
 
@@ -101,22 +105,22 @@ def test_the_code_gets_neither_the_answers_nor_our_github_token(gate):
 )
 def test_a_crash_on_the_head_counts_against_it(gate, app, error):
     result = gate({"app.py": app}, "--concurrency", "2", base=base() | {"cases.csv": suites.cases([1])})
-    assert (result.status, error in result.comment) == (1, True)
+    assert result.status == 1
+    assert error in result.comment
 
 
 def test_code_that_overruns_is_stopped(repo, cli):
     repo.write(base(app=returning("time.sleep(600)"), more="timeout: 0.2") | {"cases.csv": suites.cases([1])})
     result = cli("noise", "--repeats", "2")
-    assert (result.status, {call["kind"] for call in result.records()}) == (2, {"timed-out"})
+    assert result.status == 2
+    assert {call["kind"] for call in result.records()} == {"timed-out"}
 
 
 def test_a_base_that_always_crashes_is_no_yardstick(gate):
     result = gate({"app.py": FUNCTION}, "--concurrency", "2", base=base(app="import not_installed"))
-    assert (result.status, result.suite["head"]["mean"], "not_installed" in result.suite["problem"]) == (
-        2,
-        1,
-        True,
-    )
+    assert result.status == 2
+    assert result.suite["head"]["mean"] == 1
+    assert "not_installed" in result.suite["problem"]
 
 
 def test_an_outage_behind_the_code_is_retried(gate, quick_retries):
@@ -138,18 +142,21 @@ def test_an_outage_behind_the_code_is_retried(gate, quick_retries):
             return "team" + case["text"].split()[1]
     """
     result = gate({"app.py": app}, "--concurrency", "1", base=base())
-    assert (result.status, result.suite["head"]["mean"]) == (0, 1)
+    assert result.status == 0
+    assert result.suite["head"]["mean"] == 1
 
 
 def test_a_command_that_does_not_print_json_is_told_so(repo, cli):
     repo.write(base("command: echo hello"))
     result = cli("noise")
-    assert (result.status, "output is not JSON" in result.records()[0]["error"]) == (2, True)
+    assert result.status == 2
+    assert "output is not JSON" in result.records()[0]["error"]
 
 
 def test_paths_that_match_nothing_are_refused(gate):
     result = gate({"lib/rules.py": WORSE}, base=base(more="paths: [libs]"))
-    assert (result.status, "No file matches 'libs'" in result.verdict["problem"]) == (2, True)
+    assert result.status == 2
+    assert "No file matches 'libs'" in result.verdict["problem"]
 
 
 @pytest.mark.parametrize("committed", [False, True])

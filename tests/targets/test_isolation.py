@@ -103,7 +103,8 @@ def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
         WORKSPACE=str(repo.path),
         **env,
     )
-    assert (result.status, "setup: npm ci" in result.suite["problem"]) == (2, True)
+    assert result.status == 2
+    assert "setup: npm ci" in result.suite["problem"]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,8 @@ def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
 )
 def test_a_change_of_packages_that_is_not_installed_never_passes(gate, head, status):
     result = gate(head, base=suite() | {"rules.py": GOOD, "requirements.txt": "rules==1"})
-    assert (result.status, "`setup`" in (result.suite["problem"] or "")) == (status, status == 2)
+    assert result.status == status
+    assert ("`setup`" in (result.suite["problem"] or "")) == (status == 2)
 
 
 def wheel(folder, version, code):
@@ -151,7 +153,8 @@ def test_setup_installs_each_sides_own_packages(gate, tmp_path):
 def test_a_setup_that_fails(gate, base, head, status):
     files = suite(more="setup: sh setup.sh") | {"rules.py": GOOD, "setup.sh": base}
     result = gate({"setup.sh": head}, base=files)
-    assert (result.status, "Oh no" in result.comment) == (status, True)
+    assert result.status == status
+    assert "Oh no" in result.comment
 
 
 def test_a_submodule_is_tried_on_each_side_if_the_checkout_has_it(repo, cli, tmp_path):
@@ -166,7 +169,8 @@ def test_a_submodule_is_tried_on_each_side_if_the_checkout_has_it(repo, cli, tmp
     assert scores(cli("run", "--base", base, "--head", "HEAD")) == (1, 0)
     repo.git("submodule", "deinit", "--all")
     result = cli("run", "--base", base, "--head", "HEAD")
-    assert (result.status, "submodules: recursive" in result.comment) == (2, True)
+    assert result.status == 2
+    assert "submodules: recursive" in result.comment
 
 
 @pytest.mark.parametrize("fetched", [True, False])
@@ -205,7 +209,8 @@ def test_code_that_hangs_on_everything_is_held_after_a_few_timeouts(gate):
 def test_an_absurd_cost_is_unknown(gate):
     rules = "def label(text):\n    return {'output': 'team' + text.split()[1], 'cost': 1e300}"
     result = gate({"rules.py": rules}, base=suite() | {"rules.py": GOOD})
-    assert (result.status, result.verdict["spend"]["dollars"]) == (0, None)
+    assert result.status == 0
+    assert result.verdict["spend"]["dollars"] is None
 
 
 def eventually(condition):
@@ -244,9 +249,10 @@ def test_ctrl_c_while_modules_load_shows_no_traceback(repo, model, module):
     program = f"""
 import signal, sys
 sys.addaudithook(lambda event, facts: event == "import" and facts[0] == {module!r} and signal.raise_signal(2))
-from gate.cli import main
+from gate.__main__ import main
 main()"""
     env = clean_env(model.env | {"PYTHONPATH": str(Path(__file__).parents[2])})
     done = subprocess.run([sys.executable, "-c", program, "run"], cwd=repo.path, env=env, capture_output=True)
-    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, b"evalverdict: Interrupted.")
+    assert done.returncode == 2
+    assert done.stderr.splitlines()[-1] == b"evalverdict: Interrupted."
     assert b"Traceback" not in done.stderr

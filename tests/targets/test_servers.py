@@ -28,7 +28,8 @@ def test_reasoning_is_logged_and_never_graded(gate, model, text):
     result = gate(
         {"prompt.md": REWORDED}, base={"evalverdict.yml": suites.CONFIG.replace("equals", "contains")}
     )
-    assert (result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 0)
+    assert result.suite["base"]["mean"] == 1
+    assert result.suite["head"]["mean"] == 0
     assert all(call["reasoning"] for call in result.records())
 
 
@@ -98,7 +99,8 @@ def test_repeats_from_a_cache_cannot_be_judged(gate, model, mark, status):
 
     model.answer = answer
     result = gate({"prompt.md": REWORDED}, "--concurrency", "1")
-    assert (result.status, "A cache answered" in result.comment) == (status, status == 2)
+    assert result.status == status
+    assert ("A cache answered" in result.comment) == (status == 2)
 
 
 def endless(stream):
@@ -122,7 +124,8 @@ def endless(stream):
 def test_a_passing_fault_is_retried(gate, model, quick_retries, reply):
     model.answer = once(reply)
     result = gate({"prompt.md": REWORDED})
-    assert (result.status, len(model.requests)) == (0, 49)
+    assert result.status == 0
+    assert len(model.requests) == 49
     assert {call["score"] for call in result.records()} == {1}
 
 
@@ -152,13 +155,15 @@ def test_geminis_delay_is_the_wait(gate, model):
 def test_an_error_that_is_the_sides_own_result(gate, model, reply, kind):
     model.answer = lambda r: reply if "Please" in r.text else labeller(r)
     result = gate({"prompt.md": REWORDED})
-    assert (result.status, [*result.suite["head_facts"]["failures"]]) == (1, [kind])
+    assert result.status == 1
+    assert [*result.suite["head_facts"]["failures"]] == [kind]
 
 
 def test_spent_credit_stops_the_run_at_once(gate, model):
     model.answer = lambda request: failure(400, "Your credit balance is too low to access the API.")
     result = gate({"prompt.md": REWORDED}, "--concurrency", "1", base=suites.files(200))
-    assert (result.status, "out of credit" in result.output) == (2, True)
+    assert result.status == 2
+    assert "out of credit" in result.output
     assert len(model.requests) <= 4
 
 

@@ -1,0 +1,103 @@
+"""The call log's first line: all that judging needs besides the calls."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gate.core.variant import State
+
+LOG_FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedPolicy:
+    """The policy that applied."""
+
+    repeats: int
+    early_stop: bool
+    false_hold_rate: float
+    tolerance: float
+    max_drop: float
+    rule: Literal["paired", "range"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedLimits:
+    """The limits that applied, in percent."""
+
+    tokens: float | None = None
+    cost: float | None = None
+    latency: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedEdits:
+    """How the pull request edits the cases and checks."""
+
+    added: int = 0
+    edited: int = 0
+    deleted: int = 0
+    regraded: int = 0
+    relabelled: int = 0
+    judge: bool = False
+    columns: tuple[str, ...] = ()
+    leaked: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LoggedCase:
+    """A case, as far as judging and reporting need it."""
+
+    id: str
+    input: str = ""
+    tags: tuple[str, ...] = ()
+    critical: bool = False
+    group: str | None = None
+    added: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedSuite:
+    """A suite, and what was known of it before any call."""
+
+    name: str
+    state: State
+    size: int  # how many cases the base has
+    cases: tuple[LoggedCase, ...] = ()  # only for a suite that is run
+    problem: str | None = None
+    untried: str | None = None
+    edits: LoggedEdits = field(default_factory=LoggedEdits)
+    base_model: str | None = None
+    head_model: str | None = None
+    model_changed: bool = False
+    changed_files: tuple[str, ...] = ()
+
+    def indices(self, *, added: bool) -> list[int]:
+        return [index for index, case in enumerate(self.cases) if case.added == added]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The `run` record: the revisions, the settings and the suites."""
+
+    type: Literal["run"] = "run"
+    format: int = LOG_FORMAT
+    command: Literal["run", "noise"]
+    config: str
+    base: str | None
+    head: str | None
+    identity: str  # a digest of the revisions and the config: only equal ones resume or merge
+    shard: tuple[int, int] | None
+    policy: LoggedPolicy
+    limits: LoggedLimits
+    settings_edited: tuple[str, ...]
+    suites: tuple[LoggedSuite, ...]
+
+    @property
+    def part(self) -> tuple[int, int]:
+        """Which share of the run this log holds, and of how many. A whole run is 1 of 1."""
+        return self.shard or (1, 1)
+
+    @property
+    def changed_suites(self) -> int:
+        """How many suites share the false-hold budget."""
+        return sum(suite.state == "changed" for suite in self.suites)

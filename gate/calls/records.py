@@ -1,0 +1,162 @@
+"""The call log's records after its first line. These types are the format: docs/call-log.md describes it."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from gate.core.answer import Answer, AnswerKind
+from gate.core.case import CheckResult
+from gate.core.fields import copy_as
+from gate.core.model import token_cap
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(kw_only=True)
+class CallName:
+    """Which call a record is about."""
+
+    suite: str
+    side: str  # the variant's name
+    case: str
+    index: int  # of the case, in the first line's list
+    run: int
+
+
+@dataclass(kw_only=True)
+class Reply:
+    """The settings of a request, and the answer to it."""
+
+    at: float  # Unix time
+    model: str | None
+    seed: Any
+    temperature: Any
+    max_tokens: Any
+    answer: str
+    reasoning: str = ""
+    tool_calls: list[dict[str, Any]]
+    structured: bool
+    kind: AnswerKind
+    error: str | None
+    served_model: str | None
+    system_fingerprint: str | None
+    provider: str | None = None
+    response_id: str | None = None
+    cache: str | None = None
+    finish_reason: str | None
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    dollars: float | None
+    list_dollars: float | None
+    latency: float
+
+    def as_answer(self) -> Answer:
+        return copy_as(Answer, self, text=self.answer)
+
+
+@dataclass(kw_only=True)
+class LoggedCheck:
+    """What one check found."""
+
+    check: str
+    passed: bool
+    score: float
+    reason: str
+    parts: "list[LoggedCheck] | None" = None
+
+
+@dataclass(kw_only=True)
+class Grading:
+    """An answer's grade. `checks` is None until it is graded, and `score` stays None if a check failed."""
+
+    score: Fraction | None = None
+    regraded: Fraction | None = None
+    checks: list[LoggedCheck] | None = None
+    check_error: str | None = None
+
+
+@dataclass(kw_only=True)
+class CallRecord(Grading, Reply, CallName):
+    """An answer to a case, with its grade unless that has to wait for a judge or a function."""
+
+    type: Literal["call"] = "call"
+    extra: bool  # a follow-up call
+    request: list[Any] | None = None  # in run 1
+
+
+@dataclass(kw_only=True)
+class JudgeRecord(Reply, CallName):
+    """A judge's or an embedding model's reply, while the named call was being graded."""
+
+    type: Literal["judge"] = "judge"
+    api: str
+
+
+@dataclass(kw_only=True)
+class GradeRecord(Grading, CallName):
+    """The grade of an answer that was logged without one."""
+
+    type: Literal["grade"] = "grade"
+
+
+@dataclass(kw_only=True)
+class EndRecord:
+    """A suite's calls have ended: early, if there is a `problem`."""
+
+    type: Literal["end"] = "end"
+    suite: str
+    problem: str | None
+    head_failed: bool = False
+
+
+@dataclass(kw_only=True)
+class ResumeRecord:
+    """The run carries on, so earlier `end` records no longer hold."""
+
+    type: Literal["resume"] = "resume"
+
+
+Record = CallRecord | JudgeRecord | GradeRecord | EndRecord | ResumeRecord
+
+
+def parse_record(line: bytes) -> Record:
+    """Raises ValueError for a line that is no record."""
+    return _adapter().validate_json(line)
+
+
+@cache
+def _adapter() -> TypeAdapter[Record]:
+    return TypeAdapter(Annotated[Record, Field(discriminator="type")])
+
+
+def as_json(record: Any) -> dict[str, Any]:
+    """A record's fields, with its type first and without the parts that it lacks."""
+    ungraded = (
+        ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
+    )
+    optional = ("request", "parts", "check_error", *ungraded)
+    names = sorted(record.__dataclass_fields__, key="type".__ne__)
+    return {
+        name: value for name in names if (value := getattr(record, name)) is not None or name not in optional
+    }
+
+
+def reply_fields(answer: Answer, request: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {name: request.get(name) for name in ("model", "seed", "temperature")}
+    now = round(time.time(), 3)
+    return vars(copy_as(Reply, answer, **settings, at=now, max_tokens=token_cap(request), answer=answer.text))
+
+
+def grading(results: Sequence[CheckResult], regraded: Sequence[CheckResult] | None) -> Grading:
+    """An answer scores the lowest of its checks' scores."""
+    score, second = (min(result.score for result in each) if each else None for each in (results, regraded))
+    return Grading(score=score, regraded=second, checks=[*map(_logged, results)])
+
+
+def _logged(result: CheckResult) -> LoggedCheck:
+    return copy_as(LoggedCheck, result, parts=[*map(_logged, result.parts)] or None)

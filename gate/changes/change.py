@@ -1,0 +1,75 @@
+"""What a pull request does to each suite, and so what must be run."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gate.changes.pairing import CaseEdits, PairedCase
+from gate.core.case import Case
+from gate.core.model import Model
+from gate.core.suite import Suite
+from gate.core.variant import BASE, HEAD, SIDES, State, Variant
+from gate.formats.config import Config
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """What a pull request does to one suite."""
+
+    name: str
+    state: State
+    configs: Mapping[str, Config]  # the base's and the head's
+    base: Suite | None = None
+    head: Suite | None = None
+    paired_cases: Sequence[PairedCase] = ()
+    edits: CaseEdits = field(default_factory=CaseEdits)
+    problem: str | None = None
+    untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
+    model_changed: bool = False
+    changed_files: tuple[str, ...] = ()
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """Those to call, by name."""
+        names = {"changed": SIDES, "new": [HEAD], "base-broken": [HEAD]}.get(self.state, [])
+        return {name: side for name, side in self._sides.items() if name in names}
+
+    @property
+    def grader(self) -> Variant:
+        """The side whose checks count: the base, unless the suite is new."""
+        return self._sides.get(BASE) or self._sides[HEAD]
+
+    @cached_property
+    def _sides(self) -> dict[str, Variant]:
+        return {
+            name: self._variant(name, suite)
+            for name, suite in ((BASE, self.base), (HEAD, self.head))
+            if suite
+        }
+
+    def _variant(self, name: str, suite: Suite) -> Variant:
+        cases = [paired.case if name == BASE else paired.head_case for paired in self.paired_cases]
+        return Variant(
+            name, suite, cases, self.configs[name].tree, posixpath.dirname(self.configs[name].path)
+        )
+
+    def models(self) -> Iterator[Model]:
+        """Every model that running it calls, with repeats."""
+        yield from filter(None, (variant.suite.target.model for variant in self.variants.values()))
+        for paired in self.paired_cases if self.variants else ():
+            yield from check_models(paired.case)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What a pull request does to a config."""
+
+    settings: Config  # those that apply: the base's
+    configs: Mapping[str, Config]
+    suites: Sequence[Change]
+    settings_edited: tuple[str, ...] = ()
+
+
+def check_models(case: Case) -> Iterator[Model]:
+    return (model for check in case.checks for model in check.models)

@@ -1,0 +1,49 @@
+"""The parts of a change that running both sides would not test."""
+
+from collections.abc import Sequence
+
+from gate.changes.dependencies import changes_packages
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget
+from gate.files.tree import Tree
+
+NOT_FETCHED = (
+    "the checkout lacks its contents for one side. Check out with `fetch-depth: 0` and "
+    "`submodules: recursive`, or run `git lfs fetch` for both revisions."
+)
+NOT_INSTALLED = (
+    "both sides would run with the same installed packages. Give the suite a `setup` that installs them, "
+    "such as `pip install -r requirements.txt` or `npm ci`."
+)
+
+
+def untried_files(
+    old: CodeTarget, new: CodeTarget, base: Tree, head: Tree, files: Sequence[str]
+) -> dict[str, str]:
+    """Why each of these changed files would not reach the code, with the fix."""
+    reasons = dict.fromkeys((*base.lacks(files), *head.lacks(files)), NOT_FETCHED)
+    if not (old.setup and new.setup):
+        python_only = bool(old.function and new.function)
+        reasons |= {
+            path: NOT_INSTALLED
+            for path in files
+            if changes_packages(base, head, path, python_only=python_only)
+        }
+    otherwise = "If it can't affect the answers, leave it out of the suite's `paths`."
+    return {path: f"'{path}' changed, but {reason} {otherwise}" for path, reason in reasons.items()}
+
+
+def unsent_setting(base: Suite, head: Suite) -> str | None:
+    for name, value in head.unsent.items():
+        if base.unsent.get(name) != value and name not in _carried_over(base, head):
+            return (
+                f"This change sets `{name}`, which promptfoo doesn't send to this model, so it has no "
+                "effect. Remove it, or put it under `passthrough`."
+            )
+    return None
+
+
+def _carried_over(base: Suite, head: Suite) -> set[str]:
+    """Settings that the base sent, and that only a change of model leaves unsent."""
+    sent = base.target.model.params if base.target.model else {}
+    return {name for name, value in head.unsent.items() if sent.get(name) == value}

@@ -1,0 +1,141 @@
+"""What the checks that a config can name have in common. Each is a subclass of `Kind` in this package."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from gate.checks.structured import Unreadable, parse_answer, pick
+from gate.core.answer import Answer
+from gate.core.case import Attempt, Check, CheckResult
+from gate.core.model import Model
+from gate.files import cells
+from gate.files.templates import as_text, printed
+
+SCALAR = ("string", "number", "boolean")
+FIELD_PATH = re.compile(r"(\$\.?)?([^.\[\]]+|\[-?\d+\])(\.[^.\[\]]+|\[-?\d+\])*")
+
+
+class Finding(NamedTuple):
+    """Whether the check's statement is true of the answer, and what it saw."""
+
+    holds: bool
+    reason: str
+    score: float | None = None  # for a check with grades between passing and failing
+
+
+class Option(NamedTuple):
+    """A key that may stand beside a check's name. `read` raises ValueError for a bad value."""
+
+    schema: dict[str, Any]
+    read: Callable[[Any], Any]
+
+
+class Surroundings(Protocol):
+    """What a check may take from the config that names it."""
+
+    numbers: cells.NumberColumn  # reads this check's value in every case, so that all are read alike
+
+    def judge(self) -> Model: ...
+
+    def embedder(self) -> Model: ...
+
+    def data(self, path: str) -> Any:
+        """What a YAML or JSON file holds."""
+
+    def function(self, written: Any) -> tuple[str, str]:
+        """A Python function's name from the repository's root, and its file's text."""
+
+
+def _field_path(written: Any) -> str:
+    if not FIELD_PATH.fullmatch(path := as_text(written).strip()):
+        raise ValueError(f"the field '{path}' should look like name, a.b or items[0].name")
+    return path
+
+
+FIELD = {
+    "field": Option(
+        {"type": "string", "description": "Check one field of a JSON answer, such as `items[0].name`."},
+        _field_path,
+    )
+}
+IGNORE_CASE = {
+    "ignore_case": Option(
+        {"type": "boolean", "description": "Treat upper and lower case as equal."}, cells.truth
+    )
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Check):
+    """A check that a config names. A subclass's docstring describes it to users, in the config's schema."""
+
+    types: ClassVar[tuple[str, ...]] = SCALAR  # JSON types of its value; "null" lets the name stand alone
+    options: ClassVar[Mapping[str, Option]] = FIELD  # each one sets the field of the same name
+    templated: ClassVar[bool] = True  # whether its value is a template over the case's columns
+    searches: ClassVar[bool] = False  # a value with only blank columns in it would match any answer
+
+    value: Any = None
+    negate: bool = False
+    field: str | None = None
+
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        """The fields that the written value sets. Raises ValueError for a bad one."""
+        return {"value": one_text(value).strip()}
+
+    def columns(self) -> Iterable[str]:
+        """Names of columns that it may read other than through its templates."""
+        return ()
+
+    @abstractmethod
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        """`subject` is the answer's text, or its `field`. Raises Unreadable if it has nothing to look at."""
+
+    async def grade(self, attempt: Attempt) -> CheckResult:
+        name = "not-" * self.negate + self.name + (f" ({self.field})" if self.field else "")
+        try:
+            holds, reason, score = await self.look(self._subject(attempt.answer), attempt)
+        except Unreadable as error:
+            return CheckResult(name, False, 0.0, str(error))
+        score = float(holds) if score is None else score
+        return CheckResult(name, holds != self.negate, 1 - score if self.negate else score, reason)
+
+    def _subject(self, answer: Answer) -> Any:
+        if self.field is None:
+            return answer.text
+        only_a_call = answer.tool_calls and not answer.text.strip()
+        text = answer.tool_calls[0]["function"]["arguments"] if only_a_call else answer.text
+        return pick(parse_answer(text), self.field)
+
+
+@cache
+def kinds() -> dict[str, type[Kind]]:
+    """Every kind in this package, by its name."""
+    package = import_module("gate.checks")
+    modules = (import_module(f"gate.checks.{module.name}") for module in iter_modules(package.__path__))
+    found = (each for module in modules for each in vars(module).values() if isinstance(each, type))
+    return {kind.name: kind for kind in found if issubclass(kind, Kind) and "name" in vars(kind)}
+
+
+def one_text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("it takes one text. For several, use contains-any or contains-all")
+    require(printed(value).strip())
+    return printed(value)
+
+
+def mapping(value: Any, meant: str) -> dict[str, Any]:
+    data = cells.data(value)
+    if not isinstance(data, dict):
+        raise ValueError(f"it takes {meant}")
+    return data
+
+
+def require(expected: object) -> None:
+    if not expected:
+        raise ValueError("the expected value is empty, so the check would mean nothing. Fill it in")

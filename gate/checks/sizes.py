@@ -1,0 +1,115 @@
+"""Checks on a number: one in the answer, or the answer's length, tokens or time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, ClassVar
+
+from gate.checks.equality import normal, quoted
+from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
+from gate.checks.structured import Unreadable
+from gate.core.case import Attempt, CheckError
+from gate.files import cells
+from gate.files.numerals import last_number
+from gate.files.templates import as_text
+
+UNITS = ["characters", "words", "lines"]
+
+
+def _unit(written: Any) -> Any:
+    if written not in UNITS:
+        raise ValueError("the unit is characters, words or lines")
+    return written
+
+
+def _tolerance(written: Any) -> tuple[Decimal, bool]:
+    text = as_text(written).strip()
+    return abs(cells.number(text.removesuffix("%"))), text.endswith("%")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Length(Kind):
+    """The answer's length lies between `min` and `max`."""
+
+    name, types = "length", ("object",)
+    options = FIELD | {
+        "unit": Option({"enum": UNITS, "description": "What to count; characters by default."}, _unit)
+    }
+    unit: str = "characters"
+
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        if not isinstance(value, dict) or not value or value.keys() - {"min", "max"}:
+            raise ValueError("it takes `min`, `max` or both, as in {max: 200}")
+        low = int(cells.number(value.get("min", 0)))
+        high = int(cells.number(value["max"])) if "max" in value else None
+        if high is not None and high < low:
+            raise ValueError("`max` is below `min`")
+        return {"value": (low, high)}
+
+    @property
+    def expects_empty(self) -> bool:
+        return self.value == (0, 0) and not self.negate
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        text, (low, high) = normal(subject), self.value
+        parts = (
+            text if self.unit == "characters" else text.split() if self.unit == "words" else text.splitlines()
+        )
+        size, unit = (len(subject), "items") if isinstance(subject, list) else (len(parts), self.unit)
+        bounds = f"at least {low}" if high is None else f"{low} to {high}"
+        return Finding(low <= size and (high is None or size <= high), f"has {size} {unit}, against {bounds}")
+
+
+class NumberKind(Kind):
+    """A check whose value is a number."""
+
+    types = ("number", "string")
+    options: ClassVar[Mapping[str, Option]] = {}
+
+    @classmethod
+    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+        return {"value": config.numbers.read(value)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LastNumber(NumberKind):
+    """The answer's last number is this one."""
+
+    name = "number"
+    options = FIELD | {
+        "tolerance": Option(
+            {"type": ["number", "string"], "description": "The distance allowed, such as `0.01` or `2%`."},
+            _tolerance,
+        )
+    }
+    tolerance: tuple[Decimal, bool] = (Decimal(0), False)  # the distance, and whether it is a percentage
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        if (actual := last_number(as_text(subject))) is None:
+            raise Unreadable(f"no number in {quoted(subject)}")
+        allowed, percent = self.tolerance
+        allowed = abs(self.value) * allowed / 100 if percent else allowed
+        margin = f" ± {allowed}" if allowed else ""
+        return Finding(abs(actual - self.value) <= allowed, f"got {actual}, against {self.value}{margin}")
+
+
+class MaxTokens(NumberKind):
+    """The answer took at most this many output tokens."""
+
+    name = "max-tokens"
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        if (tokens := attempt.answer.output_tokens) is None:
+            raise CheckError("max-tokens: the answer came with no token count")
+        return Finding(tokens <= self.value, f"{tokens} tokens, against {self.value}")
+
+
+class MaxLatency(NumberKind):
+    """The answer took at most this many seconds."""
+
+    name = "max-latency"
+
+    async def look(self, subject: Any, attempt: Attempt) -> Finding:
+        latency = attempt.answer.latency
+        return Finding(latency <= self.value, f"took {latency:.2f} s, against {self.value}")

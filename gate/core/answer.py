@@ -1,0 +1,34 @@
+"""What a model, or the team's code, gave for one call."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+AnswerKind = Literal[
+    "ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out", "lost"
+]
+NO_ANSWER: tuple[AnswerKind, ...] = ("empty", "filtered", "too-long", "crashed", "timed-out")
+
+
+@dataclass(slots=True, kw_only=True)
+class Answer:
+    """The result of one call, which may be that there is no answer."""
+
+    text: str = ""
+    reasoning: str = ""  # logged, and never graded
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
+    vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
+    structured: bool = False  # code returned data, and `text` is its JSON
+    kind: AnswerKind = "ok"
+    error: str | None = None  # why there is no answer
+    served_model: str | None = None
+    system_fingerprint: str | None = None
+    provider: str | None = None  # the host that a router such as OpenRouter chose
+    response_id: str | None = None
+    cache: str | None = None  # the header by which a gateway said that it answered from its cache
+    finish_reason: str | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    dollars: float | None = None
+    list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm
+    latency: float = 0.0  # seconds, for the attempt that was answered

@@ -1,0 +1,30 @@
+"""The settings that apply to a whole config."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """The most that one run may use."""
+
+    calls: int | None = None
+    dollars: float | None = None
+    minutes: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """How far the head may raise each figure per case, in percent of the base's."""
+
+    tokens: float | None = None
+    cost: float | None = None
+    latency: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Price:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float = 0.0
+    cached_input: float | None = None

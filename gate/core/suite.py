@@ -1,0 +1,35 @@
+"""Validated suites, whichever file format they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from gate.core.case import Case
+from gate.core.errors import Where
+from gate.core.target import Target
+from gate.core.text import canonical
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """A target, and the cases that test it."""
+
+    name: str
+    target: Target
+    cases: tuple[Case, ...]
+    where: Where
+    graded_columns: frozenset[str] = frozenset()  # those that the checks read
+    files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
+    case_files: tuple[str, ...] = ()
+    timeout: float = 120.0  # seconds for one call
+    unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The columns that reach the target, in their canonical spelling."""
+        return frozenset(map(canonical, self.target.inputs.reads))
+
+    def render(self, case: Case) -> list[Any]:
+        """The messages for a model, or the arguments for code."""
+        return self.target.inputs.render(case)

@@ -1,0 +1,43 @@
+"""What is under test: a model with a prompt, or the team's own code."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gate.core.case import Case
+from gate.core.model import Model
+
+
+class Inputs(Protocol):
+    """Turns a case into what its target is sent."""
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """The columns that it uses."""
+
+    def render(self, case: Case) -> list[Any]:
+        """Messages for a model, or arguments for code. Raises GateError for a template that fails."""
+
+
+@dataclass(frozen=True)
+class ModelTarget:
+    """A model, and the prompt that makes its messages."""
+
+    model: Model
+    inputs: Inputs
+
+
+@dataclass(frozen=True)
+class CodeTarget:
+    """The team's own code: `function` ("path/from/root.py:name"), or else `command`."""
+
+    inputs: Inputs  # a command gets the first argument on its standard input
+    function: str | None = None
+    command: tuple[str, ...] = ()
+    folder: str = ""  # its working directory, from the repository's root
+    paths: tuple[str, ...] = ("**",)  # globs from the root: a change to one of these files makes it run
+    setup: str | None = None  # a shell command, run once in each variant's copy
+    interpreter: str | None = None  # for `function`
+    model: None = None  # the gate calls none
+
+
+Target = ModelTarget | CodeTarget

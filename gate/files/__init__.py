@@ -1,0 +1,1 @@
+"""Reading files: git trees, text, YAML and JSON, tables and templates."""

@@ -1,0 +1,99 @@
+"""Inspect's logs. An epoch is a run, and a sample scores the lowest of its scorers' values."""
+
+import json
+import sys
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.core.errors import GateError, Where
+from gate.files.text import MAX_FILE_BYTES, check_size
+from gate.formats.rows import Row, case_name, sorted_json, tags_of
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:  # Inspect compresses with Zstandard
+    from backports.zstd import ZstdError, zipfile
+
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+
+
+def read_archive(path: Path, where: Where) -> list[Row]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            finished = "header.json" in archive.namelist()
+            header = _member(archive, "header.json", where) if finished else {"status": "started"}
+            names = dict.fromkeys(name for name in archive.namelist() if name.startswith("samples/"))
+            return rows(header, (_member(archive, name, where) for name in names), where)
+    except (zipfile.BadZipFile, ZstdError, zlib.error, OSError, EOFError, RuntimeError) as error:
+        raise GateError(f"This is not a readable Inspect log ({error}).", where) from None
+
+
+def _member(archive: zipfile.ZipFile, name: str, where: Where) -> Any:
+    with archive.open(name) as member:
+        data = member.read(MAX_FILE_BYTES + 1)
+    check_size(len(data), f"{where.file} ({name})")
+    return json.loads(data)
+
+
+def rows(header: Any, samples: Iterable[Any], where: Where) -> list[Row]:
+    if header["status"] != "success":
+        raise GateError(f"This eval did not finish: its status is '{header['status']}'. Run it again.", where)
+    found = list(_samples(samples, where))
+    # Inspect numbers samples by position unless they have ids, so a number alone says nothing.
+    ids: dict[str, list[Any]] = defaultdict(list)
+    for row in found:
+        if row["id"] not in ids[row["case"]]:
+            ids[row["case"]].append(row["id"])
+    for row in found:
+        if place := sorted(ids[row["case"]], key=str).index(row.pop("id")):
+            row["case"] += f" #{place + 1}"
+    return found
+
+
+def _samples(samples: Iterable[Any], where: Where) -> Iterator[Row]:
+    for sample in samples:
+        given = sample["input"]
+        if not isinstance(given, str):
+            given = "\n".join(sorted_json(turn["content"]) for turn in given if turn["role"] != "system")
+        by_input = isinstance(sample["id"], int)
+        scores = [score["value"] for score in (sample.get("scores") or {}).values()]
+        values = [_value(value, where) for score in scores for value in _flat(score)]
+        graded = [value for value in values if value is not None]
+        yield {
+            "id": sample["id"],
+            "case": case_name(given, sample.get("choices") or None) if by_input else sample["id"],
+            "run": sample["epoch"],
+            "score": min(graded) if graded and graded == values and not sample.get("error") else None,
+            "tags": tags_of(sample.get("metadata")),
+            **_fingerprint(sample),
+        }
+
+
+def _flat(value: Any) -> list[Any]:
+    return [*value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+
+
+def _value(value: Any, where: Where) -> float | None:
+    if value is None or value != value:  # an unscored sample is NaN
+        return None
+    number = value
+    if isinstance(value, str):
+        number = _GRADES.get(value, _WORDS.get(value.lower()))
+        if number is None and value.replace(".", "", 1).isdecimal():
+            number = float(value)
+    if number is None or not 0 <= number <= 1:
+        raise GateError(f"The score {value!r} is not C, P, I, N or a number from 0 to 1.", where)
+    return float(number)
+
+
+def _fingerprint(sample: Any) -> Row:
+    """The first model call is the one under test; later ones may be a judge's."""
+    call: Any = next((event for event in sample.get("events") or [] if event["event"] == "model"), {})
+    response = (call.get("call") or {}).get("response") or {}
+    return {"fingerprint": response["system_fingerprint"]} if response.get("system_fingerprint") else {}

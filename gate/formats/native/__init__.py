@@ -1,0 +1,1 @@
+"""evalverdict.yml and the files that it names."""

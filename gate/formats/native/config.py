@@ -1,0 +1,212 @@
+"""evalverdict.yml as a Config."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gate.core.case import Case
+from gate.core.errors import GateError, Where, suggest
+from gate.core.model import EMBEDDINGS, Endpoint, Model
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget, ModelTarget, Target
+from gate.core.text import canonical, column
+from gate.files.documents import locate, typed
+from gate.files.tree import Tree, with_contents
+from gate.formats.config import Config
+from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
+from gate.formats.native.checks import Graders, read_checks
+from gate.formats.native.prompts import ChatPrompt
+from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
+from gate.formats.native.source import Source
+from gate.formats.sections import KEY_ADVICE, KEY_NAMES, validate
+from gate.targets.apis import apis
+
+CHAT_KEYS = ("params", "endpoint", "api", "system", "prompt", "tools", "response_format")
+CODE_KEYS = ("inputs", "paths", "setup", "interpreter")
+REFUSED_PARAMS = {
+    "n": "Every repeat is a request of its own; set `policy.repeats`.",
+    "stream": "Answers are read whole.",
+    "model": "Put it beside `params`.",
+    "messages": "Use `prompt`.",
+    "input": "Use `prompt`.",
+    "extra_body": "Put its keys straight under `params`.",
+} | dict.fromkeys(KEY_NAMES, KEY_ADVICE)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Gives the team's code one argument: the case's inputs."""
+
+    names: tuple[str, ...]
+    listed: bool = True  # by the config; otherwise they are the columns that no check reads
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return frozenset(map(canonical, self.names))
+
+    def render(self, case: Case) -> list[Any]:
+        keys = {name: key for name in self.names if (key := column(case.values, name)) is not None}
+        return [{name: typed(case.values[key], keep_zeros=True) for name, key in keys.items()}]
+
+
+def load(tree: Tree, path: str, document: Any) -> Config:
+    top = Where(path, 1)
+    file = validate(ConfigFile, document, top)
+    loader = _Loader(Source(tree, path), file, document, top)
+    written = document["suites"]
+    if not written:
+        raise GateError(
+            "There are no suites. `evalverdict init` writes an example.", locate(document, "suites", top)
+        )
+    suites = {name: loader.suite(name, written[name], locate(written, name, top)) for name in file.suites}
+    endpoints = frozenset(loader.endpoints.values())
+    return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, **file.as_config_fields())
+
+
+def _endpoint(section: EndpointSection) -> Endpoint:
+    # The default key goes only to the default server.
+    key_env = section.key_env or (None if section.base_url else Endpoint.key_env)
+    return Endpoint(section.base_url, key_env, section.azure_api_version)
+
+
+class _Loader:
+    def __init__(self, source: Source, file: ConfigFile, document: Any, top: Where) -> None:
+        self._source, self._file = source, file
+        self.endpoints = {name: _endpoint(section) for name, section in file.endpoints.items()}
+        self._judge = self._model(file.judge, locate(document, "judge", top)) if file.judge else None
+        named = file.embeddings or ModelSection(model="text-embedding-3-small")
+        model = self._model(named, locate(document, "embeddings", top))
+        self._embeddings = Model(model.name, model.params, model.endpoint, EMBEDDINGS)
+
+    def suite(self, name: str, written: Any, where: Where) -> Suite:
+        section = self._file.suites[name]
+        _check_target_keys(section, written, where)
+        chat, files = self._chat(section, written, where) if section.model else (None, [])
+        graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings)
+        checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
+        wanted = chat.inputs.reads if chat else map(canonical, section.inputs or ())
+        reader = CaseReader(self._source, graders, checks, {*wanted})
+        cases = reader.read(written["cases"], locate(written, "cases", where))
+        columns = list(dict.fromkeys(key for case in cases for key in case.values))
+        named = {word for spec in reader.specs for word in spec.reads | spec.named_columns}
+        graded = frozenset(named & {*map(canonical, columns)})
+        target: Target
+        if chat:
+            target = chat
+        else:
+            target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
+        return Suite(
+            name=name,
+            target=target,
+            cases=cases,
+            where=where,
+            graded_columns=graded,
+            files=tuple(files),
+            case_files=tuple(reader.files),
+            timeout=section.timeout,
+        )
+
+    def _suite_judge(
+        self, section: SuiteSection, written: Any, chat: ModelTarget | None, where: Where
+    ) -> Model | None:
+        if section.judge:
+            return self._model(section.judge, locate(written, "judge", where))
+        if self._judge or not chat:
+            return self._judge
+        model = chat.model
+        return Model(model.name, {}, model.endpoint, model.api)
+
+    def _model(self, section: ModelSection | SuiteSection, where: Where, **more: Any) -> Model:
+        for name in section.params.keys() & REFUSED_PARAMS:
+            raise GateError(f"'{name}' can't be set under `params`. {REFUSED_PARAMS[name]}", where)
+        try:
+            apis()[section.api].validate(section.params)
+        except ValueError as error:
+            raise GateError(str(error), where) from None
+        if type(section.params.get("seed", 0)) is not int:
+            raise GateError("`seed` should be a whole number.", where)
+        if section.endpoint is not None and section.endpoint not in self.endpoints:
+            fix = suggest(section.endpoint, self.endpoints) or "Declare it under `endpoints`."
+            raise GateError(f"Unknown endpoint '{section.endpoint}'. {fix}", where)
+        endpoint = Endpoint() if section.endpoint is None else self.endpoints[section.endpoint]
+        return Model(str(section.model), section.params | more, endpoint, section.api)
+
+    def _chat(
+        self, section: SuiteSection, written: Mapping[str, Any], where: Where
+    ) -> tuple[ModelTarget, list[str]]:
+        if section.prompt is None:
+            raise GateError("A suite with a `model` needs a `prompt`.", where)
+        prompt = ChatPrompt(self._source, written, where)
+        files, params = list(prompt.files), {}
+        for key, shape in (("tools", list), ("response_format", dict)):
+            value, place = written.get(key), locate(written, key, where)
+            if isinstance(value, str):
+                files.append(self._source.path(value, place))
+                value = self._source.data(files[-1], place)
+            if isinstance(value, shape):
+                params[key] = typed(value)
+            elif key in written:
+                raise GateError(f"`{key}` should be a {'list' if shape is list else 'mapping'}.", place)
+        model = self._model(section, locate(written, "params", where), **params)
+        return ModelTarget(model, prompt), files
+
+    def _code(
+        self, section: SuiteSection, written: Any, inputs: Columns, where: Where
+    ) -> tuple[CodeTarget, list[str]]:
+        source, function = self._source, None
+        command: tuple[str, ...] = ()
+        files: list[str] = []
+        if section.python:
+            function, _ = source.function(section.python, locate(written, "python", where))
+            files.append(function.rpartition(":")[0])
+        else:
+            command = _words(section.command or [], locate(written, "command", where))
+            named = (source.path(word, where) for word in command if re.fullmatch(r"(\./)?\w[\w./-]*", word))
+            files += [path for path in named if path in source.tree.paths]
+        place = locate(written, "paths", where)
+        paths = [source.path(pattern, place) for pattern in section.paths or ()]
+        for path in paths:
+            if not source.tree.versions(with_contents([path])):
+                raise GateError(f"No file matches '{path}', so no change would make this suite run.", place)
+        patterns = [*files, *with_contents(paths)] if paths else ["**"]
+        target = CodeTarget(
+            inputs, function, command, source.folder, tuple(patterns), section.setup, section.interpreter
+        )
+        return target, files
+
+
+def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:
+    kinds = [key for key in ("model", "python", "command") if getattr(section, key)]
+    if len(kinds) != 1:
+        raise GateError("A suite needs exactly one of `model`, `python` and `command`.", where)
+    for key in CODE_KEYS if section.model else CHAT_KEYS:
+        if key in written:
+            raise GateError(
+                f"`{key}` has no effect beside `{kinds[0]}`. Remove it.", locate(written, key, where)
+            )
+
+
+def _words(command: str | list[str], where: Where) -> tuple[str, ...]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise GateError(f"Can't split the command into words: {error}.", where) from None
+    if not words or "\0" in "".join(words):
+        raise GateError("The command is empty, or holds a NUL.", where)
+    return tuple(words)
+
+
+def _inputs(section: SuiteSection, columns: list[str], graded: frozenset[str], where: Where) -> Columns:
+    if section.inputs is None:
+        names = [name for name in columns if canonical(name) not in graded | MEANINGFUL_COLUMNS]
+        if not names:
+            raise GateError(
+                "The checks read every column. List those that the code gets under `inputs`.", where
+            )
+        return Columns(tuple(sorted(names)), listed=False)
+    for name in section.inputs:
+        if column(dict.fromkeys(columns), name) is None:
+            raise GateError(f"The input '{name}' is not a column. {suggest(name, columns)}", where)
+    return Columns(tuple(section.inputs))

@@ -1,0 +1,130 @@
+"""The shape of evalverdict.yml. The published JSON Schema and the config reference are made from it."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+)
+
+from gate.formats.native.checks import checks_schema
+from gate.formats.sections import Section
+from gate.formats.settings import Settings
+from gate.targets.apis import answering_apis
+
+
+def _known_api(name: str) -> str:
+    if name not in answering_apis():
+        raise ValueError(f"should be {' or '.join(map(repr, answering_apis()))}")
+    return name
+
+
+ApiName = Annotated[
+    str, AfterValidator(_known_api), WithJsonSchema({"enum": answering_apis(), "type": "string"})
+]
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _named_model(value: Any) -> Any:
+    return {"model": value} if isinstance(value, str) else value
+
+
+class EndpointSection(Section):
+    """A server, and the variable that holds its key."""
+
+    base_url: str | None = Field(default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
+    """An OpenAI-compatible server, or an Azure resource. Without it, OPENAI_BASE_URL."""
+    key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The variable that holds the key. Without it, an endpoint with its own `base_url` gets no key."""
+    azure_api_version: str | None = None
+    """Speak to Azure OpenAI with this API version. `model` then names the deployment."""
+
+
+class ModelSection(Section):
+    """A model that grades or embeds."""
+
+    model: str = Field(min_length=1)
+    """The model's name."""
+    params: dict[str, Any] = {}
+    """Request parameters, sent as written."""
+    endpoint: str | None = None
+    """A name under `endpoints`."""
+    api: ApiName = "chat"
+    """Chat Completions or the Responses API."""
+
+
+Names = Annotated[list[str], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]
+NamedModel = Annotated[ModelSection, BeforeValidator(_named_model, json_schema_input_type=str | ModelSection)]
+
+
+def _shaped(*types: str) -> WithJsonSchema:
+    """For a value that another module reads and explains."""
+    return WithJsonSchema({"type": list(types)})
+
+
+class SuiteSection(Section):
+    """A target, its cases and their checks."""
+
+    model: str | None = Field(default=None, min_length=1)
+    """The model under test. A suite has one of `model`, `python` and `command`."""
+    params: dict[str, Any] = {}
+    """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
+    endpoint: str | None = None
+    """A name under `endpoints`."""
+    api: ApiName = "chat"
+    """Chat Completions or the Responses API."""
+    system: str | None = None
+    """The system message: a file, or the text itself."""
+    prompt: Annotated[Any, _shaped("string", "array")] = None
+    """One user message or a list of messages, in a file or in place. A .yml or .json file holds a list."""
+    tools: Annotated[Any, _shaped("string", "array")] = None
+    """Tool definitions in the API's own shape, in a YAML or JSON file or in place."""
+    response_format: Annotated[Any, _shaped("string", "object")] = None
+    """The API's `response_format`, in a YAML or JSON file or in place."""
+    python: str | None = None
+    """A function to test, as `file.py:name`. It takes the case and returns the answer."""
+    command: str | list[str] | None = None
+    """A command to test. It reads the case as JSON and prints the answer as JSON."""
+    setup: str | None = Field(default=None, min_length=1)
+    """A shell command that installs or builds your code, run once in each side's copy."""
+    interpreter: str | None = Field(default=None, min_length=1)
+    """The Python that runs `python`. Without it, the `.venv` that `setup` makes, or evalverdict's own."""
+    inputs: Names | None = None
+    """The columns that `python` or `command` is given. Without it, those that no check reads."""
+    paths: Names | None = None
+    """Globs of the files whose change makes `python` or `command` run. Without it, any file."""
+    timeout: float = Field(120, gt=0, le=3600)
+    """Seconds allowed for one call."""
+    cases: Annotated[Any, _shaped("string", "array")]
+    """A CSV, TSV, xlsx, JSON, JSON Lines or YAML file, a glob, or a list of these and of cases."""
+    checks: Annotated[Any, WithJsonSchema(checks_schema())] = None
+    """Checks on every case."""
+    judge: NamedModel | None = None
+    """This suite's judge, in place of the top-level one."""
+
+
+class ConfigFile(Settings):
+    """The suites that gate a pull request, and the gate's settings."""
+
+    model_config = ConfigDict(title="evalverdict.yml")
+
+    endpoints: dict[str, EndpointSection] = {}
+    """Servers other than OPENAI_BASE_URL, by name."""
+    judge: NamedModel | None = None
+    """The model that grades `rubric` checks. Without it, each suite's own model."""
+    embeddings: NamedModel | None = None
+    """The model for `similar` checks. Without it, text-embedding-3-small."""
+    suites: dict[str, SuiteSection]
+    """The suites, by name."""
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **ConfigFile.model_json_schema()}
+    return json.dumps({**schema, "patternProperties": {"^x-": {}}}, indent=1) + "\n"

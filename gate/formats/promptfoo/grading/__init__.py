@@ -1,0 +1,1 @@
+"""A promptfoo test's assertions, graded by promptfoo's own pass rule."""

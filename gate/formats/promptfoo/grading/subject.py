@@ -1,0 +1,103 @@
+"""What an assertion looks at, and what it finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gate.core.answer import Answer
+from gate.core.case import Attempt, CheckError
+from gate.core.model import Model
+from gate.files.documents import typed
+from gate.formats.promptfoo.spec import Assertion, Spec
+from gate.formats.promptfoo.values import parse_or, stringify
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What one assertion found, with any `not-` applied."""
+
+    passed: bool
+    score: float
+    reason: str
+
+    @classmethod
+    def of(cls, holds: bool, assertion: Assertion, reason: str, score: float | None = None) -> "Finding":
+        """`reason` states what is so, and therefore suits the negated form too."""
+        score = float(holds) if score is None else score
+        return cls(holds != assertion.negate, 1 - score if assertion.negate else score, reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """An answer after its transforms, with all that an assertion may look at."""
+
+    output: Any
+    spec: Spec
+    attempt: Attempt
+    before_transforms: Any
+    models: tuple[Model, ...]
+
+    def judge(self, assertion: Assertion) -> Model:
+        return _chosen([model for model in self.models if not model.embeds], assertion.judge)
+
+    def embedder(self, assertion: Assertion) -> Model:
+        return _chosen([model for model in self.models if model.embeds], assertion.embedder)
+
+    @property
+    def text(self) -> str:
+        return self.output if isinstance(self.output, str) else stringify(self.output)
+
+    def context(self, assertion: Assertion) -> dict[str, Any]:
+        """The second argument of a script."""
+        answer, variables = self.attempt.answer, typed(dict(self.spec.variables))
+        usage = {"prompt": answer.input_tokens, "completion": answer.output_tokens}
+        return {
+            "prompt": _prompt_text(self.attempt.request),
+            "vars": variables,
+            "test": {"vars": variables, "metadata": typed(dict(self.spec.metadata))},
+            "config": assertion.config,
+            "providerResponse": {
+                "output": self.output,
+                "cost": answer.dollars,
+                "finishReason": answer.finish_reason,
+                "tokenUsage": usage | {"total": sum(count or 0 for count in usage.values())},
+            },
+        }
+
+    def transform_context(self) -> dict[str, Any]:
+        prompt = self.spec.prompt
+        return {"vars": typed(dict(self.spec.variables)), "prompt": {"raw": prompt.raw if prompt else ""}}
+
+
+def _chosen(models: list[Model], place: int) -> Model:
+    """Only the Check's models are called: the gate has made sure that the base trusts them with a key."""
+    if not models:
+        raise CheckError("the base names no model that could grade this assertion")
+    return models[min(place, len(models) - 1)]
+
+
+def _prompt_text(request: Mapping[str, Any]) -> str:
+    if "arguments" in request:
+        return str(request["arguments"][0])
+    messages = request.get("messages") or request.get("input") or ""
+    if isinstance(messages, str):
+        return messages
+    if len(messages) == 1 and messages[0].get("role") == "user" and isinstance(messages[0]["content"], str):
+        return messages[0]["content"]
+    return stringify(messages, 2)
+
+
+def provider_output(answer: Answer, spec: Spec) -> Any:
+    """The answer in the form in which promptfoo's providers hand it on."""
+    if answer.tool_calls and spec.tool_calls_as_text:
+        return "\n".join(
+            stringify({"type": "function_call", "call_id": call["id"], **call["function"]})
+            for call in answer.tool_calls
+        )
+    if answer.tool_calls and answer.text:
+        return {"role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls}
+    if answer.tool_calls:
+        return answer.tool_calls
+    if answer.structured or spec.parses_json:
+        return parse_or(answer.text, answer.text)
+    return answer.text

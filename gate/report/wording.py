@@ -1,0 +1,188 @@
+"""What happened to a suite, in words. The heading, the table and the notes all start from here."""
+
+from dataclasses import dataclass
+
+from gate.report import figures
+from gate.report.prose import count, names, quote, series
+from gate.verdict.format import BackendSlice, Policy, Rule, SuiteVerdict, TagSlice, Verdict
+from gate.verdict.notable import GLARING
+
+# A rule that rests on the suite's score comes first, because the table's first row shows that score.
+RULE_ORDER: tuple[Rule, ...] = (
+    "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range", "reliable-cases",
+    "critical", "only-breaks", "tag", "fingerprint", "limit",
+)  # fmt: skip
+SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases"})
+DOUBTS = {
+    "no-cases": "has no cases that both sides answered",
+    "never-passes": "never passed, on either side",
+    "cannot-fail": "could not have been held, whatever this change did",
+    "lost-calls": "lost calls that could change the verdict",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What happened to a suite, as a label and as a clause."""
+
+    label: str  # for the table
+    clause: str  # for the heading; it names the suite
+    lower: bool = False  # a pass whose score is visibly down
+    steady: bool = False  # a pass with no difference seen
+
+
+def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
+    """Those that set the verdict come first, then those that need a look."""
+
+    def rank(suite: SuiteVerdict) -> tuple[bool, ...]:
+        notable = read(suite, verdict.policy).lower or bool(suite.broke)
+        return (
+            suite.verdict != verdict.verdict,
+            suite.verdict == "pass",
+            not notable,
+            suite.outcome != "improved",
+            suite.delta is None,
+        )
+
+    return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
+
+
+def read(suite: SuiteVerdict, policy: Policy) -> Wording:
+    name = quote(suite.name)
+    if suite.verdict == "error":
+        return Wording("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
+    if suite.outcome == "removed":
+        return Wording("removed", f"{name} was removed")
+    if suite.verdict == "hold":
+        return _hold(suite)
+    if suite.outcome == "new":
+        score = f" and scores {figures.percent(suite.head.mean)}" if suite.head else ""
+        return Wording("new", f"{name} is new{score}")
+    if suite.outcome == "unchanged":
+        return Wording("unchanged", f"{name} is unchanged")
+    return _pass(suite, policy)
+
+
+def held_rules(suite: SuiteVerdict) -> list[Rule]:
+    return [rule for rule in RULE_ORDER if rule in suite.rules]
+
+
+def held_on_score(suite: SuiteVerdict) -> bool:
+    return not SCORE_RULES.isdisjoint(suite.rules)
+
+
+def sole_backend(suite: SuiteVerdict) -> BackendSlice | None:
+    """The backend whose numbers are the whole suite's, and so need no row of their own."""
+    whole = [each for each in suite.fingerprints if (each.cases, each.delta) == (suite.cases, suite.delta)]
+    return whole[0] if whole and len(suite.fingerprints) == 1 else None
+
+
+def held_tags(suite: SuiteVerdict) -> list[TagSlice]:
+    return sorted((tag for tag in suite.tags if tag.held), key=lambda tag: tag.delta.mean)
+
+
+def held_backends(suite: SuiteVerdict) -> list[BackendSlice]:
+    return sorted((backend for backend in suite.fingerprints if backend.held), key=lambda b: b.delta.mean)
+
+
+def broken_critical(suite: SuiteVerdict) -> list[str]:
+    broke = set(suite.broke)
+    return [case.id for case in suite.details if case.critical and case.id in broke]
+
+
+def backend_name(backend: BackendSlice) -> str:
+    if backend.fingerprint is None:
+        return count(backend.members, "rare backend")
+    return f"backend {quote(backend.fingerprint)}" if backend.fingerprint else "an unnamed backend"
+
+
+def _hold(suite: SuiteVerdict) -> Wording:
+    rule = next(iter(held_rules(suite)), None)
+    reading = _held_by(rule, suite)
+    if suite.outcome == "confounded" and rule not in ("answer-leak", "limit"):
+        fell = _fell(suite) if rule in SCORE_RULES else reading.clause
+        return Wording("worse, backends differed", f"{fell}, but the two sides ran on different backends")
+    return reading
+
+
+def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
+    name = quote(suite.name)
+    match rule:
+        case "answer-leak":
+            return Wording("reads the answer", f"the prompt of {name} now reads the expected answer")
+        case "no-answer":
+            return Wording("gives no answers", f"with this change, {name} gives no answers")
+        case "across-cases" | "large-drop" if suite.noise_floor is not None:
+            floor = figures.floor(suite.noise_floor)
+            close = suite.delta and floor == figures.floor(suite.delta.mean)
+            return Wording(
+                "worse", f"{_fell(suite)}, {'just ' if close else ''}beyond its noise floor of {floor}"
+            )
+        case "range":
+            return Wording("worse", f"{_fell(suite)}, and its best run is below the base's worst")
+        case "reliable-cases":
+            return Wording(
+                "worse on reliable cases", f"{_fell(suite)}, with losses on cases that were reliable"
+            )
+        case "critical":
+            ids = broken_critical(suite)
+            which = f"critical case{'s' * (len(ids) > 1)} {names(ids, 2)}" if ids else "a critical case"
+            return Wording("critical case broke", f"{which} broke in {name}")
+        case "only-breaks":
+            broke = count(len(suite.broke), "case")
+            return Wording(f"{broke} broke", f"{broke} broke in {name}, and none improved")
+        case "tag" if tags := held_tags(suite):
+            drop = figures.points(tags[0].delta.mean)
+            where = f"on cases tagged {quote(tags[0].tag)}"
+            return Wording("worse on a tag", f"{name} fell {drop} points {where}")
+        case "fingerprint" if backends := held_backends(suite):
+            drop, where = figures.points(backends[0].delta.mean), backend_name(backends[0])
+            return Wording("worse on a backend", f"{name} fell {drop} points on {where}")
+        case "limit" if suite.overruns:
+            rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
+            limits = "its limit" if len(suite.overruns) == 1 else "their limits"
+            return Wording("over a limit", f"{rises} per case in {name}, past {limits}")
+    return Wording("worse", _fell(suite))
+
+
+def _fell(suite: SuiteVerdict) -> str:
+    if suite.delta is None or suite.delta.mean >= 0:
+        return f"{quote(suite.name)} got worse"
+    return f"{quote(suite.name)} fell {figures.points(suite.delta.mean)} points"
+
+
+def _pass(suite: SuiteVerdict, policy: Policy) -> Wording:
+    name, delta = quote(suite.name), suite.delta
+    same = Wording("no difference seen", f"no difference seen in {name}", steady=True)
+    if delta is None:
+        return same
+    size = figures.points(delta.mean)
+    if suite.outcome == "improved":
+        return Wording("better", f"{name} improved by {size} points")
+    if delta.low > 0 and suite.backends == "differed":
+        why = "but the two sides ran on different backends"
+        return Wording("higher, backends differed", f"{name} is {size} points higher, {why}")
+    if delta.low > 0:
+        return Wording("higher, within noise", f"{name} is {size} points higher, but within the base's runs")
+    if delta.mean >= GLARING:
+        return Wording("higher, may be chance", f"{name} is {size} points higher, but that may be chance")
+    apart = suite.ranges_apart and suite.noise_floor is not None
+    if delta.mean < 0 and (delta.high < 0 or apart or delta.mean <= -GLARING):
+        label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
+        return Wording(f"lower, {label}", f"{name} is {size} points lower, {why}", lower=True)
+    return same
+
+
+def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Policy) -> tuple[str, str]:
+    tolerance = f"the tolerance of {policy.tolerance:g}"
+    if drop * 100 <= policy.tolerance + 1e-9:
+        return "within tolerance", f"within {tolerance}"
+    if high < 0 and policy.rule == "range":
+        return "ranges overlap", "but the two sides' runs overlap"
+    if high < 0 and policy.tolerance:
+        return "near tolerance", f"not clearly past {tolerance}"
+    if high >= 0 and suite.cases_up and suite.cases_down:
+        return "moved both ways", "but cases moved both ways"
+    if suite.noise_floor is not None and drop <= suite.noise_floor:
+        return "within noise", f"within its noise floor of {figures.floor(suite.noise_floor)}"
+    return "too few cases moved", "but too few cases moved to be sure"

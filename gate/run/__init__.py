@@ -1,0 +1,1 @@
+"""Making the calls: scheduling, retries and spending."""

@@ -1,0 +1,68 @@
+"""Describes a run for the first line of its call log."""
+
+from hashlib import sha256
+from typing import Literal
+
+from gate.calls.manifest import LoggedCase, LoggedEdits, LoggedLimits, LoggedPolicy, LoggedSuite, Manifest
+from gate.changes.change import Change, Changes
+from gate.changes.naming import describe_input
+from gate.core.fields import copy_as
+from gate.core.suite import Suite
+
+INPUT_LENGTH = 400
+LISTED_FILES = 20
+_IDENTIFYING = ("repeats", "early_stop", "false_hold_rate", "tolerance", "max_drop", "rule")
+
+
+def manifest_of(
+    changes: Changes, command: Literal["run", "noise"], shard: tuple[int, int] | None
+) -> Manifest:
+    settings, path = changes.settings, changes.configs["head"].path
+    trees = {side: config.tree for side, config in changes.configs.items()}
+    policy = copy_as(LoggedPolicy, settings.policy)
+    # Spelt as format 1 has it, since a log is resumed only if this digest is the same.
+    spelt = ", ".join(f"{name}={getattr(policy, name)!r}" for name in _IDENTIFYING)
+    parts = [repr(command), repr(path), f"Policy({spelt})", *(repr(tree.identity) for tree in trees.values())]
+    return Manifest(
+        command=command,
+        config=path,
+        base=trees["base"].commit if "base" in trees else None,
+        head=trees["head"].commit,
+        identity=sha256(f"[{', '.join(parts)}]".encode()).hexdigest()[:32],
+        shard=shard,
+        policy=policy,
+        limits=copy_as(LoggedLimits, settings.limits),
+        settings_edited=changes.settings_edited,
+        suites=tuple(map(_suite, changes.suites)),
+    )
+
+
+def _suite(change: Change) -> LoggedSuite:
+    reads = frozenset(name for variant in change.variants.values() for name in variant.suite.reads)
+    cases = (
+        copy_as(
+            LoggedCase,
+            paired.case,
+            id=paired.id,
+            input=describe_input(paired.head_case, reads)[:INPUT_LENGTH],
+            added=paired.added,
+        )
+        for paired in change.paired_cases
+    )
+    return LoggedSuite(
+        name=change.name,
+        state=change.state,
+        size=sum(not paired.added for paired in change.paired_cases),
+        cases=tuple(cases) if change.variants else (),
+        problem=change.problem,
+        untried=change.untried,
+        edits=copy_as(LoggedEdits, change.edits),
+        base_model=_model_name(change.base),
+        head_model=_model_name(change.head),
+        model_changed=change.model_changed,
+        changed_files=change.changed_files[:LISTED_FILES],
+    )
+
+
+def _model_name(suite: Suite | None) -> str | None:
+    return suite.target.model.name if suite and suite.target.model else None

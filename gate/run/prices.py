@@ -1,0 +1,55 @@
+"""What calls cost: the config's own prices first, then those of the genai-prices package."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from gate.core.answer import Answer
+from gate.core.settings import Price
+
+
+class Prices:
+    """Works out what calls cost."""
+
+    def __init__(self, own: Mapping[str, Price]) -> None:
+        self._own = own
+
+    def of_tokens(
+        self, model: str, url: str | None, sent: int, received: int, cached: int = 0
+    ) -> float | None:
+        cached = min(cached, sent)
+        if price := self._own.get(model):
+            cached_price = price.input if price.cached_input is None else price.cached_input
+            return ((sent - cached) * price.input + cached * cached_price + received * price.output) / 1e6
+        return _listed_price(model, url, sent, received, cached) if _is_listed(model, url) else None
+
+    def price(self, answer: Answer, model: str | None, url: str | None) -> None:
+        """A cost that came with the answer stands."""
+        answer.list_dollars = answer.dollars
+        if answer.input_tokens is None or (answer.dollars is not None and not answer.cached_tokens):
+            return
+        tokens = answer.input_tokens, answer.output_tokens or 0
+        # An Azure deployment has a name of its own, but the answer says which model it is.
+        for name in filter(None, (model, answer.served_model)):
+            if (listed := self.of_tokens(name, url, *tokens)) is not None:
+                if answer.dollars is None:
+                    answer.dollars = self.of_tokens(name, url, *tokens, answer.cached_tokens or 0)
+                answer.list_dollars = max(listed, answer.dollars or 0)
+                return
+
+
+@lru_cache(maxsize=256)
+def _is_listed(model: str, url: str | None) -> bool:
+    return _listed_price(model, url, 1, 1, 0) is not None
+
+
+@lru_cache(maxsize=4096)
+def _listed_price(model: str, url: str | None, sent: int, received: int, cached: int) -> float | None:
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(input_tokens=sent, output_tokens=received, cache_read_tokens=cached)
+    # Behind a proxy, the model's name alone must tell its maker.
+    for name, address in ((model, url), (model.removeprefix("openai/"), None)):
+        with suppress(LookupError):
+            return float(calc_price(usage, name, provider_api_url=address).total_price)
+    return None

@@ -1,0 +1,74 @@
+"""Every suite's calls at once, until they end, the time is up or a signal comes."""
+
+import asyncio
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gate.calls.index import SuiteCalls
+from gate.calls.log import Log
+from gate.calls.records import EndRecord
+from gate.changes.change import Change, Changes
+from gate.core.errors import GateError
+from gate.run.scheduler import HeadFailed, Scheduler, Stop
+from gate.run.session import Session, SessionOptions
+from gate.run.spending import reached
+from gate.targets.endpoints import access
+
+
+def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    """Raises KeyboardInterrupt on SIGINT or SIGTERM, with the log whole."""
+    try:
+        asyncio.run(_sample(changes, log, options))
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+    except ExceptionGroup as group:
+        first: Exception = group
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
+
+
+async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    with _cancel_on_signals():
+        async with Session(changes, log, options) as session, asyncio.TaskGroup() as suites:
+            for change, recorded in zip(changes.suites, session.log.recorded.suites.values(), strict=True):
+                if change.variants:
+                    suites.create_task(_suite(session, change, recorded))
+
+
+async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None:
+    minutes = session.budget.minutes
+    stop = _missing_access(session, change)
+    if stop is None:
+        stop = Stop(reached(f"{minutes or 0:g} minutes"))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(minutes and minutes * 60):
+                stop = await Scheduler(session, change, recorded).run()
+    problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
+    session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
+
+
+def _missing_access(session: Session, change: Change) -> Stop | None:
+    try:
+        for endpoint in dict.fromkeys(model.endpoint for model in change.models()):
+            access(endpoint, session.env)
+    except GateError as error:
+        return Stop(str(error))
+    return None
+
+
+@contextmanager
+def _cancel_on_signals() -> Iterator[None]:
+    """Between two records, never in the middle of one."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task is not None
+    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in earlier:
+        loop.add_signal_handler(number, task.cancel)
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            loop.remove_signal_handler(number)
+            signal.signal(number, handler)

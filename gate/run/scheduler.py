@@ -1,0 +1,224 @@
+"""One suite's calls, step by step as the statistics ask for them."""
+
+import asyncio
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from gate.calls.index import Key, SuiteCalls
+from gate.calls.samples import design_of, to_sample
+from gate.changes.change import Change
+from gate.core.case import CheckError
+from gate.core.variant import SIDES
+from gate.run.caller import Caller
+from gate.run.retries import TRIES
+from gate.run.services import GraderUnusable
+from gate.run.session import Session
+from gate.run.spending import OverBudget
+from gate.stats.policy import Policy
+from gate.stats.schedule import next_step
+from gate.targets.failures import Rejected, Transient, Unusable
+from gate.targets.processes import Crashed
+
+ADDED_CASE_RUNS = 2
+SECOND_CHANCE_TRIES = 2
+# A side that fails this often in ways that no retry mends, without one score, will not start working.
+HOPELESS_FAILURES = 20
+# Code that times out this often before any other result hangs on everything.
+HOPELESS_TIMEOUTS = 6
+
+
+class Task(NamedTuple):
+    """One call to make."""
+
+    side: str
+    case: int
+    run: int
+    extra: bool
+
+
+class Stop(Exception):
+    """The suite's calls end early. The message says why."""
+
+
+class HeadFailed(Stop):
+    """The head's code can't answer at all, where the base's can."""
+
+
+def lone_runs(policy: Policy) -> int:
+    """Runs for a side with nothing to be compared with."""
+    return 2 if policy.early_stop else policy.repeats
+
+
+class Scheduler:
+    """Makes one suite's calls, and gives up on a variant that can't work."""
+
+    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
+        self._session, self._change, self._recorded = session, change, recorded
+        self._caller = Caller(session, change, recorded)
+        self._scored: Counter[str] = Counter()
+        self._timed_out: Counter[str] = Counter()
+        self._hopeless: Counter[str] = Counter()
+        self._last_failure: dict[str, Exception] = {}
+        self._base_problem: str | None = None
+        self._over_budget: str | None = None
+
+    async def run(self) -> Stop | None:
+        """Returns why the calls ended early, if they did."""
+        stop = None
+        try:
+            await self._prepare()
+            await self._steps()
+            await self._check_isolation()  # the code may have made a link of its own
+        except* Stop as stops:
+            stop = stops.exceptions[0]
+        assert stop is None or isinstance(stop, Stop)
+        return stop or (Stop(self._base_problem) if self._base_problem else None)
+
+    async def _prepare(self) -> None:
+        coded = {name: variant for name, variant in self._change.variants.items() if variant.code}
+        setups = map(self._session.workspace, coded.values())
+        outcomes = dict(zip(coded, await asyncio.gather(*setups, return_exceptions=True), strict=True))
+        for side, outcome in outcomes.items():
+            if isinstance(outcome, Crashed | Transient):
+                problem = f"The {side}'s `setup` failed. {outcome}"
+                by_itself = (
+                    side == "head" and "base" in self._change.variants and isinstance(outcome, Crashed)
+                )
+                raise (HeadFailed if by_itself else Stop)(problem)
+            if isinstance(outcome, BaseException):
+                raise outcome
+        await self._check_isolation()
+
+    async def _check_isolation(self) -> None:
+        for variant in self._change.variants.values() if self._change.state == "changed" else ():
+            workspace = variant.code and await self._session.workspace(variant)
+            if variant.code and workspace and (way := workspace.way_into_checkout(variant.code.command)):
+                raise Stop(
+                    f"Through {way}, both sides would run the checkout's code. Name your own files by "
+                    "relative paths, and install or build them in each side's copy with `setup`, such as "
+                    "`setup: npm ci`."
+                )
+
+    async def _steps(self) -> None:
+        manifest, change = self._session.log.recorded.manifest, self._change
+        design, (number, total) = design_of(manifest), manifest.part
+        cases, added = (
+            self._recorded.suite.indices(added=added)[number - 1 :: total] for added in (False, True)
+        )
+        apart = [Task("head", case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
+        if change.state != "changed":
+            runs = range(1, lone_runs(design.policy) + 1)
+            await self._make(
+                [*_interleaved([(case, run) for run in runs for case in cases], ["head"], False), *apart]
+            )
+            return
+        # Only calls that a step asked for are shown to the next, so a resumed run takes the same path.
+        asked: list[Key] = []
+        while not self._base_problem:
+            sample = to_sample(self._recorded, cases, asked)
+            step = next_step(sample, design)
+            keys = (
+                [(cases[case], run) for case, run in zip(step.case.tolist(), step.run.tolist(), strict=True)]
+                if step
+                else []
+            )
+            if not (keys or apart):
+                return
+            await self._make([*_interleaved(keys, ["base", "head"], bool(step and step.extra)), *apart])
+            asked += keys
+            apart = []
+
+    async def _make(self, tasks: list[Task]) -> None:
+        self._session.progress.expect(len(tasks))
+        lost = await self._drain(tasks, TRIES)
+        # A short outage loses whatever was in flight. By the end of the step it has usually passed.
+        self._session.progress.expect(len(lost))
+        await self._drain(lost, SECOND_CHANCE_TRIES)
+        if self._over_budget:
+            raise Stop(self._over_budget)
+        for side in ("head", "base"):
+            if side in self._last_failure and not self._scored[side]:
+                self._abandon(side, self._last_failure[side])
+
+    async def _drain(self, tasks: list[Task], tries: int) -> list[Task]:
+        queue, lost = iter(tasks), []
+
+        async def work() -> None:
+            for task in queue:
+                if self._over_budget:
+                    return
+                if isinstance(await self._perform(task, tries), Transient):
+                    lost.append(task)
+                self._session.progress.advance()
+
+        # More workers than slots, so that grading one answer leaves no slot idle.
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(min(2 * self._session.most_in_flight, len(tasks))):
+                workers.create_task(work())
+        return lost
+
+    async def _perform(self, task: Task, tries: int) -> Exception | None:
+        side = task.side
+        if side == "base" and self._base_problem:
+            return None
+        try:
+            variant = self._change.variants[side]
+            failure = await self._caller.call(variant, task.case, task.run, extra=task.extra, tries=tries)
+        except OverBudget as error:
+            self._over_budget = str(error)  # calls in flight are paid for, so they finish
+            return None
+        except GraderUnusable as error:
+            if not self._caller.replace_judge(error.model):
+                raise Stop(str(error)) from None
+            self._abandon("base", error)  # so the new judge gives only the head's score, never a verdict
+            return await self._perform(task, tries)
+        except Unusable as error:
+            self._abandon(side, error)
+            return None
+        if self._change.paired_cases[task.case].added:
+            return failure
+        if failure is None:
+            self._scored[side] += 1
+            self._timed_out[side] += self._recorded.rows[side][task.case, task.run].kind == "timed-out"
+            self._stop_if_hanging()
+            return None
+        self._last_failure[side] = failure
+        self._hopeless[side] += isinstance(failure, Rejected | CheckError)
+        # Refusals come back sooner than answers, so they count only against the calls still awaited.
+        if not self._scored[side] and self._hopeless[side] > HOPELESS_FAILURES + self._session.awaited:
+            self._abandon(side, failure)
+        return failure
+
+    def _stop_if_hanging(self) -> None:
+        hangs = {side: HOPELESS_TIMEOUTS <= self._timed_out[side] == self._scored[side] for side in SIDES}
+        limit = self._caller.code_timeout
+        problem = (
+            f"code gave no answer within {limit:g} seconds to any of its first {HOPELESS_TIMEOUTS} calls."
+        )
+        base_works = self._scored["base"] > 2 * self._timed_out["base"]
+        if hangs["head"] and base_works:
+            raise HeadFailed(f"The head's {problem} The base's code answered.")
+        if hangs["base"] or (hangs["head"] and "base" not in self._change.variants):
+            side = "base" if hangs["base"] else "head"
+            raise Stop(f"The {side}'s {problem} Mend it, or raise the suite's `timeout`.")
+
+    def _abandon(self, side: str, failure: Exception) -> None:
+        if isinstance(failure, CheckError):
+            raise Stop(f"No answer could be graded: {failure}")
+        if side == "head":
+            raise Stop(str(failure))
+        # The head's score lets a maintainer accept a repair.
+        self._base_problem = f"The base can't be run. {failure}"
+
+
+def _interleaved(keys: Sequence[Key], sides: Sequence[str], extra: bool) -> Iterator[Task]:
+    """Run by run in random order, with a case's two calls together, so that drift hits both sides alike."""
+    for run, group in groupby(sorted(keys, key=lambda key: key[1]), key=lambda key: key[1]):
+        cases = [case for case, _ in group]
+        random.shuffle(cases)
+        for case in cases:
+            for side in sides if random.random() < 0.5 else sides[::-1]:
+                yield Task(side, case, run, extra)

@@ -1,1 +1,0 @@
-"""Making the calls: scheduling, retries, budgets and the call log."""

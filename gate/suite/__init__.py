@@ -1,1 +1,0 @@
-"""Files at a git revision, turned into validated suites."""

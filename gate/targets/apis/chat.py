@@ -1,0 +1,30 @@
+"""OpenAI's Chat Completions API."""
+
+from typing import Any
+
+from gate.core.answer import Answer
+from gate.targets.apis import Api
+from gate.targets.replies import is_filter, make_answer, optional_text
+
+
+class Chat(Api):
+    """The protocol that nearly every server speaks."""
+
+    name, path, messages_key = "chat", "/chat/completions", "messages"
+
+    def content(self, body: Any) -> Answer:
+        choice = body["choices"][0]
+        reason = optional_text(choice.get("finish_reason"))
+        if reason == "error" or choice.get("error"):
+            raise LookupError("the choice is an error")
+        message = choice.get("message") or {} if is_filter(reason) else choice["message"]
+        content = message.get("content") or ""
+        if not isinstance(content, str):
+            content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
+        calls = message.get("tool_calls") or (
+            [message["function_call"]] if message.get("function_call") else []
+        )
+        reasoning = (
+            optional_text(message.get("reasoning_content")) or optional_text(message.get("reasoning")) or ""
+        )
+        return make_answer(content, reasoning, optional_text(message.get("refusal")), calls, reason)

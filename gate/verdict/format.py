@@ -1,0 +1,289 @@
+"""The types of verdict.json and noise.json, from which every report is drawn. docs/reports.md describes them.
+
+Scores are fractions. Strings from users and models are untrusted.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+FORMAT = 1
+CaseStatus = Literal["broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed"]
+
+
+Status = Literal["pass", "hold", "error"]
+Outcome = Literal[
+    "regressed", "improved", "no-difference", "confounded", "unchanged", "new", "removed", "not-evaluated"
+]
+Rule = Literal[
+    "across-cases", "reliable-cases", "large-drop", "only-breaks", "critical", "tag", "fingerprint", "range",
+    "answer-leak", "no-answer", "removed", "limit",
+]  # fmt: skip
+Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """The policy that applied, in the config's units."""
+
+    repeats: int = 5
+    early_stop: bool = True
+    false_hold_rate: float = 0.025
+    tolerance: float = 0.0
+    max_drop: float = 10.0
+    rule: Literal["paired", "range"] = "paired"
+
+
+@dataclass(frozen=True)
+class Score:
+    """One side's mean, with its lowest and highest run."""
+
+    mean: float
+    min: float
+    max: float
+    runs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Head minus base. `level` is the confidence that this interval really has."""
+
+    mean: float
+    low: float
+    high: float
+    level: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slice:
+    """A part of a suite, compared by itself."""
+
+    cases: int
+    base: Score
+    head: Score
+    delta: Interval
+    noise_floor: float | None
+    held: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class BackendSlice(Slice):
+    """The calls that one backend answered."""
+
+    fingerprint: str | None  # None for the shared group of rare backends
+    members: int = 1  # how many backends the group holds
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagSlice(Slice):
+    """The cases that have one tag."""
+
+    tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    """How much one revision moves by itself."""
+
+    cases: int
+    score: Score
+    noise_floor: float | None
+    flaky: tuple[str, ...]
+    pass_all: tuple[float, ...]  # pass^k for k = 1, 2, ...
+    detectable_drop: float | None
+    needs: Literal["cases", "repeats"] | None = None
+    backends: dict[str, int] = field(default_factory=dict)  # calls by backend
+    lost_calls: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spend:
+    """What a run used, judges included."""
+
+    judge_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = None  # None when a price is unknown
+
+
+@dataclass(frozen=True, kw_only=True)
+class SideFacts:
+    """One side's model, its means per case (None when not reported), and its unusual answers."""
+
+    model: str | None = None
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    dollars: float | None = None
+    latency: float | None = None  # seconds
+    # By kind: empty, refused, filtered, cut-off, too-long, crashed, timed-out, lost, check-error.
+    failures: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edits:
+    """How the pull request edits the cases and checks. None of it counts until it is merged."""
+
+    added: int = 0
+    edited: int = 0  # cases whose inputs changed
+    deleted: int = 0
+    regraded: int = 0  # cases whose checks or expected values changed
+    relabelled: int = 0  # cases whose tags, group or `critical` changed
+    judge: bool = False
+    columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
+    leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
+    added_score: float | None = None  # the head's, on the added and edited cases
+    regraded_score: float | None = None  # the head's, on the whole suite under its own checks
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """A rise per case that passed its limit. Both are fractions of the base's figure."""
+
+    measure: Literal["tokens", "cost", "latency"]
+    rise: float
+    limit: float
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Calls by backend in one slice of the run's time."""
+
+    seconds: float
+    backends: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One answer that a side gave to a case."""
+
+    answer: str  # clipped
+    score: float | None  # None when the call or its grading was lost
+    times: int = 1  # how many of this side's calls gave this answer
+    failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseSide:
+    """How one side did on a case."""
+
+    passes: int  # confirming repeats included
+    calls: int
+    mean: float | None
+    examples: tuple[Example, ...] = ()  # distinct answers, the most telling first
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseDetail:
+    """One case, with both sides' answers."""
+
+    id: str
+    input: str  # clipped; empty for results made elsewhere
+    status: CaseStatus  # "changed": steady on each side but different, and none of the others
+    tags: tuple[str, ...] = ()
+    critical: bool = False
+    base: CaseSide | None = None
+    head: CaseSide | None = None
+    prompt_diff: str = ""  # unified diff lines of the two requests, without file headers
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteVerdict:
+    """One suite's verdict, with the numbers behind it."""
+
+    verdict: Status
+    outcome: Outcome
+    rules: tuple[Rule, ...] = ()  # those that held
+    doubt: Doubt | None = None  # why the scores could not be judged
+    cases: int = 0
+    units: Annotated[int, Field(exclude=True)] = 0  # the groups and lone cases that the interval rests on
+    runs: int = 0
+    base: Score | None = None
+    head: Score | None = None
+    delta: Interval | None = None
+    noise_floor: float | None = None  # None when the base has a single run
+    fingerprints: tuple[BackendSlice, ...] = ()
+    backends: Literal["same", "changed", "differed"] = "same"  # changed in mid-run; differed between sides
+    tags: tuple[TagSlice, ...] = ()
+    broke: tuple[str, ...] = ()  # case ids, confirmed
+    fixed: tuple[str, ...] = ()
+    suspected: tuple[
+        str, ...
+    ] = ()  # always passed on base and never on head, with too few repeats to confirm
+    flaky: tuple[str, ...] = ()
+    cases_down: int = 0
+    cases_up: int = 0
+    ranges_apart: bool = False  # the head's best run is below the base's worst
+    ruled_out: float | None = None  # on a pass, the drop beyond which the data rule one out
+    detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
+    needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
+    lost_calls: int = 0
+    name: str
+    problem: str | None = None  # why it could not be judged, as plain text
+    groups: int | None = None  # with a `group` column, the units that the interval rests on
+    model_changed: bool = False
+    fingerprints_sent: bool = False  # otherwise the backends are named by the served model
+    base_facts: SideFacts | None = None
+    head_facts: SideFacts | None = None
+    edits: Edits = field(default_factory=Edits)
+    unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
+    overruns: tuple[Overrun, ...] = ()
+    changed_files: tuple[
+        str, ...
+    ] = ()  # prompt, code or config files that differ, from the repository's root
+    timeline: tuple[Moment, ...] = ()
+    # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
+    details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """The verdict on a pull request."""
+
+    format: int = FORMAT
+    verdict: Status
+    calls: int = 0  # answered calls, a judge's included
+    problem: str | None = None  # why nothing could be judged, as plain text
+    source: Literal["run", "compare"] = "run"
+    config: str | None = None
+    base: str | None = None  # a commit; for `compare`, a file name
+    head: str | None = None  # the same, or None for the working tree
+    policy: Policy = field(default_factory=Policy)
+    settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
+    spend: Spend | None = None
+    suites: tuple[SuiteVerdict, ...] = ()
+
+    @property
+    def exit_status(self) -> int:
+        return {"pass": 0, "hold": 1, "error": 2}[self.verdict]
+
+    @property
+    def has_news(self) -> bool:
+        """False when the pull request changes no suite."""
+        touched = any(suite.outcome != "unchanged" or suite.edits != Edits() for suite in self.suites)
+        return touched or bool(self.problem or self.settings_edited)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteNoise:
+    """What `evalverdict noise` shows for a suite."""
+
+    name: str
+    noise: Noise | None
+    problem: str | None = None
+    fingerprints_sent: bool = False
+    facts: SideFacts | None = None
+    distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
+    brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
+    judge_share: float | None = None  # the fraction of the score's variance that is the judge's
+    details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseReport:
+    """What `evalverdict noise` found."""
+
+    format: int = FORMAT
+    calls: int
+    spend: Spend
+    suites: tuple[SuiteNoise, ...]
