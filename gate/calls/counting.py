@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gate.calls.index import CallSummary, SuiteCalls
 from gate.core.answer import NO_ANSWER
+from gate.core.variant import SIDES
 
 PARTIAL = ("cut-off", "refused")
 USUAL_SHARE = 0.1  # of the base's calls
@@ -13,21 +14,31 @@ LABEL_TOKENS = 16  # a cap this low is meant to cut the answer after its first w
 
 def as_counted(recorded: SuiteCalls) -> SuiteCalls:
     """A cut-off or refused answer fails, unless the base shows that the suite expects such answers."""
-    reference = [row for row in (recorded.rows["base"] or recorded.rows["head"]).values() if not row.extra]
-    expected = {
-        kind
-        for kind in PARTIAL
-        if sum(row.kind == kind and bool(row.score) for row in reference) >= USUAL_SHARE * len(reference)
-    }
-    if any(map(_is_label, reference)):
+    base, head = ([row for row in recorded.rows[side].values() if not row.extra] for side in SIDES)
+    expected = {kind for kind in PARTIAL if _is_usual(kind, base or head, head)}
+    if any(map(_is_label, base or head)):
         expected.add("cut-off")
+    # A limit that falls just where the answer ends has cut nothing off.
+    calls = ((case, row) for rows in recorded.rows.values() for (case, _), row in rows.items())
+    whole = {(case, row.answer_hash) for case, row in calls if row.kind == "ok"}
 
-    def counted(row: CallSummary) -> CallSummary:
+    def counted(case: int, row: CallSummary) -> CallSummary:
         fails = row.score and row.kind in PARTIAL and row.kind not in expected
-        return replace(row, score=0.0, passed=False) if fails else row
+        return (
+            replace(row, score=0.0, passed=False) if fails and (case, row.answer_hash) not in whole else row
+        )
 
-    rows = {side: {key: counted(row) for key, row in rows.items()} for side, rows in recorded.rows.items()}
+    rows = {
+        side: {key: counted(key[0], row) for key, row in rows.items()} for side, rows in recorded.rows.items()
+    }
     return replace(recorded, rows=defaultdict(dict, rows))
+
+
+def _is_usual(kind: str, base: list[CallSummary], head: list[CallSummary]) -> bool:
+    before, after = (
+        sum(row.kind == kind and bool(row.score) for row in rows) / max(len(rows), 1) for rows in (base, head)
+    )
+    return before >= USUAL_SHARE and after <= before + 2 * USUAL_SHARE
 
 
 def is_failure(row: CallSummary) -> bool:

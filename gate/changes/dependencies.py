@@ -16,13 +16,27 @@ _OTHERS = re.compile(
     r"(.*/)?(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(yarn|deno|composer|Cargo|Gemfile)\.lock"
     r"|bun\.lockb?|Gemfile|go\.(mod|sum)|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?)"
 )
+_TOOLING = re.compile(r"(^|[-_./])(dev|tests?|docs?|lint)([-_./].*)?\.(txt|in)$")
+PYTHON_INSTALLER = re.compile(r"\b(pip3?|pip-sync|uv|poetry|pdm|pipenv|hatch|conda|(micro)?mamba|pixi)\b")
+_OTHER_INSTALLER = re.compile(
+    r"\b(npm (ci|i|install)|pnpm|yarn|bun|deno|bundle|cargo|go|mvnw?|gradlew?|composer)\b"
+)
 _ABOUT_PACKAGES = re.compile(r"dependenc|overrides|resolutions|sources|constraint", re.IGNORECASE)
 
 
-def changes_packages(base: Tree, head: Tree, path: str, *, python_only: bool) -> bool:
-    if not (_PYTHON.fullmatch(path) or (not python_only and _OTHERS.fullmatch(path))):
-        return False
-    return _packages(base, path) != _packages(head, path)
+def changes_packages(base: Tree, head: Tree, path: str) -> bool:
+    return (
+        bool(installer_for(path))
+        and not _TOOLING.search(path)
+        and _packages(base, path) != _packages(head, path)
+    )
+
+
+def installer_for(path: str) -> re.Pattern[str] | None:
+    """What a script that installs this file's packages has in it. None for any other file."""
+    return (
+        PYTHON_INSTALLER if _PYTHON.fullmatch(path) else _OTHER_INSTALLER if _OTHERS.fullmatch(path) else None
+    )
 
 
 def _packages(tree: Tree, path: str) -> object:

@@ -14,7 +14,7 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
     """The base, with each value that the head edits as prompt text marked as shared.
 
     An edit is to the prompt when it leaves the rest of its case alone, and either the old text stood in
-    several cases or the column is edited in most of them. With `whole_inputs`, it may be a case's only input.
+    several cases or the column is edited in many. With `whole_inputs`, it may be a case's only input.
     """
     inputs = base.reads & head.reads & columns_of(base) & columns_of(head)
     before, after = ([dict(pick(case, inputs)) for case in suite.cases] for suite in (base, head))
@@ -46,7 +46,8 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
     cases = list(base.cases)
     for name, edits in edited.items():
         for index, same_answer in edits:
-            if 2 * len(edits) > len(cases) or (same_answer and uses[name, before[index][name]] > 1):
+            widespread = len(edits) >= max(len(cases) / 4, 3) or uses[name, before[index][name]] > 1
+            if 2 * len(edits) > len(cases) or (same_answer and widespread):
                 case = cases[index]
                 cases[index] = replace(case, shared=case.shared | {str(column(case.values, name))})
     return replace(base, cases=tuple(cases))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.changes.dependencies import changes_packages
+from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.files.tree import Tree
@@ -22,15 +22,25 @@ def untried_files(
 ) -> dict[str, str]:
     """Why each of these changed files would not reach the code, with the fix."""
     reasons = dict.fromkeys((*base.lacks(files), *head.lacks(files)), NOT_FETCHED)
-    if not (old.setup and new.setup):
-        python_only = bool(old.function and new.function)
-        reasons |= {
-            path: NOT_INSTALLED
-            for path in files
-            if changes_packages(base, head, path, python_only=python_only)
-        }
+    scripts = [_setup_text(target, tree) for target, tree in ((old, base), (new, head))]
+    for path in files:
+        installer = installer_for(path)
+        matters = installer is PYTHON_INSTALLER or not (old.function and new.function)
+        if (
+            installer
+            and matters
+            and not all(map(installer.search, scripts))
+            and changes_packages(base, head, path)
+        ):
+            reasons[path] = NOT_INSTALLED
     otherwise = "If it can't affect the answers, leave it out of the suite's `paths`."
     return {path: f"'{path}' changed, but {reason} {otherwise}" for path, reason in reasons.items()}
+
+
+def _setup_text(target: CodeTarget, tree: Tree) -> str:
+    """The command, and the scripts that it names."""
+    scripts = (tree.find(path) or b"" for path in target.setup_files if not installer_for(path))
+    return "\n".join([target.setup or "", *(script.decode(errors="replace") for script in scripts)])
 
 
 def unsent_setting(base: Suite, head: Suite) -> str | None:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -19,12 +20,14 @@ _SECRET_NAME = re.compile(
     r"S?(?![A-Z])",
     re.IGNORECASE,
 )
-# Long, or letters with digits, so that POSTGRES_PASSWORD=password masks no ordinary word. Not a file's path.
-_SECRET_VALUE = re.compile(r"(?!/[\w./-]*/[\w.-]*$)(.{16,}|(?=.*\d)(?=.*[A-Za-z]).*)", re.DOTALL)
+# Anything but a plain word, so that POSTGRES_PASSWORD=password masks no ordinary text.
+_SECRET_VALUE = re.compile(r".{16,}|.*[^A-Za-z].*", re.DOTALL)
 _SETTING = re.compile(r"""(?<![\w-])([\w-]+)["']? ?[=:] ?["']?(?:Bearer |Basic )?([^\s&;,"'?]+)""")
 # Keys that tell themselves by their shape, since the team's code may read one from a file or a vault.
 _KEY_STARTS = ("sk-", "gsk_", "xai-", "hf_", "ghp_", "ghs_", "github_pat_", "AIza", "pplx-", "nvapi-", "eyJ")
 _KEY_SHAPE = re.compile(rf"\b(?:{'|'.join(_KEY_STARTS)})(?=[\w-]{{0,60}}[A-Z])[\w-]{{20,}}(\.[\w-]{{20,}})*")
+_BASIC = re.compile(r"Basic ((?:[A-Za-z0-9+/]{4}){3,}(?:[A-Za-z0-9+/]{2,3}=*)?)")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=\s]|\\+n)*")
 
 
 class Redactor:
@@ -50,7 +53,7 @@ class Redactor:
                 spellings |= {secret, quote(raw, safe=""), *encoded}
         self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
         starts = (json.dumps(word[:TELLING_PREFIX], ensure_ascii=False)[1:-1] for word in spellings)
-        self._json_starts = {*starts, *_KEY_STARTS}
+        self._json_starts = {*starts, *_KEY_STARTS, "PRIVATE KEY", "Basic "}
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
@@ -59,7 +62,11 @@ class Redactor:
             if spelling[:TELLING_PREFIX] in text:
                 for length in range(len(spelling) - 1, TELLING_PREFIX - 1, -1):
                     text = text.replace(spelling[:length], MASK)
-        return _KEY_SHAPE.sub(MASK, text)
+        return _BASIC.sub(self._masked_credentials, _PRIVATE_KEY.sub(MASK, _KEY_SHAPE.sub(MASK, text)))
+
+    def _masked_credentials(self, header: re.Match[str]) -> str:
+        decoded = base64.b64decode(header[1] + "===", validate=False).decode(errors="replace")
+        return f"Basic {MASK}" if any(spelling in decoded for spelling in self._spellings) else header[0]
 
     def might_mask(self, text: str) -> bool:
         """A quick test of whether the data behind this JSON text holds a secret."""
@@ -94,4 +101,6 @@ def _secrets(name: str, value: str) -> Iterator[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return bool(_KEY_NAME.search(name) or (_SECRET_NAME.search(name) and _SECRET_VALUE.fullmatch(value)))
+    return bool(
+        _KEY_NAME.search(name) or (_SECRET_NAME.search(name) and _SECRET_VALUE.fullmatch(value))
+    ) and not (value.startswith("/") and os.path.exists(value))  # noqa: PTH110 (any text)

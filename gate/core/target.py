@@ -36,6 +36,7 @@ class CodeTarget:
     folder: str = ""  # its working directory, from the repository's root
     paths: tuple[str, ...] = ("**",)  # globs from the root: a change to one of these files makes it run
     setup: str | None = None  # a shell command, run once in each variant's copy
+    setup_files: tuple[str, ...] = ()  # those that it names, or that an installer would read
     interpreter: str | None = None  # for `function`
     model: None = None  # the gate calls none
 

@@ -1,9 +1,11 @@
 """Two sides' rows of case, run and score, as a sample for the statistics."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -50,8 +52,14 @@ def paired_sample(
             f"{names[0]} and {names[1]} have no case in common. Their cases are named like {examples}."
         )
     missing = sides[0].cases.keys() - shared
-    runs = {run for _, run in sides[1].scores}
-    sides[1].scores |= {(case, run): (math.nan, "") for case in missing for run in runs}
+    # A case with fewer results than the head's others, and than it has on the base, has lost some.
+    on_base, on_head = (Counter(case for case, _ in side.scores) for side in sides)
+    runs, most = sorted({run for _, run in sides[1].scores}), max(on_head.values())
+    for case, count in on_base.items():
+        free = (run for run in runs if (case, run) not in sides[1].scores)
+        sides[1].scores |= {
+            (case, run): (math.nan, "") for run in islice(free, max(min(count, most) - on_head[case], 0))
+        }
     cases = {name: index for index, name in enumerate(sorted(sides[0].cases))}
     backends = sorted({backend for side in sides for _, backend in side.scores.values()})
     before, after = (_calls(side, cases, backends) for side in sides)

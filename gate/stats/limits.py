@@ -2,29 +2,27 @@
 
 import math
 
-import numpy as np
-
 from gate.stats.error_rate import z_for
 from gate.stats.results import tidy
-from gate.stats.sample import Floats
+from gate.stats.scores import Tally, ratio
 
 # Reached only when the true rise sits right at the limit, so it adds little to the false-hold rate.
 FALSE_ALARM = 0.001
 
 
-def rise_beyond(base: Floats, head: Floats, limit: float) -> float | None:
-    """The relative rise of the mean, if it passes `limit` by more than noise explains.
+def rise_beyond(base: Tally, head: Tally, limit: float) -> float | None:
+    """The relative rise of the mean per case, if it passes `limit` by more than repeat noise explains.
 
-    Takes each case's mean on each side, NaN when unknown. This is Student's test on a ratio of means, where
-    a slow call widens the error as much as it adds to the rise. A single case never shows a rise.
+    This is Student's test, in which one slow call widens the error as much as it adds to the rise.
     """
-    known = np.isfinite(base) & np.isfinite(head)
-    base, head = base[known], head[known]
-    freedom = base.size - 1
-    if freedom < 1 or base.sum() <= 0:
+    known = (base.count > 0) & (head.count > 0)
+    before, after = base.mean[known].sum(), head.mean[known].sum()
+    freedom = float((base.freedom + head.freedom)[known].sum())
+    if freedom < 1 or before <= 0:
         return None
-    ratio = head.sum() / base.sum()
-    error = math.sqrt(((head - ratio * base) ** 2).sum() * base.size / freedom) / base.sum()
+    on_base, on_head = (ratio(side.squares, side.freedom * side.count)[known].sum() for side in (base, head))
+    error = math.sqrt(on_head + (1 + limit) ** 2 * on_base) / before
     # Wallace's upper bound on Student's quantile.
     t = math.sqrt(freedom * math.expm1(z_for(FALSE_ALARM) ** 2 / (freedom - 0.5)))
-    return tidy(ratio - 1) if tidy(ratio - 1 - t * error) > limit else None
+    rise = after / before - 1
+    return tidy(rise) if tidy(rise - t * error) > limit else None

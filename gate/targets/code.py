@@ -10,6 +10,11 @@ from gate.targets.processes import Crashed
 from gate.targets.replies import kind_of, read_dollars, read_tool_call, read_usage, split_reasoning
 from gate.targets.workspace import Workspace
 
+_ABOUT_THE_CALL = {
+    "error", "tool_calls", "model", "fingerprint", "system_fingerprint", "usage", "cost", "finish_reason",
+    "tokenUsage", "finishReason", "metadata", "cached", "latencyMs", "raw",
+}  # fmt: skip
+
 
 async def answer_with_code(
     target: CodeTarget, workspace: Workspace, arguments: list[Any], timeout: float
@@ -29,7 +34,7 @@ async def answer_with_code(
         )
     except Crashed as error:
         return Answer(kind="crashed", error=str(error), dollars=0.0)
-    answer.latency = round(latency, 4)
+    answer.latency = max(round(latency, 4), 0.0001)  # zero is for a call that had no answer
     return answer
 
 
@@ -41,8 +46,13 @@ def _parse(printed: str) -> Any:
         raise Crashed(f"The command's output is not JSON. {fix} It printed: {printed[:200]}") from None
 
 
+def _is_error(returned: dict[str, Any]) -> bool:
+    """Beside keys of the code's own, `error` is part of a structured answer."""
+    return "error" in returned and returned.keys() <= _ABOUT_THE_CALL
+
+
 def _read(returned: Any) -> Answer:
-    described = isinstance(returned, dict) and ("output" in returned or returned.keys() == {"error"})
+    described = isinstance(returned, dict) and ("output" in returned or _is_error(returned))
     fields = returned if described else {"output": returned}
     if fields.get("error"):
         raise Crashed(str(fields["error"])[:1000])

@@ -18,12 +18,12 @@ def environment(env: Mapping[str, str], checkout: Path, copy: Path, changed: Seq
     """`changed` has the paths of the files that differ between the sides."""
 
     def moved(entry: str) -> str:
-        inner = _within(entry, checkout) if os.path.isabs(entry) else None  # noqa: PTH117 (any text at all)
-        return str(copy / inner) if inner and inner.parts and _holds(inner, changed) else entry
+        inner = _within(entry, checkout) if os.path.isabs(entry) else None
+        return str(copy / inner) if inner and _holds(inner, changed) else entry
 
     tokens = [env[name] for name in _TOKENS if len(env.get(name, "")) >= 8]
     kept = {
-        name: os.pathsep.join(map(moved, value.split(os.pathsep)))
+        name: value if name == "HOME" else os.pathsep.join(map(moved, value.split(os.pathsep)))
         for name, value in env.items()
         if not _WITHHELD.fullmatch(name) and not any(token in value for token in tokens)
     }
@@ -34,6 +34,7 @@ def environment(env: Mapping[str, str], checkout: Path, copy: Path, changed: Seq
     paths = [_STARTUP, *(copy / path for path in known if path), copy, copy / "src", *given]
     return kept | {
         "PYTHONPATH": os.pathsep.join(str(path) for path in paths if path.exists()),
+        "PATH": os.pathsep.join([str(copy / "node_modules/.bin"), kept.get("PATH", os.defpath)]),
         "EVALVERDICT_CHECKOUT": str(checkout),
         "EVALVERDICT_COPY": str(copy),
     }
@@ -52,9 +53,14 @@ def way_into_checkout(
             if inner and _holds(inner, changed):
                 return str(route).removeprefix(f"{copy}/")
     program = shutil.which(command[0], path=env.get("PATH")) if command and command[0][0] != "." else None
-    if program and os.path.isabs(program) and (inner := _within(program, checkout)):  # noqa: PTH117
+    if (
+        program
+        and os.path.isabs(program)
+        and not program.startswith(str(copy))
+        and (inner := _within(program, checkout))
+    ):
         installed = "node_modules" in inner.parts or (checkout / inner.parent.parent / "pyvenv.cfg").exists()
-        if not installed and not (copy / inner).exists():  # built from the checkout's sources
+        if not installed:  # one of the checkout's own programs, or built from its sources
             return program
     return None
 
@@ -75,6 +81,6 @@ def _links(copy: Path) -> Iterator[str]:
 
 def _packages(folder: Path) -> list[Path]:
     """The links among a folder's packages, as npm makes for workspaces and for `npm link`."""
-    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+    if not os.path.isdir(folder):
         return []
     return [entry for pattern in ("*", "@*/*") for entry in folder.glob(pattern) if entry.is_symlink()]

@@ -76,7 +76,7 @@ class Process:
                 stdout=stdout or self._errors,
                 stderr=self._errors,
                 cwd=self._place.folder,
-                env=self._place.env,
+                env={**self._place.env, "PWD": str(self._place.folder)},
                 limit=MAX_OUTPUT_BYTES,
                 start_new_session=True,
             )
@@ -90,6 +90,7 @@ class Process:
         assert child and child.stdin and child.stdout
         child.stdin.write(json.dumps(request).encode() + b"\n")
         try:
+            await child.stdout.readuntil(b"\x1e")  # past anything that a wrapper round Python printed
             return await child.stdout.readuntil()
         except asyncio.LimitOverrunError:
             raise _too_large() from None

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 
 def main() -> None:
@@ -23,6 +24,11 @@ def main() -> None:
         with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
     for folder in folders:
+        # A process that left its group still has its copy's path in its environment. Only Linux shows that.
+        for environment in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                if os.fsencode(f"EVALVERDICT_COPY={folder}/") in environment.read_bytes():
+                    os.kill(int(environment.parent.name), signal.SIGKILL)
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -94,7 +94,7 @@ def main() -> None:
             reply = json.dumps(serve(json.loads(line), loop), default=plain)
         except (Exception, SystemExit) as error:
             reply = json.dumps(describe(error))
-        print(reply, file=replies, flush=True)
+        print("\x1e" + reply, file=replies, flush=True)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,6 @@ class Workspace:
         files.export(self._root)
         self._env = environment(env, self._checkout, self._root, changed)
         self._python = sys.executable
-        self._setup: Process | None = None
         self._idle: dict[tuple[str, str], list[Process]] = {}
 
     async def set_up(
@@ -43,17 +42,22 @@ class Workspace:
         """Raises Crashed or Transient when the script fails."""
         if script:
             await self._add_virtualenv(command)
-            self._setup = Process(self._place(folder))  # stopped at the end, with whatever it leaves running
-            await self._setup.start(["sh", "-ec", script], subprocess.DEVNULL)
-            try:
-                status = await asyncio.wait_for(self._setup.wait(), SETUP_MINUTES * 60)
-            except TimeoutError:
-                raise Transient(f"It did not end within {SETUP_MINUTES} minutes.") from None
-            if status:
-                raise self._relative(self._setup.failure(status))
+            await self._run_setup(script, folder)
             made = (self._root / place / ".venv/bin/python" for place in (folder, ""))
             self._python = str(next((python for python in made if python.exists()), self._python))
         self._python = interpreter or self._python
+
+    async def _run_setup(self, script: str, folder: str) -> None:
+        """A server that it starts is stopped with it, since both sides would reach the same one."""
+        process = Process(self._place(folder))
+        try:
+            await process.start(["sh", "-ec", script], subprocess.DEVNULL)
+            if status := await asyncio.wait_for(process.wait(), SETUP_MINUTES * 60):
+                raise self._relative(process.failure(status))
+        except TimeoutError:
+            raise Transient(f"It did not end within {SETUP_MINUTES} minutes.") from None
+        finally:
+            await process.stop()
 
     async def _add_virtualenv(self, command: bool) -> None:
         """So that `pip install` changes this side alone. What the job installed stays importable."""
@@ -119,6 +123,5 @@ class Workspace:
         return type(error)(str(error).replace(f"{self._root}/", ""))
 
     async def close(self) -> None:
-        processes = [*(worker for idle in self._idle.values() for worker in idle), self._setup]
-        await asyncio.gather(*(process.stop() for process in processes if process))
+        await asyncio.gather(*(worker.stop() for idle in self._idle.values() for worker in idle))
         self._reaper.close()

@@ -12,10 +12,11 @@ from gate.calls.index import CallSummary, Key, SuiteCalls
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
 from gate.stats.limits import rise_beyond
-from gate.stats.sample import Floats
+from gate.stats.scores import Tally
 from gate.verdict.format import Moment, Overrun, SideFacts
 
 MOMENTS = 40
+MOST_UNMEASURED = 0.1  # of the cases, for a limit to count as checked
 Measure = Callable[[CallSummary], float | None]
 MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
     "tokens": lambda row: None if row.input_tokens is None else row.input_tokens + (row.output_tokens or 0),
@@ -59,19 +60,22 @@ def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun,
     for name, measure in MEASURES.items():
         if (percent := getattr(limits, name)) is not None:
             base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
-            if np.isnan(base + head).all():
+            known = np.count_nonzero(base.count * head.count)
+            if known <= (1 - MOST_UNMEASURED) * np.count_nonzero(base.count + head.count):
                 unknown.append(name)
-            elif (rise := rise_beyond(base, head, percent / 100)) is not None:
+            if (rise := rise_beyond(base, head, percent / 100)) is not None:
                 passed.append(Overrun(name, rise, percent / 100))
     return tuple(passed), unknown
 
 
-def _per_case(recorded: SuiteCalls, rows: Mapping[Key, CallSummary], measure: Measure) -> Floats:
-    values: list[list[float]] = [[] for _ in recorded.suite.cases]
-    for (case, _), row in regular_rows(recorded, rows).items():
-        if row.kind not in UNANSWERED and row.latency and (value := measure(row)) is not None:
-            values[case].append(value)
-    return np.array([fmean(known) if known else math.nan for known in values])
+def _per_case(recorded: SuiteCalls, rows: Mapping[Key, CallSummary], measure: Measure) -> Tally:
+    measured = [
+        (case, value)
+        for (case, _), row in regular_rows(recorded, rows).items()
+        if row.kind not in UNANSWERED and row.latency and (value := measure(row)) is not None
+    ]
+    cases, values = np.array(measured, np.float64).reshape(-1, 2).T
+    return Tally.of(cases.astype(np.int64), values, len(recorded.suite.cases))
 
 
 def timeline(rows: Sequence[CallSummary]) -> tuple[Moment, ...]:

@@ -21,7 +21,7 @@ from gate.verdict.assembly import suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict
 from gate.verdict.rules import Evidence
-from gate.verdict.soundness import cached, mostly_fails
+from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
 
 
 def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordReader) -> SuiteVerdict:
@@ -37,7 +37,7 @@ def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordRead
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
         unsound=mostly_fails(recorded, records) or cached(recorded),
-        untried=logged.untried,
+        untried=logged.untried or critical_unanswered(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
         lost_because=_last_loss(recorded, records),

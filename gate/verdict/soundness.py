@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from gate.calls.counting import is_failure
 from gate.calls.index import CallSummary, SuiteCalls
 from gate.calls.log import RecordReader
+from gate.core.variant import SIDES
 
 CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
 FIXES = {
@@ -30,6 +31,20 @@ def mostly_fails(recorded: SuiteCalls, records: RecordReader) -> str | None:
     hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
     share = f"{len(failures):,} of the {side}'s {len(rows):,} calls"
     return f"{share} gave no answer, so the suite measures nothing. Most {FIXES[kind]} {error}{hint}".strip()
+
+
+def critical_unanswered(recorded: SuiteCalls, records: RecordReader) -> str | None:
+    """A critical case that neither side answers is not being guarded."""
+    calls = defaultdict(list)
+    for side in SIDES:
+        for (index, _), row in recorded.rows[side].items():
+            calls[index].append(row)
+    for index, case in enumerate(recorded.suite.cases):
+        if case.critical and not case.added and calls[index] and all(map(is_failure, calls[index])):
+            row = calls[index][0]
+            why = f"Its calls {FIXES[row.kind]} {records.call(row).error or ''}".strip()
+            return f"The critical case '{case.id}' got no answer on either side. {why}"
+    return None
 
 
 def cached(recorded: SuiteCalls) -> str | None:

@@ -175,3 +175,44 @@ def test_all_that_is_billed_counts_against_a_limit(gate, model, limit, usage):
     model.answer = answer
     top = f"limits: {{{limit}: 50}}\nprices: {{gpt-4o-mini: {{input: 1}}}}"
     assert gate({"prompt.md": REWORDED}, base=suites.files(top=top)).suite["rules"] == ["limit"]
+
+
+def test_a_few_cut_off_answers_on_the_base_do_not_excuse_many(gate, model):
+    model.answer = lambda r: (
+        completion("team", finish_reason="length") if "Please" in r.text or ticket(r) < 4 else labeller(r)
+    )
+    base = {"evalverdict.yml": NOT_CONTAINS, "cases.csv": cases(range(40))}
+    assert gate({"prompt.md": REWORDED}, base=base).status == 1
+
+
+def test_a_limit_that_falls_where_the_answer_ends_cuts_nothing(gate, model):
+    model.answer = lambda r: completion(
+        labeller(r), finish_reason="length" if "max_tokens" in r.body else "stop"
+    )
+    assert gate({"evalverdict.yml": suites.config(suite="params: {max_tokens: 1}")}).status == 0
+
+
+def test_a_limit_that_most_of_the_head_escapes_cannot_be_checked(gate, model):
+    model.answer = lambda r: completion(
+        labeller(r), usage=None if "Please" in r.text and ticket(r) > 1 else (20, 5)
+    )
+    assert gate({"prompt.md": REWORDED}, base=suites.files(top="limits: {tokens: 25}")).status == 2
+
+
+def test_rewritten_inputs_beside_an_edited_prompt_never_pass(gate):
+    head = {"prompt.md": REWORDED, "cases.csv": cases(row="c{0},Carelessly sort ticket {0},team{0}")}
+    result = gate(head, base={"cases.csv": cases(row="c{0},Sort ticket {0},team{0}")})
+    assert "separate pull requests" in result.suite["problem"]
+
+
+def test_a_critical_case_that_neither_side_answers_is_not_guarded(gate, model):
+    model.answer = lambda r: failure(400, code="context_length_exceeded") if ticket(r) == 7 else labeller(r)
+    rows = cases(range(40), "id,text,label,critical", "c{0},ticket {0},team{0},").replace("team7,", "team7,x")
+    assert "critical case 'c7'" in gate({"prompt.md": REWORDED}, base={"cases.csv": rows}).suite["problem"]
+
+
+def test_rows_that_the_heads_results_lack_are_lost_calls():
+    base = [{"case": case, "run": run, "score": 1} for case in range(100) for run in range(5)]
+    with pytest.raises(package.GateError, match="lost calls"):
+        package.compare(base, [row for row in base if row["case"] < 40 or row["run"] == 0])
+    assert package.compare(base, [row for row in base if row["run"] < 2]).verdict == "pass"

@@ -1,5 +1,7 @@
 """Keys appear in nothing that the gate writes."""
 
+import base64
+
 import pytest
 
 from gate.core.redaction import Redactor
@@ -57,7 +59,7 @@ def test_a_key_from_a_file_is_known_by_its_shape():
 def test_ordinary_values_are_left_alone():
     env = {
         "POSTGRES_PASSWORD": "password",
-        "SSH_AUTH_SOCK": "/tmp/ssh-abc123/agent.77",
+        "SSH_AUTH_SOCK": __file__,
         "TOKENIZERS_PARALLELISM": "disabled-for-this-job",
         "AUTH_URL": "https://login.example/oauth2?prompt=consent1",
         "GITHUB_SHA": SECRET,
@@ -65,3 +67,10 @@ def test_ordinary_values_are_left_alone():
     }
     text = " ".join([*env.values(), "sk-learn-pipelines-and-estimators"])
     assert Redactor.from_env(env).text(text) == text
+
+
+def test_secrets_in_other_shapes_are_masked():
+    env = {"AWS_SECRET_ACCESS_KEY": f"/{SECRET[:9]}/{SECRET[9:]}", "DB_PASSWORD": "hunter-two-pass"}
+    basic = "Basic " + base64.b64encode(b"app:hunter-two-pass").decode()
+    for text in (*env.values(), basic, f"-----BEGIN PRIVATE KEY-----\\n{SECRET}\\n"):
+        assert Redactor.from_env(env).text(text).removeprefix("Basic ") == "[redacted]"

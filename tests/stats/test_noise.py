@@ -7,7 +7,7 @@ from gate.stats.limits import rise_beyond
 from gate.stats.noise import judge_share, measure_noise
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls
-from gate.stats.scores import summarize
+from gate.stats.scores import Tally, summarize
 from tests.stats.scores import LOST, calls, cases
 
 
@@ -57,23 +57,32 @@ def test_without_variance_the_judge_has_no_share():
     assert judge_share(np.empty(0), np.empty(0), np.empty(0, int)) is None
 
 
+def tally(table):
+    table = np.asarray(table, float).reshape(len(table), -1 if len(table) else 2)
+    return Tally.of(np.indices(table.shape)[0].ravel(), table.ravel(), len(table))
+
+
 def test_a_steady_rise_is_reported_only_past_its_limit():
-    base = np.array([100, 140, 90, np.nan])
-    assert rise_beyond(base, base * 1.5, 0.2) == 0.5
-    assert rise_beyond(base, base * 1.5, 0.5) is None
+    base = np.repeat([[100], [140], [90]], 2, axis=1)
+    assert rise_beyond(tally(base), tally(base * 1.5), 0.2) == 0.5
+    assert rise_beyond(tally(base), tally(base * 1.5), 0.5) is None
 
 
-@pytest.mark.parametrize("base", [[], [np.nan, np.nan], [0, 0], [5]])
+def test_a_rise_in_a_few_cases_counts():
+    assert rise_beyond(tally([[5, 5]] * 40), tally([[5, 5]] * 37 + [[5000, 5000]] * 3), 0.25)
+
+
+@pytest.mark.parametrize("base", [[], [[0, 0]], [[5]]])
 def test_a_rise_needs_something_to_rise_from(base):
-    assert rise_beyond(np.array(base, float), np.full(len(base), 50.0), 0.1) is None
+    assert rise_beyond(tally(base), tally(np.array(base) + 50), 0.1) is None
 
 
 @pytest.mark.parametrize("count", [3, 10, 200])
 def test_long_tailed_latency_does_not_fake_a_rise(count):
-    pulls = np.random.default_rng(0).lognormal(0, 1.5, (1000, 2, count))
-    assert sum(rise_beyond(base, head, 0.1) is not None for base, head in pulls) <= 2
+    pulls = np.random.default_rng(0).lognormal(0, 1.5, (1000, 2, count, 2))
+    assert sum(rise_beyond(tally(base), tally(head), 0.1) is not None for base, head in pulls) <= 2
 
 
 def test_doubled_latency_shows_through_the_noise():
-    base, head = np.random.default_rng(0).lognormal(0, 0.5, (2, 100))
-    assert rise_beyond(base, 2 * head, 0.25) == pytest.approx(1, abs=0.25)
+    base, head = np.random.default_rng(0).lognormal(0, 0.5, (2, 100, 2))
+    assert rise_beyond(tally(base), tally(2 * head), 0.25) == pytest.approx(1, abs=0.25)

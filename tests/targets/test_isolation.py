@@ -85,7 +85,7 @@ def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
     modules = repo.path / "node_modules"
     (modules / "@acme").mkdir(parents=True)
     (modules / "@acme/core").symlink_to("../../packages/core")
-    script = {"link": 'ln -sfn "$MODULES" node_modules; ', "command": "test -d $WORKSPACE/packages; "}.get(
+    script = {"link": 'ln -sfn "$MODULES" node_modules; ', "command": f"test -d {repo.path}/packages; "}.get(
         route, ""
     )
     base = suite("command: [sh, -c, '" + script + 'echo \\"team0\\"' + "']", count=1)
@@ -100,7 +100,6 @@ def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
         "1",
         base=base,
         MODULES=str(modules),
-        WORKSPACE=str(repo.path),
         **env,
     )
     assert result.status == 2
@@ -256,3 +255,58 @@ main()"""
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1] == b"evalverdict: Interrupted."
     assert b"Traceback" not in done.stderr
+
+
+def test_an_error_beside_facts_about_the_call_is_a_crash(gate):
+    rules = "def label(text):\n    return {'error': 'down', 'model': 'm'}"
+    result = gate({"rules.py": rules}, base=suite() | {"rules.py": GOOD})
+    assert result.suite["head_facts"]["failures"].keys() == {"crashed"}
+
+
+@pytest.mark.parametrize("variable", ["APP_ROOT", "PWD"])
+def test_a_variable_that_names_the_checkout_names_each_sides_copy(gate, repo, variable):
+    rules = (
+        f"import os\ndef label(text):\n    return open(os.environ[{variable!r}] + '/word').read() + text[7:]"
+    )
+    result = gate(
+        {"word": "group"}, base=suite() | {"rules.py": rules, "word": "team"}, **{variable: str(repo.path)}
+    )
+    assert scores(result) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("setup", "status"),
+    [("echo Building", 2), ("sh install.sh", 0), ("echo pip install -r requirements.txt", 0)],
+)
+def test_only_a_setup_that_installs_tries_a_change_of_packages(gate, setup, status):
+    base = suite(more=f"setup: {setup}") | {
+        "rules.py": GOOD,
+        "requirements.txt": "a==1",
+        "install.sh": "echo pip",
+    }
+    assert gate({"requirements.txt": "a==2"}, base=base).status == status
+
+
+def test_a_file_that_setup_names_counts_whatever_the_paths(gate):
+    base = suite(more="setup: cp source.txt rules.py\npaths: app.py") | {"source.txt": GOOD}
+    assert scores(gate({"source.txt": BAD}, base=base)) == (1, 0)
+
+
+def test_a_wrapper_round_python_may_print(gate, tmp_path):
+    (wrapper := tmp_path / "python").write_text(f'#!/bin/sh\necho Hello\nexec {sys.executable} "$@"')
+    wrapper.chmod(0o755)
+    assert scores(
+        gate({"rules.py": BAD}, base=suite(more=f"interpreter: {wrapper}") | {"rules.py": GOOD})
+    ) == (1, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux shows a process's environment.")
+def test_a_child_in_a_session_of_its_own_is_stopped(gate, tmp_path):
+    start = "import subprocess\nchild = subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+    gate(
+        {"rules.py": start + f"open('{tmp_path}/pid', 'w').write(str(child.pid))\n" + GOOD},
+        "--concurrency",
+        "1",
+        base=suite() | {"rules.py": GOOD},
+    )
+    eventually(lambda: not is_running((tmp_path / "pid").read_text()))

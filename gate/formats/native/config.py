@@ -1,6 +1,5 @@
 """evalverdict.yml as a Config."""
 
-import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from gate.core.suite import Suite
 from gate.core.target import CodeTarget, ModelTarget, Target
 from gate.core.text import canonical, column
 from gate.files.documents import locate, typed
-from gate.files.tree import Tree, with_contents
+from gate.files.tree import Tree
+from gate.formats.code import named_files
 from gate.formats.config import Config
 from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
 from gate.formats.native.checks import Graders, read_checks
@@ -163,18 +163,9 @@ class _Loader:
             files.append(function.rpartition(":")[0])
         else:
             command = _words(section.command or [], locate(written, "command", where))
-            named = (source.path(word, where) for word in command if re.fullmatch(r"(\./)?\w[\w./-]*", word))
-            files += [path for path in named if path in source.tree.paths]
-        place = locate(written, "paths", where)
-        paths = [source.path(pattern, place) for pattern in section.paths or ()]
-        for path in paths:
-            if not source.tree.versions(with_contents([path])):
-                raise GateError(f"No file matches '{path}', so no change would make this suite run.", place)
-        patterns = [*files, *with_contents(paths)] if paths else ["**"]
-        target = CodeTarget(
-            inputs, function, command, source.folder, tuple(patterns), section.setup, section.interpreter
-        )
-        return target, files
+            files += named_files(source.tree, source.folder, command)
+        target = CodeTarget(inputs, function, command, source.folder)
+        return section.applied(target, source.tree, files, locate(written, "paths", where)), files
 
 
 def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:

@@ -11,6 +11,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from gate.formats.code import CodeSection, Names
 from gate.formats.native.checks import checks_schema
 from gate.formats.sections import Section
 from gate.formats.settings import Settings
@@ -26,10 +27,6 @@ def _known_api(name: str) -> str:
 ApiName = Annotated[
     str, AfterValidator(_known_api), WithJsonSchema({"enum": answering_apis(), "type": "string"})
 ]
-
-
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 def _named_model(value: Any) -> Any:
@@ -60,7 +57,6 @@ class ModelSection(Section):
     """Chat Completions or the Responses API."""
 
 
-Names = Annotated[list[str], BeforeValidator(_one_or_many, json_schema_input_type=str | list[str])]
 NamedModel = Annotated[ModelSection, BeforeValidator(_named_model, json_schema_input_type=str | ModelSection)]
 
 
@@ -69,7 +65,7 @@ def _shaped(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
-class SuiteSection(Section):
+class SuiteSection(CodeSection):
     """A target, its cases and their checks."""
 
     model: str | None = Field(default=None, min_length=1)
@@ -92,14 +88,8 @@ class SuiteSection(Section):
     """A function to test, as `file.py:name`. It takes the case and returns the answer."""
     command: str | list[str] | None = None
     """A command to test. It reads the case as JSON and prints the answer as JSON."""
-    setup: str | None = Field(default=None, min_length=1)
-    """A shell command that installs or builds your code, run once in each side's copy."""
-    interpreter: str | None = Field(default=None, min_length=1)
-    """The Python that runs `python`. Without it, the `.venv` that `setup` makes, or evalverdict's own."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
-    paths: Names | None = None
-    """Globs of the files whose change makes `python` or `command` run. Without it, any file."""
     timeout: float = Field(120, gt=0, le=3600)
     """Seconds allowed for one call."""
     cases: Annotated[Any, _shaped("string", "array")]

@@ -15,6 +15,7 @@ from gate.core.target import CodeTarget, ModelTarget, Target
 from gate.files.documents import Map, locate
 from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.files.tree import Tree
+from gate.formats.code import CodeSection
 from gate.formats.config import Config
 from gate.formats.promptfoo.cases import CaseReader, Listed, with_sharing
 from gate.formats.promptfoo.grading.check import assertions_of
@@ -25,7 +26,8 @@ from gate.formats.promptfoo.providers import Graders, Provider, model_of, read_e
 from gate.formats.promptfoo.source import Source
 from gate.formats.promptfoo.tests import OPTIONS, read_scenarios, read_test, read_tests
 from gate.formats.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, read_by_code, read_by_tags
-from gate.formats.settings import read_settings
+from gate.formats.sections import validate
+from gate.formats.settings import Settings
 
 _CONFIG: Shape = {
     "prompts": str | list | dict,
@@ -47,6 +49,10 @@ _RUN_OPTIONS: Shape = dict.fromkeys(
 )
 
 
+class _OwnSettings(Settings, CodeSection):
+    """What `metadata.evalverdict` holds."""
+
+
 def load(tree: Tree, path: str, document: Any) -> Config:
     source = Source(tree, path, document)
     top = _top_level(document, Where(path))
@@ -63,8 +69,8 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
     default = read_test(source, top.get("defaultTest", {}), at("defaultTest"))
     overrides = {key: value for key, value in default.get("options", {}).items() if key not in OPTIONS}
-    own = {key: value for key, value in default.get("options", {}).items() if key in OPTIONS}
-    options = default["options"] = checked(own, OPTIONS, "the options", default.where)
+    known = {key: value for key, value in default.get("options", {}).items() if key in OPTIONS}
+    options = default["options"] = checked(known, OPTIONS, "the options", default.where)
     transform = options.get("transformVars")
     script = source.script(transform, default.where, "vars") if transform else None
     variables = Variables(source, script)
@@ -101,7 +107,11 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         raise GateError("The 'prompts' and 'providers' filters leave no test to run.", at("tests"))
     targets = [suite.target.model for suite in suites.values() if isinstance(suite.target, ModelTarget)]
     endpoints = frozenset(model.endpoint for model in (*targets, *graders.models.values()))
-    settings = read_settings(top.get("metadata", {}).get("evalverdict") or {}, at("metadata"))
+    own = validate(_OwnSettings, top.get("metadata", {}).get("evalverdict") or {}, at("metadata"))
+    for name, suite in suites.items():
+        if isinstance(suite.target, CodeTarget):
+            suites[name] = replace(suite, target=own.applied(suite.target, tree, suite.files, at("metadata")))
+    settings = own.as_config_fields()
     return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, match_suites=matched, **settings)
 
 

@@ -23,7 +23,7 @@ class OwnCopyFinder:
     """Asks the other finders, and swaps a file that came from the checkout for the copy's."""
 
     def __init__(self) -> None:
-        self._installed: dict[str, set[str]] = {}
+        self._installed: dict[str, dict[str, str]] = {}
         self._asking: set[tuple[int, str]] = set()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -36,30 +36,38 @@ class OwnCopyFinder:
             spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         finally:
             self._asking.discard(question)
-        own = self._own(os.path.realpath(spec.origin)) if spec and spec.has_location and spec.origin else None
-        if own is None:
-            return spec
-        from importlib.util import spec_from_file_location
+        if spec and not spec.has_location and spec.submodule_search_locations is not None:
+            # A package without __init__.py, whose data files may be prompts.
+            folders = [os.path.realpath(folder) for folder in spec.submodule_search_locations]
+            if any(map(self._own, folders)):
+                spec.submodule_search_locations = [self._own(folder) or folder for folder in folders]
+        elif spec and spec.has_location and spec.origin and (own := self._own(os.path.realpath(spec.origin))):
+            from importlib.util import spec_from_file_location
 
-        return spec_from_file_location(name, own)
+            return spec_from_file_location(name, own)
+        return spec
 
     def _own(self, file: str) -> str | None:
         packages, installed, module = file.rpartition(INSTALLED)
         if file.startswith(COPY):
             return None
         if installed:
-            return _source_of(module) if module in self._from_checkout(packages + installed) else None
+            project = self._from_checkout(packages + installed).get(module)
+            return None if project is None else _source_of(module, COPY + project)
         own = COPY + file[len(CHECKOUT) :]
         return own if file.startswith(CHECKOUT) and os.path.exists(own) else None
 
-    def _from_checkout(self, packages: str) -> set[str]:
-        """The files that `pip install .` put in this folder."""
+    def _from_checkout(self, packages: str) -> dict[str, str]:
+        """The files and folders that `pip install ./project` put here, each with its project's folder."""
         if packages not in self._installed:
-            files = self._installed[packages] = set()
+            files = self._installed[packages] = {}
             for name in os.listdir(packages):
                 url = _text(f"{packages}{name}/direct_url.json").partition('"file://')[2].partition('"')[0]
-                if url and (url.replace("%20", " ") + os.sep).startswith(CHECKOUT):
-                    files.update(line.split(",")[0] for line in _text(f"{packages}{name}/RECORD").split("\n"))
+                if url and (source := url.replace("%20", " ") + os.sep).startswith(CHECKOUT):
+                    project = source[len(CHECKOUT) :] if os.path.isdir(source) else ""  # else a built wheel
+                    for line in _text(f"{packages}{name}/RECORD").split("\n"):
+                        file = line.split(",")[0]
+                        files[file] = files[os.path.dirname(file)] = project
         return self._installed[packages]
 
 
@@ -71,11 +79,11 @@ def _text(file: str) -> str:
         return ""
 
 
-def _source_of(module: str) -> str | None:
+def _source_of(module: str, project: str) -> str | None:
     found = (
-        os.path.join(folder, module) for folder, _, _ in os.walk(COPY) if INSTALLED not in folder + os.sep
+        os.path.join(folder, module) for folder, _, _ in os.walk(project) if INSTALLED not in folder + os.sep
     )
-    return min(filter(os.path.isfile, found), key=len, default=None)
+    return min(filter(os.path.exists, found), key=len, default=None)
 
 
 def _run_the_one_that_this_hides() -> None:

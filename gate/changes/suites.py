@@ -1,0 +1,152 @@
+"""What a pull request does to one suite: whether its requests or its code differ, and which cases to run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from wcmatch.glob import escape
+
+from gate.changes.change import Change
+from gate.changes.columns import columns_of, pick
+from gate.changes.pairing import CaseEdits, pair, unpaired_cases
+from gate.changes.prompt_columns import with_prompt_columns
+from gate.changes.untried import unsent_setting, untried_files
+from gate.core.errors import GateError
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget, Target
+from gate.core.text import canonical
+from gate.core.variant import BASE, HEAD, State
+from gate.files.tree import Tree
+from gate.formats.config import Config
+from gate.formats.native.config import Columns
+
+HIDDEN_PROMPT = (
+    "None of the base's cases is left unedited, so a change to prompt text in their columns would go "
+    "untested. Move such text to the prompt first. If these are new cases, add them now, and delete "
+    "the old ones later."
+)
+REWRITTEN_INPUTS = (
+    "This change rewrites most cases' inputs as well as the prompt or code, and only the base's inputs were "
+    "compared. Make the two edits in separate pull requests, so that each is tested."
+)
+
+
+def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Config]) -> Change:
+    if head is None:
+        assert base is not None
+        return Change(
+            name=base.name, state="removed", configs=configs, base=base, paired_cases=unpaired_cases(base)
+        )
+    if base is None:
+        return alone(head, configs)
+    base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
+    old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
+    files: list[str] = []
+    untried = unsent_setting(base, head)
+    model_changed = differs = _model_key(old) != _model_key(new)
+    if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
+        files = _edited(*trees, [*old.paths, *new.paths])  # the head can't hide a change by narrowing its own
+        reasons = untried_files(old, new, *trees, files)
+        untried = next(iter(reasons.values()), None)
+        differs = len(files) > len(reasons) or _code_key(old) != _code_key(new)
+
+    # Beside an edit to the target itself, rewritten inputs could be easier ones, so the base's are sent.
+    same_target = not ({*files} - {*head.case_files} or _requests_differ(base, head))
+    rewritten = with_prompt_columns(base, head, whole_inputs=True)
+    base = rewritten if same_target else with_prompt_columns(base, head, whole_inputs=False)
+    if 2 * sum(a.shared != b.shared for a, b in zip(base.cases, rewritten.cases, strict=True)) > len(
+        base.cases
+    ):
+        untried = untried or REWRITTEN_INPUTS
+    paired_cases, edits = pair(base, head)
+    problem = None
+    for paired in paired_cases:
+        request = head.render(paired.head_case)
+        try:
+            differs |= not (paired.added or problem) and base.render(paired.case) != request
+        except GateError as error:
+            problem = f"The base is broken: {error}"
+
+    state: State = ("leak" if edits.leaked else "changed") if differs else "unchanged"
+    if problem:
+        state = "base-broken"
+    elif not differs and (
+        problem := untried or (HIDDEN_PROMPT if _may_hide_a_prompt(base, head, edits) else None)
+    ):
+        state = "refused"
+    if differs:
+        files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files])]
+    return Change(
+        name=head.name,
+        state=state,
+        configs=configs,
+        base=base,
+        head=head,
+        paired_cases=paired_cases,
+        edits=edits if differs else replace(edits, leaked=()),
+        problem=problem,
+        untried=untried,
+        model_changed=model_changed,
+        changed_files=tuple(files or [configs[HEAD].path] * differs),
+    )
+
+
+def alone(suite: Suite, configs: Mapping[str, Config]) -> Change:
+    for case in suite.cases:
+        suite.render(case)  # a bad template is found before the first paid call
+    return Change(
+        name=suite.name, state="new", configs=configs, head=suite, paired_cases=unpaired_cases(suite)
+    )
+
+
+def _with_the_heads_setup(base: Suite, head: Suite) -> Suite:
+    """So that one pull request can add `setup` and change the packages that it installs."""
+    if isinstance(base.target, CodeTarget) and isinstance(head.target, CodeTarget) and not base.target.setup:
+        return replace(
+            base, target=replace(base.target, setup=head.target.setup, setup_files=head.target.setup_files)
+        )
+    return base
+
+
+def _may_hide_a_prompt(base: Suite, head: Suite, edits: CaseEdits) -> bool:
+    """A column may hold prompt text. Only cases that are new through and through can't."""
+    if edits.deleted + edits.edited < len(base.cases):
+        return False
+    inputs = base.reads & columns_of(base) & columns_of(head) - set(map(canonical, base.cases[0].shared))
+    values = [value for case in (*base.cases, *head.cases) for value in pick(case, inputs)]
+    return len(inputs) > 1 and len(set(values)) < len(values)
+
+
+def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
+    """Unlisted inputs follow from the checks, and it is the base's checks that count."""
+    old, new = base.target.inputs, head.target.inputs
+    if not (isinstance(old, Columns) and isinstance(new, Columns)) or new.listed:
+        return head
+    hidden = base.graded_columns if old.listed else columns_of(base)
+    names = [name for name in new.names if canonical(name) not in hidden]
+    inputs = Columns(tuple(dict.fromkeys([*old.names, *names])), listed=False)
+    return replace(head, target=replace(head.target, inputs=inputs))
+
+
+def _edited(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
+    before, after = base.versions(patterns), head.versions(patterns)
+    return [path for path in {**after, **before} if before.get(path) != after.get(path)]
+
+
+def _requests_differ(base: Suite, head: Suite) -> bool:
+    try:
+        return base.render(base.cases[0]) != head.render(base.cases[0])
+    except GateError:
+        return True
+
+
+def _code_key(target: CodeTarget) -> object:
+    return target.function, target.command, target.setup, target.interpreter
+
+
+def _model_key(target: Target) -> object:
+    if isinstance(target, CodeTarget):
+        return None
+    # As text, because the order of a schema's or a tool's properties reaches the model.
+    params = {name: json.dumps(value) for name, value in target.model.params.items()}
+    return replace(target.model, params=params)
