@@ -90,6 +90,7 @@ class Manifest:
     policy: LoggedPolicy
     limits: LoggedLimits
     settings_edited: tuple[str, ...]
+    shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
     suites: tuple[LoggedSuite, ...]
 
     @property

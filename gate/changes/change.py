@@ -1,9 +1,11 @@
 """What a pull request does to each suite, and so what must be run."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
+from itertools import chain
 
 from gate.changes.pairing import CaseEdits, PairedCase
 from gate.core.case import Case
@@ -11,6 +13,8 @@ from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.variant import BASE, HEAD, SIDES, State, Variant
 from gate.formats.config import Config
+from gate.targets.endpoints import endpoint_of
+from gate.targets.shutdowns import near_shutdown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,10 +59,11 @@ class Change:
         )
 
     def models(self) -> Iterator[Model]:
-        """Every model that running it calls, with repeats."""
-        yield from filter(None, (variant.suite.target.model for variant in self.variants.values()))
-        for paired in self.paired_cases if self.variants else ():
-            yield from check_models(paired.case)
+        """Every model that running it calls, each with its endpoint's vendor filled in."""
+        targets = filter(None, (variant.suite.target.model for variant in self.variants.values()))
+        cases = (paired.case for paired in self.paired_cases if self.variants)
+        for model in _distinct(chain(targets, *map(check_models, cases))):
+            yield replace(model, endpoint=endpoint_of(model))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,20 @@ class Changes:
     configs: Mapping[str, Config]
     suites: Sequence[Change]
     settings_edited: tuple[str, ...] = ()
+
+    def shutdowns(self) -> dict[str, str]:
+        """The head's models and judges that their vendors shut down soon, with the dates."""
+        suites = self.configs[HEAD].suites.values()
+        return near_shutdown((model for suite in suites for model in suite_models(suite)), date.today())
+
+
+def suite_models(suite: Suite) -> Iterable[Model]:
+    return _distinct(chain(filter(None, [suite.target.model]), *map(check_models, suite.cases)))
+
+
+def _distinct(models: Iterable[Model]) -> Iterable[Model]:
+    """A suite's cases share a few judges. Their parameters can't be hashed, so this goes by identity."""
+    return {id(model): model for model in models}.values()
 
 
 def check_models(case: Case) -> Iterator[Model]:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from gate.changes.columns import pick
 from gate.core.case import Case
+from gate.core.data_urls import without_images
 from gate.core.text import canonical, clip
 
 NAME_LENGTH = 48
 
 
 def describe_input(case: Case, reads: Iterable[str]) -> str:
-    picked = pick(case, set(reads) - set(map(canonical, case.shared))) or pick(case, reads)
+    picked = _shown(case, set(reads) - set(map(canonical, case.shared))) or _shown(case, reads)
     named = {text: name for name, text in picked}  # a renamed column is shown once
     return picked[0][1] if len(named) == 1 else "\n".join(f"{name}: {text}" for text, name in named.items())
 
@@ -32,6 +33,10 @@ def case_names(cases: Sequence[Case], reads: frozenset[str]) -> list[str]:
     return names
 
 
+def _shown(case: Case, columns: Iterable[str]) -> list[tuple[str, str]]:
+    return [(name, without_images(text)) for name, text in pick(case, columns)]
+
+
 def _snippet(case: Case, columns: Iterable[str]) -> str:
-    text = " ".join(" · ".join(dict.fromkeys(text[:200] for _, text in pick(case, columns))).split())
+    text = " ".join(" · ".join(dict.fromkeys(text[:200] for _, text in _shown(case, columns))).split())
     return clip(text, NAME_LENGTH) or "case"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from wcmatch.glob import escape
 
@@ -11,6 +12,7 @@ from gate.changes.columns import columns_of, pick
 from gate.changes.pairing import CaseEdits, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
 from gate.changes.untried import unsent_setting, untried_files
+from gate.core.case import Case
 from gate.core.errors import GateError
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget, Target
@@ -19,6 +21,7 @@ from gate.core.variant import BASE, HEAD, State
 from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.native.config import Columns
+from gate.targets.apis import apis
 
 HIDDEN_PROMPT = (
     "None of the base's cases is left unedited, so a change to prompt text in their columns would go "
@@ -61,9 +64,9 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     paired_cases, edits = pair(base, head)
     problem = None
     for paired in paired_cases:
-        request = head.render(paired.head_case)
+        request = _sendable(head, paired.head_case)
         try:
-            differs |= not (paired.added or problem) and base.render(paired.case) != request
+            differs |= not (paired.added or problem) and _sendable(base, paired.case) != request
         except GateError as error:
             problem = f"The base is broken: {error}"
 
@@ -93,10 +96,21 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
 
 def alone(suite: Suite, configs: Mapping[str, Config]) -> Change:
     for case in suite.cases:
-        suite.render(case)  # a bad template is found before the first paid call
+        _sendable(suite, case)  # a bad template is found before the first paid call
     return Change(
         name=suite.name, state="new", configs=configs, head=suite, paired_cases=unpaired_cases(suite)
     )
+
+
+def _sendable(suite: Suite, case: Case) -> list[Any]:
+    """What the case renders to. Raises GateError if the model's protocol would lose a part of the request."""
+    rendered = suite.render(case)
+    if model := suite.target.model:
+        try:
+            apis()[model.api].checked_request(model, rendered, 0)
+        except ValueError as error:
+            raise GateError(str(error), suite.where) from None
+    return rendered
 
 
 def _with_the_heads_setup(base: Suite, head: Suite) -> Suite:

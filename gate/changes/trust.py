@@ -1,36 +1,27 @@
 """Which endpoints may be sent a key."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from gate.changes.change import Change, check_models
+from gate.changes.change import Change, check_models, suite_models
 from gate.core.case import Case
 from gate.core.model import Endpoint, Model
-from gate.core.suite import Suite
 from gate.core.variant import BASE
-
-
-def _models(suite: Suite) -> Iterator[Model]:
-    if suite.target.model:
-        yield suite.target.model
-    for case in suite.cases:
-        yield from check_models(case)
+from gate.targets.apis import OPENAI
+from gate.targets.endpoints import endpoint_of
 
 
 def guard_keys(change: Change) -> Change:
-    """No key goes to a server, or comes from a variable, that only the head names."""
+    """A vendor's own key may go to its own server. Any other key goes only where the base sends it."""
     if not change.variants:
         return change
     base = change.configs[BASE]
-    trusted = {
-        *base.endpoints,
-        *(model.endpoint for suite in base.suites.values() for model in _models(suite)),
-    }
+    used = {endpoint_of(model) for suite in base.suites.values() for model in suite_models(suite)}
+    trusted = {*map(_route, (*base.endpoints, *used))}
 
     def safe(model: Model) -> bool:
-        endpoint = model.endpoint
-        default = (endpoint.base_url, endpoint.key_env) == (None, Endpoint.key_env)
-        return default or endpoint.key_env is None or endpoint in trusted
+        endpoint = endpoint_of(model)
+        own = () if endpoint.base_url or not endpoint.vendor else endpoint.vendor.key_variables
+        return {*endpoint.key_variables} <= {*own} or _route(endpoint) in trusted
 
     def usable(case: Case | None) -> Case | None:
         return case if case and all(map(safe, check_models(case))) else None
@@ -43,10 +34,17 @@ def guard_keys(change: Change) -> Change:
     ]
     change = replace(change, paired_cases=paired_cases)
     if unsafe := next((model.endpoint for model in change.models() if not safe(model)), None):
-        server = (unsafe.base_url or "the default server").partition("?")[0]
+        vendors = unsafe.vendor and unsafe.vendor.url
+        server = (unsafe.base_url or vendors or "the default server").partition("?")[0]
         problem = (
-            f"The head would send {unsafe.key_env} to {server}. "
-            "A key goes only to endpoints that the base names, so merge the endpoint first."
+            f"The head would send {unsafe.key_variables[0]} to {server}. A key goes only to endpoints that "
+            f"the base names, so merge the endpoint first: {base.naming_an_endpoint}"
         )
         return replace(change, state="refused", problem=problem)
     return change
+
+
+def _route(endpoint: Endpoint) -> object:
+    """Which key goes where. An endpoint that is declared with no address and not yet used means OpenAI's."""
+    endpoint = replace(endpoint, vendor=endpoint.vendor or OPENAI)
+    return endpoint.base_url or endpoint.vendor, endpoint.key_variables, endpoint.azure_api_version

@@ -28,6 +28,7 @@ class Answer:
     finish_reason: str | None = None
     input_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None  # of the input, and dearer than the rest
     output_tokens: int | None = None
     dollars: float | None = None
     list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm

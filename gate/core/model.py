@@ -3,19 +3,54 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 Message = dict[str, Any]
-TOKEN_CAPS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
+TOKEN_CAPS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "num_predict")
 EMBEDDINGS = "embeddings"
+VENDORS_KEY = "(the vendor's)"  # as a `key_env`
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """A vendor's own server, and the variables for its address and key. The first that is set counts."""
+
+    url: str | None  # None: each customer has their own
+    url_variables: tuple[str, ...]
+    key_variables: tuple[str, ...]
+    needs_key: bool = True
+
+    def at_host(self, host: str) -> str:
+        return host if "://" in host else f"https://{host}{urlsplit(self.url or '').path}"
+
+    def url_from(self, env: Mapping[str, str]) -> str | None:
+        for name in self.url_variables:
+            if value := env.get(name, "").strip():  # an unset secret or input arrives as an empty string
+                return self.at_host(value) if name.endswith("_HOST") else value
+        return None
 
 
 @dataclass(frozen=True)
 class Endpoint:
     """Where calls go, and which variable holds the key. Only ever taken from the base."""
 
-    base_url: str | None = None  # None: OPENAI_BASE_URL, else OpenAI
-    key_env: str | None = "OPENAI_API_KEY"  # None: the server takes no key
+    base_url: str | None = None  # None: the vendor's
+    key_env: str | None = VENDORS_KEY  # None: the server takes no key
     azure_api_version: str | None = None
+    vendor: Vendor | None = None  # None: the one whose protocol the model speaks
+    placeholder_key: str = field(default="none", repr=False)  # sent when there is no key
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        if self.key_env == VENDORS_KEY:
+            return self.vendor.key_variables if self.vendor else ()
+        return (self.key_env,) if self.key_env else ()
+
+    @property
+    def needs_key(self) -> bool:
+        if self.key_env == VENDORS_KEY:
+            return self.vendor is None or self.vendor.needs_key
+        return self.key_env is not None
 
 
 @dataclass(frozen=True)

@@ -43,3 +43,4 @@ class Plan:
 
     suites: list[PlannedSuite]
     budget: Budget
+    shutdowns: dict[str, str]  # dates by model

@@ -22,5 +22,8 @@ class Config:
     limits: Limits = field(default_factory=Limits)
     prices: Mapping[str, Price] = field(default_factory=dict)
     endpoints: frozenset[Endpoint] = frozenset()  # declared, even if no suite uses them yet
+    naming_an_endpoint: str = (
+        "add it under `endpoints`, with its `base_url`, in a pull request that doesn't use it yet."
+    )
     # For a format whose suites are named after what is under test: pairs the base's suites with the head's.
     match_suites: Callable[["Config", "Config"], Iterator[tuple[Suite | None, Suite | None]]] | None = None

@@ -10,7 +10,7 @@ from gate.core.errors import GateError, Where, suggest
 from gate.files.documents import locate, typed
 
 KEY_NAMES = {"api_key", "apikey", "api-key", "key", "token", "openai_api_key"}
-KEY_ADVICE = "A key never sits in the config. Set OPENAI_API_KEY, or name another variable in `key_env`."
+KEY_ADVICE = "A key never sits in the config. Set the vendor's variable, or name another in `key_env`."
 
 
 class Section(BaseModel):

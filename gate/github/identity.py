@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.runs import Runs
+from gate.targets.apis import OPENAI, apis
 
 CALLED = " / "  # GitHub names a reusable workflow's job "caller / job"
 
@@ -28,9 +29,10 @@ def identify(inputs: Inputs, event: Event, runs: Runs) -> Identity:
     workflow_file = inputs.env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
     place = [inputs.env.get(variable) for variable in ("GITHUB_WORKFLOW", "GITHUB_JOB", "GITHUB_ACTION")]
     job = _digest(workflow_file, place, inputs.matrix, name, inputs.shard)
-    return Identity(
-        job=job, source=_digest(job, inputs.env["OPENAI_BASE_URL"]), is_certain=bool(inputs.matrix or name)
-    )
+    vendors = dict.fromkeys(api.vendor for api in apis().values() if api.vendor != OPENAI)
+    others = filter(None, (vendor.url_from(inputs.env) for vendor in vendors))
+    source = _digest(job, OPENAI.url_from(inputs.env) or "", *others)
+    return Identity(job=job, source=source, is_certain=bool(inputs.matrix or name))
 
 
 def _digest(*parts: object) -> str:

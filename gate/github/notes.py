@@ -12,6 +12,7 @@ from gate.github.inputs import Inputs
 from gate.github.records import Record
 from gate.report.escape import span
 from gate.report.heading import WORDS
+from gate.targets.apis import apis
 from gate.verdict.format import Verdict
 
 REPORT_STARTS = "<!-- report -->\n"
@@ -59,7 +60,8 @@ def report_of(record: Record, text: str) -> str:
 
 
 def advice_on_keys(verdict: Verdict, event: Event, inputs: Inputs) -> str:
-    if verdict.verdict != "error" or inputs.env["OPENAI_API_KEY"] or not event.lacks_secrets:
+    has_key = any(inputs.env.get(name) for api in apis().values() for name in api.vendor.key_variables)
+    if verdict.verdict != "error" or has_key or not event.lacks_secrets:
         return ""
     return (
         "Not evaluated without a key: GitHub gives no secrets to a fork's or Dependabot's pull request. "

@@ -31,7 +31,14 @@ def render_plan(plan: Plan) -> str:
         for row in rows
     ]
     notes = [f"{one_line(suite.name)}: {suite.problem}" for suite in plan.suites if suite.problem]
+    notes += shutdown_notes(plan.shutdowns)
     return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most)]))
+
+
+def shutdown_notes(dates: dict[str, str], shown: Callable[[str], str] = one_line) -> list[str]:
+    return [
+        f"{shown(model)} has a shutdown date of {day}. Move to another model." for model, day in dates.items()
+    ]
 
 
 def _row(suite: PlannedSuite) -> tuple[str, ...]:

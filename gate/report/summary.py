@@ -10,6 +10,7 @@ from gate.report.costs import cost_fold
 from gate.report.escape import one_line
 from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
+from gate.report.plan import shutdown_notes
 from gate.report.prose import count, names, quote
 from gate.report.scores import head_label, run_chart, score_table
 from gate.report.wording import changed_suites, held_on_score
@@ -36,6 +37,7 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
     if verdict.settings_edited:
         edited = names(verdict.settings_edited)
         yield f"This change edits {edited}. Until it is merged, the base's settings apply."
+    yield from shutdown_notes(verdict.shutdowns, quote)
     if unchanged:
         yield f"Unchanged, so not compared: {names([suite.name for suite in unchanged])}."
 

@@ -11,6 +11,7 @@ from gate.changes.pairing import PairedCase
 from gate.checks.grading import grade
 from gate.core.answer import Answer
 from gate.core.case import Attempt, CheckError
+from gate.core.data_urls import without_images
 from gate.core.errors import GateError
 from gate.core.model import EMBEDDINGS, Model
 from gate.core.target import ModelTarget
@@ -62,7 +63,7 @@ class Caller:
         else:
             answer, failure = await self._answer(variant, request, tries)
             call = CallRecord(**vars(name), **reply_fields(answer, request), extra=extra)
-            call.request = sent if run == 1 else None
+            call.request = without_images(sent) if run == 1 else None
             cases = filter(None, (paired.case, paired.regrade))
             if failure or any(check.remote for case in cases for check in case.checks):
                 session.log.append(call)  # now, so that a kill during the grading can't waste it

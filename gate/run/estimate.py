@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from gate.changes.change import Change, Changes
 from gate.core.case import Case
+from gate.core.data_urls import count_images, without_images
 from gate.core.fields import copy_as
 from gate.core.model import Model, token_cap
 from gate.core.plan import Cost, Plan, PlannedSuite
@@ -16,11 +17,12 @@ from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.stats.design import Design
 from gate.stats.sample import CaseInfo
 from gate.stats.schedule import call_range
-from gate.targets.endpoints import base_url
+from gate.targets.endpoints import base_url, endpoint_of
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 USUAL_ANSWER_TOKENS = 200
+IMAGE_TOKENS = 1200  # vendors scale a photo down to between about 800 and 1,600
 JUDGE_TOKENS = (200, 50)  # its instructions and the rubric; its grade
 
 
@@ -32,7 +34,8 @@ class Estimator:
         self._prices = Prices(changes.settings.prices)
 
     def plan(self) -> Plan:
-        return Plan([*map(self._suite, self._changes.suites)], self._changes.settings.budget)
+        changes = self._changes
+        return Plan([*map(self._suite, changes.suites)], changes.settings.budget, changes.shutdowns())
 
     def _suite(self, change: Change) -> PlannedSuite:
         cases = sum(not paired.added for paired in change.paired_cases)
@@ -67,6 +70,7 @@ class Estimator:
     def _call(self, suite: Suite, case: Case, graded: list[Case]) -> Cost:
         rendered = suite.render(case)
         sent, received = _tokens(rendered) + TOKENS_PER_MESSAGE * len(rendered), USUAL_ANSWER_TOKENS
+        sent += IMAGE_TOKENS * count_images(rendered)
         cost = Cost(1, dollars=None)
         if isinstance(suite.target, ModelTarget):
             params = suite.target.model.params
@@ -83,11 +87,13 @@ class Estimator:
         return cost
 
     def _model_call(self, model: Model, sent: int, received: int) -> Cost:
-        url = base_url(model.endpoint, self._env)
+        url = base_url(endpoint_of(model), self._env)
         return Cost(1, sent, received, self._prices.of_tokens(model.name, url, sent, received))
 
 
 def _tokens(items: list[object]) -> int:
-    contents = (item.get("content") or item if isinstance(item, dict) else item for item in items)
+    contents = (
+        item.get("content") or item if isinstance(item, dict) else item for item in without_images(items)
+    )
     texts = (content if isinstance(content, str) else json.dumps(content) for content in contents)
     return sum(-(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN) for text in texts)

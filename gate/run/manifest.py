@@ -33,6 +33,7 @@ def manifest_of(
         policy=policy,
         limits=copy_as(LoggedLimits, settings.limits),
         settings_edited=changes.settings_edited,
+        shutdowns=changes.shutdowns(),
         suites=tuple(map(_suite, changes.suites)),
     )
 

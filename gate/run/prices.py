@@ -15,13 +15,15 @@ class Prices:
         self._own = own
 
     def of_tokens(
-        self, model: str, url: str | None, sent: int, received: int, cached: int = 0
+        self, model: str, url: str | None, sent: int, received: int, cached: int = 0, written: int = 0
     ) -> float | None:
+        """`cached` and `written` are the parts of `sent` read from the prompt cache and put in it."""
         cached = min(cached, sent)
+        written = min(written, sent - cached)
         if price := self._own.get(model):
             cached_price = price.input if price.cached_input is None else price.cached_input
             return ((sent - cached) * price.input + cached * cached_price + received * price.output) / 1e6
-        return _listed_price(model, url, sent, received, cached) if _is_listed(model, url) else None
+        return _listed_price(model, url, sent, received, cached, written) if _is_listed(model, url) else None
 
     def price(self, answer: Answer, model: str | None, url: str | None) -> None:
         """A cost that came with the answer stands."""
@@ -32,22 +34,27 @@ class Prices:
         # An Azure deployment has a name of its own, but the answer says which model it is.
         for name in filter(None, (model, answer.served_model)):
             if (listed := self.of_tokens(name, url, *tokens)) is not None:
-                if answer.dollars is None:
-                    answer.dollars = self.of_tokens(name, url, *tokens, answer.cached_tokens or 0)
                 answer.list_dollars = max(listed, answer.dollars or 0)
+                if answer.dollars is None:
+                    cache = answer.cached_tokens or 0, answer.cache_write_tokens or 0
+                    answer.dollars = self.of_tokens(name, url, *tokens, *cache)
                 return
 
 
 @lru_cache(maxsize=256)
 def _is_listed(model: str, url: str | None) -> bool:
-    return _listed_price(model, url, 1, 1, 0) is not None
+    return _listed_price(model, url, 1, 1, 0, 0) is not None
 
 
 @lru_cache(maxsize=4096)
-def _listed_price(model: str, url: str | None, sent: int, received: int, cached: int) -> float | None:
+def _listed_price(
+    model: str, url: str | None, sent: int, received: int, cached: int, written: int
+) -> float | None:
     from genai_prices import Usage, calc_price
 
-    usage = Usage(input_tokens=sent, output_tokens=received, cache_read_tokens=cached)
+    usage = Usage(
+        input_tokens=sent, output_tokens=received, cache_read_tokens=cached, cache_write_tokens=written
+    )
     # Behind a proxy, the model's name alone must tell its maker.
     for name, address in ((model, url), (model.removeprefix("openai/"), None)):
         with suppress(LookupError):

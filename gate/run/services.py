@@ -9,6 +9,7 @@ from typing import Any
 from gate.calls.records import CallName, JudgeRecord, reply_fields
 from gate.core.answer import Answer
 from gate.core.case import CheckError
+from gate.core.data_urls import without_images
 from gate.core.model import Message, Model
 from gate.core.variant import Variant
 from gate.run.session import Session
@@ -17,7 +18,9 @@ from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
 
 _ABOUT_FORMAT = re.compile(
-    r"answered 4\d\d:.*(response.?format|json.?(schema|object|mode)|text\.format|structured output)", re.I
+    r"answered 4\d\d:.*(response.?format|json.?(schema|object|mode)|(text|output_config)\.format"
+    r"|structured output|output format|response.?mime.?type)",
+    re.IGNORECASE,
 )
 
 
@@ -27,6 +30,11 @@ class GraderUnusable(Exception):
     def __init__(self, model: Model, cause: Exception) -> None:
         super().__init__(f"The checks can't use {model.name}. {cause}")
         self.model = model
+
+
+def _with_text_alone(message: Message) -> Message:
+    """An image that is quoted in text can't be seen, and would cost a token for every few bytes."""
+    return without_images(message) if isinstance(message.get("content"), str) else message
 
 
 @dataclass
@@ -46,19 +54,26 @@ class GradingServices:
         model = self.stand_ins.get(model.name, model)
         api = apis()[model.api]
         # The judge may be another company's, so it is not shown a key that the target echoed.
-        messages = self.session.redactor.data(messages)
+        messages = self.session.redactor.data([*map(_with_text_alone, messages)])
         # The instructions describe the reply too, so a server that lacks JSON Schema can do with less.
         wanted = params.pop("response_format", None)
         for form in (wanted, {"type": "json_object"}) if wanted else ():
             if (model.name, form["type"]) not in self.session.refused_formats:
-                body = api.request(model, messages, self.call.run, **params, response_format=form)
+                try:
+                    body = api.checked_request(model, messages, self.call.run, **params, response_format=form)
+                except ValueError:
+                    continue
                 try:
                     return await self._send(model, body)
                 except (CheckError, GraderUnusable) as error:
                     if not _ABOUT_FORMAT.search(str(error)):
                         raise
                     self.session.refused_formats.add((model.name, form["type"]))
-        return await self._send(model, api.request(model, messages, self.call.run, **params))
+        try:
+            body = api.checked_request(model, messages, self.call.run, **params)
+        except ValueError as error:
+            raise GraderUnusable(model, error) from None
+        return await self._send(model, body)
 
     async def embed(self, model: Model, texts: Sequence[str]) -> list[list[float]]:
         answer = await self._send(

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +21,9 @@ from gate.run.progress import Progress
 from gate.run.retries import TRIES, Retrier
 from gate.run.spending import Spending
 from gate.run.throttle import DEFAULT_CEILING
-from gate.targets.apis import apis
+from gate.targets.apis import OPENAI, apis
 from gate.targets.code import answer_with_code
-from gate.targets.endpoints import Access, access
+from gate.targets.endpoints import Access, access, endpoint_of
 from gate.targets.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -80,25 +81,25 @@ class Session(AsyncExitStack):
             self.callback(self._workspaces[key].cancel)
         return await asyncio.shield(self._workspaces[key])
 
-    def _client(self, endpoint: Endpoint, timeout: float) -> tuple[Access, "Client"]:
+    def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
+        endpoint = endpoint_of(model)
         if endpoint not in self._clients:
             from gate.targets.client import Client  # a run that calls no model never pays for this import
 
             reach = access(endpoint, self.env)
-            client = Client(reach, is_default=endpoint.base_url is None)
+            client = Client(reach, is_default=endpoint.base_url is None and endpoint.vendor == OPENAI)
             self._clients[endpoint] = reach, client
             self.push_async_callback(client.close)
             retrier = self._retriers.setdefault(reach.url, Retrier(self.options.concurrency))
-            self.callback(
-                asyncio.create_task(retrier.watch_for_silence(client.ping, reach.host, timeout)).cancel
-            )
+            ping = partial(client.ping, apis()[model.api])
+            self.callback(asyncio.create_task(retrier.watch_for_silence(ping, reach.host, timeout)).cancel)
         return self._clients[endpoint]
 
     async def ask(
         self, model: Model, body: dict[str, Any], timeout: float, tries: int = TRIES, *, grading: bool = False
     ) -> Answer:
         """Grading goes ahead of new answers, so that a judge that can't work is found out early."""
-        reach, client = self._client(model.endpoint, timeout)
+        reach, client = self._client(model, timeout)
         name = reach.model_name(model.name)
 
         async def attempt() -> Answer:

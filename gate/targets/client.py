@@ -13,6 +13,7 @@ import httpx2
 import openai
 
 from gate.core.answer import Answer
+from gate.core.data_urls import without_images
 from gate.targets import http_errors
 from gate.targets.apis import Api
 from gate.targets.endpoints import Access
@@ -69,10 +70,8 @@ class Client:
     def __init__(self, access: Access, *, is_default: bool) -> None:
         self._access, self._host = access, access.host
         # Azure takes a key in a header of its own, and an Entra token in the usual one.
-        azure_key = access.is_azure and not _ENTRA_TOKEN.fullmatch(access.key)
-        headers: Any = {"api-key": access.key, "Authorization": openai.omit} if azure_key else {}
-        self._options: openai.RequestOptions = {"headers": headers}
-        # The SDK reads extra headers and tokens from the environment. They are meant for the default server.
+        self._azure_key = access.is_azure and not _ENTRA_TOKEN.fullmatch(access.key)
+        # The SDK reads extra headers and tokens from the environment. They are meant for OPENAI_BASE_URL.
         names = [] if is_default else [name for name in os.environ if name.startswith("OPENAI_")]
         hidden = {name: os.environ.pop(name) for name in names}
         try:
@@ -83,40 +82,49 @@ class Client:
     async def close(self) -> None:
         await self._sdk.close()
 
-    async def ping(self) -> None:
+    def _options(self, api: Api, request: Mapping[str, Any]) -> openai.RequestOptions:
+        key = self._access.key
+        own = {"api-key": key} if self._azure_key else api.headers(key, request)
+        headers: Any = {"Authorization": openai.omit, **own}
+        return {"headers": headers}
+
+    async def ping(self, api: Api) -> None:
         """Returns once the server says anything at all."""
         with suppress(openai.APIError, aiohttp.ClientError, _TooLarge):
-            await self._sdk.get("/models", cast_to=bytes, options=self._options)
+            await self._sdk.get("/models", cast_to=bytes, options=self._options(api, {}))
 
-    async def send(self, api: Api, body: dict[str, Any]) -> Answer:
+    async def send(self, api: Api, request: dict[str, Any]) -> Answer:
         """Raises CallFailed."""
-        started, path = time.perf_counter(), self._access.path(api.path, body["model"])
+        model, body = request["model"], api.body(request)
+        started, path = time.perf_counter(), self._access.path(api.route(self._access.root, model), model)
         # Half of a surrogate pair, as a cut-off answer may end in, is not text and goes as "?".
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
             # Read raw: the SDK's typed models cost CPU and don't validate a 200 anyway.
             reply = await self._sdk.post(
-                path, cast_to=httpx2.Response, content=content, options=self._options
+                path, cast_to=httpx2.Response, content=content, options=self._options(api, request)
             )
         except openai.APIStatusError as error:
-            return _failed(error.status_code, error.response.headers, error.body, body)
+            return _failed(api, error.status_code, error.response.headers, error.body, request)
         except (openai.APIConnectionError, aiohttp.ClientError, _TooLarge) as error:
             raise Transient(f"Could not reach {self._host}: {error.__cause__ or error}") from None
-        answer = self._read(api, body, reply)
+        answer = self._read(api, request, reply)
         answer.latency = round(time.perf_counter() - started, 4)
         answer.cache = _cache_hit(reply.headers)
         return answer
 
-    def _read(self, api: Api, body: dict[str, Any], reply: httpx2.Response) -> Answer:
+    def _read(self, api: Api, request: dict[str, Any], reply: httpx2.Response) -> Answer:
         text, data = reply.content.decode(errors="replace"), None
         try:
             data = json.loads(text)
             answer = api.read(data)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             if status := http_errors.status_within(data):
-                return _failed(status, reply.headers, data, body)
-            raise Transient(f"{self._host} sent something that is not an answer: {text[:200]}") from None
-        cap = body.get("max_completion_tokens")
+                return _failed(api, status, reply.headers, data, request)
+            raise Transient(
+                f"{self._host} sent something that is not an answer: {without_images(text)[:200]}"
+            ) from None
+        cap = request.get("max_completion_tokens")
         if (
             answer.system_fingerprint == "fp_ollama"
             and isinstance(cap, int)
@@ -126,11 +134,12 @@ class Client:
         return answer
 
 
-def _failed(status: int, headers: Mapping[str, str], error: Any, request: Mapping[str, Any]) -> Answer:
+def _failed(
+    api: Api, status: int, headers: Mapping[str, str], error: Any, request: Mapping[str, Any]
+) -> Answer:
     """Raises CallFailed, unless the error is the side's own result."""
-    outcome = http_errors.interpret(
-        status, headers, error, sorted(request.keys() - {"model", "messages", "input"})
-    )
+    params = sorted(request.keys() - {"model", "messages", "input"})
+    outcome = http_errors.interpret(status, headers, without_images(error), params, api.vendor.url)
     if isinstance(outcome, CallFailed):
         raise outcome from None
     return outcome

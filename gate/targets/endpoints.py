@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from gate.core.errors import GateError
-from gate.core.model import Endpoint
-
-OPENAI_URL = "https://api.openai.com/v1"
+from gate.core.model import Endpoint, Model, Vendor
+from gate.targets.apis import OPENAI, apis
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Access:
 
     def model_name(self, name: str) -> str:
         """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""
-        return name.removeprefix("openai/") if self.url.rstrip("/") == OPENAI_URL else name
+        return name.removeprefix("openai/") if self.url.rstrip("/") == OPENAI.url else name
 
     @property
     def host(self) -> str:
@@ -52,25 +51,44 @@ class Access:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
 
-def base_url(endpoint: Endpoint, env: Mapping[str, str]) -> str:
-    # An unset secret or input arrives as an empty string.
-    return endpoint.base_url or env.get("OPENAI_BASE_URL", "").strip() or OPENAI_URL
+def endpoint_of(model: Model) -> Endpoint:
+    """The model's endpoint, with the vendor that its defaults come from."""
+    endpoint = model.endpoint
+    return endpoint if endpoint.vendor else replace(endpoint, vendor=apis()[model.api].vendor)
+
+
+def base_url(endpoint: Endpoint, env: Mapping[str, str]) -> str | None:
+    vendor = _vendor(endpoint)
+    return endpoint.base_url or vendor.url_from(env) or vendor.url
 
 
 def access(endpoint: Endpoint, env: Mapping[str, str]) -> Access:
-    url = base_url(endpoint, env)
+    vendor, url = _vendor(endpoint), base_url(endpoint, env)
+    if url is None:
+        raise GateError(f"There is no base URL: set {vendor.url_variables[0]}.")
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
     if not valid:
-        raise GateError("The base URL should look like https://api.openai.com/v1. Check OPENAI_BASE_URL.")
-    key = env.get(endpoint.key_env, "").strip() if endpoint.key_env else "none"
-    if not key:
-        raise GateError(
-            f"There is no API key: set {endpoint.key_env}. For a server that needs none, set any value."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise GateError(f"{endpoint.key_env} holds a line break or another character that no key has.")
-    return Access(url, key, endpoint.azure_api_version)
+        source = "the config" if endpoint.base_url else " and ".join(vendor.url_variables)
+        raise GateError(f"The base URL should look like {vendor.url or 'https://HOST'}. Check {source}.")
+    return Access(url, _key(endpoint, env), endpoint.azure_api_version)
+
+
+def _vendor(endpoint: Endpoint) -> Vendor:
+    assert endpoint.vendor, "take the endpoint from endpoint_of"
+    return endpoint.vendor
+
+
+def _key(endpoint: Endpoint, env: Mapping[str, str]) -> str:
+    for name in endpoint.key_variables:
+        if key := env.get(name, "").strip():
+            if not (key.isascii() and key.isprintable()):
+                raise GateError(f"{name} holds a line break or another character that no key has.")
+            return key
+    if endpoint.needs_key:
+        name = endpoint.key_variables[0]
+        raise GateError(f"There is no API key: set {name}. For a server that needs none, set any value.")
+    return endpoint.placeholder_key

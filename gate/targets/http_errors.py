@@ -7,16 +7,18 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from gate.core.answer import Answer, AnswerKind
+from gate.targets.apis import OPENAI
 from gate.targets.failures import CallFailed, RateLimited, Rejected, Transient, Unusable
 
 OUT_OF_MONEY = re.compile(
     r"insufficient[_ ](quota|credits|balance|funds)|credit[_ ]balance|spend(ing)?[_ ]limit|usage[_ ]limit"
-    r"|billing_(hard|not)|budget[_ ](has been )?exceeded",
+    r"|billing_(hard|not)|budget[_ ](has been )?exceeded|credits are depleted|spend(ing)? cap",
     re.IGNORECASE,
 )
 TOO_LONG = re.compile(
     r"context[_ ](length|window|size)|maximum context|prompt is too long|string_above_max_length"
-    r"|exceeds the maximum number of tokens|maximum (model|prompt) length|reduce the length of the messages",
+    r"|exceeds the maximum number of tokens|maximum (model|prompt) length|reduce the length of the messages"
+    r"|exceed context limit",
     re.IGNORECASE,
 )
 FILTERED = re.compile(
@@ -25,11 +27,18 @@ FILTERED = re.compile(
 # Groq reports a model's malformed tool call or JSON as a 400.
 MALFORMED_OUTPUT = re.compile(r"tool_use_failed|json_validate_failed")
 UNKNOWN_MODEL = re.compile(r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model", re.I)
+# Gemini reports these as a 400.
+BAD_ACCOUNT = re.compile(r"API_KEY_(INVALID|EXPIRED)|API key not valid|FAILED_PRECONDITION")
+DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 def interpret(
-    status: int, headers: Mapping[str, str], body: Any, params: Collection[str]
+    status: int,
+    headers: Mapping[str, str],
+    body: Any,
+    params: Collection[str],
+    usual_url: str | None = OPENAI.url,
 ) -> Answer | CallFailed:
     """An Answer where the error is the side's own result, such as a prompt that is too long."""
     error = error_fields(body)
@@ -37,13 +46,15 @@ def interpret(
     raw = error["metadata"].get("raw") if isinstance(error.get("metadata"), dict) else None
     said = " ".join(f"{error.get('message') or body or 'no message'} {raw or ''}".split())[:1000]
     details = str(error.get("details") or "")
-    labels = f"{error.get('code')} {error.get('type')} {said} {details}"
+    labels = f"{error.get('code')} {error.get('type')} {error.get('status')} {said} {details}"
     message = f"The server answered {status}: {said}"
     wait = _asked_wait(headers, details)
     if status == 402 and wait is not None:  # too much is in flight for the credit that is left
         return RateLimited(message, wait)
     if status == 402 or OUT_OF_MONEY.search(labels):
         return Unusable(f"{message} The account is out of credit or over its spending limit.")
+    if status == 429 and DAILY_QUOTA.search(details):  # its retryDelay is seconds all the same
+        return Unusable(f"{message} The quota for the day is used up.")
     if status == 413 and "rate_limit" in labels:  # Groq's, which may also mean more than a minute allows
         return (Transient if said.startswith("Request too large") else RateLimited)(message, wait)
     if status in (400, 403, 413, 422) and (kind := _result_kind(status, labels)):
@@ -54,10 +65,10 @@ def interpret(
     should_retry = headers.get("x-should-retry")
     if should_retry == "true" or (should_retry != "false" and (status in (408, 409, 429) or status >= 500)):
         return (RateLimited if status == 429 else Transient)(message, wait)
-    if status in (401, 403):
+    if status in (401, 403) or BAD_ACCOUNT.search(labels):
         return Unusable(f"{message} Check the key, and that it may use this model.")
     if status in (404, 405) or UNKNOWN_MODEL.search(labels):
-        return Unusable(f"{message} Check the model's name, and the base URL, which usually ends in /v1.")
+        return Unusable(f"{message} Check the model's name, and the base URL, which looks like {usual_url}.")
     if status < 400:
         return Unusable(
             f"The server redirects to {headers.get('location')}. Use that address as the base URL."

@@ -31,6 +31,13 @@ def make_answer(
     return answer
 
 
+def failed(answer: Answer, kind: AnswerKind, explanation: Any) -> Answer:
+    """For a model that stopped for a reason that voids whatever it had written."""
+    said = f": {explanation[:500]}" if optional_text(explanation) else ""
+    answer.kind, answer.error = kind, f"stopped with {answer.finish_reason}{said}"
+    return answer
+
+
 def kind_of(answer: Answer, *, refused: bool = False) -> AnswerKind:
     if is_filter(answer.finish_reason):
         return "filtered"
@@ -70,6 +77,9 @@ def read_usage(answer: Answer, usage: Any) -> None:
         received = max(received or 0, total - sent)  # Gemini counts thinking only in the total
     details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details")
     answer.cached_tokens = _count(details, "cached_tokens") if isinstance(details, dict) else read
+    answer.cache_write_tokens = (
+        _count(details, "cache_write_tokens") if isinstance(details, dict) else written
+    )
     answer.input_tokens, answer.output_tokens = sent, received
     answer.dollars = read_dollars(usage.get("cost"))
     if usage.get("is_byok") and answer.dollars is not None and isinstance(usage.get("cost_details"), dict):
@@ -84,7 +94,7 @@ def read_dollars(cost: Any) -> float | None:
 def read_tool_call(call: Any) -> dict[str, Any]:
     function = call.get("function", call)
     arguments = function.get("arguments") or "{}"
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return {
         "id": call.get("id"),
         "type": "function",

@@ -250,6 +250,7 @@ class Verdict:
     head: str | None = None  # the same, or None for the working tree
     policy: Policy = field(default_factory=Policy)
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
+    shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None
     suites: tuple[SuiteVerdict, ...] = ()
 

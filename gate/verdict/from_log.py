@@ -23,6 +23,7 @@ def judge(recorded: RunCalls) -> Verdict:
         head=manifest.head,
         policy=copy_as(Policy, manifest.policy),
         settings_edited=manifest.settings_edited,
+        shutdowns=manifest.shutdowns,
         spend=spend(recorded),
         suites=suites,
     )

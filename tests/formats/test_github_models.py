@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from gate.core.case import CheckError
-from gate.targets.endpoints import access
+from gate.targets.endpoints import access, endpoint_of
 
 CHOICES = [{"choice": "Bad", "score": 0}, {"choice": "Fair", "score": 2}, {"choice": "Good", "score": 4}]
 JUDGED = {"llm": {"modelId": "openai/gpt-4.1", "prompt": "{{input}}: {{completion}}", "choices": CHOICES}}
@@ -82,7 +82,7 @@ def test_a_schema_may_be_a_mapping(project):
 )
 def test_the_publisher_is_dropped_only_for_openais_own_api(project, url, name):
     model = project.suite(prompt_file()).target.model
-    reach = access(model.endpoint, {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "key"})
+    reach = access(endpoint_of(model), {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "key"})
     assert reach.model_name(model.name) == name
 
 

@@ -24,6 +24,11 @@ class RealModel:
     def env(self):
         return {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "ollama"}
 
+    @property
+    def env_without_openai(self):
+        root = self.url.removesuffix("/v1")
+        return {"ANTHROPIC_BASE_URL": root, "ANTHROPIC_API_KEY": "ollama", "OLLAMA_BASE_URL": root}
+
 
 def find_ollama() -> str:
     local = CACHE / "ollama" / "bin" / "ollama"

@@ -21,6 +21,8 @@ class Request:
     def text(self) -> str:
         """Every message's content, joined."""
         messages = self.body.get("messages") or self.body.get("input")
+        if messages is None:  # a protocol that keeps them elsewhere
+            return json.dumps(self.body)
         return "\n".join(str(item.get("content")) if isinstance(item, dict) else item for item in messages)
 
 

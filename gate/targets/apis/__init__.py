@@ -1,15 +1,18 @@
 """The protocols that models speak. Each is a subclass of `Api`, in a module of this package."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, ClassVar
 
 from gate.core.answer import Answer
-from gate.core.model import EMBEDDINGS, Model
+from gate.core.model import EMBEDDINGS, Model, Vendor
 from gate.targets.replies import optional_text, read_usage
+
+OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_BASE_URL",), ("OPENAI_API_KEY",))
+SEEDS = ("seed", "random_seed")
 
 
 class Api(ABC):
@@ -18,19 +21,55 @@ class Api(ABC):
     name: ClassVar[str]  # as `api` in a config
     path: ClassVar[str]  # after the base URL
     messages_key: ClassVar[str] = "input"  # where a request holds its messages
+    vendor: ClassVar[Vendor] = OPENAI  # whose server answers when the config names none
+    # What `init` writes, for a protocol that it can pick: a model, and the parameter that caps its answers.
+    sample_model: ClassVar[str | None] = None
+    token_cap: ClassVar[str] = "max_tokens"
 
     def request(self, model: Model, messages: list[Any], run: int, **more: Any) -> dict[str, Any]:
+        """The model, the messages and the parameters side by side, as the log and the checks read them."""
         params = {**model.params, **more}
-        if isinstance(params.get("seed"), int) and params.get("temperature") != 0:
-            params["seed"] += run  # one seed for all runs would fake a noise floor of zero
+        for name in SEEDS:
+            if isinstance(params.get(name), int) and params.get("temperature") != 0:
+                params[name] += run  # one seed for all runs would fake a noise floor of zero
         return {"model": model.name, self.messages_key: messages, **self.parameters(params)}
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
         """This protocol's form of `params`, whose tools and `response_format` are in the chat API's shape."""
         return params
 
-    def validate(self, params: Mapping[str, Any]) -> None:  # noqa: B027 (most protocols leave it to the server)
+    def body(self, request: dict[str, Any]) -> dict[str, Any]:
+        """What is posted for a request, whose messages are in the chat API's shape."""
+        return request
+
+    def checked_request(self, model: Model, messages: list[Any], run: int, **more: Any) -> dict[str, Any]:
+        """Raises ValueError if the protocol can't carry all of it."""
+        try:
+            request = self.request(model, messages, run, **more)
+            self.body(request)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            problem = str(error)
+            if isinstance(error, KeyError):
+                problem = f"A message, a tool or a setting lacks `{error.args[0]}`."
+            elif not isinstance(error, ValueError):
+                problem = "A message, a tool or a setting has the wrong shape."
+            raise ValueError(f"With `api: {self.name}`: {problem}") from None
+        return request
+
+    def validate(self, params: Mapping[str, Any]) -> None:
         """Raises ValueError for parameters that no request can be made from."""
+        self.checked_request(Model("", params), [{"role": "user", "content": "?"}], 0)
+
+    def route(self, root: str, model: str) -> str:
+        """The path after the base URL `root`."""
+        return self.path
+
+    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"}
+
+    def shutdowns(self) -> Mapping[str, str]:
+        """The vendor's announced shutdown dates, as YYYY-MM-DD by model."""
+        return {}
 
     def read(self, body: Any) -> Answer:
         """Raises LookupError, TypeError or AttributeError for a body that holds no answer."""
@@ -41,8 +80,12 @@ class Api(ABC):
             optional_text(body.get("provider")),
             optional_text(body.get("id")),
         )
-        read_usage(answer, body.get("usage"))
+        read_usage(answer, self.usage(body))
         return answer
+
+    def usage(self, body: Any) -> Any:
+        """The token counts, under names that `read_usage` knows."""
+        return body.get("usage")
 
     @abstractmethod
     def content(self, body: Any) -> Answer:
@@ -54,7 +97,13 @@ def apis() -> dict[str, Api]:
     """Every protocol in this package, by its name."""
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
-    return {api.name: api() for api in Api.__subclasses__()}
+    return {api.name: api() for api in sorted(_descendants(Api), key=lambda api: api.name)}
+
+
+def _descendants(parent: type) -> Iterator[type[Api]]:
+    child: type[Api]
+    for child in parent.__subclasses__():
+        yield from (child, *_descendants(child))
 
 
 def answering_apis() -> list[str]:

@@ -1,5 +1,9 @@
 """OpenAI's Chat Completions API."""
 
+import re
+from collections.abc import Mapping
+from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 from gate.core.answer import Answer
@@ -11,6 +15,17 @@ class Chat(Api):
     """The protocol that nearly every server speaks."""
 
     name, path, messages_key = "chat", "/chat/completions", "messages"
+    sample_model, token_cap = "gpt-6-luna", "max_completion_tokens"
+
+    def shutdowns(self) -> Mapping[str, str]:
+        """The SDK lists them in a docstring. Its file is only read, since importing it takes a second."""
+        file = distribution("openai").locate_file("openai/types/shared/chat_model.py")
+        try:
+            notes = " ".join(Path(str(file)).read_text(encoding="utf-8").split())
+        except OSError:
+            return {}
+        groups = re.findall(r'- ((?:"[^"]+",? ?)+): Announced shutdown date: (\d{4}-\d\d-\d\d)', notes)
+        return {name: day for names, day in groups for name in re.findall(r'"([^"]+)"', names)}
 
     def content(self, body: Any) -> Answer:
         choice = body["choices"][0]

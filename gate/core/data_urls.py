@@ -1,0 +1,42 @@
+"""Images, which travel as data URLs and are written down only as their hashes."""
+
+import base64
+import re
+from hashlib import sha256
+from typing import Any
+
+from gate.core.errors import GateError, Where
+
+DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,([A-Za-z0-9+/]+={0,2})")
+_SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
+
+
+def data_url(content: bytes, path: str, where: Where) -> str:
+    for kind, signature in _SIGNATURES.items():
+        if re.match(signature, content):
+            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    raise GateError(f"'{path}' is not a PNG, JPEG, GIF or WebP image. Save it as one.", where)
+
+
+def without_images(value: Any) -> Any:
+    """A copy of text or JSON-like data, with each image named by the SHA-256 of its file."""
+    if isinstance(value, str):
+        return DATA_URL.sub(_hashed, value)
+    if isinstance(value, dict):
+        return {key: without_images(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_images(item) for item in value]
+    return value
+
+
+def count_images(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(count_images, value.values() if isinstance(value, dict) else value))
+    return sum(1 for _ in DATA_URL.finditer(value)) if isinstance(value, str) else 0
+
+
+def _hashed(image: re.Match[str]) -> str:
+    digits = image[2].rstrip("=")
+    # Text that was cut short may end in a digit that makes no whole byte.
+    content = base64.b64decode((digits[:-1] if len(digits) % 4 == 1 else digits) + "==")
+    return f"[{image[1]} sha256:{sha256(content).hexdigest()}]"

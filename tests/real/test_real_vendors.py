@@ -1,0 +1,57 @@
+"""Anthropic's protocol and Ollama's own, on the real model."""
+
+import pytest
+import yaml
+
+from tests.real import ollama, reviews
+from tests.support.command import evalverdict
+
+pytestmark = pytest.mark.real
+CAPS = {"chat": "max_tokens", "anthropic": "max_tokens", "ollama": "num_predict"}
+
+
+def config(api):
+    document = yaml.safe_load(reviews.FILES["evalverdict.yml"])
+    for suite in document["suites"].values():
+        suite |= {"api": api, "params": {"temperature": 0, CAPS[api]: 3}}
+    return {"evalverdict.yml": yaml.safe_dump(document)}
+
+
+def gate(repo, env, base, head):
+    repo.commit(reviews.FILES | base)
+    repo.write(head)
+    result = evalverdict("run", cwd=repo.path, env=env)
+    print(result.output)
+    return result
+
+
+@pytest.mark.parametrize("api", ["anthropic", "ollama"])
+def test_a_damaged_prompt_is_held(repo, real_model, api):
+    result = gate(repo, real_model.env_without_openai, config(api), {"prompt.yml": reviews.DAMAGED})
+    assert result.status == 1
+    assert result.suite["base"]["mean"] > 0.85
+    assert {call["served_model"] for call in result.records()} == {ollama.MODEL}
+    assert all(call["input_tokens"] and call["output_tokens"] for call in result.records())
+
+
+def test_a_move_to_anthropics_protocol_passes(repo, real_model):
+    result = gate(repo, real_model.env | real_model.env_without_openai, config("chat"), config("anthropic"))
+    assert result.status == 0
+    assert result.suite["head"]["mean"] > 0.85
+
+
+@pytest.mark.parametrize("api", ["ollama", "ollama-generate"])
+def test_a_schema_reaches_the_model(repo, real_model, api):
+    schema = {"type": "object", "properties": {"good": {"type": "boolean"}}, "required": ["good"]}
+    suite = {"model": ollama.MODEL, "api": api, "params": {"temperature": 0, "num_predict": 30}}
+    suite |= {
+        "system": "Be brief.",
+        "prompt": "Is this good? {{ review }}",
+        "cases": [{"review": "Loved it."}],
+    }
+    suite |= {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+    repo.write(
+        {"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite | {"checks": [{"regex": '"good":'}]}}})}
+    )
+    result = evalverdict("noise", "--repeats", "2", cwd=repo.path, env=real_model.env_without_openai)
+    assert [call["score"] for call in result.records()] == [1, 1]
