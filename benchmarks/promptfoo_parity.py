@@ -16,9 +16,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.canned import ANSWERS, Canned, as_the_gate_grades, run_gate
+from tests.support.canned import ANSWERS, Canned, as_the_gate_grades, files_beside, run_gate
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
+from tests.support.vendors import env_for
 
 
 def run_promptfoo(config, program, server, scratch):
@@ -26,9 +27,11 @@ def run_promptfoo(config, program, server, scratch):
     out = scratch / "promptfoo.json"
     options = f"--no-cache --no-write --no-table --repeat {len(ANSWERS)} -j 8".split()
     env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "PROMPTFOO_DISABLE_TELEMETRY": "1"}
-    env |= server.env | {"PYTHONDONTWRITEBYTECODE": "1"}
+    env |= env_for(server) | {"PYTHONDONTWRITEBYTECODE": "1"}
     command = [program, "eval", "-c", config.name, "-o", out, *options]
-    subprocess.run(command, cwd=config.parent, env=env, capture_output=True, check=False)
+    copy = Repo(scratch / "copy")
+    copy.write(files_beside(config, server))
+    subprocess.run(command, cwd=copy.path, env=env, capture_output=True, check=False)
     results = json.loads(out.read_text())["results"]["results"] if out.exists() else []
     usages = [result["response"]["tokenUsage"] for result in results if result["success"]]
     return canned.passes({(usage["prompt"], usage["completion"]) for usage in usages}), canned.bodies

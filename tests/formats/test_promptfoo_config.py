@@ -12,9 +12,9 @@ from openpyxl import Workbook
 
 from gate.checks.grading import validate_checks
 from gate.core.errors import GateError
-from gate.core.model import Endpoint
 from gate.formats.promptfoo.matching import matched
 from gate.formats.promptfoo.variables import read_by_code
+from gate.targets.endpoints import base_url
 
 YES = [{"type": "equals", "value": "yes"}]
 
@@ -83,7 +83,7 @@ def one_test(**keys):
         ({"prompts": ["{% include 'a.txt' %}"]}, "include"),
         ({"prompts": ["{{ q.__class__.mro() }}"]}, "'mro' is not supported"),
         ({"prompts": ["{% for i in range(99999) %}{{ q | indent(999, true) }}{% endfor %}"]}, "limit"),
-        ({"providers": ["anthropic:messages:claude"]}, "'anthropic:messages:claude' is not supported"),
+        ({"providers": ["bedrock:claude"]}, "'bedrock:claude' is not supported"),
         ({"providers": ["openai:assistant:a1"]}, "'openai:assistant:a1' is not supported"),
         (configured(temprature=1), "Did you mean 'temperature'?"),
         (configured(temperature="hot"), "must be a number"),
@@ -116,10 +116,10 @@ def test_endpoints_of_targets_and_judges_are_declared(project):
     local = {"apiBaseUrl": "http://localhost:8000/v1", "apiKeyRequired": False}
     providers = [{"openai:chat:m": {"config": local}}, "openrouter:a/b"]
     config = project.load(providers=providers, **asserting(type="llm-rubric", value="ok", provider=judge))
-    assert config.endpoints == {
-        Endpoint("http://localhost:8000/v1", None),
-        Endpoint("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-        Endpoint("https://judge.example/v1", "JUDGE_KEY"),
+    assert {(base_url(endpoint, {}), endpoint.key_variables) for endpoint in config.endpoints} == {
+        ("http://localhost:8000/v1", ()),
+        ("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)),
+        ("https://judge.example/v1", ("JUDGE_KEY",)),
     }
 
 

@@ -6,8 +6,9 @@ import re
 import threading
 from collections import Counter
 
+from tests.support import vendors
 from tests.support.command import evalverdict
-from tests.support.model_server import Reply, completion
+from tests.support.model_server import Reply
 
 LIKED = "gladly"  # the canned judge and embeddings favour text with this word
 
@@ -33,10 +34,13 @@ ANSWERS = [
 ]
 
 
-def digest(body):
-    """The Responses API takes a lone user message as a string or as a list."""
-    if isinstance(body.get("input"), str):
-        body = body | {"input": [{"role": "user", "content": body["input"]}]}
+def digest(request):
+    """Of the body and any path but OpenAI's own, without differences that mean nothing to a server."""
+    body = {key: value for key, value in request.body.items() if value is not None and key != "stream"}
+    if isinstance(body.get("input"), str):  # the Responses API takes a lone user message in either form
+        body["input"] = [{"role": "user", "content": body["input"]}]
+    if request.path not in ("/v1/chat/completions", "/v1/responses"):
+        body["path"] = request.path
     return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -50,20 +54,16 @@ class Canned:
         body = request.body
         if request.path.endswith("/embeddings"):
             return embeddings(body["input"])
-        if body["model"] in ("gpt-6-sol", "judge"):
-            return completion(judge(request.text))
+        if vendors.model_of(request) in ("gpt-6-sol", "judge"):
+            return vendors.reply(request, judge(request.text))
         with self._lock:
-            self.bodies.setdefault(key := digest(body), body)
+            self.bodies.setdefault(key := digest(request), body)
             turn, number = self._asked[key] % len(ANSWERS), list(self.bodies).index(key)
             self._asked[key] += 1
-        answer, usage = ANSWERS[turn], (number + 1, turn + 1)
-        if request.path.endswith("/responses"):
-            return response(answer if isinstance(answer, str) else "no tools here", usage, body["model"])
-        if isinstance(answer, str):
-            return completion(answer, usage=usage, model=body["model"])
-        return completion(
-            None, usage=usage, model=body["model"], finish_reason="tool_calls", tool_calls=answer
-        )
+        answer = ANSWERS[turn]
+        if not (isinstance(answer, str) or "tools" in body or "/chat/completions" in request.path):
+            answer = "no tools here"
+        return vendors.reply(request, answer, (number + 1, turn + 1))
 
     def passes(self, usages):
         """For each request, a mark for each answer: whether a test that got it passed."""
@@ -77,12 +77,6 @@ def as_the_gate_grades(passes):
     """promptfoo lets an empty answer pass a `not-` assertion. The gate fails it on purpose."""
     empty = ANSWERS.index("")
     return {key: f"{marks[:empty]}.{marks[empty + 1 :]}" for key, marks in passes.items()}
-
-
-def response(text, usage, model):
-    message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
-    tokens = {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)}
-    return Reply({"model": model, "status": "completed", "output": [message], "usage": tokens})
 
 
 def embeddings(texts):
@@ -114,14 +108,19 @@ def judge(text):
     return reply if isinstance(reply, str) else json.dumps(reply)
 
 
+def files_beside(config, server):
+    """LOOPBACK in the config becomes the server's address."""
+    paths = [path for path in config.parent.rglob("*") if path.is_file()]
+    files = {str(path.relative_to(config.parent)): path.read_bytes() for path in paths}
+    return files | {config.name: files[config.name].replace(b"LOOPBACK/v1", server.url.encode())}
+
+
 def run_gate(config, server, repo):
     """Returns the passes, the request bodies, and the gate's own words if it refused."""
     server.answer = canned = Canned()
-    files = [file for file in config.parent.rglob("*") if file.is_file()]
-    repo.write({str(file.relative_to(config.parent)): file.read_bytes() for file in files})
-    repo.commit()
+    repo.commit(files_beside(config, server))
     options = ["--config", config.name, "--repeats", len(ANSWERS)]
-    result = evalverdict("noise", *options, cwd=repo.path, env=server.env)
+    result = evalverdict("noise", *options, cwd=repo.path, env=vendors.env_for(server))
     if not canned.bodies:
         return {}, {}, " ".join(result.output.split())
     calls = {}

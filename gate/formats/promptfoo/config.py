@@ -20,9 +20,8 @@ from gate.formats.config import Config
 from gate.formats.promptfoo.cases import CaseReader, Listed, with_sharing
 from gate.formats.promptfoo.grading.check import assertions_of
 from gate.formats.promptfoo.matching import matched
-from gate.formats.promptfoo.parameters import unsent
 from gate.formats.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
-from gate.formats.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers
+from gate.formats.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers, route_of
 from gate.formats.promptfoo.source import Source
 from gate.formats.promptfoo.tests import OPTIONS, read_scenarios, read_test, read_tests
 from gate.formats.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, read_by_code, read_by_tags
@@ -60,9 +59,9 @@ def load(tree: Tree, path: str, document: Any) -> Config:
     def at(key: str) -> Where:
         return locate(top, key, top.where)
 
-    base_url = read_env(top.get("env", {}), at("env"))
+    env = read_env(top.get("env", {}), at("env"))
     listed_under = "providers" if "providers" in top else "targets"
-    providers = list(read_providers(source, top.get(listed_under, []), base_url, at(listed_under)))
+    providers = list(read_providers(source, top.get(listed_under, []), env, at(listed_under)))
     texts = list(read_prompts(source, top.get("prompts", []), at("prompts")))
     if not texts or not providers:
         raise GateError(f"The config lists no {'providers' if texts else 'prompts'}.", top.where)
@@ -79,7 +78,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         return Prompt(text.raw, variables, options.get("prefix", ""), options.get("suffix", ""), text.where)
 
     tests = _tests(source, top, default, {name for text in texts for name in prompt_for(text).names})
-    graders = Graders(source, base_url)
+    graders = Graders(source, env)
     reader = CaseReader(variables, graders, default)
     listed = [item for test in tests for item in reader.read(test)]
     if not any(assertions_of(item.case).spec.assertions for item in listed):
@@ -99,20 +98,28 @@ def load(tree: Tree, path: str, document: Any) -> Config:
             if allowed := [item for item in listed if _runs(item, text, provider)]:
                 config = source.inlined({**text.config, **overrides}, text.where)
                 suite = _suite(f"{prompt_name} @ {provider_name}", text, prompt, provider, config, allowed)
-                timeout = provider.config.get("timeout") if provider.is_python else None
-                if isinstance(timeout := timeout or run.get("timeoutMs"), Number) and timeout > 0:
-                    suite = replace(suite, timeout=timeout / 1000)
-                suites[suite.name] = suite
+                timeout = provider.timeout or max(run.get("timeoutMs", 0), 0) / 1000 or suite.timeout
+                suites[suite.name] = replace(suite, timeout=max(timeout, graders.timeout))
     if not suites:
         raise GateError("The 'prompts' and 'providers' filters leave no test to run.", at("tests"))
     targets = [suite.target.model for suite in suites.values() if isinstance(suite.target, ModelTarget)]
+    # A provider with `prompts: []` runs nothing, and so only names its endpoint for a later change.
+    targets += [model_of(each, {}) for each in providers if each.prompts == [] and not each.is_python]
     endpoints = frozenset(model.endpoint for model in (*targets, *graders.models.values()))
     own = validate(_OwnSettings, top.get("metadata", {}).get("evalverdict") or {}, at("metadata"))
     for name, suite in suites.items():
         if isinstance(suite.target, CodeTarget):
             suites[name] = replace(suite, target=own.applied(suite.target, tree, suite.files, at("metadata")))
     settings = own.as_config_fields()
-    return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, match_suites=matched, **settings)
+    return Config(
+        path=path,
+        tree=tree,
+        suites=suites,
+        endpoints=endpoints,
+        naming_an_endpoint="add its provider with `prompts: []`, so that it runs nothing yet.",
+        match_suites=matched,
+        **settings,
+    )
 
 
 def _top_level(document: Any, where: Where) -> Map:
@@ -194,12 +201,12 @@ def _runs(item: Listed, text: PromptText, provider: Provider) -> bool:
 def _behind(case: Case, prompt: Prompt, provider: Provider, params: Mapping[str, Any]) -> Case:
     """The case, with what its grading takes from this prompt and provider."""
     check = assertions_of(case)
-    form = params.get("response_format") or params.get("text", {}).get("format") or {}
+    route = None if provider.is_python else route_of(provider)[1]
     spec = replace(
         check.spec,
         transforms=(*filter(None, [provider.transform]), *check.spec.transforms),
-        parses_json=form.get("type") == "json_schema",
-        tool_calls_as_text="tools" in params and "text" in params,  # only the Responses API takes `text`
+        parses_json=route is not None and route.parses_json(params),
+        tool_calls=route.tool_calls if route and "tools" in params else check.spec.tool_calls,
         prompt=prompt,
     )
     return replace(case, checks=(replace(check, spec=spec),))
@@ -214,6 +221,7 @@ def _suite(
     for item, case in zip(listed, cases, strict=True):
         files += [path for var, path in item.files.items() if var in case.shared]
     target: Target
+    unsent = {}
     if provider.is_python:
         if refused := {"pythonExecutable", "storeOutputAs"} & {*provider.config, *config}:
             raise unsupported(f"'{min(refused)}'", where)
@@ -225,7 +233,9 @@ def _suite(
         target = CodeTarget(arguments, function=f"{path}:{function or 'call_api'}", folder=source.folder)
         files.append(path)
     else:
-        target = ModelTarget(model_of(provider, config), prompt)
+        route = route_of(provider)[1]
+        target = ModelTarget(model_of(provider, config), replace(prompt, messages=route.messages))
+        unsent = route.unsent({**provider.config, **config}, target.model.params)
         if target.model.embeds:
             raise unsupported(f"Testing the embedding model '{provider.id}'", where)
     params = target.model.params if isinstance(target, ModelTarget) else {}
@@ -236,7 +246,7 @@ def _suite(
         cases=tuple(_behind(case, prompt, provider, params) for case in cases),
         where=where,
         graded_columns=graded,
-        unsent={} if provider.is_python else unsent({**provider.config, **config}, params),
+        unsent=unsent,
         case_files=tuple(sorted({case.where.file for case in cases} - {source.config})),
         files=(*dict.fromkeys(files),),
     )

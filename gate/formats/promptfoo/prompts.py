@@ -1,7 +1,7 @@
 """promptfoo's prompts: where they are written, and the text or messages that they make."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,7 @@ from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.source import CODE_SUFFIXES, Source, is_file
 from gate.formats.promptfoo.values import parse, parse_or, stringify
 from gate.formats.promptfoo.variables import PREFIX, SUFFIX, Variables
+from gate.formats.promptfoo.vendors.route import as_read
 
 _SHAPE: Shape = {"raw": str, "id": str, "label": str, "display": str, "template": str, "config": dict}
 _SUFFIXES = (".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml", ".csv")
@@ -82,7 +83,7 @@ def _yaml_messages(text: str, where: Where) -> Any:
     return typed(parse_yaml(text, where.file)) if text.lstrip().startswith("- role:") else None
 
 
-def _as_messages(text: str, where: Where) -> list[Message]:
+def _as_messages(text: str, where: Where) -> list[Message] | None:
     data = _yaml_messages(text, where)
     if re.match(r'\s*\[\s*\{\s*"(role|content)"', text):
         try:
@@ -94,7 +95,7 @@ def _as_messages(text: str, where: Where) -> list[Message]:
         data = parse_or(text, None)
     if isinstance(data, list) and data and all(isinstance(item, dict) and "role" in item for item in data):
         return data
-    return [{"role": "user", "content": text}]
+    return None
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class Prompt:
     where: Where = field(compare=False)
     # Vars that reach the prompt through another var's value, or through transformVars.
     indirect: frozenset[str] = field(default=frozenset(), compare=False)
+    messages: Callable[[str, list[Message] | None], list[Message] | None] = as_read  # the provider's reading
 
     @property
     def reads(self) -> frozenset[str]:
@@ -134,7 +136,13 @@ class Prompt:
             raise GateError(f"{error.problem} The test is at {case.where}.", error.where) from None
 
     def render(self, case: Case) -> list[Message]:
-        return _as_messages(self.text(case), self.where)
+        text = self.text(case)
+        written = _as_messages(text, self.where)
+        try:
+            return self.messages(text, written) or [{"role": "user", "content": text}]
+        except (ValueError, TypeError, AttributeError) as error:
+            problem = str(error) if isinstance(error, ValueError) else "A message has the wrong shape."
+            raise GateError(f"{problem} The test is at {case.where}.", self.where) from None
 
     def _filled(self, raw: str, variables: dict[str, Any], case: Where) -> str:
         if (data := parse_or(raw, None)) is not None:

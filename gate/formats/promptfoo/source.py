@@ -3,6 +3,7 @@
 import posixpath
 from typing import Any
 
+from gate.core.data_urls import data_url
 from gate.core.errors import GateError, Where
 from gate.files import documents
 from gate.files.shapes import unsupported
@@ -14,7 +15,8 @@ FILE = "file://"
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 JAVASCRIPT_SUFFIXES = (".js", ".cjs", ".mjs")
 CODE_SUFFIXES = (*JAVASCRIPT_SUFFIXES, ".ts", ".cts", ".mts", ".py", ".rb", ".go", ".sh")
-MEDIA_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".mp3", ".wav", ".mp4", ".webm")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+MEDIA_SUFFIXES = (*IMAGE_SUFFIXES, ".pdf", ".svg", ".mp3", ".wav", ".mp4", ".webm")
 MAX_REFERENCE_DEPTH = 8
 
 
@@ -28,6 +30,7 @@ class Source:
     def __init__(self, tree: Tree, path: str, document: Any) -> None:
         self.tree, self.config, self.folder = tree, path, posixpath.dirname(path)
         self._texts: dict[str, str] = {}
+        self._images: dict[str, str] = {}
         self._documents: dict[str, Any] = {path: document}
 
     def path(self, reference: str, where: Where, folder: str | None = None) -> str:
@@ -60,15 +63,22 @@ class Source:
         return self.document(path, where) if path.endswith(DOCUMENT_SUFFIXES) else self.text(path, where)
 
     def variable(self, value: Any, where: Where) -> Any:
-        """A var's value, with a file as text."""
+        """A var's value, with a file as text and an image as a data URL."""
         if isinstance(value, str) and value.startswith("package:"):
             raise unsupported(f"The var '{value}'", where)
         if not is_file(value):
             return value
+        if value.lower().endswith(IMAGE_SUFFIXES):
+            return self._image(self.path(value, where), where)
         path = self._static(value, where)
         if path.endswith((".yaml", ".yml")):
             return stringify(documents.typed(self.document(path, where)))
         return self.text(path, where).strip()
+
+    def _image(self, path: str, where: Where) -> str:
+        if path not in self._images:
+            self._images[path] = data_url(self.tree.read(path, where), path, where)
+        return self._images[path]
 
     def _static(self, reference: str, where: Where) -> str:
         path = self.path(reference, where)

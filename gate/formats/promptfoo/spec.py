@@ -1,11 +1,13 @@
 """How a promptfoo test is graded. Equal specs grade alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate.core.answer import Answer
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.prompts import Prompt
+from gate.formats.promptfoo.vendors.route import chat_tool_calls
 
 KIND = "promptfoo"
 
@@ -47,7 +49,7 @@ class Spec:
     transforms: tuple[Script, ...] = ()
     # The form in which this revision's provider hands an answer on, whichever side gave it.
     parses_json: bool = False
-    tool_calls_as_text: bool = False
+    tool_calls: Callable[[Answer], Any] = chat_tool_calls
     graded: Mapping[str, Any] = field(default_factory=dict)  # the vars that it reads
     metadata: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     # These hold what is under test, so an edit to them is no edit to the grading.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.subject import Subject
+from gate.formats.promptfoo.grading.subject import Subject, finish_reason
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse_or, same, stringify
@@ -84,7 +84,7 @@ def _word_count(assertion: Assertion, subject: Subject) -> Fact:
 
 
 def _finish_reason(assertion: Assertion, subject: Subject) -> Fact:
-    reason = subject.attempt.answer.finish_reason or ""
+    reason = finish_reason(subject.attempt.answer) or ""
     return reason.lower() == assertion.value.lower(), f"the finish reason is '{reason}'"
 
 

@@ -11,6 +11,12 @@ from gate.files.documents import typed
 from gate.formats.promptfoo.spec import Assertion, Spec
 from gate.formats.promptfoo.values import parse_or, stringify
 
+_FINISH_REASONS = {
+    **dict.fromkeys(("end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("tool_use", "function_call"), "tool_calls"),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -59,7 +65,7 @@ class Subject:
             "providerResponse": {
                 "output": self.output,
                 "cost": answer.dollars,
-                "finishReason": answer.finish_reason,
+                "finishReason": finish_reason(answer),
                 "tokenUsage": usage | {"total": sum(count or 0 for count in usage.values())},
             },
         }
@@ -87,17 +93,16 @@ def _prompt_text(request: Mapping[str, Any]) -> str:
     return stringify(messages, 2)
 
 
+def finish_reason(answer: Answer) -> str | None:
+    """In the chat API's words, as promptfoo gives it."""
+    reason = answer.finish_reason and answer.finish_reason.lower()
+    return _FINISH_REASONS.get(reason or "", reason)
+
+
 def provider_output(answer: Answer, spec: Spec) -> Any:
     """The answer in the form in which promptfoo's providers hand it on."""
-    if answer.tool_calls and spec.tool_calls_as_text:
-        return "\n".join(
-            stringify({"type": "function_call", "call_id": call["id"], **call["function"]})
-            for call in answer.tool_calls
-        )
-    if answer.tool_calls and answer.text:
-        return {"role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls}
     if answer.tool_calls:
-        return answer.tool_calls
+        return spec.tool_calls(answer)
     if answer.structured or spec.parses_json:
         return parse_or(answer.text, answer.text)
     return answer.text

@@ -1,14 +1,20 @@
-"""The request parameters that promptfoo sends for a provider's config, its defaults included."""
+"""promptfoo's requests to OpenAI's APIs, its defaults included."""
 
 import re
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from gate.core.answer import Answer
 from gate.files.shapes import Number, Shape
+from gate.formats.promptfoo.values import stringify
+from gate.formats.promptfoo.vendors.route import Route, Settings, as_written
 from gate.targets.apis.responses import flattened
 
 DEFAULT_CAP = 1024
 DEFAULT_TEMPERATURE = 0
+# With no API in its id, a model from GPT-5.6 on goes to the Responses API, as do those that have no other.
+PREFERS_RESPONSES = r"gpt-(?:5\.(?:[6-9]|\d\d+)|[6-9](?:\.\d+)?)(?:-|$)|(?:gpt-5|o\d).*-(?:pro|codex)"
+OTHER_APIS = "completion|moderation|realtime|assistant|agents|image|video|tts|speech|transcription|codex|live"
 
 _AS_WRITTEN: Shape = {
     "metadata": dict,
@@ -22,7 +28,7 @@ _AS_WRITTEN: Shape = {
     "top_p": Number,
     "user": str,
 }
-_CHAT_AS_WRITTEN: Shape = {
+CHAT_AS_WRITTEN: Shape = {
     **_AS_WRITTEN,
     "frequency_penalty": Number,
     "presence_penalty": Number,
@@ -45,16 +51,12 @@ _SHARED: Shape = {
     "temperature": Number,
     "verbosity": str,
 }
-SHAPES: Mapping[str, Shape] = {
-    "chat": {**_SHARED, **_CHAT_AS_WRITTEN},
-    "responses": {
-        **_SHARED,
-        **_RESPONSES_AS_WRITTEN,
-        "max_output_tokens": int,
-        "reasoning": dict,
-        "response_format": dict,
-    },
-    "embeddings": {"passthrough": dict},
+_RESPONSES_SHAPE: Shape = {
+    **_SHARED,
+    **_RESPONSES_AS_WRITTEN,
+    "max_output_tokens": int,
+    "reasoning": dict,
+    "response_format": dict,
 }
 
 
@@ -62,13 +64,7 @@ def _is(family: str, model: str) -> bool:
     return bool(re.search(rf"(^|/)(ft:)?({family})", model))
 
 
-def prefers_responses(model: str) -> bool:
-    """With no API in its id, a model from GPT-5.6 on goes to the Responses API."""
-    version = re.match(r"gpt-(\d)(?:\.(\d+))?(-|$)", model)
-    return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
-
-
-def parameters(api: str, model: str, config: Mapping[str, Any]) -> dict[str, Any]:
+def _parameters(api: str, model: str, config: Settings) -> dict[str, Any]:
     reasons = _is("o[134]|gpt-[56]", model)
     effort = config.get("reasoning", {}).get("effort") or config.get("reasoning_effort")
     samples = not reasons or (_is("gpt-6", model) and effort == "none")
@@ -80,34 +76,11 @@ def parameters(api: str, model: str, config: Mapping[str, Any]) -> dict[str, Any
             params["temperature"] = config.get("temperature", DEFAULT_TEMPERATURE if defaults else None)
         elif _is("gpt-6", model) or (api == "responses" and effort not in (None, "none")):
             params.pop("top_p", None)
-    params |= config.get("passthrough", {})
-    return {name: value for name, value in params.items() if value is not None}
+    return params | dict(config.get("passthrough", {}))
 
 
-def unsent(config: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that promptfoo leaves out of this model's requests."""
-    sent = {**params.get("text", {}), "reasoning_effort": params.get("reasoning", {}).get("effort"), **params}
-    names = (
-        "reasoning_effort",
-        "reasoning",
-        "verbosity",
-        "temperature",
-        "top_p",
-        "max_tokens",
-        "max_completion_tokens",
-    )
-    caps = [params.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
-    return {
-        name: config[name]
-        for name in names
-        if config.get(name) is not None
-        and sent.get(name) is None
-        and not (name.startswith("max") and config[name] in caps)
-    }
-
-
-def _chat(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dict[str, Any]:
-    params = {name: config[name] for name in _CHAT_AS_WRITTEN if config.get(name) not in (None, [], "")}
+def _chat(model: str, config: Settings, reasons: bool, cap: int) -> dict[str, Any]:
+    params = as_written(config, CHAT_AS_WRITTEN)
     if reasons:
         fallback = config.get("max_tokens") if _is("gpt-6", model) else None
         params["max_completion_tokens"] = config.get("max_completion_tokens", fallback)
@@ -120,7 +93,7 @@ def _chat(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dic
     return params
 
 
-def _responses(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -> dict[str, Any]:
+def _responses(model: str, config: Settings, reasons: bool, cap: int) -> dict[str, Any]:
     params = {name: config[name] for name in _RESPONSES_AS_WRITTEN if name in config}
     params["max_output_tokens"] = config.get("max_output_tokens", None if reasons else cap or None)
     params["tool_choice"] = flattened(params.get("tool_choice"), "function")
@@ -137,3 +110,17 @@ def _responses(model: str, config: Mapping[str, Any], reasons: bool, cap: int) -
     if "verbosity" in config and _is("gpt-[56]", model):
         params["text"]["verbosity"] = config["verbosity"]
     return params
+
+
+def _function_calls(answer: Answer) -> str:
+    return "\n".join(
+        stringify({"type": "function_call", "call_id": call["id"], **call["function"]})
+        for call in answer.tool_calls
+    )
+
+
+CHAT = Route("chat", {**_SHARED, **CHAT_AS_WRITTEN}, partial(_parameters, "chat"))
+RESPONSES = Route(
+    "responses", _RESPONSES_SHAPE, partial(_parameters, "responses"), tool_calls=_function_calls
+)
+EMBEDDINGS = Route("embeddings", {"passthrough": dict}, partial(_parameters, "embeddings"))
