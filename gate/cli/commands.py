@@ -168,13 +168,19 @@ def plan(base: Base = None, head: Head = None, config: ConfigFileOption = None) 
 
 @app.command()
 def init(
-    model: Annotated[str, Option(metavar="NAME", help="The model for the sample suite.")] = "gpt-6-luna",
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The model for the sample suite. Without it, one of the vendor whose key is set.",
+        ),
+    ] = None,
 ) -> None:
     """Set this repository up. Overwrites nothing."""
     from gate.cli.init import set_up
     from gate.files.git import find_root
 
-    print(set_up(find_root(Path.cwd()) or Path.cwd(), model))
+    print(set_up(find_root(Path.cwd()) or Path.cwd(), model, os.environ))
 
 
 @app.command()

@@ -46,7 +46,7 @@ def test_noise_shows_flaky_cases_and_brittle_checks(repo, model, cli):
 
 def test_init_writes_a_suite_that_works_and_fits_the_schema(repo, model, cli):
     repo.commit({"README.md": "Hello"})
-    assert cli("init").status == 0
+    assert cli("init", OPENAI_BASE_URL="").status == 0
     model.answer = lambda request: "Billing"
     result = cli("run")
     assert result.status == 0

@@ -2,7 +2,7 @@
 suites:
   triage:
     model: @MODEL@
-    # params: {max_completion_tokens: 2000}   # sent as written; use what production uses
+    # params: {@CAP@: 2000}   # sent as written; use what production uses
     prompt: @FOLDER@/prompt.md
     cases: @FOLDER@/cases.csv
     checks:

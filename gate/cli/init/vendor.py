@@ -1,0 +1,42 @@
+"""The vendor that `init` writes a suite for, and the variables that the workflow must pass."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from gate.core.model import Endpoint, Model
+from gate.targets.apis import Api, apis
+from gate.targets.endpoints import endpoint_of
+
+
+def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
+    """The named model's maker, or else the first vendor whose key is set."""
+    usual = apis()[Model.api]
+    choices = dict.fromkeys([usual, *(api for api in apis().values() if api.sample_model)])
+    keyed = [api for api in choices if _first_set(api.vendor.key_variables, env)]
+    if model is None:
+        return next(iter(keyed), usual)
+    maker = next((api for api in choices if _family(str(api.sample_model)) == _family(model)), usual)
+    # A gateway serves other makers' models through the usual protocol.
+    return usual if maker not in keyed and usual.vendor.url_from(env) else maker
+
+
+def variables(models: Sequence[Model], fallback: Api, env: Mapping[str, str]) -> list[str]:
+    """Each key that the models need, and each address that is set here or that has no default."""
+    names = []
+    for endpoint in [*map(endpoint_of, models)] or [Endpoint(vendor=fallback.vendor)]:
+        vendor, keys = endpoint.vendor, endpoint.key_variables
+        assert vendor
+        names.append(_first_set(keys, env) or (keys[0] if keys and endpoint.needs_key else None))
+        if not endpoint.base_url:
+            addresses = vendor.url_variables
+            names.append(_first_set(addresses, env) or (None if vendor.url else addresses[0]))
+    # A config's own text must not become a workflow's expression.
+    return [name for name in dict.fromkeys(names) if name and re.fullmatch(r"\w+", name, re.ASCII)]
+
+
+def _first_set(names: Sequence[str], env: Mapping[str, str]) -> str | None:
+    return next((name for name in names if env.get(name, "").strip()), None)
+
+
+def _family(model: str) -> str:
+    return model.partition("-")[0]

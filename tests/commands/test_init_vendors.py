@@ -1,0 +1,64 @@
+"""`init` writes a suite for the vendor whose key is set, and a workflow that passes that key."""
+
+import pytest
+import yaml
+
+from tests.support import vendors
+from tests.support.command import evalverdict
+
+
+def passed(repo):
+    """The secrets that the action's step is given, by input or variable."""
+    workflow = yaml.safe_load((repo.path / ".github/workflows/evalverdict.yml").read_text())
+    step = workflow["jobs"]["evalverdict"]["steps"][1]
+    given = {**step.get("with", {}), **step.get("env", {})}
+    return {name: value[12:-3] for name, value in given.items() if value.startswith("${{ secrets.")}
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "api", "secrets"),
+    [
+        ([], [], None, {"api-key": "OPENAI_API_KEY"}),
+        (["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], [], None, {"api-key": "OPENAI_API_KEY"}),
+        (["ANTHROPIC_API_KEY"], [], "anthropic", {"ANTHROPIC_API_KEY": "ANTHROPIC_API_KEY"}),
+        (["GOOGLE_API_KEY"], [], "gemini", {"GOOGLE_API_KEY": "GOOGLE_API_KEY"}),
+        (["OPENAI_API_KEY"], ["--model", "gemini-4-neon"], "gemini", {"GEMINI_API_KEY": "GEMINI_API_KEY"}),
+        (
+            ["OPENAI_API_KEY", "OPENAI_BASE_URL"],
+            ["--model", "claude-sonnet-5"],
+            None,
+            {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"},
+        ),
+    ],
+)
+def test_the_vendor_follows_the_keys_and_the_model(repo, env, options, api, secrets):
+    result = evalverdict("init", *options, cwd=repo.path, env=dict.fromkeys(env, "set"))
+    assert yaml.safe_load((repo.path / "evalverdict.yml").read_text())["suites"]["triage"].get("api") == api
+    assert passed(repo) == secrets
+    assert f"Add {' and '.join(secrets.values())} as" in result.output
+
+
+@pytest.mark.parametrize("vendor", ["ANTHROPIC", "GEMINI"])
+def test_the_sample_is_priced_and_runs_on_a_first_pull_request(repo, model, cli, vendor):
+    model.answer = lambda request: vendors.reply(request, "billing")
+    env = {name: value for name, value in vendors.env_for(model).items() if vendor in name}
+    repo.commit()
+    assert "shutdown" not in evalverdict("init", cwd=repo.path, env=env).output
+    assert "unknown" not in evalverdict("plan", cwd=repo.path).output
+    assert evalverdict("run", cwd=repo.path, env=env).status == 0
+
+
+def test_a_config_that_exists_decides_the_keys(repo):
+    check = {"type": "llm-rubric", "value": "Fine.", "provider": "groq:j"}
+    config = {
+        "prompts": ["Hi there."],
+        "providers": ["azure:chat:a", "ollama:b"],
+        "tests": [{"assert": [check]}],
+    }
+    repo.write({"promptfooconfig.yaml": yaml.safe_dump(config)})
+    evalverdict("init", cwd=repo.path, env={"OPENAI_API_KEY": "set"})
+    assert [*passed(repo)] == ["AZURE_API_KEY", "AZURE_API_BASE_URL", "GROQ_API_KEY"]
+
+
+def test_a_model_that_is_about_to_go_is_pointed_out(repo):
+    assert "has a shutdown date" in evalverdict("init", "--model", "gpt-4-32k", cwd=repo.path).output
