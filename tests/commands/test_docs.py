@@ -57,6 +57,9 @@ def documented_configs():
                 yield config
             elif "jobs" not in written:
                 yield config | written
+    for written in map(yaml.safe_load, blocks("docs/vendors.md", "yaml")):
+        suite = yaml.safe_load(suites.CONFIG)["suites"]["triage"] | written["suites"]["triage"]
+        yield written | {"suites": {"triage": suite}}
 
 
 @pytest.mark.parametrize("config", list(documented_configs()))
