@@ -40,6 +40,8 @@ class Reply:
     reasoning: str = ""
     tool_calls: list[dict[str, Any]]
     structured: bool
+    transcript: Any = None
+    metadata: dict[str, Any] | None = None
     kind: AnswerKind
     error: str | None
     served_model: str | None
@@ -139,7 +141,7 @@ def as_json(record: Any) -> dict[str, Any]:
     ungraded = (
         ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
     )
-    optional = ("request", "parts", "check_error", *ungraded)
+    optional = ("request", "parts", "check_error", "transcript", "metadata", *ungraded)
     names = sorted(record.__dataclass_fields__, key="type".__ne__)
     return {
         name: value for name in names if (value := getattr(record, name)) is not None or name not in optional

@@ -1,7 +1,7 @@
 """What a pull request does to one suite: whether its requests or its code differ, and which cases to run."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from wcmatch.glob import escape
@@ -10,13 +10,12 @@ from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
 from gate.changes.pairing import CaseEdits, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
-from gate.changes.untried import unsent_setting, untried_files
+from gate.changes.untried import edited_files, edited_scoring, unsent_setting, untried_files
 from gate.core.errors import GateError
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget, Target
 from gate.core.text import canonical
 from gate.core.variant import BASE, HEAD, State
-from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.native.config import Columns
 
@@ -45,9 +44,11 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     untried = unsent_setting(base, head)
     model_changed = differs = _model_key(old) != _model_key(new)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
-        files = _edited(*trees, [*old.paths, *new.paths])  # the head can't hide a change by narrowing its own
+        files = edited_files(
+            *trees, [*old.paths, *new.paths]
+        )  # the head can't hide a change by narrowing its own
         reasons = untried_files(old, new, *trees, files)
-        untried = next(iter(reasons.values()), None)
+        untried = edited_scoring(base, head, trees) or next(iter(reasons.values()), None)
         differs = len(files) > len(reasons) or _code_key(old) != _code_key(new)
 
     # Beside an edit to the target itself, rewritten inputs could be easier ones, so the base's are sent.
@@ -75,7 +76,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     ):
         state = "refused"
     if differs:
-        files = [*dict.fromkeys([*_edited(*trees, [*map(escape, head.files)]), *files])]
+        files = [*dict.fromkeys([*edited_files(*trees, [*map(escape, head.files)]), *files])]
     return Change(
         name=head.name,
         state=state,
@@ -126,11 +127,6 @@ def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
     names = [name for name in new.names if canonical(name) not in hidden]
     inputs = Columns(tuple(dict.fromkeys([*old.names, *names])), listed=False)
     return replace(head, target=replace(head.target, inputs=inputs))
-
-
-def _edited(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
-    before, after = base.versions(patterns), head.versions(patterns)
-    return [path for path in {**after, **before} if before.get(path) != after.get(path)]
 
 
 def _requests_differ(base: Suite, head: Suite) -> bool:

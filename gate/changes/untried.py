@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from wcmatch.glob import escape
+
 from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
@@ -41,6 +43,30 @@ def _setup_text(target: CodeTarget, tree: Tree) -> str:
     """The command, and the scripts that it names."""
     scripts = (tree.find(path) or b"" for path in target.setup_files if not installer_for(path))
     return "\n".join([target.setup or "", *(script.decode(errors="replace") for script in scripts)])
+
+
+def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | None:
+    """A score that the head gives itself counts only while the code that works it out is the base's."""
+    patterns = {glob for case in base.cases for check in case.checks for glob in check.scoring_files}
+    old, new = base.target, head.target
+    if not (patterns and isinstance(old, CodeTarget) and isinstance(new, CodeTarget)):
+        return None
+    # The files that the suite starts from hand the score over, and so could alter it.
+    edited = [f"'{path}'" for path in edited_files(*trees, [*patterns, *map(escape, base.files)])]
+    if (old.function, old.command, old.interpreter) != (new.function, new.command, new.interpreter):
+        edited.append("what the suite runs")
+    if not edited:
+        return None
+    return (
+        f"This change edits {edited[0]}, which has a part in the code's own score, so the two sides' scores "
+        "can't be compared. Edit the scoring in a pull request of its own, for a maintainer to accept, and "
+        "keep the code under test in other files."
+    )
+
+
+def edited_files(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
+    before, after = base.versions(patterns), head.versions(patterns)
+    return [path for path in {**after, **before} if before.get(path) != after.get(path)]
 
 
 def unsent_setting(base: Suite, head: Suite) -> str | None:

@@ -50,6 +50,9 @@ class Surroundings(Protocol):
     def function(self, written: Any) -> tuple[str, str]:
         """A Python function's name from the repository's root, and its file's text."""
 
+    def scoring_files(self, patterns: list[str]) -> tuple[str, ...]:
+        """These globs from the repository's root. Raises ValueError unless the suite runs the team's code."""
+
 
 def _field_path(written: Any) -> str:
     if not FIELD_PATH.fullmatch(path := as_text(written).strip()):

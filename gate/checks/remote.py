@@ -10,6 +10,7 @@ from typing import Any
 from gate.checks.judge import ask_judge, similarity
 from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
 from gate.core.case import Attempt, CheckError
+from gate.core.transcript import steps_of
 from gate.files import cells
 from gate.files.templates import as_text
 
@@ -49,7 +50,8 @@ class Rubric(Kind):
         text, calls = as_text(subject), attempt.answer.tool_calls
         if calls and self.field is None:
             text = f"{text}\n{json.dumps([call['function'] for call in calls])}".strip()
-        grade = await ask_judge(attempt.services, self.models[0], self.value, text, attempt.inputs)
+        steps = steps_of(attempt.answer.transcript)
+        grade = await ask_judge(attempt.services, self.models[0], self.value, text, attempt.inputs, steps)
         return Finding(grade.passed, grade.reason, grade.score if self.scored else None)
 
 
@@ -87,7 +89,14 @@ class PythonFunction(Kind):
         return re.findall(r"""["']([\w -]+)["']""", self.code)
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
-        returned = await attempt.services.call_function(self.value, [subject, dict(attempt.case.values)])
+        answer = attempt.answer
+        returned = await attempt.services.call_function(
+            self.value,
+            [subject, dict(attempt.case.values)],
+            transcript=answer.transcript or [],
+            tool_calls=[{"name": call.tool, "arguments": _parsed(call.text)} for call in answer.calls_made()],
+            metadata=answer.metadata or {},
+        )
         fields = returned if isinstance(returned, dict) else {"score": returned}
         score = fields.get("score", fields.get("pass"))
         if not isinstance(score, int | float) or not 0 <= score <= 1:
@@ -98,3 +107,10 @@ class PythonFunction(Kind):
         if self.threshold is not None:
             return Finding(score >= self.threshold, reason)
         return Finding(bool(fields.get("pass", score == 1)), reason, float(score))
+
+
+def _parsed(arguments: str) -> Any:
+    try:
+        return cells.data(arguments)
+    except ValueError:
+        return arguments

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from gate.checks.equality import normal, quoted
 from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
@@ -14,6 +14,31 @@ from gate.files.numerals import last_number
 from gate.files.templates import as_text
 
 UNITS = ["characters", "words", "lines"]
+
+
+class Bounds(NamedTuple):
+    """The least and the most that a count may be."""
+
+    low: int
+    high: int | None
+
+    @classmethod
+    def read(cls, value: Any) -> "Bounds":
+        if not isinstance(value, dict) or not value or value.keys() - {"min", "max"}:
+            raise ValueError("it takes `min`, `max` or both, as in {max: 200}")
+        low = int(cells.number(value.get("min", 0)))
+        high = int(cells.number(value["max"])) if "max" in value else None
+        if high is not None and high < low:
+            raise ValueError("`max` is below `min`")
+        return cls(low, high)
+
+    def holds(self, count: int) -> bool:
+        return self.low <= count and (self.high is None or count <= self.high)
+
+    def __str__(self) -> str:
+        if self.high is None:
+            return f"at least {self.low}"
+        return str(self.low) if self.low == self.high else f"{self.low} to {self.high}"
 
 
 def _unit(written: Any) -> Any:
@@ -39,26 +64,19 @@ class Length(Kind):
 
     @classmethod
     def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
-        if not isinstance(value, dict) or not value or value.keys() - {"min", "max"}:
-            raise ValueError("it takes `min`, `max` or both, as in {max: 200}")
-        low = int(cells.number(value.get("min", 0)))
-        high = int(cells.number(value["max"])) if "max" in value else None
-        if high is not None and high < low:
-            raise ValueError("`max` is below `min`")
-        return {"value": (low, high)}
+        return {"value": Bounds.read(value)}
 
     @property
     def expects_empty(self) -> bool:
         return self.value == (0, 0) and not self.negate
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
-        text, (low, high) = normal(subject), self.value
+        text = normal(subject)
         parts = (
             text if self.unit == "characters" else text.split() if self.unit == "words" else text.splitlines()
         )
         size, unit = (len(subject), "items") if isinstance(subject, list) else (len(parts), self.unit)
-        bounds = f"at least {low}" if high is None else f"{low} to {high}"
-        return Finding(low <= size and (high is None or size <= high), f"has {size} {unit}, against {bounds}")
+        return Finding(self.value.holds(size), f"has {size} {unit}, against {self.value}")
 
 
 class NumberKind(Kind):

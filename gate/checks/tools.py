@@ -1,44 +1,94 @@
-"""The check on the tools that a model calls."""
+"""The check on the tools that a model or an agent calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gate.checks.equality import quoted, same
-from gate.checks.kind import IGNORE_CASE, Finding, Kind, Option, Surroundings, mapping, one_text
+from gate.checks.kind import IGNORE_CASE, Finding, Kind, Option, Surroundings, mapping, require
+from gate.checks.sizes import Bounds
 from gate.core.case import Attempt
+from gate.core.transcript import Step
 from gate.files import cells
+
+
+def _count(written: Any) -> Bounds:
+    if isinstance(written, str) and written.lstrip().startswith("{"):
+        written = cells.data(written)
+    return Bounds.read(written if isinstance(written, dict) else {"min": written, "max": written})
 
 
 @dataclass(frozen=True, kw_only=True)
 class ToolCall(Kind):
-    """The model calls this tool; any tool if none is named; no tool for `none`."""
+    """This tool is called, or these in this order; any tool if none is named; no tool for `none`."""
 
-    name, types = "tool-call", ("null", "string")
+    name, types = "tool-call", ("null", "string", "array")
     options = IGNORE_CASE | {
         "arguments": Option(
             {"type": ["object", "string"], "description": "Arguments that the call must include."},
             lambda written: mapping(written or {}, "a mapping of arguments"),
-        )
+        ),
+        "count": Option(
+            {"type": ["integer", "object", "string"], "description": "How many calls, or `min` and `max`."},
+            _count,
+        ),
     }
+    value: tuple[str, ...] = ()
     arguments: Mapping[str, Any] | None = None
+    count: Bounds | None = None
     ignore_case: bool = False
 
     @classmethod
     def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
-        tool = one_text(value).strip()
-        return {"negate": True} if tool == "none" else {"value": tool}
+        if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(v, dict) for v in value)):
+            raise ValueError("it takes a tool's name, or a list of names. Put its options beside it")
+        require(tools := tuple(cells.items(value)))
+        return {"negate": True} if tools == ("none",) else {"value": tools}
+
+    def validate(self) -> None:
+        if len(self.value) > 1 and self.arguments:
+            raise ValueError("`arguments` are for one tool. Give that tool a check of its own")
+        if (
+            len(self.value) > 1
+            and self.count
+            and self.count.high is not None
+            and self.count.high < len(self.value)
+        ):
+            raise ValueError("`count` allows fewer calls than the list has")
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
-        functions = [call["function"] for call in attempt.answer.tool_calls]
-        named = [function for function in functions if self.value in (None, function["name"])]
+        calls = attempt.answer.calls_made()
+        named = [call for call in calls if not self.value or call.tool in self.value]
+        if len(self.value) > 1 and (fault := _out_of_order(named, self.value)):
+            return Finding(False, f"called {_names(calls)}: {fault}")
+        faults = [_fault(call.text, self.arguments or {}, self.ignore_case) for call in named]
+        fitting = [call for call, fault in zip(named, faults, strict=True) if not fault]
+        if self.count:
+            counted = fitting if self.arguments else named
+            found = f"{len(counted)} such call{'s' * (len(counted) != 1)}, against {self.count}"
+            return Finding(self.count.holds(len(counted)), f"called {_names(calls)}: {found}")
         if not named:
-            called = ", ".join(quoted(function["name"]) for function in functions[:5]) or "no tool"
-            return Finding(False, f"called {called}" + (f", not {quoted(self.value)}" if self.value else ""))
-        faults = [_fault(function["arguments"], self.arguments or {}, self.ignore_case) for function in named]
-        if None in faults:
-            return Finding(True, f"called {quoted(named[faults.index(None)]['name'])}")
-        return Finding(False, f"called {quoted(named[0]['name'])}, but {faults[0]}")
+            return Finding(
+                False, f"called {_names(calls)}" + "".join(f", not {quoted(t)}" for t in self.value)
+            )
+        if fitting:
+            return Finding(True, f"called {_names(fitting if len(self.value) > 1 else fitting[:1])}")
+        return Finding(False, f"called {quoted(named[0].tool)}, but {faults[0]}")
+
+
+def _names(calls: Sequence[Step]) -> str:
+    return ", ".join(quoted(call.tool) for call in calls[:8]) + ", …" * (len(calls) > 8) or "no tool"
+
+
+def _out_of_order(calls: Sequence[Step], order: Sequence[str]) -> str | None:
+    """A tool may be called again once its turn has come, and never before."""
+    done = 0
+    for call in calls:
+        if done < len(order) and call.tool == order[done]:
+            done += 1
+        elif call.tool not in order[:done]:
+            return f"{quoted(call.tool)} came before {quoted(order[done])}"
+    return f"{quoted(order[done])} did not follow" if done < len(order) else None
 
 
 def _fault(sent: str, wanted: Mapping[str, Any], ignore_case: bool) -> str | None:

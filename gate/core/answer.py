@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from gate.core.transcript import Step, call_step, steps_of
+
 AnswerKind = Literal[
     "ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out", "lost"
 ]
@@ -18,6 +20,8 @@ class Answer:
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
     vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
     structured: bool = False  # code returned data, and `text` is its JSON
+    transcript: Any = None  # an agent's messages, as its code returned them
+    metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
     kind: AnswerKind = "ok"
     error: str | None = None  # why there is no answer
     served_model: str | None = None
@@ -32,3 +36,8 @@ class Answer:
     dollars: float | None = None
     list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm
     latency: float = 0.0  # seconds, for the attempt that was answered
+
+    def calls_made(self) -> list[Step]:
+        """Its calls to tools: `tool_calls`, or else those in the transcript."""
+        steps = map(call_step, self.tool_calls) if self.tool_calls else steps_of(self.transcript)
+        return [step for step in steps if step and step.tool is not None]

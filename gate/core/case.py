@@ -32,6 +32,11 @@ class Check(ABC):
         """An empty answer is graded only if one of its case's checks asks for it."""
         return False
 
+    @property
+    def scoring_files(self) -> tuple[str, ...]:
+        """Globs of the files whose code it believes, though each side runs its own copy of them."""
+        return ()
+
     def validate(self) -> None:  # noqa: B027 (most checks have nothing to validate)
         """Raises ValueError if it would fail on every answer."""
 
@@ -77,8 +82,13 @@ class Services(Protocol):
 
     async def embed(self, model: Model, texts: Sequence[str]) -> list[list[float]]: ...
 
-    async def call_function(self, function: str, arguments: Sequence[Any], source: str | None = None) -> Any:
-        """Runs "path/from/root.py:name" in a process of its own. `source` stands in for the file's text."""
+    async def call_function(
+        self, function: str, arguments: Sequence[Any], source: str | None = None, **offered: Any
+    ) -> Any:
+        """Runs "path/from/root.py:name" in a process of its own.
+
+        `source` stands in for the file's text. The function gets those of `offered` that it names.
+        """
 
 
 @dataclass(frozen=True, slots=True)

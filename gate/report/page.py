@@ -123,6 +123,14 @@ def _side(side: CaseSide) -> dict[str, Any]:
             "score": example.score,
             "times": example.times,
             "failed": [visible(failure) for failure in example.failed],
+            "transcript": [
+                {
+                    "label": one_line(f"calls {step.tool}" if step.tool else step.role),
+                    "text": visible(step.text),
+                }
+                for step in example.transcript
+            ],
+            "metadata": visible(example.metadata),
         }
         for example in side.examples
     ]

@@ -78,11 +78,13 @@ class GradingServices:
         self.session.log.append(JudgeRecord(**vars(self.call), api=model.api, **reply_fields(answer, body)))
         return answer
 
-    async def call_function(self, function: str, arguments: Sequence[Any], source: str | None = None) -> Any:
+    async def call_function(
+        self, function: str, arguments: Sequence[Any], source: str | None = None, **offered: Any
+    ) -> Any:
         try:
             workspace = await self.session.workspace(self.owner)
             async with self.session.check_slots, asyncio.timeout(self.timeout):
-                return (await workspace.call(function, self.owner.folder, arguments, source))[0]
+                return (await workspace.call(function, self.owner.folder, arguments, source, **offered))[0]
         except TimeoutError:
             raise CheckError(f"{function} gave no result within {self.timeout:g} seconds") from None
         except (Crashed, Transient) as error:

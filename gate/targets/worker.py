@@ -11,6 +11,8 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # this folder, whose modules would hide the team's
 
 import asyncio
+import dataclasses
+import enum
 import importlib
 import importlib.util
 import inspect
@@ -18,9 +20,11 @@ import json
 import os
 import time
 import traceback
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 # Failures of a service behind the code, by the names that the common clients give them.
 OUTAGES = {"APIConnectionError", "ConnectionError", "TransportError", "ClientConnectionError", "URLError"}
@@ -53,8 +57,10 @@ def serve(request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str,
     names = load_source(request["source"]) if "source" in request else load_file(request["file"])
     if request["name"] not in names:
         raise NameError(f"the file defines no function '{request['name']}'")
+    function, arguments, offered = names[request["name"]], request["arguments"], request["offered"]
+    wanted = [*inspect.signature(function).parameters][len(arguments) :] if offered else []
     started = time.perf_counter()
-    result = names[request["name"]](*request["arguments"])
+    result = function(*arguments, **{name: offered[name] for name in wanted if name in offered})
     if inspect.iscoroutine(result):
         result = loop.run_until_complete(result)
     return {"result": result, "latency": time.perf_counter() - started}
@@ -79,7 +85,13 @@ def plain(value: Any) -> Any:
     for method in ("model_dump", "tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()
-    return vars(value)
+    if dataclasses.is_dataclass(value):  # it may have slots
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (set, frozenset)):
+        return list(value)
+    return str(value) if isinstance(value, (Decimal, Path, UUID, bytes)) else vars(value)
 
 
 def main() -> None:

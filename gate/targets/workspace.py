@@ -92,7 +92,7 @@ class Workspace:
         return output.decode(errors="replace"), time.perf_counter() - started
 
     async def call(
-        self, function: str, folder: str, arguments: Sequence[Any], source: str | None = None
+        self, function: str, folder: str, arguments: Sequence[Any], source: str | None = None, **offered: Any
     ) -> tuple[Any, float]:
         """A function's result and latency. `function` is "path:name", and `source` defines it if given.
 
@@ -106,7 +106,8 @@ class Workspace:
             if fresh:
                 script = str(Path(__file__).with_name("worker.py"))
                 await worker.start([self._python, script, str(self._root)], subprocess.PIPE, subprocess.PIPE)
-            reply = json.loads(await worker.exchange({**code, "name": name, "arguments": arguments}))
+            request = {**code, "name": name, "arguments": arguments, "offered": offered}
+            reply = json.loads(await worker.exchange(request))
         except BaseException:
             await worker.stop()
             raise

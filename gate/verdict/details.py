@@ -12,10 +12,11 @@ from gate.calls.log import RecordReader
 from gate.calls.records import LoggedCheck
 from gate.core.fields import copy_as
 from gate.core.text import clip
+from gate.core.transcript import shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
 from gate.stats.sample import CaseInfo
-from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict
+from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep
 
 MAX_DETAILS = 5000
 EXAMPLES = 3
@@ -23,6 +24,7 @@ TEXT_LENGTH = 2000
 # Past this many cases, the dull ones show less, which keeps the report small enough to open.
 FULL_DETAILS = 500
 SHORT_TEXT_LENGTH = 400
+FAILED_TRANSCRIPT_TIMES = 4  # how much more room a transcript gets when its answer failed
 ORDER: tuple[CaseStatus, ...] = (
     "broke",
     "suspected",
@@ -137,11 +139,14 @@ def _example(same: list[CallSummary], records: RecordReader, length: int) -> Exa
         failed = [f"{row.kind}: only a whole answer can pass"]
     if row.score is None:
         failed = [graded.check_error or call.error or "The run stopped before this was graded."]
+    steps = shortened(steps_of(call.transcript), length * (1 if row.passed else FAILED_TRANSCRIPT_TIMES))
     return Example(
         answer=clip("\n".join(filter(None, (call.answer, *calls))), length),
         score=row.score,
         times=len(same),
         failed=tuple(clip(reason, 500) for reason in failed[:5]),
+        transcript=tuple(copy_as(TranscriptStep, step) for step in steps),
+        metadata=clip(as_text(call.metadata), length) if call.metadata else "",
     )
 
 

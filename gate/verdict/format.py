@@ -154,6 +154,15 @@ class Moment:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TranscriptStep:
+    """Something said on the way to an answer, or a call to `tool` with `text` as its arguments."""
+
+    role: str
+    text: str
+    tool: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Example:
     """One answer that a side gave to a case."""
 
@@ -161,6 +170,8 @@ class Example:
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
+    transcript: tuple[TranscriptStep, ...] = ()  # shortened
+    metadata: str = ""  # all else that the code returned, as clipped JSON
 
 
 @dataclass(frozen=True, kw_only=True)

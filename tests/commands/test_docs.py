@@ -71,7 +71,10 @@ def test_every_check_is_documented_with_an_example_that_loads(repo, cli):
     page = (ROOT / "docs/checks.md").read_text()
     examples = re.findall(r"^\| `(.+?)` \|", page, re.M) + re.findall(r"^`(python: .+?)`", page, re.M)
     assert {example.split(":")[0] for example in examples} == set(kinds())
-    config = suites.CONFIG + "".join(f"      - {example}\n" for example in examples)
+    config = suites.CONFIG.replace(
+        "model: gpt-4o-mini\n    prompt: prompt.md", "command: ./answer\n    judge: j"
+    )
+    config += "".join(f"      - {example}\n" for example in examples)
     repo.commit()
     repo.write(
         suites.files() | {"evalverdict.yml": config, "checks.py": blocks("docs/checks.md", "python")[0]}

@@ -14,6 +14,7 @@ from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import locate, parse_yaml
 from gate.files.templates import DataTemplate, printed
+from gate.files.tree import matching, with_contents
 from gate.formats.native.source import Source
 
 T = TypeVar("T")
@@ -21,10 +22,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Graders:
-    """The models that a suite's checks may ask."""
+    """What may grade a suite's answers."""
 
     judge: Model | None
     embeddings: Model
+    runs_code: bool = False  # the target is the team's code, which may score itself
 
 
 class CheckSpec:
@@ -59,6 +61,15 @@ class CheckSpec:
 
     def function(self, written: Any) -> tuple[str, str]:
         return self._source.function(written, self._where)
+
+    def scoring_files(self, patterns: list[str]) -> tuple[str, ...]:
+        if not self._graders.runs_code:
+            raise ValueError("it is for a suite that runs your code, and this one calls a model")
+        paths = [self._source.path(pattern, self._where) for pattern in patterns]
+        for path in paths:
+            if not matching(self._source.tree.paths, with_contents([path])):
+                raise ValueError(f"no file matches '{path}'")
+        return tuple(with_contents(paths))
 
     def _build(self, values: Values, case: Where) -> Kind:
         kind, template = self._kind, self._value

@@ -84,7 +84,7 @@ class _Loader:
         section = self._file.suites[name]
         _check_target_keys(section, written, where)
         chat, files = self._chat(section, written, where) if section.model else (None, [])
-        graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings)
+        graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings, not chat)
         checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
         wanted = chat.inputs.reads if chat else map(canonical, section.inputs or ())
         reader = CaseReader(self._source, graders, checks, {*wanted})

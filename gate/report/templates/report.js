@@ -36,7 +36,12 @@ const isPartial = (score) => score > 0 && score < 1;
 function searchText(item) {
   if (item.searchText === undefined) {
     const answers = [item.base, item.head].flatMap((side) => side?.answers ?? []);
-    const texts = answers.flatMap((answer) => [answer.text, ...answer.failed]);
+    const texts = answers.flatMap((answer) => [
+      answer.text,
+      answer.metadata,
+      ...answer.failed,
+      ...answer.transcript.flatMap((step) => [step.label, step.text]),
+    ]);
     item.searchText = fold([item.id, item.input, ...item.tags, ...texts].join("\n"));
   }
   return item.searchText;
@@ -98,7 +103,7 @@ function answers(title, side) {
   return element("div", "", element("h3", "", title), ...side.answers.map(answerCard), rest);
 }
 
-function answerCard({ text, score, times, failed }) {
+function answerCard({ text, score, times, failed, transcript, metadata }) {
   const [tone, word] = score === null ? ["error", "No score"] : failed.length || !score ? ["hold", "Failed"] : ["pass", "Passed"];
   const facts = [word, isPartial(score) && `score ${score.toFixed(2)}`, times === 1 ? "once" : `${times} times`];
   return element(
@@ -107,8 +112,13 @@ function answerCard({ text, score, times, failed }) {
     element("p", "result", facts.filter(Boolean).join(" · ")),
     element("pre", text ? "" : "quiet", text || "(no text)"),
     ...failed.map((failure) => element("p", "failure", failure)),
+    transcript.length > 0 && folded("Transcript", element("ol", "", ...transcript.map(transcriptStep))),
+    metadata && folded("Also returned", element("pre", "", metadata)),
   );
 }
+
+const folded = (title, content) => element("details", "", element("summary", "", title), content);
+const transcriptStep = ({ label, text }) => element("li", "", element("p", "quiet", label), element("pre", "", text));
 
 function drawMore() {
   const rows = matches.slice(drawn, drawn + PAGE).map(caseRow);
