@@ -137,7 +137,7 @@ def _requests_differ(base: Suite, head: Suite) -> bool:
 
 
 def _code_key(target: CodeTarget) -> object:
-    return target.function, target.command, target.setup, target.interpreter
+    return target.function, target.command, target.setup, target.interpreter, target.http
 
 
 def _model_key(target: Target) -> object:

@@ -53,7 +53,7 @@ def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | 
         return None
     # The files that the suite starts from hand the score over, and so could alter it.
     edited = [f"'{path}'" for path in edited_files(*trees, [*patterns, *map(escape, base.files)])]
-    if (old.function, old.command, old.interpreter) != (new.function, new.command, new.interpreter):
+    if (old.function, old.command, old.http) != (new.function, new.command, new.http):
         edited.append("what the suite runs")
     if not edited:
         return None

@@ -1,6 +1,5 @@
 """What the checks that a config can name have in common. Each is a subclass of `Kind` in this package."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,10 +13,10 @@ from gate.core.answer import Answer
 from gate.core.case import Attempt, Check, CheckResult
 from gate.core.model import Model
 from gate.files import cells
+from gate.files.fields import FIELD_PATH
 from gate.files.templates import as_text, printed
 
 SCALAR = ("string", "number", "boolean")
-FIELD_PATH = re.compile(r"(\$\.?)?([^.\[\]]+|\[-?\d+\])(\.[^.\[\]]+|\[-?\d+\])*")
 
 
 class Finding(NamedTuple):

@@ -11,6 +11,7 @@ from gate.core.case import CheckError
 from gate.core.errors import GateError
 from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
 from gate.files.documents import STRICT_JSON, parse_yaml, typed
+from gate.files.fields import MISSING, field_at
 
 
 class Unreadable(ValueError):
@@ -65,14 +66,9 @@ def object_at(text: str, start: int) -> tuple[dict[str, Any] | None, int]:
 
 
 def pick(data: Any, path: str) -> Any:
-    for step in re.findall(r"[^.\[\]]+", re.sub(r"\A\$(?=[.\[])", "", path)):
-        if isinstance(data, dict) and step in data:
-            data = data[step]
-        elif isinstance(data, list) and re.fullmatch(r"-?\d+", step) and -len(data) <= int(step) < len(data):
-            data = data[int(step)]
-        else:
-            raise Unreadable(f"the answer has no field {path}")
-    return data
+    if (value := field_at(data, path)) is MISSING:
+        raise Unreadable(f"the answer has no field {path}")
+    return value
 
 
 def validate_schema(schema: Any) -> None:

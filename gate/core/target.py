@@ -6,6 +6,8 @@ from typing import Any, Protocol
 from gate.core.case import Case
 from gate.core.model import Model
 
+SHELL = ("sh", "-ec")  # runs `setup` and `serve`
+
 
 class Inputs(Protocol):
     """Turns a case into what its target is sent."""
@@ -27,6 +29,15 @@ class ModelTarget:
 
 
 @dataclass(frozen=True)
+class Http:
+    """How to wait for the team's service, and how to read its replies."""
+
+    fields: tuple[tuple[str, str], ...]  # the path in a reply of `output`, `usage` and so on
+    ready: str | None  # a path to poll
+    start_timeout: float
+
+
+@dataclass(frozen=True)
 class CodeTarget:
     """The team's own code: `function` ("path/from/root.py:name"), or else `command`."""
 
@@ -38,6 +49,7 @@ class CodeTarget:
     setup: str | None = None  # a shell command, run once in each variant's copy
     setup_files: tuple[str, ...] = ()  # those that it names, or that an installer would read
     interpreter: str | None = None  # for `function`
+    http: Http | None = None  # `command` starts a service, and the first argument is the request to it
     model: None = None  # the gate calls none
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -19,6 +19,9 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
     )
+    advice: ClassVar[
+        Mapping[str, str]
+    ] = {}  # for keys that it doesn't have, and that people are likely to try
 
 
 S = TypeVar("S", bound=Section)
@@ -46,7 +49,12 @@ def _explain(error: Mapping[str, Any], section: type[Section], document: Any, wh
     name = ".".join(path) or "The config"
     if error["type"] == "extra_forbidden":
         key = path[-1]
-        fix = KEY_ADVICE if key.lower() in KEY_NAMES else suggest(key, _keys_at(section, path[:-1]))
+        holder = _section_at(section, path[:-1])
+        fix = (
+            KEY_ADVICE
+            if key.lower() in KEY_NAMES
+            else holder.advice.get(key) or suggest(key, holder.model_fields)
+        )
         return GateError(f"Unknown key '{key}'. {fix}", where)
     if error["type"] == "missing":
         return GateError(f"{name} needs the key '{error['loc'][-1]}'.", where)
@@ -61,11 +69,11 @@ def section_in(annotation: Any) -> type[Section] | None:
     return next(filter(None, map(section_in, get_args(annotation))), None)
 
 
-def _keys_at(section: type[Section], path: list[str]) -> list[str]:
+def _section_at(section: type[Section], path: list[str]) -> type[Section]:
     steps = iter(path)
     for step in steps:
         field = section.model_fields[step]
         section = section_in(field.annotation) or section
         if field.default == {} or step == "suites":
             next(steps, None)  # the user's own name for the entry
-    return list(section.model_fields)
+    return section

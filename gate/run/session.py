@@ -70,7 +70,7 @@ class Session(AsyncExitStack):
         return self._spending.open
 
     async def workspace(self, variant: Variant) -> Workspace:
-        """Suites with the same setup share one. Raises Crashed or Transient if the setup failed."""
+        """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""
         own = code if (code := variant.code) and (code.setup or code.interpreter) else None
         key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)))
         if key not in self._workspaces:
@@ -78,7 +78,10 @@ class Session(AsyncExitStack):
             self.push_async_callback(workspace.close)
             self._workspaces[key] = asyncio.create_task(_set_up(workspace, own))
             self.callback(self._workspaces[key].cancel)
-        return await asyncio.shield(self._workspaces[key])
+        workspace = await asyncio.shield(self._workspaces[key])
+        if code and code.http:
+            await workspace.service(code)
+        return workspace
 
     def _client(self, endpoint: Endpoint, timeout: float) -> tuple[Access, "Client"]:
         if endpoint not in self._clients:

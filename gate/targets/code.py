@@ -1,4 +1,4 @@
-"""The team's function or command as a target."""
+"""The team's function, command or service as a target."""
 
 import asyncio
 import json
@@ -16,12 +16,10 @@ async def answer_with_code(
 ) -> Answer:
     """A crash or an overrun is the side's own result. Raises Transient when a service behind it failed."""
     try:
-        async with asyncio.timeout(timeout):
-            if target.function:
-                returned, latency = await workspace.call(target.function, target.folder, arguments)
-            else:
-                printed, latency = await workspace.run_command(target.command, target.folder, arguments[0])
-                returned = _parse(printed)
+        if target.http:
+            returned, latency = await workspace.ask_service(target, arguments[0], timeout)
+        else:
+            returned, latency = await asyncio.wait_for(_run(target, workspace, arguments), timeout)
         answer = read_returned(returned)
     except TimeoutError:
         return Answer(
@@ -31,6 +29,13 @@ async def answer_with_code(
         return Answer(kind="crashed", error=str(error), dollars=0.0)
     answer.latency = max(round(latency, 4), 0.0001)  # zero is for a call that had no answer
     return answer
+
+
+async def _run(target: CodeTarget, workspace: Workspace, arguments: list[Any]) -> tuple[Any, float]:
+    if target.function:
+        return await workspace.call(target.function, target.folder, arguments)
+    printed, latency = await workspace.run_command(target.command, target.folder, arguments[0])
+    return _parse(printed), latency
 
 
 def _parse(printed: str) -> Any:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from string import Template
 
+from gate.core.target import SHELL
+
 # The gate's GitHub token, and the files through which a step talks to the runner.
 _WITHHELD = re.compile(r"INPUT_.*|ACTIONS_.*|GH_TOKEN|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)")
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "INPUT_GITHUB_TOKEN")
@@ -52,7 +54,9 @@ def way_into_checkout(
             inner = None if route.resolve().is_relative_to(copy) else _within(str(route), checkout)
             if inner and _holds(inner, changed):
                 return str(route).removeprefix(f"{copy}/")
-    program = shutil.which(command[0], path=env.get("PATH")) if command and command[0][0] != "." else None
+    script = command[2].split() if command[:2] == SHELL and len(command) > 2 else command
+    first = next((word for word in script if "=" not in word and word != "exec"), ".")
+    program = shutil.which(first, path=env.get("PATH")) if not first.startswith(".") else None
     if (
         program
         and os.path.isabs(program)

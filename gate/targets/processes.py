@@ -19,6 +19,7 @@ from gate.targets.failures import Transient
 MAX_OUTPUT_BYTES = 10_000_000
 TRY_AGAIN_STATUS = 75  # EX_TEMPFAIL
 SHOWN_BYTES = 1000  # of the end of a failed process's output
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Crashed(Exception):
@@ -52,7 +53,8 @@ class Reaper:
 class Launch:
     """Where a process runs."""
 
-    folder: Path
+    root: Path  # of its side's copy
+    folder: str  # its working directory, from the root
     env: Mapping[str, str]
     reaper: Reaper
 
@@ -69,14 +71,15 @@ class Process:
         self, command: Sequence[str], stdin: int | IO[bytes], stdout: int | IO[bytes] | None = None
     ) -> None:
         """Without `stdout`, what it prints is kept with its errors."""
+        folder = self._place.root / self._place.folder
         try:
             self._child = await asyncio.create_subprocess_exec(
                 *command,
                 stdin=stdin,
                 stdout=stdout or self._errors,
                 stderr=self._errors,
-                cwd=self._place.folder,
-                env={**self._place.env, "PWD": str(self._place.folder)},
+                cwd=folder,
+                env={**self._place.env, "PWD": str(folder)},
                 limit=MAX_OUTPUT_BYTES,
                 start_new_session=True,
             )
@@ -93,7 +96,7 @@ class Process:
             await child.stdout.readuntil(b"\x1e")  # past anything that a wrapper round Python printed
             return await child.stdout.readuntil()
         except asyncio.LimitOverrunError:
-            raise _too_large() from None
+            raise too_large() from None
         except asyncio.IncompleteReadError:
             raise self.failure(await child.wait()) from None
 
@@ -101,23 +104,48 @@ class Process:
         assert self._child
         return await self._child.wait()
 
-    def failure(self, status: int) -> Exception:
-        start = self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - SHOWN_BYTES))
-        text = self._errors.read().decode(errors="replace")
+    @property
+    def status(self) -> int | None:
+        """Its exit status, once it has one."""
+        return self._child.returncode if self._child else None
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None and self.status is None
+
+    @property
+    def printed_bytes(self) -> int:
+        return 0 if self._errors.closed else os.fstat(self._errors.fileno()).st_size
+
+    def tail(self, since: int = 0) -> str:
+        """The end of its errors, from the byte `since` on."""
+        start = max(since, self.printed_bytes - SHOWN_BYTES)
+        data = b"" if self._errors.closed else os.pread(self._errors.fileno(), SHOWN_BYTES, start)
+        text = _COLOUR.sub("", data.decode(errors="replace")).replace(f"{self._place.root}/", "")
         # A key whose start was cut off could not be recognised and masked.
-        text = re.sub(r"\A\S*", "", text) if start else text
+        return (re.sub(r"\A\S*", "", text) if start > since else text).strip()
+
+    def failure(self, status: int) -> Exception:
         return (Transient if status == TRY_AGAIN_STATUS else Crashed)(
-            f"Exited with status {status}. {text}".strip()
+            f"Exited with status {status}. {self.tail()}".strip()
         )
 
+    def terminate(self) -> None:
+        self._signal(signal.SIGTERM)
+
     async def stop(self) -> None:
+        self._signal(signal.SIGKILL)
+        was_stopped = self._errors.closed
         self._errors.close()
-        if self._child:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+        if self._child and not was_stopped:
             self._place.reaper.tell(f"-{self._child.pid}")
             with suppress(TimeoutError):  # a grandchild in another session may keep a pipe open
                 await asyncio.wait_for(self._child.communicate(), 1)
+
+    def _signal(self, number: int) -> None:
+        if self._child and not self._errors.closed:  # once it is stopped, its id may be another's
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, number)
 
 
 async def output_of(command: Sequence[str], place: Launch, given: bytes = b"") -> bytes:
@@ -134,7 +162,7 @@ async def output_of(command: Sequence[str], place: Launch, given: bytes = b"") -
                     async with asyncio.timeout(0.1):
                         status = await process.wait()
                 if os.fstat(stdout.fileno()).st_size > MAX_OUTPUT_BYTES:
-                    raise _too_large()
+                    raise too_large()
             if status:
                 raise process.failure(status)
             return os.pread(stdout.fileno(), os.fstat(stdout.fileno()).st_size, 0)
@@ -142,5 +170,5 @@ async def output_of(command: Sequence[str], place: Launch, given: bytes = b"") -
             await process.stop()
 
 
-def _too_large() -> Crashed:
+def too_large() -> Crashed:
     return Crashed(f"The answer is over the limit of {MAX_OUTPUT_BYTES // 10**6} MB.")

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,15 +10,20 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from gate.core.target import SHELL, CodeTarget, Http
 from gate.core.variant import Files
 from gate.targets.environment import environment, way_into_checkout
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed, Launch, Process, Reaper, output_of
+from gate.targets.service_replies import returned_by
+from gate.targets.virtualenvs import made_by_setup, make_virtualenv
+
+if TYPE_CHECKING:
+    from gate.targets.service import Service
 
 SETUP_MINUTES = 30
-_PACKAGE_FOLDERS = "import sys; print(*(path for path in sys.path if path.endswith('-packages')), sep='\\n')"
 
 
 class Workspace:
@@ -33,51 +37,77 @@ class Workspace:
         self._root.mkdir()
         files.export(self._root)
         self._env = environment(env, self._checkout, self._root, changed)
-        self._python = sys.executable
+        self._python = env.get("EVALVERDICT_PYTHON") or sys.executable
         self._idle: dict[tuple[str, str], list[Process]] = {}
+        self._services: dict[object, asyncio.Task[Service]] = {}
+        self._started: list[Service] = []
 
     async def set_up(
         self, script: str | None, interpreter: str | None, folder: str, *, command: bool
     ) -> None:
-        """Raises Crashed or Transient when the script fails."""
+        """Raises Crashed or Transient when the script fails, or leaves no `interpreter`."""
+        own = interpreter if interpreter and "/" in interpreter and interpreter[0] != "/" else None
+        if interpreter and not own:
+            self._python = self._program(interpreter, folder)
         if script:
-            await self._add_virtualenv(command)
+            outer = (
+                shutil.which("python3", path=self._env["PATH"])
+                if command and not interpreter
+                else self._python
+            )
+            if outer:
+                self._activate(await make_virtualenv(outer, self._scratch / "venv", self._place("")))
             await self._run_setup(script, folder)
-            made = (self._root / place / ".venv/bin/python" for place in (folder, ""))
-            self._python = str(next((python for python in made if python.exists()), self._python))
-        self._python = interpreter or self._python
+            if made := made_by_setup([self._root / folder, self._root], self._scratch / "venv"):
+                self._activate(made)
+        if own:
+            self._python = self._program(own, folder)
+
+    def _program(self, name: str, folder: str) -> str:
+        found = shutil.which(self._root / folder / name if "/" in name else name, path=self._env["PATH"])
+        if found is None:
+            fix = "Ignored files are not copied to each side, so make it with `setup`."
+            raise Crashed(f"There is no `interpreter` '{name}'. {fix}")
+        return str(found)
+
+    def _activate(self, venv: Path) -> None:
+        self._python = str(venv / "bin/python")
+        self._env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{self._env['PATH']}"}
 
     async def _run_setup(self, script: str, folder: str) -> None:
         """A server that it starts is stopped with it, since both sides would reach the same one."""
         process = Process(self._place(folder))
         try:
-            await process.start(["sh", "-ec", script], subprocess.DEVNULL)
+            await process.start([*SHELL, script], subprocess.DEVNULL)
             if status := await asyncio.wait_for(process.wait(), SETUP_MINUTES * 60):
-                raise self._relative(process.failure(status))
+                failure = process.failure(status)
+                raise type(failure)(f"`setup` did not succeed. {failure}")
         except TimeoutError:
-            raise Transient(f"It did not end within {SETUP_MINUTES} minutes.") from None
+            raise Transient(f"`setup` did not end within {SETUP_MINUTES} minutes. {process.tail()}") from None
         finally:
             await process.stop()
 
-    async def _add_virtualenv(self, command: bool) -> None:
-        """So that `pip install` changes this side alone. What the job installed stays importable."""
-        outer = shutil.which("python3", path=self._env.get("PATH")) if command else self._python
-        if outer is None:
-            return
-        venv, place = self._scratch / "venv", self._place("")
-        await output_of([outer, "-I", "-m", "venv", "--without-pip", str(venv)], place)
-        inherited = os.fsdecode(await output_of([outer, "-E", "-c", _PACKAGE_FOLDERS], place)).splitlines()
-        lines = (f"import site; site.addsitedir({folder!r})\n" for folder in inherited)
-        (next(venv.glob("lib/*/site-packages")) / "job.pth").write_text("".join(lines))
-        self._python = str(venv / "bin/python")
-        python = shlex.quote(self._python)
-        for name in ("pip", "pip3"):
-            (venv / "bin" / name).write_text(
-                f"#!/bin/sh\n{python} -c 'import pip' 2>/dev/null || {python} -m ensurepip >&2\n"
-                f'exec {python} -m pip "$@"\n'
-            )
-            (venv / "bin" / name).chmod(0o755)
-        self._env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{self._env.get('PATH', '')}"}
+    async def service(self, target: CodeTarget) -> "Service":
+        """Suites with the same `serve` share one. Raises Crashed or Transient if it did not start."""
+        assert target.http
+        key = target.command, target.http.ready
+        if key not in self._services:
+            self._services[key] = asyncio.create_task(self._start(target, target.http))
+        return await asyncio.shield(self._services[key])
+
+    async def _start(self, target: CodeTarget, http: Http) -> "Service":
+        from gate.targets.server import Server  # a run with no service never pays for aiohttp's import
+        from gate.targets.service import Service
+
+        self._started.append(service := Service(lambda: Server(target, http, self._place(target.folder))))
+        await service.start()
+        return service
+
+    async def ask_service(self, target: CodeTarget, request: Any, timeout: float) -> tuple[Any, float]:
+        """What the service returned, and its latency."""
+        assert target.http
+        reply = await (await self.service(target)).send(request, timeout)
+        return returned_by(reply, target.http), reply.latency
 
     def way_into_checkout(self, command: Sequence[str]) -> str | None:
         return way_into_checkout(command, self._env, self._checkout, self._root, self._changed)
@@ -85,10 +115,7 @@ class Workspace:
     async def run_command(self, command: Sequence[str], folder: str, request: Any) -> tuple[str, float]:
         """What the command printed, and its latency."""
         started = time.perf_counter()
-        try:
-            output = await output_of(command, self._place(folder), json.dumps(request).encode() + b"\n")
-        except Crashed as error:
-            raise self._relative(error) from None
+        output = await output_of(command, self._place(folder), json.dumps(request).encode() + b"\n")
         return output.decode(errors="replace"), time.perf_counter() - started
 
     async def call(
@@ -114,15 +141,20 @@ class Workspace:
         idle.append(worker)
         if "crash" in reply:
             failure = RateLimited if reply["rate_limited"] else Transient if reply["outage"] else Crashed
-            raise self._relative(failure(reply["crash"]))
+            raise failure(reply["crash"].replace(f"{self._root}/", ""))
         return reply["result"], reply["latency"]
 
     def _place(self, folder: str) -> Launch:
-        return Launch(self._root / folder, self._env, self._reaper)
-
-    def _relative(self, error: Exception) -> Exception:
-        return type(error)(str(error).replace(f"{self._root}/", ""))
+        return Launch(self._root, folder, self._env, self._reaper)
 
     async def close(self) -> None:
-        await asyncio.gather(*(worker.stop() for idle in self._idle.values() for worker in idle))
-        self._reaper.close()
+        for starting in self._services.values():
+            starting.cancel()
+        try:
+            await asyncio.gather(*self._services.values(), return_exceptions=True)
+            workers = (worker for idle in self._idle.values() for worker in idle)
+            await asyncio.gather(
+                *(worker.stop() for worker in workers), *(each.stop() for each in self._started)
+            )
+        finally:
+            self._reaper.close()

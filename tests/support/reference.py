@@ -14,6 +14,7 @@ NOTICE = "<!-- Made by `make docs`. Edit the source, not this file. -->"
 SECTIONS = {
     "Top level": schema.ConfigFile,
     "`suites.NAME`": schema.SuiteSection,
+    "`suites.NAME.http`": schema.HttpSection,
     "`policy`": settings.PolicySection,
     "`budget`": settings.BudgetSection,
     "`limits`": settings.LimitsSection,

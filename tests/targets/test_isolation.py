@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pytest
 
 from tests.support import suites
 from tests.support.command import clean_env
+from tests.support.processes import eventually, is_running
 from tests.support.repo import Repo
 
 GOOD = "def label(text):\n    return 'team' + text.split()[1]\n"
@@ -146,6 +146,41 @@ def test_setup_installs_each_sides_own_packages(gate, tmp_path):
     assert subprocess.run([sys.executable, "-Ic", "import rules"], capture_output=True).returncode
 
 
+def installer(python):
+    """A `setup` that puts version.txt into this Python's packages, as the module `rules`."""
+    find = f"{python} -c 'import site; print(site.getsitepackages()[0])'"
+    return f"cd $({find}); mkdir rules-1.dist-info; cp $OLDPWD/version.txt rules.py"
+
+
+MAKE_VENV = "python3 -m venv --without-pip .venv\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "setup"),
+    [
+        (f"python: app.py:answer\n    interpreter: {sys.executable}", installer("$VIRTUAL_ENV/bin/python")),
+        ("python: app.py:answer", MAKE_VENV + installer("$VIRTUAL_ENV/bin/python")),
+        ("command: python app.py", MAKE_VENV + installer(".venv/bin/python")),
+    ],
+    ids=["outside interpreter", "empty .venv", "command in .venv"],
+)
+def test_the_code_runs_where_setup_installed(gate, target, setup):
+    base = suite(target, "setup: sh setup.sh", count=1) | {"setup.sh": setup, "version.txt": GOOD}
+    assert scores(gate({"version.txt": BAD}, "--concurrency", "1", base=base)) == (1, 0)
+
+
+def test_an_interpreter_that_only_the_checkout_has_is_explained(gate):
+    result = gate({"rules.py": GOOD}, base=suite(more="interpreter: .venv/bin/python"))
+    assert result.status == 2
+    assert "make it with `setup`" in result.suite["problem"]
+
+
+def test_the_jobs_python_stands_in_for_the_gates_own(gate, venv):
+    python, packages = venv
+    (packages / "rules.py").write_text(GOOD)
+    assert scores(gate({"README.md": "Docs"}, base=suite(count=1), EVALVERDICT_PYTHON=str(python))) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("base", "head", "status"), [("", "echo Oh no; exit 1", 1), ("echo Oh no; exit 1", "", 2)]
 )
@@ -210,19 +245,6 @@ def test_an_absurd_cost_is_unknown(gate):
     result = gate({"rules.py": rules}, base=suite() | {"rules.py": GOOD})
     assert result.status == 0
     assert result.verdict["spend"]["dollars"] is None
-
-
-def eventually(condition):
-    for _ in range(600):
-        if found := condition():
-            return found
-        time.sleep(0.05)
-    raise AssertionError("It never happened.")
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
-    return state and not state.startswith("Z")
 
 
 def test_kill_9_leaves_no_worker_and_no_copy(repo, tmp_path):

@@ -9,7 +9,7 @@ from gate.core.case import Case
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import EMBEDDINGS, Endpoint, Model
 from gate.core.suite import Suite
-from gate.core.target import CodeTarget, ModelTarget, Target
+from gate.core.target import SHELL, CodeTarget, ModelTarget, Target
 from gate.core.text import canonical, column
 from gate.files.documents import locate, typed
 from gate.files.tree import Tree
@@ -17,6 +17,7 @@ from gate.formats.code import named_files
 from gate.formats.config import Config
 from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
 from gate.formats.native.checks import Graders, read_checks
+from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.prompts import ChatPrompt
 from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
 from gate.formats.native.source import Source
@@ -24,7 +25,13 @@ from gate.formats.sections import KEY_ADVICE, KEY_NAMES, validate
 from gate.targets.apis import apis
 
 CHAT_KEYS = ("params", "endpoint", "api", "system", "prompt", "tools", "response_format")
-CODE_KEYS = ("inputs", "paths", "setup", "interpreter")
+CODE_KEYS = ("paths", "setup", "interpreter")
+KEYS_BY_TARGET = {
+    "model": CHAT_KEYS,
+    "python": (*CODE_KEYS, "inputs"),
+    "command": (*CODE_KEYS, "inputs"),
+    "serve": (*CODE_KEYS, "http"),
+}
 REFUSED_PARAMS = {
     "n": "Every repeat is a request of its own; set `policy.repeats`.",
     "stream": "Answers are read whole.",
@@ -86,15 +93,17 @@ class _Loader:
         chat, files = self._chat(section, written, where) if section.model else (None, [])
         graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings, not chat)
         checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
-        wanted = chat.inputs.reads if chat else map(canonical, section.inputs or ())
+        service, files = self._service(section, written, where) if section.serve else (None, files)
+        templated = chat or service
+        wanted = templated.inputs.reads if templated else map(canonical, section.inputs or ())
         reader = CaseReader(self._source, graders, checks, {*wanted})
         cases = reader.read(written["cases"], locate(written, "cases", where))
         columns = list(dict.fromkeys(key for case in cases for key in case.values))
         named = {word for spec in reader.specs for word in spec.reads | spec.named_columns}
         graded = frozenset(named & {*map(canonical, columns)})
         target: Target
-        if chat:
-            target = chat
+        if templated:
+            target = templated
         else:
             target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
         return Suite(
@@ -152,6 +161,18 @@ class _Loader:
         model = self._model(section, locate(written, "params", where), **params)
         return ModelTarget(model, prompt), files
 
+    def _service(self, section: SuiteSection, written: Any, where: Where) -> tuple[CodeTarget, list[str]]:
+        source, script, place = self._source, str(section.serve), locate(written, "http", where)
+        if section.http is None:
+            fix = 'Add one, such as `http: {path: /ask, body: {question: "{{ text }}"}}`.'
+            raise GateError(f"A suite with `serve` needs the request under `http`. {fix}", where)
+        http = read_http(section.http, written["http"], place)
+        request = HttpRequest(source.templates, section.http, written["http"], place)
+        files = [*named_files(source.tree, source.folder, script.split()), *request.files]
+        command = _words([*SHELL, script], locate(written, "serve", where))
+        target = CodeTarget(request, None, command, source.folder, http=http)
+        return section.applied(target, source.tree, files, locate(written, "paths", where)), files
+
     def _code(
         self, section: SuiteSection, written: Any, inputs: Columns, where: Where
     ) -> tuple[CodeTarget, list[str]]:
@@ -169,11 +190,17 @@ class _Loader:
 
 
 def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:
-    kinds = [key for key in ("model", "python", "command") if getattr(section, key)]
+    kinds = [key for key in KEYS_BY_TARGET if getattr(section, key)]
+    if section.http and not kinds:
+        raise GateError(
+            "`http` needs `serve`. Without it, both sides would ask one server, and the change would not be "
+            "tested. Add the command that starts the service, such as `serve: node server.js`.",
+            locate(written, "http", where),
+        )
     if len(kinds) != 1:
-        raise GateError("A suite needs exactly one of `model`, `python` and `command`.", where)
-    for key in CODE_KEYS if section.model else CHAT_KEYS:
-        if key in written:
+        raise GateError("A suite needs exactly one of `model`, `python`, `command` and `serve`.", where)
+    for key in written:
+        if key not in KEYS_BY_TARGET[kinds[0]] and any(key in keys for keys in KEYS_BY_TARGET.values()):
             raise GateError(
                 f"`{key}` has no effect beside `{kinds[0]}`. Remove it.", locate(written, key, where)
             )

@@ -13,6 +13,7 @@ from pydantic import (
 
 from gate.formats.code import CodeSection, Names
 from gate.formats.native.checks import checks_schema
+from gate.formats.native.http import HttpSection
 from gate.formats.sections import Section
 from gate.formats.settings import Settings
 from gate.targets.apis import answering_apis
@@ -69,7 +70,7 @@ class SuiteSection(CodeSection):
     """A target, its cases and their checks."""
 
     model: str | None = Field(default=None, min_length=1)
-    """The model under test. A suite has one of `model`, `python` and `command`."""
+    """The model under test. A suite has one of `model`, `python`, `command` and `serve`."""
     params: dict[str, Any] = {}
     """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
     endpoint: str | None = None
@@ -88,6 +89,10 @@ class SuiteSection(CodeSection):
     """A function to test, as `file.py:name`. It takes the case and returns the answer."""
     command: str | list[str] | None = None
     """A command to test. It reads the case as JSON and prints the answer as JSON."""
+    serve: str | None = Field(default=None, min_length=1)
+    """A shell command that starts a service to test, once for each side. It listens on the port in `PORT`."""
+    http: HttpSection | None = None
+    """The request that each case makes to that service."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
     timeout: float = Field(120, gt=0, le=3600)
