@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from gate.changes.columns import answer_columns, columns_of, pick
 from gate.core.case import Case
+from gate.core.image import Image
 from gate.core.matching import Key, match_by
 from gate.core.suite import Suite
-from gate.core.text import column
+from gate.core.text import canonical, column
 
 
 def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suite:
@@ -17,6 +18,12 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
     several cases or the column is edited in many. With `whole_inputs`, it may be a case's only input.
     """
     inputs = base.reads & head.reads & columns_of(base) & columns_of(head)
+    images = {
+        canonical(key)
+        for case in base.cases
+        for key, value in case.values.items()
+        if isinstance(value, Image)
+    }
     before, after = ([dict(pick(case, inputs)) for case in suite.cases] for suite in (base, head))
     uses = Counter(value for values in before for value in values.items())
     kept = {value for values in after for value in values.items()}
@@ -41,7 +48,8 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
         else:
             is_prompt = whole_inputs and same_answer and _alike(before[old], after[new])
         for name in names if is_prompt else ():
-            edited[name].append((old, same_answer))
+            if name not in images:
+                edited[name].append((old, same_answer))
 
     cases = list(base.cases)
     for name, edits in edited.items():

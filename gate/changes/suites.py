@@ -10,7 +10,13 @@ from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
 from gate.changes.pairing import CaseEdits, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
-from gate.changes.untried import edited_files, edited_scoring, unsent_setting, untried_files
+from gate.changes.untried import (
+    edited_files,
+    edited_scoring,
+    overridden_setting,
+    unsent_setting,
+    untried_files,
+)
 from gate.core.errors import GateError
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget, Target
@@ -41,7 +47,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     files: list[str] = []
-    untried = unsent_setting(base, head)
+    untried = unsent_setting(base, head) or overridden_setting(base, head)
     model_changed = differs = _model_key(old) != _model_key(new)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
         files = edited_files(

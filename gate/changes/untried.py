@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from wcmatch.glob import escape
 
 from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
+from gate.core.model import TOKEN_CAPS, token_cap
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.files.tree import Tree
@@ -67,6 +68,23 @@ def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | 
 def edited_files(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
     before, after = base.versions(patterns), head.versions(patterns)
     return [path for path in {**after, **before} if before.get(path) != after.get(path)]
+
+
+def overridden_setting(base: Suite, head: Suite) -> str | None:
+    for name, value in head.overridden.items():
+        if base.overridden.get(name, value) != value and _setting(base, name) == _setting(head, name):
+            return (
+                f"This change edits `{name}` in the .prompty file, but the gate takes that from the config, "
+                "so it was not tested. Make the same edit in the config, or remove the setting there."
+            )
+    return None
+
+
+def _setting(suite: Suite, name: str) -> object:
+    model = suite.target.model
+    assert model
+    own = {"model": model.name, "api": model.api, "connection": model.endpoint}
+    return token_cap(model.params) if name in TOKEN_CAPS else own.get(name, model.params.get(name))
 
 
 def unsent_setting(base: Suite, head: Suite) -> str | None:

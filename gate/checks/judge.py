@@ -9,6 +9,7 @@ from typing import Any
 from gate.checks.replies import ask_and_read, final_object, fitted
 from gate.core.answer import Answer
 from gate.core.case import CheckError, Services
+from gate.core.image import Image
 from gate.core.model import Message, Model
 from gate.core.transcript import Step, shortened
 
@@ -62,6 +63,11 @@ async def ask_judge(
         return Grade(passed, score, str(said.get("reason", ""))[:500])
 
     messages = _messages(INSTRUCTIONS + ABOUT_TRANSCRIPT * bool(steps), task)
+    if images := [value for value in (inputs or {}).values() if isinstance(value, Image)]:
+        messages[-1]["content"] = [
+            {"type": "text", "text": messages[-1]["content"]},
+            *map(Image.part, images),
+        ]
     form = _response_format("grade", GRADE_FIELDS)
     return await ask_and_read(services, judge, messages, read, "grade", response_format=form)
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
+from gate.core.image import DataUrl
+
 MASK = "[redacted]"
 # Local servers take placeholder keys such as "x" or "ollama"; masking those would shred answers.
 SHORTEST_SECRET = 8
@@ -75,7 +77,7 @@ class Redactor:
     def data(self, value: Any) -> Any:
         """A copy of JSON-like data with every string masked."""
         if isinstance(value, str):
-            return self.text(value)
+            return value if isinstance(value, DataUrl) else self.text(value)
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

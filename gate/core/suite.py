@@ -24,6 +24,8 @@ class Suite:
     case_files: tuple[str, ...] = ()
     timeout: float = 120.0  # seconds for one call
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
+    # What the prompt's file says of the settings in which the config has the last word.
+    overridden: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def reads(self) -> frozenset[str]:

@@ -4,7 +4,8 @@ import json
 import posixpath
 import re
 import traceback
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -50,7 +51,7 @@ def guarded(where: Where) -> Iterator[None]:
     except TooSlow:
         raise GateError(f"The template ran past its limit of {MAX_CPU_SECONDS} seconds.", where) from None
     except MemoryError:
-        raise _too_large(where) from None
+        raise too_large(where) from None
     except RecursionError:
         raise GateError("The template nests too deeply, or includes itself.", where) from None
     except jinja2.TemplateSyntaxError as error:
@@ -61,7 +62,7 @@ def guarded(where: Where) -> Iterator[None]:
         raise GateError(f"Template error: {error}.", where) from error
 
 
-def _too_large(where: Where) -> GateError:
+def too_large(where: Where) -> GateError:
     return GateError(
         f"The template makes more than the limit of {MAX_RENDERED_CHARACTERS:,} characters.", where
     )
@@ -73,7 +74,7 @@ def render_bounded(template: jinja2.Template, values: Mapping[str, Any], where: 
         for piece in template.generate(values):
             size += len(piece)
             if size > MAX_RENDERED_CHARACTERS:
-                raise _too_large(where)
+                raise too_large(where)
             pieces.append(piece)
     return "".join(pieces)
 
@@ -89,6 +90,9 @@ class Templates(ImmutableSandboxedEnvironment):
         # Random text would make equal prompts differ.
         del self.filters["random"], self.globals["lipsum"]
         self._includes: dict[tuple[str, str | None], str] = {}
+
+    def syntax(self, text: str, where: Where) -> "Template | None":
+        return Template(self, text, where) if _MARKUP.search(text) else None
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """In `order.items`, a key of that name wins over the mapping's method."""
@@ -111,8 +115,22 @@ class Templates(ImmutableSandboxedEnvironment):
         return super().get_template(self.join_path(name, parent), None, globals)
 
 
-class Template:
-    """`path` is set when the source is a whole file; `where` is its start."""
+class TextTemplate(ABC):
+    """Text with places for a case's columns."""
+
+    reads: frozenset[str]  # the columns, by their canonical names
+    files: list[str]  # those that it is made of
+    only_fills_in = True
+
+    @abstractmethod
+    def render(self, values: Mapping[str, Any], case: Where) -> str: ...
+
+    def value(self, values: Mapping[str, Any], case: Where) -> Any:
+        return self.render(values, case)
+
+
+class Template(TextTemplate):
+    """A Jinja template. `path` is set when the source is a whole file; `where` is its start."""
 
     def __init__(self, templates: Templates, source: str, where: Where, path: str | None = None) -> None:
         self._source, self._where = source, where
@@ -164,7 +182,7 @@ class Template:
                 printed(known[piece]) if index % 2 else piece for index, piece in enumerate(self._pieces)
             ]
             if sum(map(len, filled)) > MAX_RENDERED_CHARACTERS:
-                raise _too_large(self._where)
+                raise too_large(self._where)
             return "".join(filled)
         try:
             return render_bounded(self._compiled, known, self._where)
@@ -185,29 +203,32 @@ class Template:
         return GateError(f"{error.problem} The case is at {case}.", where)
 
 
+Syntax = Callable[[str, Where], TextTemplate | None]  # None for a text that stays as it is
+
+
 class DataTemplate:
     """JSON-like data whose strings are templates. Rendering string by string keeps any value intact."""
 
-    def __init__(self, templates: Templates, data: Any, where: Where) -> None:
-        self._templates: list[Template] = []
-        self._data = self._compile(templates, data, where)
+    def __init__(self, syntax: Syntax, data: Any, where: Where) -> None:
+        self._templates: list[TextTemplate] = []
+        self._data = self._compile(syntax, data, where)
         self.reads = frozenset(name for template in self._templates for name in template.reads)
         self.only_fills_in = all(template.only_fills_in for template in self._templates)
         self.files = [file for template in self._templates for file in template.files]
 
-    def _compile(self, templates: Templates, data: Any, where: Where) -> Any:
+    def _compile(self, syntax: Syntax, data: Any, where: Where) -> Any:
         if isinstance(data, dict):
-            return {key: self._compile(templates, data[key], locate(data, key, where)) for key in data}
+            return {key: self._compile(syntax, data[key], locate(data, key, where)) for key in data}
         if isinstance(data, list):
-            return [self._compile(templates, item, locate(data, i, where)) for i, item in enumerate(data)]
-        if isinstance(data, str) and _MARKUP.search(data):
-            self._templates.append(Template(templates, data, where))
-            return self._templates[-1]
+            return [self._compile(syntax, item, locate(data, i, where)) for i, item in enumerate(data)]
+        if isinstance(data, str) and (template := syntax(data, where)):
+            self._templates.append(template)
+            return template
         return data
 
     def render(self, values: Mapping[str, Any], case: Where, *, keep_data: bool = False) -> Any:
         def fill(data: Any) -> Any:
-            if isinstance(data, Template):
+            if isinstance(data, TextTemplate):
                 return data.value(values, case) if keep_data else data.render(values, case)
             if isinstance(data, dict):
                 return {key: fill(item) for key, item in data.items()}

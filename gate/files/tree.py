@@ -144,7 +144,7 @@ class Tree(ABC):
                 (folder / path).mkdir(parents=True, exist_ok=True)
                 submodule.export(folder / path)
 
-    def read(self, path: str, where: Where | None = None) -> bytes:
+    def read(self, path: str, where: Where | None = None, *, from_lfs: bool = False) -> bytes:
         """`where` is the place that names the file."""
         data = self.find(path)
         if data is None:
@@ -153,6 +153,12 @@ class Tree(ABC):
             nearest = get_close_matches(path, alike, n=1, cutoff=0.75)
             fix = f"Did you mean '{nearest[0]}'?" if nearest else "Check the path, and that it is committed."
             raise GateError(f"There is no file '{path}' in {place}. {fix}", where)
+        if data.startswith(LFS_POINTER) and from_lfs:
+            if stored := self._lfs_object(data):
+                return read_file(stored, path)
+            raise GateError(
+                "The checkout lacks this file. Run `git lfs fetch` for both revisions.", Where(path)
+            )
         if data.startswith(LFS_POINTER):
             raise GateError(
                 "Files in Git LFS can't be read from a commit. Store it in git itself.", Where(path)

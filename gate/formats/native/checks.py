@@ -38,8 +38,8 @@ class CheckSpec:
         self._kind = kind = kinds()[self._name.removeprefix("not-")]
         self._bare = value is None and "null" in kind.types
         self.numbers = cells.NumberColumn()
-        self._value = DataTemplate(source.templates, value if kind.templated else None, where)
-        self._options = DataTemplate(source.templates, options, where)
+        self._value = DataTemplate(source.templates.syntax, value if kind.templated else None, where)
+        self._options = DataTemplate(source.templates.syntax, options, where)
         self.reads = self._value.reads | self._options.reads
         self._fixed = None if kind.templated else self._explained(lambda: kind.read(value, self), where)
         self._constant = None if self.reads else self._explained(lambda: self._build({}, where), where)

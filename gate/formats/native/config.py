@@ -18,13 +18,27 @@ from gate.formats.config import Config
 from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
 from gate.formats.native.checks import Graders, read_checks
 from gate.formats.native.http import HttpRequest, read_http
+from gate.formats.native.images import ImageReader
 from gate.formats.native.prompts import ChatPrompt
+from gate.formats.native.prompty import SUFFIX as PROMPTY
+from gate.formats.native.prompty import Prompty
+from gate.formats.native.sameness import refuse_same_requests
 from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
 from gate.formats.native.source import Source
 from gate.formats.sections import KEY_ADVICE, KEY_NAMES, validate
 from gate.targets.apis import apis
 
-CHAT_KEYS = ("params", "endpoint", "api", "system", "prompt", "tools", "response_format")
+CHAT_KEYS = (
+    "params",
+    "endpoint",
+    "api",
+    "system",
+    "prompt",
+    "template",
+    "images",
+    "tools",
+    "response_format",
+)
 CODE_KEYS = ("paths", "setup", "interpreter")
 KEYS_BY_TARGET = {
     "model": CHAT_KEYS,
@@ -89,8 +103,8 @@ class _Loader:
 
     def suite(self, name: str, written: Any, where: Where) -> Suite:
         section = self._file.suites[name]
-        _check_target_keys(section, written, where)
-        chat, files = self._chat(section, written, where) if section.model else (None, [])
+        kind = _target_kind(section, written, where)
+        chat, files, overridden = self._chat(section, written, where) if kind == "model" else (None, [], {})
         graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings, not chat)
         checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
         service, files = self._service(section, written, where) if section.serve else (None, files)
@@ -98,6 +112,10 @@ class _Loader:
         wanted = templated.inputs.reads if templated else map(canonical, section.inputs or ())
         reader = CaseReader(self._source, graders, checks, {*wanted})
         cases = reader.read(written["cases"], locate(written, "cases", where))
+        images = ImageReader(self._source)
+        if chat and section.images is None:
+            images.refuse_unlisted(cases[0], chat.inputs.reads, where)
+        cases = images.read(cases, section.images or (), locate(written, "images", where))
         columns = list(dict.fromkeys(key for case in cases for key in case.values))
         named = {word for spec in reader.specs for word in spec.reads | spec.named_columns}
         graded = frozenset(named & {*map(canonical, columns)})
@@ -106,7 +124,7 @@ class _Loader:
             target = templated
         else:
             target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
-        return Suite(
+        suite = Suite(
             name=name,
             target=target,
             cases=cases,
@@ -115,7 +133,11 @@ class _Loader:
             files=tuple(files),
             case_files=tuple(reader.files),
             timeout=section.timeout,
+            overridden=overridden,
         )
+        if templated:
+            refuse_same_requests(suite, locate(written, "prompt" if chat else "http", where))
+        return suite
 
     def _suite_judge(
         self, section: SuiteSection, written: Any, chat: ModelTarget | None, where: Where
@@ -144,7 +166,8 @@ class _Loader:
 
     def _chat(
         self, section: SuiteSection, written: Mapping[str, Any], where: Where
-    ) -> tuple[ModelTarget, list[str]]:
+    ) -> tuple[ModelTarget, list[str], dict[str, Any]]:
+        """The target, its files, and the settings of a .prompty file that the suite overrides."""
         if section.prompt is None:
             raise GateError("A suite with a `model` needs a `prompt`.", where)
         prompt = ChatPrompt(self._source, written, where)
@@ -158,8 +181,11 @@ class _Loader:
                 params[key] = typed(value)
             elif key in written:
                 raise GateError(f"`{key}` should be a {'list' if shape is list else 'mapping'}.", place)
+        overridden: dict[str, Any] = {}
+        if prompt.prompty:
+            section, overridden = _with_settings(section, prompt.prompty, params, where)
         model = self._model(section, locate(written, "params", where), **params)
-        return ModelTarget(model, prompt), files
+        return ModelTarget(model, prompt), files, overridden
 
     def _service(self, section: SuiteSection, written: Any, where: Where) -> tuple[CodeTarget, list[str]]:
         source, script, place = self._source, str(section.serve), locate(written, "http", where)
@@ -189,8 +215,25 @@ class _Loader:
         return section.applied(target, source.tree, files, locate(written, "paths", where)), files
 
 
-def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> None:
+def _with_settings(
+    section: SuiteSection, prompty: Prompty, params: Mapping[str, Any], where: Where
+) -> tuple[SuiteSection, dict[str, Any]]:
+    api = section.api if "api" in section.model_fields_set else None
+    try:
+        applied = prompty.settings.under(section.model, api, {**section.params, **params})
+    except ValueError as error:
+        raise GateError(str(error), where) from None
+    if applied.api not in apis():
+        raise GateError(f"The .prompty file is for '{applied.api}'. Give the suite an `api`.", where)
+    fields = {"model": applied.model, "api": applied.api, "params": applied.params}
+    return section.model_copy(update=fields), applied.overridden
+
+
+def _target_kind(section: SuiteSection, written: Any, where: Where) -> str:
+    """The key that says what the suite tests."""
     kinds = [key for key in KEYS_BY_TARGET if getattr(section, key)]
+    if not kinds and str(section.prompt).strip().lower().endswith(PROMPTY):
+        kinds = ["model"]  # which the file names
     if section.http and not kinds:
         raise GateError(
             "`http` needs `serve`. Without it, both sides would ask one server, and the change would not be "
@@ -204,6 +247,7 @@ def _check_target_keys(section: SuiteSection, written: Any, where: Where) -> Non
             raise GateError(
                 f"`{key}` has no effect beside `{kinds[0]}`. Remove it.", locate(written, key, where)
             )
+    return kinds[0]
 
 
 def _words(command: str | list[str], where: Where) -> tuple[str, ...]:

@@ -74,7 +74,7 @@ class HttpRequest:
             if not _HEADER_NAME.fullmatch(name):
                 raise GateError(f"'{name}' can't be a header's name.", locate(written, "headers", where))
         self._headers, self._body = (
-            DataTemplate(templates, written.get(key), locate(written, key, where))
+            DataTemplate(templates.syntax, written.get(key), locate(written, key, where))
             for key in ("headers", "body")
         )
         self.reads = self._path.reads | self._headers.reads | self._body.reads

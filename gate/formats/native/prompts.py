@@ -2,24 +2,32 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from gate.core.case import Case
+from gate.core.case import Case, Values
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Message
 from gate.core.text import column
+from gate.files.constants import read_constant
 from gate.files.documents import DATA_SUFFIXES, locate, parse_json, parse_yaml, typed
-from gate.files.templates import DataTemplate, Template, as_text
+from gate.files.format_strings import FormatString
+from gate.files.templates import DataTemplate, Syntax, Template, TextTemplate, as_text
+from gate.formats.native.images import place_images
+from gate.formats.native.prompty import SUFFIX as PROMPTY
+from gate.formats.native.prompty import Prompty
 from gate.formats.native.source import Source
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 HISTORY = "history"
-_SUFFIX = r"\.(md|txt|j2|jinja2?|ya?ml|json|prompt)"
+_SUFFIX = r"\.(md|txt|j2|jinja2?|ya?ml|json|prompty?)"
 # One word, or text that ends like a file's name. From U+0E00 on come the scripts that are written without
 # spaces, such as Thai, Chinese and Japanese, where a whole sentence would look like one word.
 _WORD = r"[^\s{\u0e00-\U0010ffff]{2,}(?<![.!?:])"
 _FILE_NAME = re.compile(_WORD + r"|[^\n{]+" + _SUFFIX, re.IGNORECASE)
 _TEMPLATED_FILE_NAME = re.compile(r"[^\s{]*(\{\{[^{}]*\}\}[^\s{]*)+" + _SUFFIX, re.IGNORECASE)
+_CONSTANT = re.compile(r"([^\s{]+\.py)(?:::?([\w.]+))?")
+Part = Callable[[Values, Where], list[Message]]
 
 
 class ChatPrompt:
@@ -27,38 +35,80 @@ class ChatPrompt:
 
     def __init__(self, source: Source, suite: Any, where: Where) -> None:
         self._source = source
-        self._parts: list[tuple[str, Template] | DataTemplate] = []
+        self._parts: list[Part] = []
         self.files: list[str] = []
         self.reads: frozenset[str] = frozenset()
+        self.prompty: Prompty | None = None
         for key, role in (("system", "system"), ("prompt", "user")):
             if suite.get(key) is not None:
-                self._add(role, suite[key], locate(suite, key, where))
+                self._add(role, suite[key], locate(suite, key, where), self._syntax(suite, key, where))
         self._inserts_history = HISTORY not in self.reads
         self.reads |= {HISTORY}
 
-    def _add(self, role: str, written: Any, where: Where) -> None:
-        path = None
-        if isinstance(written, str) and self._names_a_file(written.strip(), where):
-            path = self._source.path(written, where)
-            self.files.append(path)
-            listed = path.lower().endswith(DATA_SUFFIXES)
-            written = self._source.data(path, where) if listed else self._source.tree.text(path, where)
-            where = Where(path, 1)
-        template: Template | DataTemplate
-        if isinstance(written, str):
-            template = Template(self._source.templates, written, where, path)
-            self._parts.append((role, template))
+    def _syntax(self, suite: Any, key: str, where: Where) -> str:
+        chosen, written = suite.get("template") or "jinja", suite[key]
+        if isinstance(chosen, dict):
+            return str(chosen.get(key) or "jinja")
+        # With nothing filled in anywhere, no case would reach the model.
+        in_place = not (isinstance(written, str) and self._names_a_file(written.strip(), where))
+        return "jinja" if chosen == "none" and key == "prompt" and in_place else str(chosen)
+
+    def _add(self, role: str, written: Any, where: Where, syntax: str) -> None:
+        whole_file = None
+        if isinstance(written, str) and self._names_a_file(name := written.strip(), where):
+            if name.lower().endswith(PROMPTY):
+                self._add_prompty(role, name, where)
+                return
+            written, where = self._read(name, where)
+            whole_file = None if _CONSTANT.fullmatch(name) else where.file
+        template: TextTemplate | DataTemplate
+        if isinstance(written, str) and syntax == "jinja":
+            template = text = Template(self._source.templates, written, where, whole_file)
+            self._parts.append(lambda values, case: [{"role": role, "content": text.render(values, case)}])
         else:
-            template = DataTemplate(self._source.templates, _messages(written, where), where)
-            self._parts.append(template)
-        self.files += [file for file in template.files if file not in self.files]
-        self.reads |= template.reads
+            messages = (
+                [{"role": role, "content": written}]
+                if isinstance(written, str)
+                else _messages(written, where)
+            )
+            syntaxes: dict[str, Syntax] = {"jinja": self._source.templates.syntax, "format": FormatString}
+            template = DataTemplate(syntaxes.get(syntax, lambda *_: None), messages, where)
+            self._parts.append(template.render)
+        self._uses(template.files, template.reads)
+
+    def _add_prompty(self, role: str, name: str, where: Where) -> None:
+        if role != "user":
+            raise GateError("A .prompty file holds every message. Name it under `prompt`.", where)
+        self.prompty = Prompty(self._source, self._source.path(name, where), where)
+        self._parts.append(self.prompty.render)
+        self._uses(self.prompty.files, self.prompty.reads)
+
+    def _uses(self, files: Iterable[str], columns: frozenset[str] = frozenset()) -> None:
+        self.files = [*dict.fromkeys([*self.files, *files])]
+        self.reads |= columns
+
+    def _read(self, name: str, where: Where) -> tuple[Any, Where]:
+        """The text or the messages in a file or a constant, and where they start."""
+        constant, source = _CONSTANT.fullmatch(name), self._source
+        self._uses([path := source.path(constant[1] if constant else name, where)])
+        if not constant:
+            listed = path.lower().endswith(DATA_SUFFIXES)
+            return source.data(path, where) if listed else source.tree.text(path, where), Where(path, 1)
+        if not constant[2]:
+            raise GateError(f"Name the constant that holds the prompt, as in {name}:PROMPT.", where)
+        value, where = read_constant(source.tree.text(path, where), path, constant[2], where)
+        if isinstance(value, list):  # LangChain writes a message as a pair
+            value = [
+                _from_pair(*item) if isinstance(item, list) and len(item) == 2 else item for item in value
+            ]
+        return value, where
 
     def _names_a_file(self, written: str, where: Where) -> bool:
         if _TEMPLATED_FILE_NAME.fullmatch(written):
             raise GateError("A file's name can't be a template. Choose includes with {% if %}.", where)
         path, paths = posixpath.join(self._source.folder, written), self._source.tree.paths
-        if path in paths or _FILE_NAME.fullmatch(written):
+        constant = _CONSTANT.fullmatch(written)
+        if path in paths or _FILE_NAME.fullmatch(written) or (constant and constant[2]):
             return True
         # A missing file in a folder that exists must not be sent as the prompt's text.
         folder = f"{posixpath.normpath(posixpath.dirname(path))}/"
@@ -67,18 +117,18 @@ class ChatPrompt:
         )
 
     def render(self, case: Case) -> list[Message]:
-        messages: list[Message] = []
-        for part in self._parts:
-            if isinstance(part, DataTemplate):
-                messages += part.render(case.values, case.where)
-            else:
-                messages.append({"role": part[0], "content": part[1].render(case.values, case.where)})
+        rendered = (message for part in self._parts for message in part(case.values, case.where))
+        messages = [place_images(message, case) for message in rendered]
         if self._inserts_history and (history := _history(case)):
             last = max(
                 (i for i, message in enumerate(messages) if message["role"] == "user"), default=len(messages)
             )
             messages[last:last] = history
         return messages
+
+
+def _from_pair(role: Any, content: Any) -> Message:
+    return {"role": {"human": "user", "ai": "assistant"}.get(str(role), role), "content": content}
 
 
 def _history(case: Case) -> list[Message]:

@@ -1,7 +1,7 @@
 """The shape of evalverdict.yml. The published JSON Schema and the config reference are made from it."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -28,6 +28,9 @@ def _known_api(name: str) -> str:
 ApiName = Annotated[
     str, AfterValidator(_known_api), WithJsonSchema({"enum": answering_apis(), "type": "string"})
 ]
+
+
+SyntaxName = Literal["jinja", "format", "none"]
 
 
 def _named_model(value: Any) -> Any:
@@ -78,9 +81,13 @@ class SuiteSection(CodeSection):
     api: ApiName = "chat"
     """Chat Completions or the Responses API."""
     system: str | None = None
-    """The system message: a file, or the text itself."""
+    """The system message: a file, a constant as `file.py:NAME`, or the text itself."""
     prompt: Annotated[Any, _shaped("string", "array")] = None
-    """One user message or a list of messages, in a file or in place. A .yml or .json file holds a list."""
+    """One user message or a list of messages: in a file, a constant or a .prompty file, or in place."""
+    template: SyntaxName | dict[Literal["system", "prompt"], SyntaxName] = "jinja"
+    """How columns are filled in: `jinja`, `format` or `none`; or one each for `system` and `prompt`."""
+    images: Names | None = None
+    """The columns that hold the path of an image, which is sent where the prompt has that column."""
     tools: Annotated[Any, _shaped("string", "array")] = None
     """Tool definitions in the API's own shape, in a YAML or JSON file or in place."""
     response_format: Annotated[Any, _shaped("string", "object")] = None
