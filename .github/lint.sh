@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lints action.yml and every workflow, the examples included. The linters are installed under .cache;
+# Lints both actions and every workflow, the examples included. The linters are installed under .cache;
 # actionlint must be on PATH, or else micromamba to install it.
 set -eu
 cd "$(dirname "$0")/.."
@@ -11,8 +11,9 @@ if [ ! -x .cache/linters/bin/zizmor ]; then
   pip install --quiet check-jsonschema zizmor
 fi
 
-set -- .github/workflows/*.yml examples/workflows/evalverdict.yml examples/workflows/own-code.yml examples/workflows/shards.yml
+set -- .github/workflows/*.yml examples/workflows/evalverdict.yml examples/workflows/python.yml \
+  examples/workflows/node.yml examples/workflows/shards.yml
 actionlint "$@"
-zizmor --offline --quiet --config .github/zizmor.yml action.yml "$@"
-check-jsonschema --builtin-schema vendor.github-actions action.yml
+zizmor --offline --quiet --config .github/zizmor.yml action.yml composite/action.yml "$@"
+check-jsonschema --builtin-schema vendor.github-actions action.yml composite/action.yml
 check-jsonschema --builtin-schema vendor.gitlab-ci examples/workflows/gitlab-ci.yml

@@ -49,7 +49,14 @@ def test_the_quick_start_works_from_top_to_bottom(repo, model, cli):
 
 
 def documented_configs():
-    for page in ("README.md", "docs/suites.md", "docs/checks.md", "docs/running.md"):
+    for page in (
+        "README.md",
+        "docs/suites.md",
+        "docs/checks.md",
+        "docs/running.md",
+        "docs/prompts.md",
+        "docs/app.md",
+    ):
         for written in map(yaml.safe_load, blocks(page, "yaml")):
             config = yaml.safe_load(suites.CONFIG)
             if "checks" in written:
@@ -61,7 +68,12 @@ def documented_configs():
 
 @pytest.mark.parametrize("config", list(documented_configs()))
 def test_each_config_loads_and_fits_the_schema(repo, cli, config):
-    repo.commit(suites.files() | {"evalverdict.yml": yaml.safe_dump(config)})
+    named = {
+        "prompts.py": blocks("docs/prompts.md", "python")[0],
+        "receipt.png": b"\x89PNG\r\n",
+        "evals/run.py": "",
+    }
+    repo.commit(suites.files() | named | {"evalverdict.yml": yaml.safe_dump(config)})
     result = cli("plan")
     assert (result.status, "unchanged" in result.output) == (0, True), result.output
     jsonschema.validate(json.loads(json.dumps(config, default=str)), json.loads(json_schema()))
@@ -89,7 +101,7 @@ def test_the_documented_functions_run(repo, cli):
         "checks": [{"python": "checks.py:is_brief"}],
     }
     files = {
-        "app.py": blocks("docs/suites.md", "python")[0],
+        "app.py": blocks("docs/app.md", "python")[0],
         "checks.py": blocks("docs/checks.md", "python")[0],
     }
     repo.write(files | {"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}})})
@@ -97,6 +109,21 @@ def test_the_documented_functions_run(repo, cli):
     assert {(record["score"], record["checks"][0]["reason"]) for record in result.records("grade")} == {
         (1, "1 words")
     }
+
+
+def test_the_documented_agent_runs(repo, cli):
+    suite = {
+        "python": "app.py:answer",
+        "cases": [{"question": "hi"}],
+        "checks": [{"tool-call": "look_up", "arguments": {"order": 7}}],
+    }
+    repo.write(
+        {
+            "app.py": blocks("docs/app.md", "python")[1],
+            "evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}}),
+        }
+    )
+    assert {record["score"] for record in cli("noise", "--repeats", "2").records()} == {1}
 
 
 def test_the_readmes_workflow_is_the_example():

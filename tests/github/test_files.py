@@ -12,10 +12,10 @@ from packaging.utils import canonicalize_name
 
 from gate.github.inputs import read_inputs
 from tests.github.suite import DAMAGED, answer
-from tests.support.github_job import ACTION
+from tests.support.github_job import ACTION, COMPOSITE
 
 ROOT = Path(__file__).parents[2]
-WORKFLOWS = ["evalverdict.yml", "own-code.yml", "shards.yml", "../../.github/workflows/example.yml"]
+WORKFLOWS = ["evalverdict.yml", "python.yml", "node.yml", "shards.yml", "../../.github/workflows/example.yml"]
 
 
 def example(name):
@@ -30,7 +30,19 @@ def test_every_declared_input_is_read_and_documented(name, tmp_path):
     assert f"| `{name}` |" in (ROOT / "docs/action.md").read_text()
 
 
-@pytest.mark.parametrize("name", ["evalverdict.yml", "shards.yml"])
+def test_the_composite_action_has_the_same_inputs_and_outputs():
+    assert COMPOSITE["inputs"] == ACTION["inputs"]
+    assert COMPOSITE["outputs"] == {
+        name: output | {"value": f"${{{{ steps.gate.outputs.{name} }}}}"}
+        for name, output in ACTION["outputs"].items()
+    }
+    passed = {
+        f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]
+    }
+    assert passed.items() <= COMPOSITE["runs"]["steps"][-1]["env"].items()
+
+
+@pytest.mark.parametrize("name", WORKFLOWS[:-1])
 def test_the_examples_use_declared_inputs(name):
     steps = [step for job in example(name)["jobs"].values() for step in job["steps"]]
     used = {key for step in steps if step["uses"].startswith("OWNER/") for key in step["with"]}

@@ -1,4 +1,4 @@
-"""The reviews example, and two pull requests against it."""
+"""The reviews and service examples, and two pull requests against each."""
 
 from pathlib import Path
 
@@ -12,3 +12,9 @@ REWORDED = PROMPT.replace(
 )
 # The example turns are gone, as if to save tokens.
 DAMAGED = "".join(line for line in PROMPT.splitlines(True) if not line.startswith("- {") or "{{" in line)
+
+SERVICE = {file.name: file.read_text() for file in (EXAMPLE.parent / "service").iterdir() if file.is_file()}
+SERVICE_REWORDED = {
+    "prompt.js": SERVICE["prompt.js"].replace("Answer with one word.", "Reply with a single word.")
+}
+SERVICE_DAMAGED = {"prompt.js": SERVICE["prompt.js"].replace("    ...EXAMPLES.flatMap(turns),\n", "")}

@@ -1,5 +1,7 @@
 """The examples on a real model. Its answers are sampled, so a harmless edit is held now and then."""
 
+import os
+
 import pytest
 
 from tests.real import ollama, reviews
@@ -21,6 +23,21 @@ def gate(repo, real_model, base, head):
 )
 def test_reviews(repo, real_model, prompt, status):
     assert gate(repo, real_model, reviews.FILES, {"prompt.yml": prompt}).status == status
+
+
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [(reviews.SERVICE_DAMAGED, 1), (reviews.SERVICE_REWORDED, 0)],
+    ids=["damaged", "reworded"],
+)
+def test_a_node_service_with_an_npm_dependency(repo, real_model, head, status):
+    repo.commit(reviews.SERVICE)
+    repo.write(head)
+    result = evalverdict("run", cwd=repo.path, env={**os.environ, **real_model.env})  # with npm's settings
+    print(result.output)
+    assert result.status == status
+    assert result.suite["base"]["mean"] >= 0.7
+    assert {call["system_fingerprint"] for call in result.records()} == {"fp_ollama"}
 
 
 def test_answers_that_are_cut_off_for_some_cases_only_are_held(repo, real_model):

@@ -13,6 +13,7 @@ from tests.support.github_state import REPOSITORY, Pull
 from tests.support.repo import Repo
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
+COMPOSITE = yaml.safe_load((Path(__file__).parents[2] / "composite/action.yml").read_text())
 
 
 @dataclass

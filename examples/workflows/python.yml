@@ -1,4 +1,5 @@
-# For suites that run your own code: the gate runs in the job, beside that code's dependencies.
+# For suites that run your Python code. Each side installs its own packages with the suite's `setup`,
+# such as `pip install -r requirements.txt`.
 name: evalverdict
 
 # No `paths:` filter: it would leave a required check pending. An unchanged suite costs no calls.
@@ -31,13 +32,9 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.12"
-      - run: pip install -r requirements.txt git+https://github.com/OWNER/evalverdict@main
-      - run: evalverdict action
-        env:
-          INPUT_CONFIG: evalverdict.yml
-          INPUT_MATRIX: ${{ toJSON(matrix) }} # tells a matrix's jobs apart
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          GITHUB_TOKEN: ${{ github.token }}
+      - uses: OWNER/evalverdict/composite@main
+        with:
+          api-key: ${{ secrets.OPENAI_API_KEY }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         continue-on-error: true # a failed upload doesn't change the verdict
