@@ -20,11 +20,9 @@ import json
 import os
 import time
 import traceback
-from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 # Failures of a service behind the code, by the names that the common clients give them.
 OUTAGES = {"APIConnectionError", "ConnectionError", "TransportError", "ClientConnectionError", "URLError"}
@@ -91,7 +89,9 @@ def plain(value: Any) -> Any:
         return value.value
     if isinstance(value, (set, frozenset)):
         return list(value)
-    return str(value) if isinstance(value, (Decimal, Path, UUID, bytes)) else vars(value)
+    if hasattr(value, "__next__") or hasattr(value, "__anext__"):
+        raise TypeError("the code returned a stream. Read it to its end, and return the result")
+    return getattr(value, "__dict__", None) or str(value)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from gate.report.escape import visible
 from gate.report.page import render_html
+from gate.verdict.format import TranscriptStep
 from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, case, moved, saying, suite, verdict
 
 pytestmark = pytest.mark.browser
@@ -131,3 +132,17 @@ def test_a_phone_needs_no_sideways_scrolling(show, given):
     page = show(given, viewport={"width": 390, "height": 800})
     page.locator(".toggle").first.click()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_transcript_unfolds_as_text_and_can_be_searched(show):
+    steps = (TranscriptStep(role="assistant", tool="look_up", text="<img src=x onerror=alert(1)>"),)
+    held = SCENARIOS["regressed"].suites[0]
+    detail = held.details[0]
+    example = replace(detail.head.examples[0], transcript=steps, metadata='{"turns": 2}')
+    details = (replace(detail, head=replace(detail.head, examples=(example,))), *held.details[1:])
+    page = show(verdict(replace(held, details=details)))
+    page.fill("#search", "look_up")
+    page.click("tr.case")
+    page.click(".answer summary >> text=Transcript")
+    assert page.locator("tr.case").count() == 1
+    assert page.inner_text(".answer li").split("\n\n") == ["calls look_up", steps[0].text]

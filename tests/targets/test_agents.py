@@ -144,6 +144,12 @@ def test_a_failure_keeps_its_transcript_and_its_cost_but_no_key(once):
     assert not any(KEY in file.read_text() for file in result.out.iterdir())
 
 
+def test_objects_in_a_transcript_are_kept_and_a_stream_is_no_answer(once):
+    returned = "{'output': '1', 'transcript': [__import__('datetime').timedelta(1), {2}]}"
+    assert once(returned).records()[0]["transcript"] == ["1 day, 0:00:00", [2]]
+    assert "returned a stream" in once("iter('ab')").records()[0]["error"]
+
+
 def test_steps_without_an_answer_pass_no_check(once):
     returned = {"output": "", "transcript": [{"type": "tool_use", "name": "f", "input": {}}]}
     assert once(returned, {"not-contains": "sorry"}).records()[0]["score"] == 0
