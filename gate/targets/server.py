@@ -20,6 +20,7 @@ HOSTS = ("127.0.0.1", "[::1]")  # "localhost" may mean either
 POLL_SECONDS = 0.05
 PROBE_SECONDS = 10
 STOP_SECONDS = 3
+TRACEBACK_SECONDS = 0.1  # some servers print theirs only after the reply
 _PORT_TAKEN = re.compile(r"EADDRINUSE|address already in use|port is already allocated", re.IGNORECASE)
 _ports_given: set[int] = set()  # a port stays free until its server has started, so it could be given twice
 
@@ -36,7 +37,7 @@ class Reply:
     headers: Mapping[str, str]  # by lower-case name
     text: str
     latency: float
-    printed: str  # the end of the server's output since the request, for a reply that is an error
+    printed: str  # the end of the server's output since the request, for a 500
 
 
 class Server:
@@ -113,12 +114,15 @@ class Server:
                         raise too_large()
         except aiohttp.ClientError as error:
             raise NoReply(f"The server gave no reply: {error}. {self._process.tail(mark)}".strip()) from None
+        latency = time.perf_counter() - started
+        if response.status == 500:
+            await asyncio.sleep(TRACEBACK_SECONDS)
         return Reply(
             status=response.status,
             headers={name.lower(): value for name, value in response.headers.items()},
             text=body.decode(errors="replace"),
-            latency=time.perf_counter() - started,
-            printed=self._process.tail(mark) if response.status >= 500 else "",
+            latency=latency,
+            printed=self._process.tail(mark) if response.status == 500 else "",
         )
 
     async def is_up(self) -> bool:

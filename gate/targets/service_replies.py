@@ -75,7 +75,8 @@ def _events(reply: "Reply") -> Iterator[str]:
 
 
 def _failure(reply: "Reply") -> Exception:
-    message = f"The server answered {reply.status}: {_quoted(reply.text)} {reply.printed}".strip()
+    printed = reply.printed and f"\nIt printed: {reply.printed}"
+    message = f"The server answered {reply.status}: {_quoted(reply.text)}{printed}"
     asked = reply.headers.get("retry-after", "")
     wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
     if reply.status == 429 or reply.status in OUTAGES:
