@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from wcmatch.glob import escape
+
 from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
+from gate.core.model import TOKEN_CAPS, token_cap
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.files.tree import Tree
@@ -41,6 +44,47 @@ def _setup_text(target: CodeTarget, tree: Tree) -> str:
     """The command, and the scripts that it names."""
     scripts = (tree.find(path) or b"" for path in target.setup_files if not installer_for(path))
     return "\n".join([target.setup or "", *(script.decode(errors="replace") for script in scripts)])
+
+
+def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | None:
+    """A score that the head gives itself counts only while the code that works it out is the base's."""
+    patterns = {glob for case in base.cases for check in case.checks for glob in check.scoring_files}
+    old, new = base.target, head.target
+    if not (patterns and isinstance(old, CodeTarget) and isinstance(new, CodeTarget)):
+        return None
+    # The files that the suite starts from hand the score over, and so could alter it.
+    edited = [f"'{path}'" for path in edited_files(*trees, [*patterns, *map(escape, base.files)])]
+    if (old.function, old.command, old.http) != (new.function, new.command, new.http):
+        edited.append("what the suite runs")
+    if not edited:
+        return None
+    return (
+        f"This change edits {edited[0]}, which has a part in the code's own score, so the two sides' scores "
+        "can't be compared. Edit the scoring in a pull request of its own, for a maintainer to accept, and "
+        "keep the code under test in other files."
+    )
+
+
+def edited_files(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:
+    before, after = base.versions(patterns), head.versions(patterns)
+    return [path for path in {**after, **before} if before.get(path) != after.get(path)]
+
+
+def overridden_setting(base: Suite, head: Suite) -> str | None:
+    for name, value in head.overridden.items():
+        if base.overridden.get(name, value) != value and _setting(base, name) == _setting(head, name):
+            return (
+                f"This change edits `{name}` in the .prompty file, but the gate takes that from the config, "
+                "so it was not tested. Make the same edit in the config, or remove the setting there."
+            )
+    return None
+
+
+def _setting(suite: Suite, name: str) -> object:
+    model = suite.target.model
+    assert model
+    own = {"model": model.name, "api": model.api, "connection": model.endpoint}
+    return token_cap(model.params) if name in TOKEN_CAPS else own.get(name, model.params.get(name))
 
 
 def unsent_setting(base: Suite, head: Suite) -> str | None:

@@ -1,6 +1,5 @@
 """What the checks that a config can name have in common. Each is a subclass of `Kind` in this package."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,10 +13,10 @@ from gate.core.answer import Answer
 from gate.core.case import Attempt, Check, CheckResult
 from gate.core.model import Model
 from gate.files import cells
+from gate.files.fields import FIELD_PATH
 from gate.files.templates import as_text, printed
 
 SCALAR = ("string", "number", "boolean")
-FIELD_PATH = re.compile(r"(\$\.?)?([^.\[\]]+|\[-?\d+\])(\.[^.\[\]]+|\[-?\d+\])*")
 
 
 class Finding(NamedTuple):
@@ -49,6 +48,9 @@ class Surroundings(Protocol):
 
     def function(self, written: Any) -> tuple[str, str]:
         """A Python function's name from the repository's root, and its file's text."""
+
+    def scoring_files(self, patterns: list[str]) -> tuple[str, ...]:
+        """These globs from the repository's root. Raises ValueError unless the suite runs the team's code."""
 
 
 def _field_path(written: Any) -> str:

@@ -11,11 +11,15 @@ DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,([A-Za-z0-9+/]+={0,2})")
 _SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
 
 
-def data_url(content: bytes, path: str, where: Where) -> str:
+def media_type(content: bytes, path: str, where: Where) -> str:
     for kind, signature in _SIGNATURES.items():
         if re.match(signature, content):
-            return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    raise GateError(f"'{path}' is not a PNG, JPEG, GIF or WebP image. Save it as one.", where)
+            return f"image/{kind}"
+    raise GateError(f"'{path}' is not a PNG, JPEG, GIF or WebP image. Save it as one of these.", where)
+
+
+def data_url(content: bytes, path: str, where: Where) -> str:
+    return f"data:{media_type(content, path, where)};base64,{base64.b64encode(content).decode()}"
 
 
 def without_images(value: Any) -> Any:

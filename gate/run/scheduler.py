@@ -83,7 +83,7 @@ class Scheduler:
         outcomes = dict(zip(coded, await asyncio.gather(*setups, return_exceptions=True), strict=True))
         for side, outcome in outcomes.items():
             if isinstance(outcome, Crashed | Transient):
-                problem = f"The {side}'s `setup` failed. {outcome}"
+                problem = f"The {side}'s {outcome}"
                 by_itself = (
                     side == "head" and "base" in self._change.variants and isinstance(outcome, Crashed)
                 )

@@ -11,6 +11,8 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # this folder, whose modules would hide the team's
 
 import asyncio
+import dataclasses
+import enum
 import importlib
 import importlib.util
 import inspect
@@ -53,8 +55,10 @@ def serve(request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str,
     names = load_source(request["source"]) if "source" in request else load_file(request["file"])
     if request["name"] not in names:
         raise NameError(f"the file defines no function '{request['name']}'")
+    function, arguments, offered = names[request["name"]], request["arguments"], request["offered"]
+    wanted = [*inspect.signature(function).parameters][len(arguments) :] if offered else []
     started = time.perf_counter()
-    result = names[request["name"]](*request["arguments"])
+    result = function(*arguments, **{name: offered[name] for name in wanted if name in offered})
     if inspect.iscoroutine(result):
         result = loop.run_until_complete(result)
     return {"result": result, "latency": time.perf_counter() - started}
@@ -79,7 +83,15 @@ def plain(value: Any) -> Any:
     for method in ("model_dump", "tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()
-    return vars(value)
+    if dataclasses.is_dataclass(value):  # it may have slots
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, (set, frozenset)):
+        return list(value)
+    if hasattr(value, "__next__") or hasattr(value, "__anext__"):
+        raise TypeError("the code returned a stream. Read it to its end, and return the result")
+    return getattr(value, "__dict__", None) or str(value)
 
 
 def main() -> None:

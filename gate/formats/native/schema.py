@@ -1,7 +1,7 @@
 """The shape of evalverdict.yml. The published JSON Schema and the config reference are made from it."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
 
 from gate.formats.code import CodeSection, Names
 from gate.formats.native.checks import checks_schema
+from gate.formats.native.http import HttpSection
 from gate.formats.sections import Section
 from gate.formats.settings import Settings
 from gate.targets.apis import answering_apis
@@ -29,6 +30,9 @@ ApiName = Annotated[
 ]
 
 
+SyntaxName = Literal["jinja", "format", "none"]
+
+
 def _named_model(value: Any) -> Any:
     return {"model": value} if isinstance(value, str) else value
 
@@ -37,7 +41,7 @@ class EndpointSection(Section):
     """A server, and the variable that holds its key."""
 
     base_url: str | None = Field(default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
-    """An OpenAI-compatible server, or an Azure resource. Without it, OPENAI_BASE_URL."""
+    """What the protocol's SDK would take as its base URL. Without it, the vendor's."""
     key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The variable that holds the key. Without it, an endpoint with its own `base_url` gets no key."""
     azure_api_version: str | None = None
@@ -54,7 +58,7 @@ class ModelSection(Section):
     endpoint: str | None = None
     """A name under `endpoints`."""
     api: ApiName = "chat"
-    """Chat Completions or the Responses API."""
+    """The protocol: see vendors.md."""
 
 
 NamedModel = Annotated[ModelSection, BeforeValidator(_named_model, json_schema_input_type=str | ModelSection)]
@@ -69,17 +73,21 @@ class SuiteSection(CodeSection):
     """A target, its cases and their checks."""
 
     model: str | None = Field(default=None, min_length=1)
-    """The model under test. A suite has one of `model`, `python` and `command`."""
+    """The model under test. A suite has one of `model`, `python`, `command` and `serve`."""
     params: dict[str, Any] = {}
     """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
     endpoint: str | None = None
     """A name under `endpoints`."""
     api: ApiName = "chat"
-    """Chat Completions or the Responses API."""
+    """The protocol: see vendors.md."""
     system: str | None = None
-    """The system message: a file, or the text itself."""
+    """The system message: a file, a constant as `file.py:NAME`, or the text itself."""
     prompt: Annotated[Any, _shaped("string", "array")] = None
-    """One user message or a list of messages, in a file or in place. A .yml or .json file holds a list."""
+    """One user message or a list of messages: in a file, a constant or a .prompty file, or in place."""
+    template: SyntaxName | dict[Literal["system", "prompt"], SyntaxName] = "jinja"
+    """How columns are filled in: `jinja`, `format` or `none`; or one each for `system` and `prompt`."""
+    images: Names | None = None
+    """The columns that hold the path of an image, which is sent where the prompt has that column."""
     tools: Annotated[Any, _shaped("string", "array")] = None
     """Tool definitions in the API's own shape, in a YAML or JSON file or in place."""
     response_format: Annotated[Any, _shaped("string", "object")] = None
@@ -88,6 +96,10 @@ class SuiteSection(CodeSection):
     """A function to test, as `file.py:name`. It takes the case and returns the answer."""
     command: str | list[str] | None = None
     """A command to test. It reads the case as JSON and prints the answer as JSON."""
+    serve: str | None = Field(default=None, min_length=1)
+    """A shell command that starts a service to test, once for each side. It listens on the port in `PORT`."""
+    http: HttpSection | None = None
+    """The request that each case makes to that service."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
     timeout: float = Field(120, gt=0, le=3600)
