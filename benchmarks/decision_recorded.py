@@ -18,9 +18,11 @@ from pathlib import Path
 
 import numpy as np
 
+from gate.stats.arrays import Floats
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.noise import measure_noise
 from gate.stats.policy import Policy
-from gate.stats.sample import Calls, CaseInfo, Floats, Sample
+from gate.stats.sample import Calls, Sample
 from gate.verdict.format import SuiteVerdict
 from tests.support.judging import decide
 
@@ -48,14 +50,13 @@ def as_calls(scores: Floats) -> Calls:
     return Calls(case, run + 1, scores.ravel(), np.zeros_like(case), np.zeros(case.size, np.bool_))
 
 
-def as_cases(scores: Floats) -> list[CaseInfo]:
-    return [CaseInfo(str(index)) for index in range(len(scores))]
+def as_sample(base: Floats, head: Floats) -> Sample:
+    layout = Layout([SuiteInfo([CaseInfo(str(index)) for index in range(len(base))])])
+    return Sample(layout, [""], as_calls(base), as_calls(head)).as_given(Policy())
 
 
 def compare(base: Floats, head: Floats) -> SuiteVerdict:
-    return decide(
-        Sample(as_cases(base), [""], as_calls(base), as_calls(head)), Policy(), suites=1, live=False
-    )
+    return decide(as_sample(base, head))
 
 
 def known_results(folder: Path) -> Iterator[tuple[str, bool]]:
@@ -71,7 +72,7 @@ def known_results(folder: Path) -> Iterator[tuple[str, bool]]:
         yield line, (round(mean, 1), decision.outcome) == (change, outcome)
 
     scores = read_scores(folder / "tau-bench.gpt-4o.airline.csv")
-    noise = measure_noise(as_cases(scores), [""], as_calls(scores), Policy())
+    noise = measure_noise(as_sample(scores, scores))
     assert noise
     pass_all = tuple(round(each, 3) for each in noise.pass_all)
     yield f"tau-bench, pass^1 to pass^4: {pass_all}", pass_all == TAU_BENCH_PASS_ALL

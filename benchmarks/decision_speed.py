@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.policy import Policy
-from gate.stats.sample import Calls, CaseInfo, Sample
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
+from gate.stats.sample import Calls, Sample
 from tests.support.judging import decide
 
 RUNS = 10
@@ -51,14 +51,15 @@ def build(load: Load) -> Sample:
     cases = [
         CaseInfo(f"case-{index}", tuple(f"tag-{tag}" for tag in each)) for index, each in enumerate(tags)
     ]
-    return Sample(cases, [f"fp_{index}" for index in range(load.fingerprints)], side(), side())
+    backends = [f"fp_{index}" for index in range(load.fingerprints)]
+    return Sample(Layout([SuiteInfo(cases)]), backends, side(), side())
 
 
 def measure(load: Load) -> tuple[float, float]:
     """Seconds, and the whole process's peak MiB."""
     sample = build(load)
     start = time.perf_counter()
-    decide(sample, Policy(), suites=1, live=False)
+    decide(sample)
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -50,6 +50,7 @@ class Job:
     base: str | None = None  # None: the merge base with the default branch
     head: str | None = None  # None: the working tree
     config: str = "evalverdict.yml"  # from the repository's root
+    suites: Sequence[str] = ()  # none: all
     out: Path
     env: Mapping[str, str] = field(repr=False)
     concurrency: int | None = None
@@ -99,7 +100,7 @@ def report(places: Sequence[Path], out: Path) -> Verdict:
 def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
-    changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
+    changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats).only(job.suites)
     measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
     write_noise(measured, job.out)
     return measured
@@ -148,7 +149,8 @@ def _head_tree(job: Job) -> Tree:
 
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
-    return revisions.between(CommitTree(job.repo, base, job.checkout), _head_tree(job), join("", job.config))
+    trees = CommitTree(job.repo, base, job.checkout), _head_tree(job)
+    return revisions.between(*trees, join("", job.config)).only(job.suites)
 
 
 def _sample(

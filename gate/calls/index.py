@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.calls.manifest import LoggedSuite, Manifest
+from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import CallRecord, EndRecord, JudgeRecord, Record, Reply, ResumeRecord
 
 Position = tuple[Path, int]  # a record's file and offset
@@ -61,6 +61,7 @@ class SuiteCalls:
     """One suite's calls, and how they ended."""
 
     suite: LoggedSuite
+    policy: LoggedPolicy  # its own, or else the config's
     rows: defaultdict[str, dict[Key, CallSummary]] = field(
         default_factory=lambda: defaultdict(dict)
     )  # by variant
@@ -79,7 +80,9 @@ class RunCalls:
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self.suites = {suite.name: SuiteCalls(suite) for suite in manifest.suites}
+        self.suites = {
+            suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
+        }
         self.totals = Totals()
 
     def add(self, record: Record, place: Position) -> None:

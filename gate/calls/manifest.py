@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gate.core.fields import copy_as
 from gate.core.variant import State
+from gate.stats.policy import Policy
 
 LOG_FORMAT = 1
 
@@ -13,11 +15,19 @@ class LoggedPolicy:
     """The policy that applied."""
 
     repeats: int
+    most_runs: int | None = None  # above `repeats` when that was unset
     early_stop: bool
     false_hold_rate: float
     tolerance: float
     max_drop: float
-    rule: Literal["paired", "range"]
+    rule: Literal["paired", "non-inferior", "range"]
+
+    @staticmethod
+    def of(policy: Policy) -> "LoggedPolicy":
+        return copy_as(LoggedPolicy, policy, repeats=policy.usual_runs)
+
+    def as_policy(self) -> Policy:
+        return copy_as(Policy, self, repeats=None if (self.most_runs or 0) > self.repeats else self.repeats)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +80,8 @@ class LoggedSuite:
     head_model: str | None = None
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
+    policy: LoggedPolicy | None = None  # its own
+    follow_ups: bool = True  # false where only whole runs can be made
 
     def indices(self, *, added: bool) -> list[int]:
         return [index for index, case in enumerate(self.cases) if case.added == added]
@@ -91,14 +103,10 @@ class Manifest:
     limits: LoggedLimits
     settings_edited: tuple[str, ...]
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
+    picked: tuple[str, ...] = ()  # by --suite
     suites: tuple[LoggedSuite, ...]
 
     @property
     def part(self) -> tuple[int, int]:
         """Which share of the run this log holds, and of how many. A whole run is 1 of 1."""
         return self.shard or (1, 1)
-
-    @property
-    def changed_suites(self) -> int:
-        """How many suites share the false-hold budget."""
-        return sum(suite.state == "changed" for suite in self.suites)

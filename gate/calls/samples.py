@@ -1,4 +1,4 @@
-"""The recorded's scores in the form that the statistics take."""
+"""A call log's scores in the form that the statistics take."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,11 @@ import numpy as np
 
 from gate.calls.counting import as_counted, is_failure
 from gate.calls.index import CallSummary, Key, SuiteCalls
-from gate.calls.manifest import Manifest
+from gate.calls.manifest import LoggedPolicy, LoggedSuite
 from gate.core.fields import copy_as
 from gate.core.variant import SIDES
-from gate.stats.design import Design
-from gate.stats.policy import Policy
-from gate.stats.sample import Calls, CaseInfo, Sample
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
+from gate.stats.sample import Calls, Sample
 
 
 def to_sample(recorded: SuiteCalls, cases: Sequence[int], keys: Sequence[Key] | None = None) -> Sample:
@@ -26,12 +25,16 @@ def to_sample(recorded: SuiteCalls, cases: Sequence[int], keys: Sequence[Key] | 
         picked[side] = [(position[case], run, rows[case, run]) for case, run in chosen]
     backends = {_backend(row) for calls in picked.values() for _, _, row in calls}
     numbers = {name: number for number, name in enumerate(sorted(backends))}
-    logged = (suite.cases[case] for case in cases)
-    infos = [copy_as(CaseInfo, case) for case in logged]
     base, head = (_columns(picked[side], numbers) for side in SIDES)
+    return Sample(Layout([suite_info(suite, recorded.policy, cases)]), [*numbers] or [""], base, head)
+
+
+def suite_info(suite: LoggedSuite, policy: LoggedPolicy, cases: Sequence[int]) -> SuiteInfo:
+    infos = [copy_as(CaseInfo, suite.cases[case]) for case in cases]
+    model = f"{suite.base_model} to {suite.head_model}" if suite.head_model else f"code of {suite.name}"
     # A model that the team's code picks is under test, so it excuses nothing.
-    runs_code = suite.head_model is None
-    return Sample(infos, [*numbers] or [""], base, head, suite.model_changed or runs_code)
+    under_test = suite.model_changed or suite.head_model is None
+    return SuiteInfo(infos, policy.as_policy(), suite.follow_ups, model, under_test)
 
 
 def _backend(row: CallSummary) -> str:
@@ -46,10 +49,4 @@ def _columns(calls: list[tuple[int, int, CallSummary]], backends: Mapping[str, i
         score=np.array([math.nan if row.score is None else row.score for _, _, row in calls], np.float64),
         backend=np.array([backends[_backend(row)] for _, _, row in calls], np.int64),
         extra=np.array([row.extra for _, _, row in calls], np.bool_),
-    )
-
-
-def design_of(manifest: Manifest) -> Design:
-    return Design(
-        "shard" if manifest.shard else "sequential", copy_as(Policy, manifest.policy), manifest.changed_suites
     )

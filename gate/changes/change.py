@@ -9,10 +9,12 @@ from itertools import chain
 
 from gate.changes.pairing import CaseEdits, PairedCase
 from gate.core.case import Case
+from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.variant import BASE, HEAD, SIDES, State, Variant
 from gate.formats.config import Config
+from gate.stats.policy import Policy
 from gate.targets.endpoints import endpoint_of
 from gate.targets.shutdowns import near_shutdown
 
@@ -44,6 +46,10 @@ class Change:
         """The side whose checks count: the base, unless the suite is new."""
         return self._sides.get(BASE) or self._sides[HEAD]
 
+    @property
+    def own_policy(self) -> Policy | None:
+        return self.grader.suite.policy
+
     @cached_property
     def _sides(self) -> dict[str, Variant]:
         return {
@@ -74,6 +80,15 @@ class Changes:
     configs: Mapping[str, Config]
     suites: Sequence[Change]
     settings_edited: tuple[str, ...] = ()
+    picked: tuple[str, ...] = ()  # the only suites that the user asked for
+
+    def only(self, names: Sequence[str]) -> "Changes":
+        """With no names, all of the suites."""
+        known = [change.name for change in self.suites]
+        for name in (name for name in names if name not in known):
+            raise GateError(f"There is no suite '{name}'. {suggest(name, known)}", Where(self.settings.path))
+        picked = [change for change in self.suites if change.name in names]
+        return replace(self, suites=picked, picked=tuple(change.name for change in picked)) if names else self
 
     def shutdowns(self) -> dict[str, str]:
         """The head's models and judges that their vendors shut down soon, with the dates."""

@@ -16,6 +16,7 @@ from gate.core.variant import BASE, HEAD
 from gate.files.tree import Tree, matching
 from gate.formats.config import Config
 from gate.formats.loading import load_config
+from gate.stats.policy import Policy
 
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
 
@@ -25,10 +26,19 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
     config = load_config(tree, path)
     if config is None:
         raise _no_config(tree, path)
-    policy = replace(config.policy, repeats=repeats or config.policy.repeats, early_stop=False)
+
+    def all_runs(policy: Policy) -> Policy:
+        return replace(policy, repeats=repeats or policy.repeats, early_stop=False)
+
     validate_checks(case for suite in config.suites.values() for case in suite.cases)
-    suites = [_graded_twice(alone(suite, {HEAD: config})) for suite in config.suites.values()]
-    return Changes(settings=replace(config, policy=policy), configs={"head": config}, suites=suites)
+    suites = (
+        replace(suite, policy=suite.policy and all_runs(suite.policy)) for suite in config.suites.values()
+    )
+    return Changes(
+        settings=replace(config, policy=all_runs(config.policy)),
+        configs={HEAD: config},
+        suites=[_graded_twice(alone(suite, {HEAD: config})) for suite in suites],
+    )
 
 
 def _graded_twice(change: Change) -> Change:
@@ -48,7 +58,7 @@ def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
         base, base_problem = None, f"The base is broken: {error}"
     if base is None and head is None:
         raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
-    edited = tuple(name for name in SETTINGS if base and head and getattr(base, name) != getattr(head, name))
+    edited = _edited_settings(base, head) if base and head else ()
     head = head or Config(path=path, tree=head_tree, suites={})
     # With nothing to judge against, the head's own budget and prices can't lower any bar.
     base = base or replace(head, tree=base_tree, suites={}, endpoints=frozenset())
@@ -64,6 +74,13 @@ def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
         suites=[_with_valid_checks(guard_keys(change)) for change in changes],
         settings_edited=edited,
     )
+
+
+def _edited_settings(base: Config, head: Config) -> tuple[str, ...]:
+    edited = {name for name in SETTINGS if getattr(base, name) != getattr(head, name)}
+    if any(old and new and old.policy != new.policy for old, new in _matched(base, head)):
+        edited.add("policy")
+    return tuple(name for name in SETTINGS if name in edited)
 
 
 def _with_valid_checks(change: Change) -> Change:

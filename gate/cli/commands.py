@@ -38,6 +38,9 @@ ConfigFileOption = Annotated[
         help="An evalverdict, promptfoo or .prompt.yml file. Default: evalverdict.yml at the root.",
     ),
 ]
+Suites = Annotated[
+    list[str] | None, Option("--suite", metavar="NAME", help="Only this suite. May be given more than once.")
+]
 Out = Annotated[Path, Option(metavar="DIR", help="Where to write.")]
 Concurrency = Annotated[
     int | None,
@@ -77,6 +80,7 @@ def run(
     base: Base = None,
     head: Head = None,
     config: ConfigFileOption = None,
+    suites: Suites = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
     resume: Resume = False,
@@ -89,7 +93,9 @@ def run(
     from gate.cli.progress import for_stderr
 
     part = None if shard is None else pipeline.parse_shard(shard)
-    job = _job(config, base=base, head=head, out=out, concurrency=concurrency, resume=resume, shard=part)
+    job = _job(
+        config, suites, base=base, head=head, out=out, concurrency=concurrency, resume=resume, shard=part
+    )
     verdict = pipeline.run(job, for_stderr())
     if verdict is None:
         print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
@@ -103,8 +109,9 @@ def noise(
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
     ] = None,
     config: ConfigFileOption = None,
+    suites: Suites = None,
     repeats: Annotated[
-        int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats.")
+        int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats, or 5.")
     ] = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
@@ -115,7 +122,9 @@ def noise(
     from gate.cli.progress import for_stderr
     from gate.report.noise import render_noise
 
-    job = _job(config, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume)
+    job = _job(
+        config, suites, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume
+    )
     measured = pipeline.noise(job, repeats, for_stderr())
     print(render_noise(measured).rstrip())
     raise Finished(0 if all(suite.noise for suite in measured.suites) else 2)
@@ -131,7 +140,7 @@ def compare(
     false_hold_rate: Annotated[
         float | None, Option(metavar="RATE", help="As in the config's policy.")
     ] = None,
-    rule: Annotated[str | None, Option(metavar="paired|range", help="As in the config's policy.")] = None,
+    rule: Annotated[str | None, Option(metavar="NAME", help="As in the config's policy.")] = None,
 ) -> None:
     """Judge results that were made elsewhere.
 
@@ -158,12 +167,14 @@ def report(
 
 
 @app.command()
-def plan(base: Base = None, head: Head = None, config: ConfigFileOption = None) -> None:
+def plan(
+    base: Base = None, head: Head = None, config: ConfigFileOption = None, suites: Suites = None
+) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import pipeline
     from gate.report.plan import render_plan
 
-    print(render_plan(pipeline.plan(_job(config, base=base, head=head, out=DEFAULT_OUT))))
+    print(render_plan(pipeline.plan(_job(config, suites, base=base, head=head, out=DEFAULT_OUT))))
 
 
 @app.command()
@@ -199,7 +210,7 @@ def schema() -> None:
     print(json_schema(), end="")
 
 
-def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job":
+def _job(config: Path | None, suites: list[str] | None, *, needs_git: bool = True, **options: Any) -> "Job":
     from gate.files.git import find_root
     from gate.pipeline import Job
 
@@ -209,7 +220,7 @@ def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job
     root = root or Path.cwd().resolve()
     if config is not None:
         options["config"] = os.path.relpath(config.parent.resolve() / config.name, root)
-    return Job(repo=root, env=os.environ, **options)
+    return Job(repo=root, suites=suites or (), env=os.environ, **options)
 
 
 def _finish(verdict: "Verdict", out: Path) -> NoReturn:

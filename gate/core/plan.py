@@ -27,12 +27,13 @@ class Cost:
 
 @dataclass(frozen=True)
 class PlannedSuite:
-    """The least and the most that one suite could cost."""
+    """What one suite could cost."""
 
     name: str
     state: State
     cases: int
     least: Cost
+    likely: Cost  # for a harmless change
     most: Cost
     problem: str | None
 

@@ -9,6 +9,7 @@ from gate.core.case import Case
 from gate.core.errors import Where
 from gate.core.target import Target
 from gate.core.text import canonical
+from gate.stats.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Suite:
     graded_columns: frozenset[str] = frozenset()  # those that the checks read
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
     case_files: tuple[str, ...] = ()
+    policy: Policy | None = None  # its own, in place of the config's
     timeout: float = 120.0  # seconds for one call
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
     # What the prompt's file says of the settings in which the config has the last word.

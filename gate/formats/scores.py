@@ -17,7 +17,8 @@ from gate.files import cells
 from gate.files.documents import Map
 from gate.files.templates import as_text
 from gate.formats.promptfoo.results import Output
-from gate.stats.sample import Calls, CaseInfo, Sample
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
+from gate.stats.sample import Calls, Sample
 
 COLUMNS = ("case", "run", "score", "fingerprint", "system_fingerprint", "tags", "critical", "group")
 WORDS = {
@@ -63,7 +64,7 @@ def paired_sample(
     cases = {name: index for index, name in enumerate(sorted(sides[0].cases))}
     backends = sorted({backend for side in sides for _, backend in side.scores.values()})
     before, after = (_calls(side, cases, backends) for side in sides)
-    sample = Sample([sides[0].cases[name] for name in cases], backends, before, after)
+    sample = Sample(Layout([SuiteInfo([sides[0].cases[name] for name in cases])]), backends, before, after)
     return sample, len(missing), len(sides[1].cases) - len(shared)
 
 

@@ -1,31 +1,35 @@
 """The gate's own settings, which a config in any format may hold."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field
 
 from gate.core.errors import Where
 from gate.core.settings import Budget, Limits, Price
 from gate.formats.sections import Section, validate
-from gate.stats.policy import Policy
+from gate.stats.policy import Policy, RuleName
 
 
 class PolicySection(Section):
     """How the verdict is reached."""
 
-    repeats: int = Field(default=Policy.repeats, ge=2, le=100)
-    """The most runs of a suite on each side."""
+    repeats: int | None = Field(default=None, ge=2, le=100)
+    """The most whole runs on each side. Without it, 5, and up to 10 while the verdict is in doubt."""
     early_stop: bool = Policy.early_stop
     """Stop after two or more runs, once the verdict is settled."""
     false_hold_rate: float = Field(default=Policy.false_hold_rate, ge=0.0001, le=0.25)
     """The chance of a hold when the head behaves just like the base, for the whole pull request."""
     tolerance: float = Field(default=Policy.tolerance, ge=0, lt=100)
-    """Points that a suite may lose."""
+    """A drop of up to this many points, with the noise floor on top, is not held."""
     max_drop: float = Field(default=Policy.max_drop, gt=0, le=100)
     """A drop of this many points holds when repeat noise can't explain it, however few the cases."""
-    rule: Literal["paired", "range"] = Policy.rule
-    """`range` makes every run, and holds when the head's best is below the base's worst."""
+    rule: RuleName = Policy.rule
+    """`non-inferior` must also rule out a drop past `tolerance`. `range` compares best and worst runs."""
+
+    def over(self, other: "PolicySection") -> Policy:
+        """The other's policy, but for the keys that this one sets."""
+        return Policy(**dict(other) | self.model_dump(exclude_unset=True))
 
 
 class BudgetSection(Section):

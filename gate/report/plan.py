@@ -18,10 +18,12 @@ STATES = {
 
 
 def render_plan(plan: Plan) -> str:
-    least, most = (sum((getattr(suite, end) for suite in plan.suites), Cost()) for end in ("least", "most"))
+    least, likely, most = (
+        sum((getattr(suite, name) for suite in plan.suites), Cost()) for name in ("least", "likely", "most")
+    )
     rows = [("Suite", "", "Cases", "Calls", "Tokens", "Dollars"), *map(_row, plan.suites)]
     if len(plan.suites) > 1:
-        rows.append(("Total", "", "", *_figures(least, most)))
+        rows.append(("Total", "", "", *_figures(least, likely, most)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(
@@ -42,12 +44,15 @@ def shutdown_notes(dates: dict[str, str], shown: Callable[[str], str] = one_line
 
 
 def _row(suite: PlannedSuite) -> tuple[str, ...]:
-    return one_line(suite.name), STATES[suite.state], f"{suite.cases:,}", *_figures(suite.least, suite.most)
+    figures = _figures(suite.least, suite.likely, suite.most)
+    return one_line(suite.name), STATES[suite.state], f"{suite.cases:,}", *figures
 
 
-def _figures(least: Cost, most: Cost) -> tuple[str, str, str]:
+def _figures(least: Cost, likely: Cost, most: Cost) -> tuple[str, str, str]:
     def span(show: Callable[[Cost], str]) -> str:
-        return " to ".join(dict.fromkeys((show(least), show(most))))
+        return (
+            show(likely) if show(least) == show(most) else f"{show(likely)} ({show(least)} to {show(most)})"
+        )
 
     return (
         span(lambda cost: f"{cost.calls:,.0f}"),
@@ -60,8 +65,8 @@ def _advice(plan: Plan, least: Cost, most: Cost) -> list[str]:
     if not most.calls:
         return ["Nothing would be called."]
     lines = [
-        "The fewest calls are for a verdict that is settled at once. The most allow for every run and for",
-        "confirming suspect cases. Tokens and dollars are estimates.",
+        "The first figure is likely for a harmless change. The fewest are for a verdict that is settled at",
+        "once, and the most allow for every run and follow-up. Tokens and dollars are estimates.",
     ]
     if most.dollars is None:
         lines.append("A price is unknown. For a model, give it under `prices` in the config.")

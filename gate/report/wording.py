@@ -10,14 +10,15 @@ from gate.verdict.notable import GLARING
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
 RULE_ORDER: tuple[Rule, ...] = (
     "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range", "reliable-cases",
-    "critical", "only-breaks", "tag", "fingerprint", "limit",
+    "together", "critical", "only-breaks", "tag", "fingerprint", "limit",
 )  # fmt: skip
-SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases"})
+SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases", "together"})
 DOUBTS = {
     "no-cases": "has no cases that both sides answered",
     "never-passes": "never passed, on either side",
     "cannot-fail": "could not have been held, whatever this change did",
     "lost-calls": "lost calls that could change the verdict",
+    "not-shown": "can't be shown to be as good as before",
 }
 
 
@@ -60,7 +61,7 @@ def read(suite: SuiteVerdict, policy: Policy) -> Wording:
         return Wording("new", f"{name} is new{score}")
     if suite.outcome == "unchanged":
         return Wording("unchanged", f"{name} is unchanged")
-    return _pass(suite, policy)
+    return _pass(suite, suite.policy or policy)
 
 
 def held_rules(suite: SuiteVerdict) -> list[Rule]:
@@ -112,9 +113,11 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
             return Wording("reads the answer", f"the prompt of {name} now reads the expected answer")
         case "no-answer":
             return Wording("gives no answers", f"with this change, {name} gives no answers")
-        case "across-cases" | "large-drop" if suite.noise_floor is not None:
+        case "together":
+            return Wording("worse, with the others", f"{_fell(suite)}, and the suites together got worse")
+        case "across-cases" | "large-drop" if suite.delta and -suite.delta.mean > (suite.noise_floor or 1):
             floor = figures.floor(suite.noise_floor)
-            close = suite.delta and floor == figures.floor(suite.delta.mean)
+            close = floor == figures.floor(suite.delta.mean)
             return Wording(
                 "worse", f"{_fell(suite)}, {'just ' if close else ''}beyond its noise floor of {floor}"
             )

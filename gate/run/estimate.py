@@ -1,22 +1,23 @@
 """What a run would cost, worked out without a call."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from gate.calls.manifest import LoggedPolicy
+from gate.calls.samples import suite_info
 from gate.changes.change import Change, Changes
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
-from gate.core.fields import copy_as
 from gate.core.model import Model, token_cap
 from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
+from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
-from gate.stats.design import Design
-from gate.stats.sample import CaseInfo
-from gate.stats.schedule import call_range
+from gate.stats.layout import Layout, SuiteInfo
+from gate.stats.schedule import planned_pairs
 from gate.targets.endpoints import base_url, endpoint_of
 
 BYTES_PER_TOKEN = 4
@@ -35,20 +36,28 @@ class Estimator:
 
     def plan(self) -> Plan:
         changes = self._changes
-        return Plan([*map(self._suite, changes.suites)], changes.settings.budget, changes.shutdowns())
+        compared = {change.name: self._info(change) for change in changes.suites if change.state == "changed"}
+        pairs = (
+            dict(zip(compared, planned_pairs(Layout([*compared.values()])), strict=True)) if compared else {}
+        )
+        suites = [self._suite(change, pairs.get(change.name)) for change in changes.suites]
+        return Plan(suites, changes.settings.budget, changes.shutdowns())
 
-    def _suite(self, change: Change) -> PlannedSuite:
+    def _info(self, change: Change) -> SuiteInfo:
+        logged = logged_suite(change)
+        policy = logged.policy or LoggedPolicy.of(self._changes.settings.policy)
+        return suite_info(logged, policy, logged.indices(added=False))
+
+    def _suite(self, change: Change, runs: Sequence[float] | None) -> PlannedSuite:
+        """`runs` is the fewest, likely and most calls to each case on each side, if the suite is compared."""
         cases = sum(not paired.added for paired in change.paired_cases)
-        least, most = self._least_and_most(change)
-        return PlannedSuite(change.name, change.state, cases, least, most, change.problem)
+        one_run, apart = self._one_run(change)
+        runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
+        least, likely, most = (one_run * each + apart for each in runs)
+        return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
 
-    def _least_and_most(self, change: Change) -> tuple[Cost, Cost]:
-        """Judges and confirming repeats included."""
-        policy = self._changes.settings.policy
-        suites = sum(other.state == "changed" for other in self._changes.suites)
-        if not change.variants:
-            return Cost(), Cost()
-        kept = [paired for paired in change.paired_cases if not paired.added]
+    def _one_run(self, change: Change) -> tuple[Cost, Cost]:
+        """A whole run of each side, and all calls to the cases that the head adds. Judges are included."""
         one_run = apart = Cost()
         for index, paired in enumerate(change.paired_cases):
             for name, variant in change.variants.items():
@@ -58,14 +67,7 @@ class Estimator:
                     one_run += cost
                 elif name == HEAD:
                     apart += cost * ADDED_CASE_RUNS
-        if change.state != "changed":
-            return (cost := one_run * lone_runs(policy) + apart), cost
-        infos = [copy_as(CaseInfo, paired.case, id=paired.id) for paired in kept]
-        least, most = (
-            one_run * (calls / (2 * len(kept))) + apart
-            for calls in call_range(infos, Design("sequential", policy, suites))
-        )
-        return least, most
+        return one_run, apart
 
     def _call(self, suite: Suite, case: Case, graded: list[Case]) -> Cost:
         rendered = suite.render(case)

@@ -19,10 +19,11 @@ def manifest_of(
 ) -> Manifest:
     settings, path = changes.settings, changes.configs["head"].path
     trees = {side: config.tree for side, config in changes.configs.items()}
-    policy = copy_as(LoggedPolicy, settings.policy)
+    policy = LoggedPolicy.of(settings.policy)
     # Spelt as format 1 has it, since a log is resumed only if this digest is the same.
     spelt = ", ".join(f"{name}={getattr(policy, name)!r}" for name in _IDENTIFYING)
     parts = [repr(command), repr(path), f"Policy({spelt})", *(repr(tree.identity) for tree in trees.values())]
+    parts += map(repr, changes.picked)
     return Manifest(
         command=command,
         config=path,
@@ -34,11 +35,12 @@ def manifest_of(
         limits=copy_as(LoggedLimits, settings.limits),
         settings_edited=changes.settings_edited,
         shutdowns=changes.shutdowns(),
-        suites=tuple(map(_suite, changes.suites)),
+        picked=changes.picked,
+        suites=tuple(map(logged_suite, changes.suites)),
     )
 
 
-def _suite(change: Change) -> LoggedSuite:
+def logged_suite(change: Change) -> LoggedSuite:
     reads = frozenset(name for variant in change.variants.values() for name in variant.suite.reads)
     cases = (
         copy_as(
@@ -62,6 +64,7 @@ def _suite(change: Change) -> LoggedSuite:
         head_model=_model_name(change.head),
         model_changed=change.model_changed,
         changed_files=change.changed_files[:LISTED_FILES],
+        policy=LoggedPolicy.of(change.own_policy) if change.own_policy else None,
     )
 
 

@@ -10,7 +10,8 @@ from gate.calls.log import Log
 from gate.calls.records import EndRecord
 from gate.changes.change import Change, Changes
 from gate.core.errors import GateError
-from gate.run.scheduler import HeadFailed, Scheduler, Stop
+from gate.run.rounds import Rounds
+from gate.run.scheduler import HeadFailed, Scheduler, Stop, share_of
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
 from gate.targets.endpoints import access
@@ -30,21 +31,28 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    compared = {
+        name: cases
+        for name, recorded in log.recorded.suites.items()
+        if recorded.suite.state == "changed" and (cases := share_of(recorded, log.recorded.manifest))
+    }
+    rounds = Rounds(log.recorded, compared)
     with _cancel_on_signals():
         async with Session(changes, log, options) as session, asyncio.TaskGroup() as suites:
             for change, recorded in zip(changes.suites, session.log.recorded.suites.values(), strict=True):
                 if change.variants:
-                    suites.create_task(_suite(session, change, recorded))
+                    suites.create_task(_suite(session, change, recorded, rounds))
 
 
-async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None:
+async def _suite(session: Session, change: Change, recorded: SuiteCalls, rounds: Rounds) -> None:
     minutes = session.budget.minutes
     stop = _missing_access(session, change)
     if stop is None:
         stop = Stop(reached(f"{minutes or 0:g} minutes"))
         with suppress(TimeoutError):
             async with asyncio.timeout(minutes and minutes * 60):
-                stop = await Scheduler(session, change, recorded).run()
+                stop = await Scheduler(session, change, recorded, rounds).run()
+    rounds.leave(recorded.suite.name)
     problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
     session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
 

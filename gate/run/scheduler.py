@@ -1,24 +1,27 @@
-"""One suite's calls, step by step as the statistics ask for them."""
+"""One suite's calls, round by round as the statistics ask for them."""
 
 import asyncio
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from gate.calls.index import Key, SuiteCalls
-from gate.calls.samples import design_of, to_sample
+from gate.calls.manifest import Manifest
+from gate.calls.samples import suite_info
 from gate.changes.change import Change
 from gate.core.case import CheckError
-from gate.core.variant import SIDES
+from gate.core.variant import HEAD, SIDES
 from gate.run.caller import Caller
 from gate.run.retries import TRIES
+from gate.run.rounds import Pair, Rounds
 from gate.run.services import GraderUnusable
 from gate.run.session import Session
 from gate.run.spending import OverBudget
 from gate.stats.policy import Policy
-from gate.stats.schedule import next_step
+from gate.stats.schedule import first_runs, second_opinion, takes_second_opinions
 from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
 
@@ -49,14 +52,23 @@ class HeadFailed(Stop):
 
 def lone_runs(policy: Policy) -> int:
     """Runs for a side with nothing to be compared with."""
-    return 2 if policy.early_stop else policy.repeats
+    return 2 if policy.early_stop else policy.usual_runs
+
+
+def share_of(recorded: SuiteCalls, manifest: Manifest, *, added: bool = False) -> list[int]:
+    """The suite's cases that this run or shard asks."""
+    number, total = manifest.part
+    return recorded.suite.indices(added=added)[number - 1 :: total]
 
 
 class Scheduler:
     """Makes one suite's calls, and gives up on a variant that can't work."""
 
-    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
-        self._session, self._change, self._recorded = session, change, recorded
+    def __init__(self, session: Session, change: Change, recorded: SuiteCalls, rounds: Rounds) -> None:
+        self._session, self._change, self._recorded, self._rounds = session, change, recorded, rounds
+        self._asked: list[Key] = []
+        self._in_first_round = False
+        self._half_answered: set[Key] = set()
         self._caller = Caller(session, change, recorded)
         self._scored: Counter[str] = Counter()
         self._timed_out: Counter[str] = Counter()
@@ -70,7 +82,7 @@ class Scheduler:
         stop = None
         try:
             await self._prepare()
-            await self._steps()
+            await self._calls()
             await self._check_isolation()  # the code may have made a link of its own
         except* Stop as stops:
             stop = stops.exceptions[0]
@@ -102,39 +114,47 @@ class Scheduler:
                     "`setup: npm ci`."
                 )
 
-    async def _steps(self) -> None:
-        manifest, change = self._session.log.recorded.manifest, self._change
-        design, (number, total) = design_of(manifest), manifest.part
-        cases, added = (
-            self._recorded.suite.indices(added=added)[number - 1 :: total] for added in (False, True)
-        )
-        apart = [Task("head", case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
-        if change.state != "changed":
-            runs = range(1, lone_runs(design.policy) + 1)
-            await self._make(
-                [*_interleaved([(case, run) for run in runs for case in cases], ["head"], False), *apart]
-            )
-            return
-        # Only calls that a step asked for are shown to the next, so a resumed run takes the same path.
-        asked: list[Key] = []
-        while not self._base_problem:
-            sample = to_sample(self._recorded, cases, asked)
-            step = next_step(sample, design)
-            keys = (
-                [(cases[case], run) for case, run in zip(step.case.tolist(), step.run.tolist(), strict=True)]
-                if step
-                else []
-            )
-            if not (keys or apart):
+    async def _calls(self) -> None:
+        manifest, recorded = self._session.log.recorded.manifest, self._recorded
+        cases, added = (share_of(recorded, manifest, added=added) for added in (False, True))
+        apart = [Task(HEAD, case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
+        info, shard = suite_info(recorded.suite, recorded.policy, ()), bool(manifest.shard)
+        compared = self._change.state == "changed"
+        runs = first_runs(info, shard=shard) if compared else lone_runs(info.policy)
+        first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
+        self._in_first_round = compared and takes_second_opinions(info, shard=shard)
+        await self._make([*self._tasks(first), *apart])
+        self._in_first_round = False
+        while compared and cases and not self._base_problem:
+            if (pairs := await self._rounds.next(recorded.suite.name, self._asked)) is None:
                 return
-            await self._make([*_interleaved(keys, ["base", "head"], bool(step and step.extra)), *apart])
-            asked += keys
-            apart = []
+            await self._make(self._tasks(pairs))
+
+    def _tasks(self, pairs: Sequence[Pair]) -> list[Task]:
+        """Run by run in random order, with a case's two calls together, so that drift hits both alike."""
+        self._asked += [(pair.case, pair.run) for pair in pairs]
+        sides = [*self._change.variants]
+        shuffled = sorted(random.sample(pairs, len(pairs)), key=lambda pair: (not pair.extra, pair.run))
+        return [Task(side, *pair) for pair in shuffled for side in random.sample(sides, len(sides))]
+
+    def _second_opinion(self, task: Task) -> list[Task]:
+        """The follow-ups that an answer calls for at once. They depend on that case's scores alone."""
+        if not (self._in_first_round and (task.run == 1 or task.extra)):
+            return []
+        self._half_answered ^= {key := (task.case, task.run)}
+        if key in self._half_answered:
+            return []
+        last = self._recorded.policy.as_policy().most_runs
+        runs = [1, *range(last + 1, task.run + 1)]
+        scores = [[self._recorded.rows[side][task.case, run].score for run in runs] for side in SIDES]
+        base, head = np.array(scores, np.float64)
+        wanted = second_opinion((base - head)[None]).item()
+        return self._tasks([Pair(task.case, last + len(runs), extra=True)]) if wanted else []
 
     async def _make(self, tasks: list[Task]) -> None:
         self._session.progress.expect(len(tasks))
         lost = await self._drain(tasks, TRIES)
-        # A short outage loses whatever was in flight. By the end of the step it has usually passed.
+        # A short outage loses whatever was in flight. By the end of the round it has usually passed.
         self._session.progress.expect(len(lost))
         await self._drain(lost, SECOND_CHANCE_TRIES)
         if self._over_budget:
@@ -144,20 +164,25 @@ class Scheduler:
                 self._abandon(side, self._last_failure[side])
 
     async def _drain(self, tasks: list[Task], tries: int) -> list[Task]:
-        queue, lost = iter(tasks), []
+        lost = []
 
-        async def work() -> None:
+        async def work(queue: Iterable[Task]) -> None:
             for task in queue:
                 if self._over_budget:
                     return
                 if isinstance(await self._perform(task, tries), Transient):
                     lost.append(task)
+                elif _has_score(self._recorded, task):
+                    for follow_up in self._second_opinion(task):
+                        self._session.progress.expect(1)
+                        workers.create_task(work([follow_up]))
                 self._session.progress.advance()
 
         # More workers than slots, so that grading one answer leaves no slot idle.
         async with asyncio.TaskGroup() as workers:
+            shared = iter(tasks)
             for _ in range(min(2 * self._session.most_in_flight, len(tasks))):
-                workers.create_task(work())
+                workers.create_task(work(shared))
         return lost
 
     async def _perform(self, task: Task, tries: int) -> Exception | None:
@@ -214,11 +239,6 @@ class Scheduler:
         self._base_problem = f"The base can't be run. {failure}"
 
 
-def _interleaved(keys: Sequence[Key], sides: Sequence[str], extra: bool) -> Iterator[Task]:
-    """Run by run in random order, with a case's two calls together, so that drift hits both sides alike."""
-    for run, group in groupby(sorted(keys, key=lambda key: key[1]), key=lambda key: key[1]):
-        cases = [case for case, _ in group]
-        random.shuffle(cases)
-        for case in cases:
-            for side in sides if random.random() < 0.5 else sides[::-1]:
-                yield Task(side, case, run, extra)
+def _has_score(recorded: SuiteCalls, task: Task) -> bool:
+    row = recorded.rows[task.side].get((task.case, task.run))
+    return row is not None and row.score is not None

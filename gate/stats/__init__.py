@@ -1,4 +1,4 @@
 """Scores to a verdict. Pure and deterministic; docs/method.md explains the method.
 
-`schedule.next_step` says which calls to make, and `comparison.compare` tests them.
+`schedule` says which calls to make, and `comparison.compare` tests them.
 """

@@ -1,27 +1,31 @@
 """Which backends answered, and how much of a difference in score is theirs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
-from gate.stats.error_rate import z_for
-from gate.stats.sample import Calls, Floats, Ints, Sample
-from gate.stats.scores import Tally, ratio
+from gate.stats.arrays import Floats, Ints, Tally, ratio, sums
+from gate.stats.normal import z_for
+from gate.stats.results import Backends
+from gate.stats.sample import Calls, Sample
 
 RARE_SHARE = 0.1  # of the calls
 RARE_CALLS = 10
 FALSE_ALARM = 0.02  # how often chance alone may suggest uneven routing, which costs only a little power
+SWAP_ALARM = 0.001  # the same for a change of backend in mid-run, which the comment states as a fact
 NO_STRATUM = -1  # for a call that failed or names no backend
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """A backend, or a pool of rare ones."""
+    """One of a model's backends, or its rare ones together."""
 
     name: str | None  # None when several rare backends share it
     members: int
+    suites: frozenset[int]  # those on that model
+    alone: bool  # the model's only one
 
 
 @dataclass(frozen=True)
@@ -39,37 +43,79 @@ class Routing:
 
     base: Calls
     head: Calls
-    strata: tuple[Stratum, ...]
-    state: Literal["same", "changed", "differed"] = "same"
+    strata: tuple[Stratum, ...] = ()
+    states: tuple[Backends, ...] = ()  # by suite
     handicaps: Handicaps | None = None  # set when the sides got different mixes of backends
 
 
 def route(sample: Sample) -> Routing:
+    """Each model's backends are taken by themselves, over all of the suites that use it."""
+    layout = sample.layout
+    models = [(suite.model, suite.model_changed) for suite in layout.suites]
+    labels = [np.full(side.case.size, NO_STRATUM) for side in (sample.base, sample.head)]
+    strata: list[Stratum] = []
+    states, handicaps = {}, []
+    for model in dict.fromkeys(models):
+        on_model = np.array([each == model for each in models])
+        rows = [on_model[layout.suite[side.case]] for side in (sample.base, sample.head)]
+        part = replace(sample, base=sample.base.take(rows[0]), head=sample.head.take(rows[1]))
+        own = _route_model(part, frozenset(np.flatnonzero(on_model).tolist()), changed=model[1])
+        for label, chosen, side in zip(labels, rows, (own.base, own.head), strict=True):
+            label[chosen] = np.where(side.backend == NO_STRATUM, NO_STRATUM, side.backend + len(strata))
+        if own.handicaps:
+            handicaps.append(replace(own.handicaps, strata=own.handicaps.strata + len(strata)))
+        strata += own.strata
+        (states[model],) = own.states
+    base, head = replace(sample.base, backend=labels[0]), replace(sample.head, backend=labels[1])
+    return Routing(base, head, tuple(strata), tuple(states[each] for each in models), _joined(handicaps))
+
+
+def _route_model(sample: Sample, suites: frozenset[int], *, changed: bool) -> Routing:
     named = np.array([bool(name) for name in sample.backends] or [False])
-    on_base, on_head = (
-        np.bincount(side.regular().answered().backend, minlength=named.size).astype(np.float64) * named
-        for side in (sample.base, sample.head)
-    )
+    answered = [side.regular().answered() for side in (sample.base, sample.head)]
+
+    def served(calls: Calls) -> Floats:
+        return sums(calls.backend, named[calls.backend], named.size)
+
+    on_base, on_head = map(served, answered)
     seen = np.flatnonzero(on_base + on_head)
     if seen.size <= 1:
-        only = Stratum(sample.backends[int(seen[0])] if seen.size else "", 1)
-        sides = (replace(side, backend=np.zeros_like(side.case)) for side in (sample.base, sample.head))
-        return Routing(next(sides), next(sides), (only,))
+        only = Stratum(sample.backends[int(seen[0])] if seen.size else "", 1, suites, alone=True)
+        base, head = (replace(side, backend=np.zeros_like(side.case)) for side in (sample.base, sample.head))
+        return Routing(base, head, (only,), ("same",))
 
-    uneven = _uneven(on_base[seen], on_head[seen])
-    strata, stratum_of = _group(sample, on_base, on_head, uneven)
-    stratum_of[~named] = NO_STRATUM
-    routing = Routing(_relabel(sample.base, stratum_of), _relabel(sample.head, stratum_of), strata)
-    if sample.model_changed:
-        changed = max(np.count_nonzero(on_base), np.count_nonzero(on_head)) > 1
-        return replace(routing, state="changed" if changed else "same")
+    uneven = _uneven(on_base[seen], on_head[seen], FALSE_ALARM)
+    groups = _group(sample, on_base, on_head, uneven)
+    stratum_of, strata = np.full(named.size, NO_STRATUM), []
+    for index, group in enumerate(groups):
+        stratum_of[group] = index
+        name = sample.backends[int(group[0])] if group.size == 1 else None
+        strata.append(Stratum(name, group.size, suites, alone=len(groups) == 1))
+    first = served(Calls.joined([side.take(side.run == 1) for side in answered]))
+    swapped = _uneven((on_base + on_head - first)[seen], first[seen], SWAP_ALARM)
+    state: Backends = "changed" if swapped else "mixed"
+    routing = Routing(_relabel(sample.base, stratum_of), _relabel(sample.head, stratum_of), tuple(strata))
+    if changed:
+        several = max(np.count_nonzero(on_base), np.count_nonzero(on_head)) > 1
+        return replace(routing, states=(state if several else "same",))
 
     base, head = routing.base.regular().answered(), routing.head.regular().answered()
     in_base, in_head = (calls_by_stratum(side, len(sample.cases), len(strata)) > 0 for side in (base, head))
     differed = 2 * (in_base & in_head).any(axis=1).sum() < (in_base.any(axis=1) & in_head.any(axis=1)).sum()
     # Evenly mixed backends cancel out, however much they differ.
     handicaps = _handicaps(base, len(sample.cases), len(strata)) if uneven else None
-    return replace(routing, state="differed" if differed else "changed", handicaps=handicaps)
+    return replace(routing, states=("differed" if differed else state,), handicaps=handicaps)
+
+
+def _joined(parts: Sequence[Handicaps]) -> Handicaps | None:
+    if not parts:
+        return None
+    strata = np.concatenate([part.strata for part in parts])
+    covariance = np.zeros((strata.size, strata.size))
+    for part in parts:
+        own = np.isin(strata, part.strata)
+        covariance[np.ix_(own, own)] = part.covariance
+    return Handicaps(strata, np.concatenate([part.effects for part in parts]), covariance)
 
 
 def calls_by_stratum(calls: Calls, cases: int, strata: int) -> Floats:
@@ -78,10 +124,8 @@ def calls_by_stratum(calls: Calls, cases: int, strata: int) -> Floats:
     return counts.reshape(cases, strata).astype(np.float64)
 
 
-def _group(
-    sample: Sample, on_base: Floats, on_head: Floats, uneven: bool
-) -> tuple[tuple[Stratum, ...], Ints]:
-    """The strata, busiest first, and each backend's index among them."""
+def _group(sample: Sample, on_base: Floats, on_head: Floats, uneven: bool) -> list[Ints]:
+    """The backends of each stratum, busiest first."""
     calls = on_base + on_head
     common = calls >= max(RARE_SHARE * calls.sum(), min(RARE_CALLS, calls.sum() / 3))
     rare = ~common & (calls > 0)
@@ -91,14 +135,7 @@ def _group(
         lean = np.sign(on_base * on_head.sum() - on_head * on_base.sum()) * (1 + (on_base * on_head == 0))
         pools = [rare & (lean == each) for each in range(-2, 3)]  # ±2 for those that only one side saw
     named = sorted(np.flatnonzero(common).tolist(), key=lambda each: (-calls[each], sample.backends[each]))
-    groups = [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
-    stratum_of = np.full(calls.size, NO_STRATUM)
-    for index, group in enumerate(groups):
-        stratum_of[group] = index
-    strata = (
-        Stratum(sample.backends[int(group[0])] if group.size == 1 else None, group.size) for group in groups
-    )
-    return tuple(strata), stratum_of
+    return [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
 
 
 def _relabel(calls: Calls, stratum_of: Ints) -> Calls:
@@ -106,16 +143,16 @@ def _relabel(calls: Calls, stratum_of: Ints) -> Calls:
     return replace(calls, backend=np.where(lost, NO_STRATUM, stratum_of[np.where(lost, 0, calls.backend)]))
 
 
-def _uneven(on_base: Floats, on_head: Floats) -> bool:
-    """Pearson's test that both sides drew on the same mix, with the Wilson-Hilferty critical value."""
-    calls = on_base + on_head
-    share = on_base.sum() / calls.sum()
+def _uneven(some: Floats, others: Floats, rate: float) -> bool:
+    """Pearson's test that two sets of calls drew on one mix, with the Wilson-Hilferty critical value."""
+    calls = some + others
+    share = some.sum() / calls.sum()
     if not 0 < share < 1:
         return False
-    statistic = ((on_base - share * calls) ** 2 / (calls * share * (1 - share))).sum()
+    statistic = ((some - share * calls) ** 2 / (calls * share * (1 - share))).sum()
     freedom = calls.size - 1
     variance = 2 / (9 * freedom)
-    return bool(statistic > freedom * (1 - variance + z_for(FALSE_ALARM) * math.sqrt(variance)) ** 3)
+    return bool(statistic > freedom * (1 - variance + z_for(rate) * math.sqrt(variance)) ** 3)
 
 
 def _handicaps(base: Calls, cases: int, strata: int) -> Handicaps | None:

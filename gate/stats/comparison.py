@@ -1,147 +1,170 @@
-"""One suite's base and head compared, with the numbers that explain it."""
+"""Base and head compared over all of the changed suites, with the numbers that explain it."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from gate.stats.analysis import Analysis
-from gate.stats.design import Design
-from gate.stats.look import ScoreTests
-from gate.stats.power import Sensitivity
-from gate.stats.results import BackendSlice, Comparison, Interval, TagSlice
-from gate.stats.sample import Bools, Calls, Sample
-from gate.stats.scores import case_variances, summarize
+from gate.stats.arrays import Bools, Ints
+from gate.stats.decision import Drop, drops, hangs_on_lost_calls, not_shown
+from gate.stats.layout import SLICE_CASES, Layout
+from gate.stats.look import Look, readings
+from gate.stats.power import Sensitivity, cases_needed
+from gate.stats.results import BackendSlice, Comparison, Comparisons, Slice, TagSlice, Together
+from gate.stats.sample import Calls, Sample
+from gate.stats.schedule import FLIP_PAIRS
+from gate.stats.scores import summarize
 
 
-def compare(sample: Sample, design: Design) -> Comparison:
-    """Raises DoesNotFit for a sample that the design can't have made."""
-    policy, live = design.policy, design.live
-    sample = replace(sample, base=sample.base.in_order(), head=sample.head.in_order())
-    analysis = Analysis(sample, design)
-    look = analysis.look()
-    if not look.pairs.case.size:
-        asked = np.intersect1d(sample.base.regular().case, sample.head.regular().case).size
-        return Comparison(
-            hangs_on_lost_calls=bool(asked),
-            base=summarize(sample.base),
-            head=summarize(sample.head),
-            lost_calls=analysis.lost,
+def compare(sample: Sample) -> Comparisons:
+    findings = _Findings(sample)
+    return Comparisons(tuple(map(findings.suite, range(len(sample.layout.suites)))), findings.together())
+
+
+class _Findings:
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self._layout, self._looks = sample, sample.layout, readings(sample)
+        self._seen = seen = self._looks[0]
+        found = [drops(look) for look in self._looks]
+        self._hangs = hangs_on_lost_calls(self._looks, found)
+        self._drops = [] if self._hangs else found[0]
+        self._not_shown = not_shown(seen)
+        self._broke = np.any([each.broke for each in seen.breaks], axis=0) & ~self._layout.critical
+        # A critical case is named only when it holds the pull request.
+        self._broke |= np.any([each.critical_broke for each in seen.breaks], axis=0)
+        self._fixed = np.any([each.fixed for each in seen.breaks], axis=0)
+        self._suspected = np.any([each.fell for each in seen.breaks], axis=0) & ~self._broke
+        varies = (seen.pairs.base.squares > 0) | (seen.pairs.head.squares > 0)
+        self._flaky = varies & ~(self._broke | self._fixed | self._suspected)
+
+    def together(self) -> Together | None:
+        cases = np.flatnonzero(self._seen.whole.paired)
+        suites = np.unique(self._layout.suite[cases])
+        if suites.size < 2:
+            return None
+        held = any(drop.test == "together" for drop in self._drops)
+        return Together(
+            **vars(_slice(self._seen, cases, held, int(self._sample.runs[suites].min()))),
+            detectable_drop=self._sensitivity.detectable_drop(cases),
+            needs=self._sensitivity.needs(cases),
         )
 
-    def names(cases: Bools) -> tuple[str, ...]:
-        return tuple(sorted(sample.cases[index].id for index in np.flatnonzero(cases).tolist()))
-
-    hangs = len({bool(analysis.rules(reading)) for reading in analysis.readings}) > 1
-    rules = () if hangs else analysis.rules()
-    base, head = look.scores
-    flips, broke = analysis.flips(), analysis.broke()
-    # When another rule made the hold, an early look's stricter interval decided nothing, and only confuses.
-    delta = look.suite.ordinary_interval if rules and not look.suite.held else look.suite.interval
-    runs = max(len(base.runs), len(head.runs))
-    sensitivity = _sensitivity(analysis)
-    planned = policy.repeats if live else max(round(float(np.median(flips.runs[look.pairs.case]))), 1)
-    return Comparison(
-        drops=rules,
-        hangs_on_lost_calls=hangs,
-        could_drop=bool(rules)
-        or sensitivity.detectable_drop(analysis.runs) is not None
-        or _could_hold(analysis, sample),
-        gained=_gained(analysis),
-        cases=look.pairs.case.size,
-        units=look.suite.spread.units,
-        runs=runs,
-        base=base,
-        head=head,
-        delta=delta,
-        noise_floor=look.pairs.noise_floor,
-        fingerprints=_backend_slices(analysis, bool(rules), delta),
-        backends=analysis.routing.state,
-        tags=_tag_slices(look, bool(rules)),
-        broke=names(broke),
-        fixed=names(analysis.fixed()),
-        suspected=names(flips.fell & ~broke),
-        flaky=names((flips.base.varies | flips.head.varies) & ~flips.fell & ~flips.rose),
-        cases_down=int(np.count_nonzero(look.pairs.change < 0)),
-        cases_up=int(np.count_nonzero(look.pairs.change > 0)),
-        ranges_apart=runs > 1 and head.max < base.min,
-        detectable_drop=sensitivity.detectable_drop(planned),
-        needs=sensitivity.needs(planned),
-        lost_calls=analysis.lost,
-    )
-
-
-def _could_hold(analysis: Analysis, sample: Sample) -> bool:
-    """Whether a head that failed every call would be held."""
-    base = sample.base.regular()
-    head = sample.head.regular()
-    if analysis.live:  # the gate would have gone on, and confirmed the breaks
-        copies = math.ceil(max(analysis.policy.repeats, analysis.runs_to_confirm.max()) / analysis.runs)
-        base = head = sum(
-            (replace(base, run=base.run + copy * analysis.runs) for copy in range(copies)), Calls.empty()
-        ).in_order()
-    worst = replace(sample, base=base, head=replace(head, score=np.zeros(head.case.size)), model_changed=True)
-    policy = replace(analysis.policy, repeats=max(analysis.policy.repeats, int(base.run.max())))
-    return bool(Analysis(worst, replace(analysis.design, policy=policy)).rules())
-
-
-def _tag_slices(look: ScoreTests, dropped: bool) -> tuple[TagSlice, ...]:
-    """The worst first."""
-    if not look.tags:
-        return ()
-    base, head = look.pairing.weighted()
-    slices = (
-        TagSlice(
-            tag=tag,
-            cases=test.pairs.case.size,
-            base=base.score(test.pairs.case),
-            head=head.score(test.pairs.case),
-            delta=test.interval,
-            noise_floor=test.pairs.noise_floor,
-            held=test.held and dropped and "tag" in look.rules,
-        )
-        for tag, test in look.tags.items()
-    )
-    return tuple(sorted(slices, key=lambda each: (not each.held, each.delta.mean)))
-
-
-def _backend_slices(analysis: Analysis, dropped: bool, delta: Interval) -> tuple[BackendSlice, ...]:
-    look, strata = analysis.look(), analysis.routing.strata
-    whole = len(strata) == 1
-    slices = []
-    for index, test in ({0: look.suite} if whole else look.backends).items():
-        sides = look.scores if whole else [side.score() for side in look.backend_pairings[index].weighted()]
-        slices.append(
-            BackendSlice(
-                fingerprint=strata[index].name,
-                members=strata[index].members,
-                cases=test.pairs.case.size,
-                base=sides[0],
-                head=sides[1],
-                delta=delta if whole else test.interval,
-                noise_floor=test.pairs.noise_floor,
-                held=dropped and (whole or (test.held and "fingerprint" in look.rules)),
+    def suite(self, index: int) -> Comparison:
+        seen, own, cases = self._seen, self._layout.suite == index, self._seen.cases_of(index)
+        base, head = (side.take(own[side.case]) for side in (self._sample.base, self._sample.head))
+        lost = base.lost + head.lost
+        if not cases.size:
+            asked = bool(np.intersect1d(base.regular().case, head.regular().case).size)
+            return Comparison(
+                hangs_on_lost_calls=asked, base=summarize(base), head=summarize(head), lost_calls=lost
             )
+
+        def names(chosen: Bools) -> tuple[str, ...]:
+            return tuple(
+                sorted(self._layout.cases[each].id for each in np.flatnonzero(chosen & own).tolist())
+            )
+
+        found = [drop for drop in self._drops if index in drop.suites]
+        whole, spread = _slice(seen, cases, bool(found)), seen.spread(cases)
+        detectable = self._sensitivity.detectable_drop(cases)
+        runs, short = max(len(whole.base.runs), len(whole.head.runs)), index in self._not_shown
+        tolerance = self._layout.suites[index].policy.tolerance / 100
+        return Comparison(
+            drops=tuple(dict.fromkeys(drop.test for drop in found)),
+            hangs_on_lost_calls=self._hangs and lost > 0,
+            could_drop=bool(found or detectable) or self._could_hold(index, base, head),
+            not_shown=short,
+            cases_needed=cases_needed(spread, whole.noise_floor, tolerance) if short else None,
+            gained=all(_gained(look, index) for look in self._looks),
+            cases=cases.size,
+            units=spread.units,
+            runs=runs,
+            base=whole.base,
+            head=whole.head,
+            delta=whole.delta,
+            noise_floor=whole.noise_floor,
+            fingerprints=self._backends(index, whole, found),
+            backends=seen.routing.states[index],
+            tags=self._tags(cases, found),
+            broke=names(self._broke),
+            fixed=names(self._fixed),
+            suspected=names(self._suspected),
+            flaky=names(self._flaky),
+            cases_down=int(np.count_nonzero(seen.whole.drop[cases].round(9) > 0)),
+            cases_up=int(np.count_nonzero(seen.whole.drop[cases].round(9) < 0)),
+            ranges_apart=runs > 1 and whole.head.max < whole.base.min,
+            detectable_drop=detectable,
+            needs=self._sensitivity.needs(cases),
+            lost_calls=lost,
         )
-    return tuple(slices)
+
+    @cached_property
+    def _sensitivity(self) -> Sensitivity:
+        whole = self._seen.whole
+        variances = whole.base.variances()
+        if variances is None:  # without repeats, all of the disagreement between the sides counts as noise
+            variances = np.full(self._layout.size, whole.drop[whole.paired].var() / 2)
+        return Sensitivity(self._layout, whole.base.mean, variances)
+
+    def _could_hold(self, index: int, base: Calls, head: Calls) -> bool:
+        """Whether a head that failed every call of this suite would be held, after all the calls allowed."""
+        suite, runs = self._layout.suites[index], int(self._sample.runs[index])
+        first = np.searchsorted(self._layout.suite, index)
+        copies = range(math.ceil(max(suite.policy.most_runs, FLIP_PAIRS * suite.follow_ups) / runs))
+        base, head = (
+            Calls.joined([replace(side, case=side.case - first, run=side.run + n * runs) for n in copies])
+            for side in (base.regular(), head.regular())
+        )
+        policy = replace(
+            suite.policy, false_hold_rate=suite.policy.false_hold_rate / len(self._layout.suites)
+        )
+        layout = Layout([replace(suite, policy=policy, model_changed=True)])
+        worst = Sample(layout, self._sample.backends, base, replace(head, score=np.zeros(head.case.size)))
+        return bool(drops(readings(worst)[0]))
+
+    def _tags(self, cases: Ints, found: list[Drop]) -> tuple[TagSlice, ...]:
+        """The worst first."""
+        held = {drop.name for drop in found if drop.test == "tag"}
+        tagged = defaultdict(list)
+        for case in cases.tolist():
+            for tag in set(self._layout.cases[case].tags):
+                tagged[tag].append(case)
+        slices = (
+            TagSlice(tag=tag, **vars(_slice(self._seen, np.array(members), tag in held)))
+            for tag, members in tagged.items()
+            if tag in held or SLICE_CASES <= len(members) < cases.size
+        )
+        return tuple(sorted(slices, key=lambda each: (not each.held, each.delta.mean, each.tag)))
+
+    def _backends(self, index: int, whole: Slice, found: list[Drop]) -> tuple[BackendSlice, ...]:
+        seen, held = self._seen, {drop.name for drop in found if drop.test == "fingerprint"}
+        strata = {
+            number: stratum for number, stratum in enumerate(seen.routing.strata) if index in stratum.suites
+        }
+        parts = {
+            number: _slice(look, cases, str(number) in held)
+            for number, look in seen.by_backend.items()
+            if (cases := look.cases_of(index)).size
+        }
+        return tuple(
+            BackendSlice(fingerprint=strata[number].name, members=strata[number].members, **vars(part))
+            for number, part in (parts if len(strata) > 1 else dict.fromkeys(strata, whole)).items()
+        )
 
 
-def _sensitivity(analysis: Analysis) -> Sensitivity:
-    look, base = analysis.look(), analysis.flips(extra=False).base.tally
-    case = look.pairs.case
-    variances = case_variances(base.squares[case], base.freedom[case])
-    # Without repeats, all of the disagreement between the sides has to count as noise.
-    variance = look.pairs.change.var() / 2 if variances is None else variances.mean()
-    return Sensitivity(
-        means=base.mean[case],
-        variance=float(variance),
-        units=look.suite.spread.units,
-        policy=analysis.policy,
-        budget=analysis.budget,
+def _slice(look: Look, cases: Ints, held: bool, runs: int | None = None) -> Slice:
+    base, head = (side.of(cases, runs) for side in look.scores)
+    floor = look.noise_floor(cases)
+    return Slice(
+        cases=cases.size, base=base, head=head, delta=look.interval(cases), noise_floor=floor, held=held
     )
 
 
-def _gained(analysis: Analysis) -> bool:
-    """However the lost calls would have scored."""
-    looks = [analysis.look(reading) for reading in analysis.readings]
-    return all(look.suite.interval.low > 0 and look.scores[1].mean > look.scores[0].max for look in looks)
+def _gained(look: Look, index: int) -> bool:
+    cases = look.cases_of(index)
+    if look.interval(cases).low <= 0:
+        return False
+    base, head = (side.of(cases) for side in look.scores)
+    return head.mean > base.max

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.error_rate import tail
-from gate.stats.results import Interval, tidy
-from gate.stats.sample import Floats, Ints
-from gate.stats.scores import sums
+from gate.stats.arrays import Floats, Ints, sums, tidy
+from gate.stats.normal import tail
+from gate.stats.results import Interval
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,9 @@ class Spread:
     sizes: float  # sum of size²
 
     @staticmethod
-    def of(change: Floats, unit: Ints | None = None) -> "Spread":
+    def of(change: Floats, unit: Ints) -> "Spread":
         cases = change.size
         mean = tidy(change.sum() / cases)
-        if unit is None:
-            return Spread(cases, cases, mean, float(((change - mean) ** 2).sum()), 0.0, cases)
         _, index, size = np.unique(unit, return_inverse=True, return_counts=True)
         residual = sums(index, change - mean)
         squares, skew = float((residual**2).sum()), float((residual * size).sum())
@@ -47,7 +44,7 @@ class Spread:
         root = math.sqrt(b * b + a * z * z * self.squares)
         return (root + b) / a, (root - b) / a
 
-    def interval(self, z: float, noise_floor: float | None) -> Interval:
+    def interval(self, noise_floor: float | None, z: float) -> Interval:
         below, above = self.reach(z)
         # Cases that all moved alike show no spread, yet this share of others like them might not move.
         unseen = 1 - tail(z) ** (1 / self.units)
@@ -60,4 +57,4 @@ class Spread:
         if tidy(self.mean + above) >= 0:
             above = max(above, one_flip)
         low, high = max(self.mean - below, -1.0), min(self.mean + above, 1.0)
-        return Interval(self.mean, tidy(low), tidy(high), tidy(1 - 2 * tail(z)))
+        return Interval(self.mean, tidy(low), tidy(high))

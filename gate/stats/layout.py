@@ -1,39 +1,142 @@
-"""What a suite says about its cases, in columns."""
+"""The changed suites' cases, and the sets of them that are tested."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from gate.stats.sample import Bools, CaseInfo, Ints
+from gate.stats.arrays import Bools, Floats, Ints, sums
+from gate.stats.policy import Policy
 
-# With fewer, the test across groups could hardly fail, so the cases count one by one.
-FEWEST_GROUPS = 20
+FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
+SLICE_CASES = 10  # a tag or backend with fewer is not tested alone
+Kind = Literal["together", "suite", "tag", "backend"]
+
+
+@dataclass(frozen=True, slots=True)
+class CaseInfo:
+    """What the statistics need to know of a case."""
+
+    id: str
+    tags: tuple[str, ...] = ()
+    critical: bool = False
+    group: str | None = None
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The cases' tags, groups and critical marks, as arrays."""
+class SuiteInfo:
+    """What the statistics need to know of a suite."""
 
-    size: int
-    critical: Bools
-    unit: Ints | None  # cases of one group share a number; None if groups are not used
-    tags: dict[str, Ints]  # each tag's cases
+    cases: Sequence[CaseInfo]
+    policy: Policy = field(default_factory=Policy)
+    follow_ups: bool = True  # false where only whole runs can be made
+    model: str = ""  # suites on one model are served by the same backends
+    model_changed: bool = False  # then different backends are part of the change under test
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Sets of cases that are tested at once. A cell is one unit's cases within one set."""
+
+    kind: tuple[Kind, ...]  # these two have an entry for each set
+    name: tuple[str, ...]
+    case: Ints  # these three have an entry for each member of each set
+    owner: Ints
+    cell: Ints
+    cell_owner: Ints
 
     @staticmethod
-    def of(cases: Sequence[CaseInfo]) -> "Layout":
-        critical, unit = np.zeros(len(cases), np.bool_), np.arange(len(cases))
-        groups: dict[str, int] = {}
-        tags: defaultdict[str, list[int]] = defaultdict(list)
-        for index, case in enumerate(cases):
-            if case.critical:
-                critical[index] = True
+    def of(sets: Sequence[tuple[Kind, str, Ints, Ints]]) -> "Slices":
+        """Each set has its kind, its name, its cases and their units."""
+        kinds, names, members, units = zip(*sets, strict=True)
+        owner = np.repeat(np.arange(len(sets)), [each.size for each in members])
+        cells, cell = np.unique((owner << 32) + np.concatenate(units), return_inverse=True)
+        return Slices(kinds, names, np.concatenate(members), owner, cell, cells >> 32)
+
+    def members(self, index: int) -> Ints:
+        return self.case[slice(*np.searchsorted(self.owner, [index, index + 1]))]
+
+    def total(self, by_case: Floats | Bools) -> Floats:
+        return sums(self.owner, by_case[self.case], len(self.kind))
+
+    def units(self, by_case: Floats) -> Floats:
+        """Each cell's total."""
+        return sums(self.cell, by_case[self.case], self.cell_owner.size)
+
+    def over_units(self, by_cell: Floats) -> Floats:
+        return sums(self.cell_owner, by_cell, len(self.kind))
+
+
+@dataclass(frozen=True)
+class Family:
+    """The suites that are tested together, because their policies set the same bar."""
+
+    rate: float  # their part of the false-hold rate
+    tolerance: float  # as a fraction
+    by_range: bool
+    member: Bools  # by case
+    critical: Bools  # by case; its own only
+    unit: Ints  # by case; the cases of one group share a number
+    slices: Slices  # all the suites together, then each suite if there are several, then each tag
+    max_drop: Floats  # by slice, as a fraction; infinite for a tag
+
+
+class Layout:
+    """The changed suites in columns. Cases are numbered through all of them, in order."""
+
+    def __init__(self, suites: Sequence[SuiteInfo]) -> None:
+        self.suites = suites
+        self.cases = [case for suite in suites for case in suite.cases]
+        self.size = len(self.cases)
+        self.suite = np.repeat(np.arange(len(suites)), [len(each.cases) for each in suites])
+        self.critical = np.array([case.critical for case in self.cases], np.bool_)
+        self.most_runs = np.array([each.policy.most_runs for each in suites])
+        self.follow_ups = np.array([each.follow_ups for each in suites])[self.suite]
+
+    @cached_property
+    def families(self) -> list[Family]:
+        bars: dict[tuple[float, float, bool], list[int]] = {}
+        for index, policy in enumerate(each.policy for each in self.suites):
+            by_range = policy.rule == "range" and policy.repeats != 1  # one run has no range
+            bars.setdefault((policy.false_hold_rate, policy.tolerance, by_range), []).append(index)
+        return [
+            self._family(suites, rate / len(bars), tolerance / 100, by_range)
+            for (rate, tolerance, by_range), suites in bars.items()
+        ]
+
+    @cached_property
+    def unit(self) -> Ints:
+        """By case. The cases of one group share a number."""
+        unit = np.arange(self.size)
+        first: dict[tuple[int, str], int] = {}
+        for index, (suite, case) in enumerate(zip(self.suite.tolist(), self.cases, strict=True)):
             if case.group:
-                unit[index] = groups.setdefault(case.group, index)
-            if case.tags:
-                for tag in set(case.tags):
-                    tags[tag].append(index)
-        by_tag = {tag: np.array(tags[tag]) for tag in sorted(tags)}
-        grouped = groups and np.unique(unit).size >= FEWEST_GROUPS
-        return Layout(len(cases), critical, unit if grouped else None, by_tag)
+                unit[index] = first.setdefault((suite, case.group), index)
+        return unit
+
+    def units_of(self, cases: Ints) -> Ints:
+        """The units that these cases count as."""
+        return self.unit[cases] if np.unique(self.unit[cases]).size >= FEWEST_GROUPS else cases
+
+    def _family(self, suites: list[int], rate: float, tolerance: float, by_range: bool) -> Family:
+        member = np.isin(self.suite, suites)
+        unit, cases = np.arange(self.size), np.flatnonzero(member)
+        unit[cases] = self.units_of(cases)
+        sets: list[tuple[Kind, str, Ints, Ints]] = [("together", "", cases, unit[cases])]
+        if len(suites) > 1:
+            each_suite = (np.flatnonzero(self.suite == each) for each in suites)
+            sets += [("suite", "", own, self.units_of(own)) for own in each_suite]
+        limits = [self.suites[each].policy.max_drop / 100 for each in suites]
+        max_drop = [max(limits), *limits][: len(sets)]
+
+        tags: dict[str, list[int]] = {}
+        for index in np.flatnonzero(member).tolist():
+            for tag in set(self.cases[index].tags):
+                tags.setdefault(tag, []).append(index)
+        tested = (tag for tag in sorted(tags) if len(tags[tag]) >= SLICE_CASES)
+        sets += [("tag", tag, np.array(tags[tag]), unit[tags[tag]]) for tag in tested]
+        max_drop += [np.inf] * (len(sets) - len(max_drop))
+        critical = member & self.critical
+        return Family(rate, tolerance, by_range, member, critical, unit, Slices.of(sets), np.array(max_drop))

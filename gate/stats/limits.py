@@ -2,9 +2,8 @@
 
 import math
 
-from gate.stats.error_rate import z_for
-from gate.stats.results import tidy
-from gate.stats.scores import Tally, ratio
+from gate.stats.arrays import Tally, ratio, tidy
+from gate.stats.normal import z_for
 
 # Reached only when the true rise sits right at the limit, so it adds little to the false-hold rate.
 FALSE_ALARM = 0.001

@@ -1,54 +1,39 @@
 """How much one revision moves by itself."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from gate.stats.design import Design
-from gate.stats.error_rate import ErrorRate
-from gate.stats.flips import CaseScores
-from gate.stats.layout import Layout
-from gate.stats.pairs import Pairing
-from gate.stats.policy import Policy
+from gate.stats.arrays import Floats, Ints, Tally, sums, tidy
+from gate.stats.normal import Z95
 from gate.stats.power import Sensitivity
-from gate.stats.results import Noise, tidy
-from gate.stats.sample import Calls, CaseInfo, Floats, Ints
-from gate.stats.scores import Tally, case_variances, summarize, sums
+from gate.stats.results import Noise
+from gate.stats.sample import Sample
+from gate.stats.scores import summarize
 
 
-def measure_noise(
-    cases: Sequence[CaseInfo], backends: Sequence[str], calls: Calls, policy: Policy
-) -> Noise | None:
-    """None if nothing was scored."""
-    score = summarize(calls)
+def measure_noise(sample: Sample) -> Noise | None:
+    """The head's, over all of the sample's suites. None if nothing was scored."""
+    score = summarize(sample.head)
     if score is None:
         return None
-    answered = calls.regular().answered().in_order()
-    record = CaseScores.of(answered, len(cases))
-    case = np.flatnonzero(record.tally.count)
-    count = record.tally.count[case]
-    variances = case_variances(record.tally.squares[case], record.tally.freedom[case])
-    unit = Layout.of(cases).unit
-    sensitivity = Sensitivity(
-        means=record.tally.mean[case],
-        variance=0.0 if variances is None else float(variances.mean()),
-        units=case.size if unit is None else np.unique(unit[case]).size,
-        policy=policy,
-        budget=ErrorRate.of(Design("sequential", policy)),
-    )
-    floor = Pairing(answered, answered, len(cases)).pairs.noise_floor
-    passes = sums(answered.case, (answered.score == 1).astype(np.float64), len(cases))[case]
-    by_backend = zip(backends, np.bincount(answered.backend, minlength=len(backends)).tolist(), strict=True)
+    answered, size = sample.head.regular().answered().in_order(), sample.layout.size
+    tally = Tally.of(answered.case, answered.score, size)
+    case, variances = np.flatnonzero(tally.count), tally.variances()
+    floor = sensitivity = None
+    if variances is not None:
+        floor = tidy(Z95 * np.sqrt(2 * (variances[case] / tally.count[case]).sum()) / case.size)
+        sensitivity = Sensitivity(sample.layout, tally.mean, variances)
+    served = np.bincount(answered.backend, minlength=len(sample.backends)).tolist()
+    by_backend = sorted(zip(sample.backends, served, strict=True), key=lambda each: (-each[1], each[0]))
     return Noise(
         cases=case.size,
         score=score,
         noise_floor=floor,
-        flaky=tuple(sorted(cases[index].id for index in np.flatnonzero(record.varies).tolist())),
-        pass_all=_pass_all(passes, count),
-        detectable_drop=None if floor is None else sensitivity.detectable_drop(policy.repeats),
-        needs="repeats" if floor is None else sensitivity.needs(policy.repeats),
-        backends={name: n for name, n in sorted(by_backend, key=lambda each: (-each[1], each[0])) if n},
-        lost_calls=calls.lost,
+        flaky=tuple(sorted(sample.cases[index].id for index in np.flatnonzero(tally.squares).tolist())),
+        pass_all=_pass_all(sums(answered.case, answered.score == 1, size)[case], tally.count[case]),
+        detectable_drop=sensitivity.detectable_drop(case) if sensitivity else None,
+        needs=sensitivity.needs(case) if sensitivity else "repeats",
+        backends={name: calls for name, calls in by_backend if calls},
+        lost_calls=sample.head.lost,
     )
 
 

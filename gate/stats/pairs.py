@@ -1,105 +1,116 @@
-"""Base and head, paired by case."""
+"""Base and head, compared case by case. A drop is the base's mean minus the head's, so positive is worse."""
 
-import math
-from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from gate.stats.arrays import Floats, Ints, Tally, ratio, sums
 from gate.stats.backends import Handicaps, calls_by_stratum
-from gate.stats.results import tidy
-from gate.stats.sample import Bools, Calls, Floats, Ints
-from gate.stats.scores import Tally, Weighted, case_variances, ratio
-
-FLOOR_Z = 1.96
+from gate.stats.sample import Calls
 
 
-@dataclass(frozen=True)
 class Pairs:
-    """One entry for each case that both sides answered. The noises are variances of `change`."""
+    """One entry for each case; zeros for one that a side never answered. Takes answered calls, in order."""
 
-    case: Ints
-    change: Floats  # the head's mean minus the base's, less what uneven routing explains
-    routing_error: Floats  # by case and backend; the squared column sums are the variance of that allowance
-    base_noise: Floats | None  # from the base's repeats; None if it has none
-    own_noise: Floats  # from each side's own repeats
-    shuffled_noise: Floats  # when the case's calls are dealt to the sides at random
-    balanced: Bools  # both sides have the same number of calls
-    better: Floats  # the higher of the two sides' means
-    variance: Floats  # the mean square of each side's scores about its own mean, the two added
+    def __init__(self, base: Calls, head: Calls, cases: int, handicaps: Handicaps | None = None) -> None:
+        self.calls, self.cases, self.handicaps = (base, head), cases, handicaps
+        self.base, self.head = (Tally.of(side.case, side.score, cases) for side in self.calls)
+        calls = self.base.count + self.head.count
+        # One over this, times the variance of an answer, is the variance of the drop.
+        self.precision = ratio(self.base.count * self.head.count, calls)
+        self.paired = self.precision > 0
+        self.unequal = self.paired & (self.base.count != self.head.count)
+        self.drop = (self.base.mean - self.head.mean) * self.paired
+        self.squares = (self.base.squares + self.head.squares + self.precision * self.drop**2) * self.paired
+        # The variance of the drop if the case's answers were dealt to the sides at random.
+        self.noise = ratio(self.squares, (calls - 1) * self.precision)
+        # By case and backend. The squared column sums are the variance of the allowance for uneven routing.
+        self.allowance_error = np.zeros((cases, 0))
+        if handicaps:
+            shift = self._mix(head, self.head, handicaps) - self._mix(base, self.base, handicaps)
+            shift *= self.paired[:, None]
+            variances, axes = np.linalg.eigh(handicaps.covariance)
+            self.drop = self.drop + shift @ handicaps.effects
+            self.allowance_error = shift @ axes * np.sqrt(variances.clip(min=0))
 
-    def take(self, rows: Ints) -> "Pairs":
-        return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
+    @cached_property
+    def whole(self) -> "Pairs":
+        """From whole runs alone."""
+        base, head = self.calls
+        if not (base.extra.any() or head.extra.any()):
+            return self
+        return Pairs(base.regular(), head.regular(), self.cases, self.handicaps)
 
-    @property
-    def mean(self) -> float:
-        return tidy(self.change.sum() / self.case.size)
-
-    @property
-    def noise_floor(self) -> float | None:
-        return None if self.base_noise is None else tidy(FLOOR_Z * self.error(self.base_noise))
-
-    @property
-    def unseen_noise(self) -> float:
-        """What the squared changes miss where the sides have unequal calls.
+    @cached_property
+    def unseen_noise(self) -> Floats:
+        """What the squared drops miss where the sides have unequal calls. Sum it, and keep it if positive.
 
         One base call against ten on the head mostly shows small drops, and only rarely the large rise that
         balances them. Until such a rise turns up, the spread looks smaller than it is.
         """
-        unequal = ~self.balanced
-        return max(float((self.shuffled_noise[unequal] - self.change[unequal] ** 2).sum()), 0.0)
+        return np.where(self.unequal, self.noise - self.drop**2, 0.0)
 
-    @property
-    def routing_noise(self) -> float:
-        return float((self.routing_error.sum(axis=0) ** 2).sum())
+    @cached_property
+    def base_noise(self) -> Floats | None:
+        """The variance of each drop if the head were the base again. None if the base has no repeats."""
+        variances = self.base.variances()
+        return None if variances is None else ratio(variances, self.precision)
 
-    def error(self, noise: Floats) -> float:
-        """The standard error of the mean change, from the cases' variances."""
-        return math.sqrt(noise.sum() + self.routing_noise) / self.case.size
+    @cached_property
+    def weighted(self) -> Floats:
+        """Each drop, weighted towards reliable cases. Its mean is zero when the sides behave alike."""
+        if self.handicaps:  # the allowance is in plain points
+            return self.drop
+        weighted = _weigh(self.base.mean, self.head.mean) * self.paired
+        if self.unequal.any():
+            # The mean of fewer calls is more often perfect, so compare equally many from each side.
+            base, head = self.calls
+            weighted *= ~self.unequal
+            weighted += self._over_windows(base, self.base, self.head)
+            weighted -= self._over_windows(head, self.head, self.base)
+        return weighted
 
+    def _over_windows(self, calls: Calls, more: Tally, fewer: Tally) -> Floats:
+        """Where `calls` outnumber the other side's: the mean weighted drop of each cyclic window of them."""
+        rows = (self.paired & (more.count > fewer.count))[calls.case]
+        case, score = calls.case[rows], calls.score[rows]
+        count, width = more.count.astype(np.int64)[case], fewer.count.astype(np.int64)[case]
+        first = np.searchsorted(case, case)
+        start = np.arange(case.size)
+        end = start + width
+        total = np.append(0, score.cumsum())
+        wrapped = np.maximum(end - first - count, 0)
+        window = total[end - wrapped] - total[start] + total[first + wrapped] - total[first]
+        return sums(case, _weigh((window / width).round(9), fewer.mean[case]) / count, self.cases)
 
-class Pairing:
-    """Compares answered calls within each case. A call's `backend` is its stratum."""
+    def like_for_like(self) -> tuple[Floats, Floats, Floats]:
+        """Each case's drop, precision and squares, within backends where routing was uneven."""
+        if not self.handicaps:
+            return self.drop, self.precision, self.squares
+        base, head = self.calls
+        known = self.handicaps.strata
+        # A backend that the base hardly met excuses nothing, so a case that it served is compared whole.
+        excused = sums(head.case, ~np.isin(head.backend, known), self.cases) == 0
+        width = int(known.max()) + 2
 
-    def __init__(self, base: Calls, head: Calls, cases: int, handicaps: Handicaps | None = None) -> None:
-        self.base, self.head = base, head
-        self._base, self._head = (Tally.of(side.case, side.score, cases) for side in (base, head))
-        self._paired = self._base.count * self._head.count > 0
-        self.pairs = self._pair(np.flatnonzero(self._paired), handicaps)
+        def by_cell(calls: Calls) -> Calls:
+            stratum: Ints = (calls.backend + 1) * (np.isin(calls.backend, known) & excused[calls.case])
+            return Calls(calls.case * width + stratum, calls.run, calls.score, calls.backend, calls.extra)
 
-    def weighted(self) -> tuple[Weighted, Weighted]:
-        """Each side's calls, weighted so that each paired case counts once."""
-        base, head = (
-            Weighted(calls, ratio(self._paired.astype(np.float64), tally.count)[calls.case])
-            for calls, tally in ((self.base, self._base), (self.head, self._head))
+        cells = Pairs(by_cell(base), by_cell(head), self.cases * width)
+        weighted, precision, squares = (
+            each.reshape(-1, width).sum(axis=1)
+            for each in (cells.drop * cells.precision, cells.precision, cells.squares)
         )
-        return base, head
+        return ratio(weighted, precision), precision, squares
 
-    def _pair(self, case: Ints, handicaps: Handicaps | None) -> Pairs:
-        base, head = self._base, self._head
-        on_base, on_head = (case_variances(side.squares[case], side.freedom[case]) for side in (base, head))
-        weight = ratio(base.count * head.count, base.count + head.count)[case]
-        shuffled = base.pooled_variance(head)[case] / weight
-        change, routing_error = (head.mean - base.mean)[case], np.zeros((case.size, 0))
-        if handicaps:
-            shift = (self._mix(self.head, head, handicaps) - self._mix(self.base, base, handicaps))[case]
-            variances, axes = np.linalg.eigh(handicaps.covariance)
-            change = change - shift @ handicaps.effects
-            routing_error = shift @ axes * np.sqrt(variances.clip(min=0))
-        return Pairs(
-            case=case,
-            change=change.round(12),
-            routing_error=routing_error,
-            base_noise=None if on_base is None else on_base / weight,
-            own_noise=shuffled if on_base is None or on_head is None else (on_base + on_head) / (2 * weight),
-            shuffled_noise=shuffled,
-            balanced=(base.count == head.count)[case],
-            better=np.maximum(base.mean, head.mean)[case],
-            variance=(ratio(base.squares, base.count) + ratio(head.squares, head.count))[case],
-        )
-
-    @staticmethod
-    def _mix(calls: Calls, tally: Tally, handicaps: Handicaps) -> Floats:
+    def _mix(self, calls: Calls, tally: Tally, handicaps: Handicaps) -> Floats:
         """The share of each case's calls that each handicapped stratum answered."""
         strata = int(max(calls.backend.max(initial=0), handicaps.strata.max())) + 1
-        counts = calls_by_stratum(calls, tally.count.size, strata)[:, handicaps.strata]
-        return ratio(counts, tally.count[:, None])
+        return ratio(calls_by_stratum(calls, self.cases, strata)[:, handicaps.strata], tally.count[:, None])
+
+
+def _weigh(base: Floats, head: Floats) -> Floats:
+    """A slip on a case that one side always passes is rarely noise, and one on a flaky case often is."""
+    flakiness = base * (1 - base) + head * (1 - head)
+    return ratio((base - head) * np.maximum(base, head) ** 6, 1 + flakiness)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Test = Literal[
-    "across-cases", "reliable-cases", "large-drop", "only-breaks", "critical", "tag", "fingerprint", "range"
+    "across-cases", "large-drop", "together", "only-breaks", "critical", "tag", "fingerprint", "range"
 ]  # fmt: skip
+# Several shared the load; one took over in mid-run; or the two sides had different ones.
+Backends = Literal["same", "mixed", "changed", "differed"]
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,12 @@ class Score:
 
 @dataclass(frozen=True)
 class Interval:
-    """Head minus base. `level` is the confidence that this interval really has."""
+    """Head minus base."""
 
     mean: float
     low: float
     high: float
-    level: float
+    level: float = 0.95
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,8 @@ class Comparison:
     drops: tuple[Test, ...] = ()  # the tests that show the head to be worse
     hangs_on_lost_calls: bool = False  # whether any test shows a drop depends on how they would have scored
     could_drop: bool = True  # some test would have shown a drop if the head had failed every call
+    not_shown: bool = False  # under `rule: non-inferior`, a drop past the tolerance is not ruled out
+    cases_needed: int | None = None  # to rule it out
     gained: bool = False  # the head is better, beyond noise
     cases: int = 0
     units: int = 0  # the groups and lone cases that the interval rests on
@@ -71,13 +75,11 @@ class Comparison:
     delta: Interval | None = None
     noise_floor: float | None = None  # None when the base has a single run
     fingerprints: tuple[BackendSlice, ...] = ()
-    backends: Literal["same", "changed", "differed"] = "same"  # changed in mid-run; differed between sides
+    backends: Backends = "same"
     tags: tuple[TagSlice, ...] = ()
     broke: tuple[str, ...] = ()  # case ids, confirmed
     fixed: tuple[str, ...] = ()
-    suspected: tuple[
-        str, ...
-    ] = ()  # always passed on base and never on head, with too few repeats to confirm
+    suspected: tuple[str, ...] = ()  # flipped to failing, in too few calls to prove it
     flaky: tuple[str, ...] = ()
     cases_down: int = 0
     cases_up: int = 0
@@ -85,6 +87,22 @@ class Comparison:
     detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
     needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
     lost_calls: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Together(Slice):
+    """Several suites as one. It is `held` when the score fell there, and in none of them alone."""
+
+    detectable_drop: float | None
+    needs: Literal["cases", "repeats"] | None
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """What the tests found in a pull request's sample."""
+
+    suites: tuple[Comparison, ...]
+    together: Together | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,8 +118,3 @@ class Noise:
     needs: Literal["cases", "repeats"] | None = None
     backends: dict[str, int] = field(default_factory=dict)  # calls by backend
     lost_calls: int = 0
-
-
-def tidy(value: float) -> float:
-    """A plain float without rounding dust or a negative zero, so that ties compare as ties."""
-    return round(float(value), 12) + 0.0

@@ -1,59 +1,47 @@
-"""What the statistics are given: scores in columns."""
+"""What the statistics are given: each side's scores in columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-
-
-@dataclass(frozen=True, slots=True)
-class CaseInfo:
-    """What the statistics need to know of a case."""
-
-    id: str
-    tags: tuple[str, ...] = ()
-    critical: bool = False
-    group: str | None = None
+from gate.stats.arrays import Bools, Floats, Ints
+from gate.stats.layout import CaseInfo, Layout
+from gate.stats.policy import Policy
 
 
 @dataclass(frozen=True)
 class Calls:
     """One side's calls, one entry each, in any order."""
 
-    case: Ints  # index into Sample.cases
-    run: Ints  # from 1; (case, run) is unique
+    case: Ints  # index into Layout.cases
+    run: Ints  # from 1; (case, run, extra) is unique
     score: Floats  # 0 to 1, or NaN for a call that stayed lost
     backend: Ints  # index into Sample.backends; meaningless for a lost call
-    extra: Bools  # a confirming repeat: chosen by its results, so never part of a reported score
+    extra: Bools  # a follow-up: chosen by its results, so never part of a shown score
 
     @staticmethod
     def empty() -> "Calls":
         none = np.empty(0, np.int64)
         return Calls(none, none, np.empty(0), none, np.empty(0, np.bool_))
 
+    @staticmethod
+    def joined(parts: Sequence["Calls"]) -> "Calls":
+        return Calls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def __add__(self, other: "Calls") -> "Calls":
-        return Calls(
-            np.concatenate([self.case, other.case]),
-            np.concatenate([self.run, other.run]),
-            np.concatenate([self.score, other.score]),
-            np.concatenate([self.backend, other.backend]),
-            np.concatenate([self.extra, other.extra]),
-        )
+        return Calls.joined([self, other])
 
     def take(self, rows: Bools | Ints) -> "Calls":
         return Calls(self.case[rows], self.run[rows], self.score[rows], self.backend[rows], self.extra[rows])
 
     def in_order(self) -> "Calls":
-        """By case, then run, so that rounding can't depend on the order in which answers arrived."""
-        return self.take(np.lexsort((self.run, self.case)))
+        """By case, then run, so that nothing depends on the order in which answers arrived."""
+        return self.take(np.argsort((self.case << 32) + (self.extra * (1 << 31)) + self.run, kind="stable"))
 
     def regular(self) -> "Calls":
-        """Without the confirming repeats."""
+        """The whole runs."""
         return self.take(~self.extra) if self.extra.any() else self
 
     def answered(self) -> "Calls":
@@ -74,17 +62,43 @@ class Calls:
 class Sample:
     """Both sides' scores on the same cases."""
 
-    cases: Sequence[CaseInfo]
+    layout: Layout
     backends: Sequence[str]  # the fingerprint, else the served model, else ""
     base: Calls
     head: Calls
-    model_changed: bool = False  # then different backends are part of the change under test
 
+    @staticmethod
+    def joined(samples: Sequence["Sample"]) -> "Sample":
+        """Several suites' samples as one, in the order given."""
+        names = sorted({name for sample in samples for name in sample.backends})
+        number = {name: index for index, name in enumerate(names)}
+        base: list[Calls] = []
+        head: list[Calls] = []
+        first = 0
+        for sample in samples:
+            backend = np.array([number[name] for name in sample.backends], np.int64)
+            for side, parts in ((sample.base, base), (sample.head, head)):
+                parts.append(replace(side, case=side.case + first, backend=backend[side.backend]))
+            first += sample.layout.size
+        layout = Layout([suite for sample in samples for suite in sample.layout.suites])
+        return Sample(layout, names, Calls.joined(base), Calls.joined(head))
 
-@dataclass(frozen=True)
-class Step:
-    """Calls to make next: each (case, run) once on each side."""
+    def as_given(self, policy: Policy) -> "Sample":
+        """As results that were made elsewhere: under `policy`, and with no more calls to be had."""
+        suites = (
+            replace(suite, policy=replace(policy, repeats=max(runs, 1)), follow_ups=False)
+            for suite, runs in zip(self.layout.suites, self.runs.tolist(), strict=True)
+        )
+        return replace(self, layout=Layout([*suites]))
 
-    case: Ints
-    run: Ints
-    extra: bool
+    @property
+    def cases(self) -> Sequence[CaseInfo]:
+        return self.layout.cases
+
+    @cached_property
+    def runs(self) -> Ints:
+        """The whole runs that each suite has had, on the side with more."""
+        runs = np.zeros(len(self.layout.suites), np.int64)
+        for side in (self.base, self.head):
+            np.maximum.at(runs, self.layout.suite[side.case], side.run * ~side.extra)
+        return runs

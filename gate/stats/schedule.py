@@ -1,143 +1,152 @@
-"""Which calls to make next: whole runs until the score is settled, then repeats of the suspect cases."""
+"""Which calls to make. Work goes in rounds, and each round is a function of the rounds before it.
+
+Only the first round grows while it runs, through `second_opinion`.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from gate.stats.analysis import Analysis, LostAs
-from gate.stats.design import Design
-from gate.stats.error_rate import FIRST_LOOK, ErrorRate, stops_early
-from gate.stats.flips import CLEAR_GAP, MOST_CASES, runs_to_confirm, runs_to_confirm_critical
-from gate.stats.policy import Policy
-from gate.stats.sample import Bools, CaseInfo, Floats, Ints, Sample, Step
+from gate.stats.arrays import DUST, Bools, Floats, Ints, sums
+from gate.stats.breaks import GAP, Breaks
+from gate.stats.decision import not_shown
+from gate.stats.layout import Layout, SuiteInfo
+from gate.stats.look import Look, readings
+from gate.stats.normal import Z95
+from gate.stats.sample import Sample
 
-# Stop with a pass once a hold at the last run is less likely than this.
-FUTILE = 0.03
-# Suspects confirmed in each direction, besides critical cases: this many, or this share of a larger suite.
-SUSPECTS, SUSPECT_SHARE = 20, 0.1
-# Most suspects are noise, and this many repeats clear them before the rest are spent.
-SCREENING_RUNS = 2
-# Repeats of a suspect that may stand in for lost calls, or for calls that missed a shared backend.
-SPARE_RUNS = 3
-# The cases that rose most get more repeats before "no case improved" is believed.
-RISERS, RISER_RUNS = 10, 10
+LOOKS = (2, 3, 4, 5, 7, 10)  # whole runs after which to look; each look costs one wait for the slowest call
+SECOND_OPINIONS = 2  # pairs of follow-ups that a case may get before the first look
+FLIP_PAIRS = 8  # a flip that may decide the verdict is seen this often, however soon it is significant
+MOST_PAIRS = 16  # a case with this many pairs of calls gets no more follow-ups
+SPARE_PAIRS = 200  # follow-ups stop at SECOND_OPINIONS a case and this many more, but for critical cases
 
 
-def next_step(sample: Sample, design: Design) -> Step | None:
-    """The calls to make on both sides, or None when `decide` has all that it needs.
+@dataclass(frozen=True)
+class Round:
+    """Calls to make on both sides, all at once."""
 
-    A shard holds only some of the cases, so it makes every run and confirms whatever might matter.
+    runs: Ints  # by suite: further whole runs
+    pairs: Ints  # by case: follow-ups
+
+
+def first_runs(suite: SuiteInfo, *, shard: bool = False) -> int:
+    policy = suite.policy
+    stops_early = policy.early_stop and policy.rule == "paired" and not shard
+    return min(LOOKS[0], policy.usual_runs) if stops_early else policy.usual_runs
+
+
+def takes_second_opinions(suite: SuiteInfo, *, shard: bool = False) -> bool:
+    """More whole runs in the first round do the same work."""
+    return suite.follow_ups and first_runs(suite, shard=shard) <= LOOKS[0]
+
+
+def second_opinion(drops: Floats) -> Bools:
+    """Whether a case gets another pair at once, from its drop in the first run and in each follow-up.
+
+    It takes one row for each case. Run 2 is not read, so these calls overlap it.
     """
-    cases, policy, shard = len(sample.cases), design.policy, design.kind == "shard"
-    if not cases:
-        return None
-    if not sample.base.case.size:
-        return _whole_runs(cases, 1, _fewest_runs(policy, shard))
-    analysis = Analysis(sample, design)
-    if analysis.runs < policy.repeats and not sample.base.extra.any() and not _settled(analysis):
-        return _whole_runs(cases, analysis.runs + 1, analysis.runs + 1)
-    if not analysis.flips().runs.any():
-        return None
-
-    made = np.bincount(sample.base.case[sample.base.extra], minlength=cases)
-    wanted = _suspect_repeats(analysis, made, shard)
-    if not wanted.any() and policy.rule == "paired" and (shard or _hangs_on_rule_3(analysis)):
-        wanted = _riser_repeats(analysis, made)
-    if not wanted.any():
-        return None
-    case = np.repeat(np.arange(cases), wanted)
-    nth = np.arange(case.size) - (np.cumsum(wanted) - wanted)[case]
-    return Step(case, max(policy.repeats, analysis.runs) + made[case] + nth + 1, extra=True)
+    flipped = np.maximum(drops.min(axis=1), -drops.max(axis=1)) >= GAP - DUST
+    return np.asarray(flipped & (drops.shape[1] <= SECOND_OPINIONS))
 
 
-def call_range(cases: Sequence[CaseInfo], design: Design) -> tuple[int, int]:
-    """The fewest and most calls that a suite can take on both sides together, follow-ups included."""
-    policy, shard = design.policy, design.kind == "shard"
-    size, critical = len(cases), sum(case.critical for case in cases)
-    if not size:
-        return 0, 0
-    fewest = _fewest_runs(policy, shard)
-    budget = ErrorRate.of(design)
-    needed = runs_to_confirm(budget, MOST_CASES if shard else size)
-    if critical:
-        needed = max(needed, runs_to_confirm_critical(budget, MOST_CASES if shard else critical))
+def next_round(sample: Sample) -> Round | None:
+    """None when the verdict is settled. A call is made if any reading of the lost calls asks for it."""
+    layout, looks = sample.layout, readings(sample)
+    every = [breaks for look in looks for breaks in look.breaks]
+    asked = np.bincount(sample.head.case, minlength=layout.size)
+    young = asked < FLIP_PAIRS
+    no_runs, nobody = np.zeros_like(sample.runs), np.zeros(layout.size, np.bool_)
 
-    def most_after(runs: int) -> int:
-        each = max(needed - runs, 0) + SPARE_RUNS
-        if policy.rule == "range":
-            return size * runs + critical * each
-        suspects = min(critical + 2 * _most_suspects(size, policy), size)
-        risers = min(RISERS, size)
-        return size * runs + min(suspects * each + risers * RISER_RUNS, size * max(each, RISER_RUNS))
+    if all(map(_settled, looks)):  # all that remains is to name the cases
+        unnamed = _union(each.unproven | each.critical_unproven for each in looks[0].breaks)
+        pairs = _follow_ups(looks[0], unnamed, exempt=nobody)
+        return Round(no_runs, pairs) if pairs[looks[0].pairs.drop > 0].any() else None
 
-    return 2 * size * fewest, 2 * max(map(most_after, range(fewest, max(policy.repeats, fewest) + 1)))
+    # The cases on which the verdict may turn, and those that are worth a check before a hold for breaks.
+    unproven, worth_checking = _union(each.critical_unproven for each in every), nobody.copy()
+    not_always_broken = _union(~_union(each.broke for each in look.breaks) for look in looks)
+    for breaks in every:
+        if breaks.alone(breaks.fell):
+            unproven |= breaks.unproven | (breaks.fell & not_always_broken)
+            worth_checking |= (breaks.clean & young) | (breaks.disputed & breaks.alone(breaks.broke))
+    pairs = _follow_ups(looks[0], unproven | worth_checking, exempt=layout.critical)
+    further = _next_look(sample.runs, layout.most_runs) - sample.runs
+    # Whole runs stand in where follow-ups can't be made.
+    runs = further * (sums(layout.suite, unproven & ~layout.follow_ups) > 0)
 
-
-def _fewest_runs(policy: Policy, shard: bool) -> int:
-    return FIRST_LOOK if stops_early(policy) and not shard else max(policy.repeats, FIRST_LOOK)
-
-
-def _whole_runs(cases: int, first: int, last: int) -> Step:
-    runs = np.arange(first, last + 1)
-    return Step(np.tile(np.arange(cases), runs.size), np.repeat(runs, cases), extra=False)
-
-
-def _settled(analysis: Analysis) -> bool:
-    """Whether the score holds already, or is unlikely to at the last run, however lost calls are read."""
-    seen = analysis.look()
-    if not seen.pairs.case.size or not (seen.pairing.base.score.any() or seen.pairing.head.score.any()):
-        return False
-    looks = [analysis.look(reading) for reading in analysis.readings]
-    # More runs may yet put both sides on one backend, and so clear the prompt or convict it.
-    if all(look.rules for look in looks):
-        return analysis.routing.state != "differed"
-    return all(not look.rules and look.chance_at_last_run() < FUTILE for look in looks)
+    # Breaks are cheap to settle, so they go before further runs.
+    on_breaks = any(each.alone(each.fell) for each in every) and (pairs.any() or runs.any())
+    if not on_breaks and not all(any(each.held for each in look.breaks) for look in looks):
+        runs = np.maximum(runs, further * _union(_in_doubt(look) for look in looks))
+    if not runs.any() and not pairs.any() and any(each.fell.any() for each in looks[0].breaks):
+        # Before a pass, confirm each flip: a fall so that it can be named, a rise before it offsets one.
+        flips = _union(each.unproven | (each.clean & young) for each in looks[0].breaks)
+        pairs = _follow_ups(looks[0], flips, exempt=nobody)
+    return Round(runs, pairs) if runs.any() or pairs.any() else None
 
 
-def _hangs_on_rule_3(analysis: Analysis) -> bool:
-    return any(analysis.rules(reading) == ("only-breaks",) for reading in analysis.readings)
+def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | None:
+    """A shard can't see the other cases, so it confirms whatever might matter. See `Breaks`."""
+    layout, looks = sample.layout, readings(sample)
+    every = [Breaks(family, look.pairs, everywhere) for look in looks for family in layout.families]
+    wanted = _union(each.unproven | each.disputed | each.critical_unproven for each in every)
+    pairs = _follow_ups(looks[0], wanted, exempt=layout.critical)
+    return Round(np.zeros_like(sample.runs), pairs) if pairs.any() else None
 
 
-def _most_suspects(cases: int, policy: Policy) -> int:
-    return max(SUSPECTS, math.ceil(cases * SUSPECT_SHARE)) + math.ceil(cases * policy.tolerance / 100)
+def planned_pairs(layout: Layout) -> list[tuple[float, float, float]]:
+    """For each suite, the pairs of calls to a case: the fewest, those of a harmless change, and the most."""
+    followed = int(layout.follow_ups.sum())
+    allowance = SECOND_OPINIONS * layout.size + SPARE_PAIRS + MOST_PAIRS * int(layout.critical.sum())
+    most_follow_ups = min(allowance / max(followed, 1), MOST_PAIRS - 1)
+    planned = []
+    for suite in layout.suites:
+        first, last = first_runs(suite), suite.policy.most_runs
+        # As simulated on pool t0: the chance of going on after a run, and the follow-ups.
+        likely = first + sum(1.5 / run**2 for run in range(first, last)) + 0.2 * suite.follow_ups
+        planned.append((float(first), likely, last + most_follow_ups * suite.follow_ups))
+    return planned
 
 
-def _suspect_repeats(analysis: Analysis, made: Ints, shard: bool) -> Ints:
-    """Repeats for the cases that flipped in every run so far, and still need confirming."""
-    needed = analysis.runs_to_confirm
-    if shard:
-        critical = runs_to_confirm_critical(analysis.budget, MOST_CASES)
-        needed = np.where(analysis.layout.critical, critical, runs_to_confirm(analysis.budget, MOST_CASES))
-    suspects = _suspects(analysis, "against") | _suspects(analysis, "for")
-    seen, planned = analysis.flips(), np.maximum(needed - analysis.runs, 0)
-    short = np.where(seen.comparable, needed - seen.runs, np.maximum(needed - seen.runs, SPARE_RUNS))
-    short = np.where((made == 0) & (planned > SCREENING_RUNS + 1), SCREENING_RUNS, short)
-    allowed = planned + SPARE_RUNS - made
-    return np.asarray(np.where(suspects, np.minimum(short, allowed), 0).clip(min=0), np.int64)
+def _union(masks: Iterable[Bools]) -> Bools:
+    return reduce(np.logical_or, masks).copy()
 
 
-def _suspects(analysis: Analysis, reading: LostAs) -> Bools:
-    """Falls if lost calls go against the head, or rises if they go for it. The whole runs pick them."""
-    before, now = analysis.flips(reading, extra=False), analysis.flips(reading)
-    falls = reading == "against"
-    flipped, still = (before.fell, now.fell) if falls else (before.rose, now.rose)
-    critical = analysis.layout.critical & falls
-    if analysis.policy.rule == "range":
-        return still & critical
-    seen = analysis.flips(extra=False)
-    most = _most_suspects(analysis.layout.size, analysis.policy)
-    return still & (critical | _top(flipped & ~critical, seen.runs + np.abs(seen.change) / 2, most))
+def _settled(look: Look) -> bool:
+    return any(each.settled.any() for each in look.tests) or any(
+        each.critical_broke.any() for each in look.breaks
+    )
 
 
-def _riser_repeats(analysis: Analysis, made: Ints) -> Ints:
-    change = analysis.flips(extra=False).change
-    risers = _top(change >= CLEAR_GAP / 2, change, RISERS)
-    return np.where(risers, RISER_RUNS - made, 0).clip(min=0)
+def _in_doubt(look: Look) -> Bools:
+    """The suites that have a case in some test that more runs could turn."""
+    layout, runs = look.layout, look.sample.runs
+    doubtful = np.zeros(runs.size, np.bool_)
+    for tests in look.tests:
+        doubtful[layout.suite[tests.slices.case[tests.in_doubt[tests.slices.owner]]]] = True
+    # A pass before the last run must be shown by a wider interval, or two looks would give two chances.
+    doubtful[not_shown(look, Z95 * math.sqrt(2))] = True
+    return doubtful
 
 
-def _top(among: Bools, rank: Floats, most: int) -> Bools:
-    candidates = np.flatnonzero(among)
-    chosen = np.zeros_like(among)
-    chosen[candidates[np.argsort(-rank[candidates], kind="stable")[:most]]] = True
-    return chosen
+def _next_look(runs: Ints, most: Ints) -> Ints:
+    later: Ints = np.array(
+        [next((look for look in LOOKS if look > each), each + each // 2) for each in runs.tolist()]
+    )
+    return np.clip(later, runs, np.maximum(most, runs))
+
+
+def _follow_ups(seen: Look, wanted: Bools, *, exempt: Bools) -> Ints:
+    """Doubles the calls of each wanted case, the largest moves first, while the allowance lasts."""
+    head, layout = seen.sample.head, seen.layout
+    asked = np.bincount(head.case, minlength=layout.size)
+    pairs: Ints = np.minimum(asked, MOST_PAIRS - asked).clip(min=0) * (wanted & layout.follow_ups)
+    if pairs.any():
+        left = SECOND_OPINIONS * layout.size + SPARE_PAIRS - np.count_nonzero(head.extra)
+        order = np.argsort(-np.abs(seen.pairs.drop), kind="stable")
+        pairs[order[(pairs[order].cumsum() > left) & ~exempt[order]]] = 0
+    return pairs

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -10,12 +11,13 @@ from gate.verdict.format import SuiteVerdict
 from gate.verdict.rules import Evidence, rule_on
 
 T = TypeVar("T")
+_adapter = cache(TypeAdapter)  # one takes far longer to build than to use
 
 
 def suite_verdict(name: str, evidence: Evidence) -> SuiteVerdict:
     ruling, comparison = rule_on(evidence), evidence.comparison
-    # The scores of a run that was cut short, or that measured nothing, would only mislead.
-    shown = comparison if ruling.verdict == "hold" or not (evidence.stopped or evidence.unsound) else None
+    # The scores of a run that was cut short would only mislead.
+    shown = comparison if ruling.verdict == "hold" or not evidence.stopped else None
     if shown is None:
         return SuiteVerdict(name=name, **vars(ruling))
     numbers = asdict(shown)
@@ -28,4 +30,5 @@ def suite_verdict(name: str, evidence: Evidence) -> SuiteVerdict:
 
 def published(kind: type[T], data: Mapping[str, Any]) -> T:
     """Leaves out whatever the format has no field for."""
-    return TypeAdapter(kind).validate_python(data)
+    value: T = _adapter(kind).validate_python(data)
+    return value

@@ -15,7 +15,7 @@ from gate.core.text import clip
 from gate.core.transcript import shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
-from gate.stats.sample import CaseInfo
+from gate.stats.layout import CaseInfo
 from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep
 
 MAX_DETAILS = 5000

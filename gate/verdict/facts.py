@@ -11,8 +11,8 @@ import numpy as np
 from gate.calls.index import CallSummary, Key, SuiteCalls
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
+from gate.stats.arrays import Tally
 from gate.stats.limits import rise_beyond
-from gate.stats.scores import Tally
 from gate.verdict.format import Moment, Overrun, SideFacts
 
 MOMENTS = 40

@@ -18,9 +18,9 @@ Outcome = Literal[
 ]
 Rule = Literal[
     "across-cases", "reliable-cases", "large-drop", "only-breaks", "critical", "tag", "fingerprint", "range",
-    "answer-leak", "no-answer", "removed", "limit",
+    "together", "answer-leak", "no-answer", "removed", "limit",
 ]  # fmt: skip
-Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls"]
+Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls", "not-shown"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +28,12 @@ class Policy:
     """The policy that applied, in the config's units."""
 
     repeats: int = 5
+    most_runs: int | None = None  # above `repeats` when that was unset
     early_stop: bool = True
     false_hold_rate: float = 0.025
     tolerance: float = 0.0
     max_drop: float = 10.0
-    rule: Literal["paired", "range"] = "paired"
+    rule: Literal["paired", "non-inferior", "range"] = "paired"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Interval:
-    """Head minus base. `level` is the confidence that this interval really has."""
+    """Head minus base, with its confidence `level`."""
 
     mean: float
     low: float
@@ -80,6 +81,14 @@ class TagSlice(Slice):
     """The cases that have one tag."""
 
     tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Together(Slice):
+    """The compared suites as one. It is `held` when the score fell there, and in none of them alone."""
+
+    detectable_drop: float | None
+    needs: Literal["cases", "repeats"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,13 +223,12 @@ class SuiteVerdict:
     delta: Interval | None = None
     noise_floor: float | None = None  # None when the base has a single run
     fingerprints: tuple[BackendSlice, ...] = ()
-    backends: Literal["same", "changed", "differed"] = "same"  # changed in mid-run; differed between sides
+    # Several shared the load; one took over in mid-run; or the two sides had different ones.
+    backends: Literal["same", "mixed", "changed", "differed"] = "same"
     tags: tuple[TagSlice, ...] = ()
     broke: tuple[str, ...] = ()  # case ids, confirmed
     fixed: tuple[str, ...] = ()
-    suspected: tuple[
-        str, ...
-    ] = ()  # always passed on base and never on head, with too few repeats to confirm
+    suspected: tuple[str, ...] = ()  # flipped to failing, in too few calls to prove it
     flaky: tuple[str, ...] = ()
     cases_down: int = 0
     cases_up: int = 0
@@ -228,8 +236,10 @@ class SuiteVerdict:
     ruled_out: float | None = None  # on a pass, the drop beyond which the data rule one out
     detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
     needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
+    cases_needed: int | None = None  # to show what `rule: non-inferior` asks
     lost_calls: int = 0
     name: str
+    policy: Policy | None = None  # its own
     problem: str | None = None  # why it could not be judged, as plain text
     groups: int | None = None  # with a `group` column, the units that the interval rests on
     model_changed: bool = False
@@ -263,6 +273,8 @@ class Verdict:
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None
+    picked: tuple[str, ...] = ()  # by --suite; the others were not looked at
+    together: Together | None = None
     suites: tuple[SuiteVerdict, ...] = ()
 
     @property
@@ -299,3 +311,4 @@ class NoiseReport:
     calls: int
     spend: Spend
     suites: tuple[SuiteNoise, ...]
+    together: Noise | None = None  # with several suites

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from gate.calls.index import RunCalls, SuiteCalls
+from gate.calls.index import RunCalls
 from gate.calls.log import RecordReader
-from gate.calls.manifest import Manifest
+from gate.calls.manifest import LoggedSuite
 from gate.core.fields import copy_as
 from gate.verdict.assembly import suite_verdict
 from gate.verdict.format import Edits, Policy, Spend, SuiteVerdict, Verdict
@@ -13,8 +13,14 @@ from gate.verdict.rules import Evidence, overall
 
 def judge(recorded: RunCalls) -> Verdict:
     manifest = recorded.manifest
-    with RecordReader() as records:
-        suites = tuple(_suite(suite, manifest, records) for suite in recorded.suites.values())
+    measured: dict[str, SuiteVerdict] = {}
+    together = None
+    if were_run := [suite for suite in recorded.suites.values() if suite.suite.cases]:
+        from gate.verdict.measured import judge_measured  # brings numpy, which most pull requests never need
+
+        with RecordReader() as records:
+            measured, together = judge_measured(were_run, manifest, records)
+    suites = tuple(_suite(logged, measured.get(logged.name)) for logged in manifest.suites)
     return Verdict(
         verdict=overall(suite.verdict for suite in suites),
         calls=recorded.totals.calls,
@@ -25,6 +31,8 @@ def judge(recorded: RunCalls) -> Verdict:
         settings_edited=manifest.settings_edited,
         shutdowns=manifest.shutdowns,
         spend=spend(recorded),
+        picked=manifest.picked,
+        together=together,
         suites=suites,
     )
 
@@ -34,13 +42,11 @@ def spend(recorded: RunCalls) -> Spend:
     return copy_as(Spend, totals, dollars=None if totals.unpriced else totals.nanodollars / 1e9)
 
 
-def _suite(recorded: SuiteCalls, manifest: Manifest, records: RecordReader) -> SuiteVerdict:
-    logged = recorded.suite
-    if logged.cases:
-        from gate.verdict.measured import judge_measured  # brings numpy, which most pull requests never need
-
-        suite = judge_measured(recorded, manifest, records)
-    else:
+def _suite(logged: LoggedSuite, suite: SuiteVerdict | None) -> SuiteVerdict:
+    if suite is None:
         suite = suite_verdict(logged.name, Evidence(state=logged.state, stopped=logged.problem))
         suite = replace(suite, cases=logged.size, edits=copy_as(Edits, logged.edits))
-    return replace(suite, model_changed=logged.model_changed, changed_files=logged.changed_files)
+    policy = copy_as(Policy, logged.policy) if logged.policy else None
+    return replace(
+        suite, policy=policy, model_changed=logged.model_changed, changed_files=logged.changed_files
+    )

@@ -11,7 +11,6 @@ from gate.core.fields import copy_as
 from gate.formats.promptfoo.results import Output
 from gate.formats.scores import paired_sample
 from gate.stats.comparison import compare
-from gate.stats.design import Design
 from gate.stats.policy import Policy
 from gate.stats.sample import Sample
 from gate.verdict import format
@@ -25,7 +24,7 @@ def judge_results(
     base: Iterable[Any], head: Iterable[Any], names: tuple[str, str], policy: Policy
 ) -> Verdict:
     sample, missing, added = paired_sample(base, head, names)
-    comparison = compare(sample, Design("fixed", policy))
+    (comparison,) = compare(sample.as_given(policy)).suites
     lost_because = None
     if missing:
         lost_because = (
@@ -42,7 +41,7 @@ def judge_results(
         unpaired=missing + added,
         details=_details(sample, suite),
     )
-    applied = copy_as(format.Policy, policy)
+    applied = copy_as(format.Policy, policy, repeats=policy.usual_runs, most_runs=None)
     return Verdict(
         verdict=suite.verdict, source="compare", base=names[0], head=names[1], policy=applied, suites=(suite,)
     )

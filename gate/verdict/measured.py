@@ -1,33 +1,60 @@
-"""Gathers the evidence on a suite that was run."""
+"""Gathers the evidence on the suites that were run."""
 
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from statistics import fmean
 
 from gate.calls.counting import as_counted, is_failure
 from gate.calls.index import SuiteCalls
 from gate.calls.log import RecordReader
 from gate.calls.manifest import Manifest
-from gate.calls.samples import design_of, to_sample
+from gate.calls.samples import to_sample
 from gate.core.errors import GateError
 from gate.core.fields import copy_as
 from gate.core.variant import BASE, SIDES
 from gate.stats.comparison import compare
-from gate.stats.design import DoesNotFit
 from gate.stats.results import Comparison
 from gate.stats.sample import Sample
 from gate.stats.scores import summarize
 from gate.verdict import facts
-from gate.verdict.assembly import suite_verdict
+from gate.verdict.assembly import published, suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
-from gate.verdict.format import Edits, Score, SuiteVerdict
+from gate.verdict.format import Edits, Score, SuiteVerdict, Together
 from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
 
 
-def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordReader) -> SuiteVerdict:
-    logged, recorded = recorded.suite, as_counted(recorded)
-    sample = to_sample(recorded, logged.indices(added=False))
-    comparison = _compared(recorded, sample, manifest)
+def judge_measured(
+    suites: Sequence[SuiteCalls], manifest: Manifest, records: RecordReader
+) -> tuple[dict[str, SuiteVerdict], Together | None]:
+    """Those that can be compared are tested together."""
+    counted = {each.suite.name: as_counted(each) for each in suites}
+    samples = {name: to_sample(each, each.suite.indices(added=False)) for name, each in counted.items()}
+    unsound = {name: mostly_fails(each, records) or cached(each) for name, each in counted.items()}
+    compared = {
+        name: sample
+        for name, each in counted.items()
+        if not unsound[name] and (sample := _whole_runs(each, samples[name]))
+    }
+    found = compare(Sample.joined([*compared.values()])) if compared else None
+    comparisons = dict(zip(compared, found.suites if found else (), strict=True))
+    verdicts = {
+        name: _suite(each, samples[name], comparisons.get(name), unsound[name], manifest, records)
+        for name, each in counted.items()
+    }
+    return verdicts, published(Together, asdict(found.together)) if found and found.together else None
+
+
+def _suite(
+    recorded: SuiteCalls,
+    sample: Sample,
+    comparison: Comparison | None,
+    unsound: str | None,
+    manifest: Manifest,
+    records: RecordReader,
+) -> SuiteVerdict:
+    logged = recorded.suite
     overruns, unmeasured = (
         facts.overruns(recorded, manifest.limits) if comparison and comparison.delta else ((), [])
     )
@@ -36,7 +63,7 @@ def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordRead
         comparison=comparison,
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
-        unsound=mostly_fails(recorded, records) or cached(recorded),
+        unsound=unsound,
         untried=logged.untried or critical_unanswered(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
@@ -61,19 +88,20 @@ def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordRead
     )
 
 
-def _compared(recorded: SuiteCalls, sample: Sample, manifest: Manifest) -> Comparison | None:
-    """None for a suite with one side, or whose calls ended within a run."""
-    lost = sample.base.regular().lost + sample.head.regular().lost
-    if recorded.suite.state != "changed" or (recorded.stop and (lost or sample.head.run.max(initial=0) < 2)):
+def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
+    """None for a suite with one side. One whose calls ended early needs two whole runs, with none lost."""
+    if recorded.suite.state != "changed":
         return None
-    try:
-        return compare(sample, design_of(manifest))
-    except DoesNotFit as error:
-        if recorded.stop:
-            return None
-        raise GateError(
-            f"The calls of '{recorded.suite.name}' can't be judged: {error}. Run it again."
-        ) from None
+    base, head = sample.base.regular(), sample.head.regular()
+    answered = Counter((base + head).answered().run.tolist() if recorded.stop else (base + head).run.tolist())
+    runs = next(run for run in range(len(answered) + 1) if answered[run + 1] < 2 * len(sample.cases))
+    if not recorded.stop and runs < len(answered):
+        problem = "each run must have every case on both sides"
+        raise GateError(f"The calls of '{recorded.suite.name}' can't be judged: {problem}. Run it again.")
+    if recorded.stop and runs < 2:
+        return None
+    base, head = (side.take(side.extra | (side.run <= runs)) for side in (sample.base, sample.head))
+    return replace(sample, base=base, head=head)
 
 
 def _with_head_alone(suite: SuiteVerdict, recorded: SuiteCalls, sample: Sample) -> SuiteVerdict:

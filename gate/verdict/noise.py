@@ -8,9 +8,9 @@ import numpy as np
 from gate.calls.counting import as_counted
 from gate.calls.index import CallSummary, RunCalls, SuiteCalls
 from gate.calls.log import RecordReader
-from gate.calls.samples import design_of, to_sample
+from gate.calls.samples import to_sample
 from gate.stats.noise import judge_share, measure_noise
-from gate.stats.policy import Policy
+from gate.stats.sample import Sample
 from gate.verdict import facts
 from gate.verdict.assembly import published
 from gate.verdict.details import case_details
@@ -23,19 +23,26 @@ LONG_ANSWER = 80  # characters
 
 def measure(recorded: RunCalls) -> NoiseReport:
     with RecordReader() as records:
-        suites = tuple(
-            _suite(as_counted(suite), design_of(recorded.manifest).policy, records)
-            for suite in recorded.suites.values()
-        )
-    return NoiseReport(calls=recorded.totals.calls, spend=spend(recorded), suites=suites)
+        suites = tuple(_suite(as_counted(suite), records) for suite in recorded.suites.values())
+    measured = [_sample(recorded.suites[suite.name]) for suite in suites if suite.noise]
+    together = measure_noise(Sample.joined(measured)) if len(measured) > 1 else None
+    return NoiseReport(
+        calls=recorded.totals.calls,
+        spend=spend(recorded),
+        suites=suites,
+        together=published(Noise, asdict(together)) if together else None,
+    )
 
 
-def _suite(recorded: SuiteCalls, policy: Policy, records: RecordReader) -> SuiteNoise:
+def _sample(recorded: SuiteCalls) -> Sample:
+    return to_sample(recorded, range(len(recorded.suite.cases)))
+
+
+def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
     logged, rows = recorded.suite, recorded.rows["head"]
     if problem := recorded.stop or mostly_fails(recorded, records) or cached(recorded):
         return SuiteNoise(name=logged.name, noise=None, problem=problem)
-    sample = to_sample(recorded, range(len(logged.cases)))
-    noise = measure_noise(sample.cases, sample.backends, sample.head, policy)
+    noise = measure_noise(_sample(recorded))
     answers: defaultdict[int, dict[int, CallSummary]] = defaultdict(dict)
     for (case, _), row in sorted(rows.items()):
         if row.kind != "lost":

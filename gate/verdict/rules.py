@@ -61,7 +61,7 @@ def _hold(evidence: Evidence) -> Ruling | None:
     if evidence.head_failed:
         return Ruling("hold", "regressed", ("no-answer",), problem=evidence.stopped)
     comparison = evidence.comparison
-    if comparison is None or evidence.unsound:
+    if comparison is None:
         return None
     # A drop that whole runs have shown stands, even if the calls ended early.
     over_limit: tuple[Rule, ...] = ("limit",) if evidence.overruns else ()
@@ -99,6 +99,9 @@ def _doubt(evidence: Evidence) -> Ruling | None:
         return _cannot_judge(None, "never-passes")
     if not comparison.could_drop and (comparison.cases_down or not comparison.cases_up):
         return _cannot_judge(None, "cannot-fail")
+    # Under `rule: non-inferior`, a drop was ruled out.
+    if comparison.not_shown:
+        return _cannot_judge(None, "not-shown")
     # The change was tried, and its limits were checked.
     if evidence.untried:
         return _cannot_judge(evidence.untried)

@@ -1,46 +1,47 @@
 """Shares of many simulated pull requests."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from tests.simulation.world import Scenario, describe_cases, draw
+from gate.verdict.rules import overall
+from tests.simulation.world import PullRequest
+from tests.support.judging import decide_all
 
 
 @dataclass(frozen=True)
 class Measured:
-    """All in percent. `calls` is of K full runs on both sides, and the rest are of the pull requests."""
+    """All in percent. `calls` is of five runs on both sides, and the rest are of the pull requests."""
 
     held: float
-    named: float  # held, naming the first backend and no other
+    passed: float
     errors: float
-    one_run: float
-    ranges: float
+    backend: float  # held, naming the first backend and no other
+    named: float  # the first case is named as broken
+    covered: float  # the first suite's interval has its true change
+    one_run: float  # a single run of the head scores below one of the base
+    ranges: float  # of five runs each, the head's best is below the base's worst
     calls: float
-    covered: float  # the interval holds the first suite's true change
 
 
-def measure(scenario: Scenario, pulls: int, *, others: Scenario | None = None, seed: int = 0) -> Measured:
-    """`others` is what happens to the suites after the first, when it is not the same."""
+def measure(scenario, pulls, seed=0):
     rng = np.random.default_rng([seed, zlib.crc32(repr(scenario).encode())])
-    rest = replace(others or scenario, suites=scenario.suites)
-    suites = [(each, describe_cases(each)) for each in (scenario, *[rest] * (scenario.suites - 1))]
-    full = sum(2 * each.policy.repeats * each.cases for each, _ in suites)
-    totals = np.zeros(7)
+    totals = np.zeros(9)
     for _ in range(pulls):
-        drawn = [draw(each, cases, rng) for each, cases in suites]
-        decisions, calls = zip(*(each.judge(rng) for each in drawn), strict=True)
-        one_run, ranges = zip(*(each.simple_rules(rng) for each in drawn), strict=True)
-        first = decisions[0]
+        pull = PullRequest(scenario, rng)
+        suites = decide_all(pull.play())
+        verdict, first, calls = overall(suite.verdict for suite in suites), suites[0], pull.calls
+        base, head = (pull.fixed_runs(side, 5).score.reshape(-1, 5).mean(axis=0) for side in (0, 1))
         totals += (
-            any(each.verdict == "hold" for each in decisions),
+            verdict == "hold",
+            verdict == "pass",
+            verdict == "error",
             [each.fingerprint for each in first.fingerprints if each.held] == ["fp_0"],
-            any(each.verdict == "error" for each in decisions),
-            any(one_run),
-            any(ranges),
-            sum(calls) / full,
-            first.delta is not None
-            and first.delta.low - 1e-9 <= drawn[0].true_change <= first.delta.high + 1e-9,
+            "0" in first.broke,
+            first.delta.low - 1e-9 <= pull.true_change() <= first.delta.high + 1e-9,
+            head[0] < base[0],
+            head.max() < base.min(),
+            calls / (10 * pull.layout.size),
         )
-    return Measured(*(100 * totals / pulls).tolist())
+    return Measured(*(100 * totals / pulls).round(9).tolist())

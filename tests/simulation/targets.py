@@ -1,123 +1,151 @@
 """The simulated situations, and what the gate must reach in each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from gate.stats.policy import Policy
-from tests.simulation.measure import Measured
-from tests.simulation.world import Scenario
+from tests.simulation.world import Part, Scenario
 
-MOST_CALLS = 65  # percent of K full runs, on a harmless change to 200 cases
 LEAST_COVERED = 93
-FADE = Scenario("fade", 8)
 
 
 @dataclass(frozen=True)
 class Row:
-    """Limits are on the percentage held."""
+    """Limits are percentages. `counts` names the field of Measured that `least` and `most` apply to."""
 
     name: str
     scenario: Scenario
-    at_most: float | None = None
-    at_least: float | None = None
-    near: Scenario | None = None  # within 5 points of this one
-    others: Scenario | None = None  # the suites after the first
-    cheap: bool = False  # MOST_CALLS applies
-    names_backend: bool = False  # a hold counts only if it names the right backend
+    most: float = 100
+    least: float = 0
+    calls: float | None = None
+    counts: str = "held"
+
+    @property
+    def target(self):
+        return f"≥ {self.least:g}" if self.least else f"≤ {self.most:g}" if self.most < 100 else ""
+
+    def share(self, measured):
+        return getattr(measured, self.counts)
+
+    def misses(self, measured):
+        missed = {
+            self.counts: not self.least <= self.share(measured) <= self.most,
+            "calls": self.calls is not None and measured.calls > self.calls,
+            "coverage": measured.covered < LEAST_COVERED,
+        }
+        return [what for what, miss in missed.items() if miss]
 
 
-def _row(scenario: Scenario, *, at_most: float | None = None, at_least: float | None = None) -> Row:
-    percent = f" {scenario.percent:g}" if scenario.percent else ""
-    cheap = at_most is not None and scenario.cases == 200
-    return Row(f"{scenario.change}{percent}, {scenario.cases}", scenario, at_most, at_least, cheap=cheap)
+def pull(change, percent=0, cases=200, suites=1, **rest):
+    part = {each.name: rest.pop(each.name) for each in fields(Part) if each.name in rest}
+    return Scenario((Part(change, percent, cases, **part),) * suites, **rest)
 
 
-HARMLESS = (
-    *(_row(Scenario("same", cases=cases), at_most=3) for cases in (10, 30, 200)),
-    *(
-        _row(Scenario("reworded", cases=cases), at_most=most)
-        for cases, most in ((10, 9), (30, 7), (200, 3.5))
+def beside(*scenarios):
+    return Scenario(tuple(part for each in scenarios for part in each.parts))
+
+
+def _on_both(*rows):
+    """Each row on pools t0 and t1. `least` may give a limit for each, and `calls` applies to t0."""
+    return tuple(
+        replace(
+            row,
+            scenario=replace(row.scenario, pool=pool),
+            least=row.least[index] if isinstance(row.least, tuple) else row.least,
+            calls=None if index else row.calls,
+        )
+        for row in rows
+        for index, pool in enumerate(("t0", "t1"))
+    )
+
+
+SAME, REWORDED, FADE, THIN = pull("same"), pull("reworded"), pull("fade", 8), pull("thin", 5)
+
+CHANGES = _on_both(
+    Row("1×200 same", SAME, most=3, calls=65),
+    Row("8×25 same", pull("same", 0, 25, 8), most=3),
+    Row("1×200 reworded", REWORDED, most=3.5, calls=65),
+    Row("8×25 reworded", pull("reworded", 0, 25, 8), most=4.5),
+    Row("5×30 reworded", pull("reworded", 0, 30, 5), most=4.5),
+    Row("1×30 reworded", pull("reworded", 0, 30), most=6),
+    Row("1×10 reworded", pull("reworded", 0, 10), most=8),
+    Row("1×10 break 30", pull("break", 30, 10), least=99),
+    Row("1×30 break 10", pull("break", 10, 30), least=97),
+    Row("1×200 break 2", pull("break", 2), least=(93, 88), calls=70),
+    Row("1×200 break 4", pull("break", 4), least=98, calls=70),
+    Row("1×200 mixed 8", pull("mixed", 8), least=95),
+    Row("1×200 fade 8", FADE, least=(97, 90)),
+    Row("1×200 thin 5", THIN, least=(97, 78)),
+    Row("1×50 fade 16", pull("fade", 16, 50), least=(80, 65)),
+    Row("1×50 thin 10", pull("thin", 10, 50), least=(92, 70)),
+    Row("8×25 fade 8 in all", pull("fade", 8, 25, 8), least=(96, 88)),
+    Row("8×25 thin 5 in all", pull("thin", 5, 25, 8), least=(96, 76)),
+    Row("8×25 break 12 in one", beside(pull("break", 12, 25), pull("same", 0, 25, 7)), least=(93, 85)),
+    Row("8×25 mixed 32 in one", beside(pull("mixed", 32, 25), pull("reworded", 0, 25, 7)), least=98),
+    Row("5×200 fade 8 in one", beside(FADE, pull("same", suites=4)), least=(90, 72)),
+    Row(
+        "non-inferior passes a drop of its tolerance, 5",
+        pull("points", 5, policy=Policy(rule="non-inferior", tolerance=5)),
+        most=5,
+        counts="passed",
     ),
 )
-HARMFUL = (
-    _row(Scenario("break", 30, 10), at_least=99),
-    _row(Scenario("break", 10, 30), at_least=96),
-    _row(Scenario("break", 8, 50), at_least=95),
-    _row(Scenario("break", 2), at_least=88),
-    _row(Scenario("break", 4), at_least=95),
-    _row(Scenario("mixed", 8), at_least=88),
-    _row(FADE, at_least=84),
-    _row(Scenario("thin", 5), at_least=88),
-)
-AGAINST_THE_WEIGHTS = (_row(Scenario("slip")), _row(Scenario("blur", 10)))
 
 SITUATIONS = (
-    Row("same, 5 suites", Scenario("same", suites=5), at_most=3),
-    Row("same, 10 tags", Scenario("same", tags=10), at_most=3),
-    Row("same, 20 flaky critical cases", Scenario("same", flaky_critical=20), at_most=3),
-    Row("same, both sides move to a worse backend", Scenario("same", backends="swap"), at_most=3.5),
-    Row("same, worse backend on 20% and 80% of calls", Scenario("same", backends="uneven"), at_most=4),
-    Row("the same, but it fails whole cases", Scenario("same", backends="uneven-cases"), at_most=4),
+    Row("same, 10 cases", pull("same", 0, 10), most=3),
+    Row("same, 30 cases", pull("same", 0, 30), most=3),
+    Row("same, 5 suites", pull("same", suites=5), most=3),
+    Row("same, 10 tags", pull("same", tags=10), most=3),
+    Row("same, 20 flaky critical cases", pull("same", flaky_critical=20), most=3),
+    Row("same, both sides move to a worse backend", pull("same", backends="swap"), most=3.5),
+    Row("same, worse backend on 20% and 80% of calls", pull("same", backends="uneven"), most=4),
+    Row("the same, but it fails whole cases", pull("same", backends="uneven-cases"), most=4),
+    Row("same, 1 call in 500 lost", pull("same", lost=0.002), most=3),
+    Row("same, two policies", beside(SAME, pull("same", policy=Policy(tolerance=2, repeats=3))), most=3),
+    Row("slip", pull("slip")),
+    Row("blur 10", pull("blur", 10)),
+    Row("break 8, 50 cases", pull("break", 8, 50), least=95),
+    Row("one break in each of 8 suites", pull("break", 4, 25, 8), least=98),
     Row(
-        "12% break on one backend, 12% are fixed on the other",
-        Scenario("same", backends="opposed"),
-        at_least=90,
-        names_backend=True,
+        "12% break on one backend, 12% are fixed",
+        pull("same", backends="opposed"),
+        least=90,
+        counts="backend",
     ),
-    Row("fade 8, 45 fingerprints", replace(FADE, fingerprints=45), near=FADE),
-    Row("fade 8, 3 fingerprints", replace(FADE, fingerprints=3), near=FADE),
-    Row("fade 8, no fingerprint", replace(FADE, fingerprints=0), near=FADE),
-    Row("fade 8, 10 tags", replace(FADE, tags=10), near=FADE),
-    Row("reworded, 5 suites of 30", Scenario("reworded", cases=30, suites=5)),
-    Row("fade 8 in one of 5 suites", replace(FADE, suites=5), others=Scenario("same")),
-    Row("deterministic, 4 of 50 break", Scenario("break", 8, 50, "steady"), at_least=100),
-    Row("deterministic, 2 of 25 break", Scenario("break", 8, 25, "steady"), at_least=100),
-    Row("one critical case breaks", Scenario("same", broken_critical=1), at_least=99),
-    *(Row(f"{cases} of {cases} break", Scenario("break", 100, cases), at_least=100) for cases in range(1, 6)),
-    Row("same, 1 call in 500 lost", Scenario("same", lost=0.002), at_most=3),
-    Row("break 4, 1 call in 500 lost", Scenario("break", 4, lost=0.002)),
+    *(Row(f"fade 8, {n} fingerprints", replace(FADE, fingerprints=n), least=94) for n in (45, 3, 0)),
+    Row("fade 8, 10 tags", pull("fade", 8, tags=10), least=94),
+    Row("deterministic, 4 of 50 break", pull("break", 8, 50, pool="steady"), least=100),
+    Row("deterministic, 2 of 25 break", pull("break", 8, 25, pool="steady"), least=100),
+    *(Row(f"{n} of {n} break", pull("break", 100, n, pool="steady"), least=100) for n in range(1, 6)),
+    Row("1 of 1 breaks, beside 400 reworded", beside(pull("break", 100, 1), REWORDED, REWORDED), least=100),
+    Row("a critical case breaks", pull("same", critical_falls_to=0), least=99),
+    Row("a critical case passes 1 time in 5", pull("same", critical_falls_to=0.2), least=80),
+    Row("a single break is named", pull("break", 0.5), least=99, counts="named"),
+    Row("break 4, 1 call in 500 lost", pull("break", 4, lost=0.002), least=95),
+    *(Row(f"tolerance 2, drop {n}", pull("points", n, policy=Policy(tolerance=2))) for n in (2, 5, 8)),
 )
 
 
-def _setting(name: str, policy: Policy, *, pool: str = "t0", live: bool = True) -> tuple[Row, ...]:
+def _setting(name, policy=None, **rest):
     """With nothing changed, the limit is the policy's own rate, and a fifth more for sampling error."""
-    same = Scenario("same", pool=pool, policy=policy, live=live)
-    limit = round(120 * policy.false_hold_rate, 1)
+    policy = policy or Policy()
     return (
-        Row(f"{name}: same, 30", replace(same, cases=30), at_most=limit),
-        Row(f"{name}: same, 200", same, at_most=limit),
-        Row(f"{name}: reworded, 200", replace(same, change="reworded")),
-        Row(f"{name}: fade 8, 200", replace(same, change="fade", percent=8)),
+        Row(f"{name}: same", pull("same", policy=policy, **rest), most=120 * policy.false_hold_rate),
+        Row(f"{name}: reworded", pull("reworded", policy=policy, **rest)),
+        Row(f"{name}: break 2", pull("break", 2, policy=policy, **rest)),
+        Row(f"{name}: fade 8", pull("fade", 8, policy=policy, **rest)),
     )
 
 
 SETTINGS = (
-    *(row for runs in (2, 3, 10) for row in _setting(f"K = {runs}", Policy(repeats=runs))),
+    *(row for runs in (2, 3, 5) for row in _setting(f"repeats {runs}", Policy(repeats=runs))),
     *(row for rate in (0.01, 0.1) for row in _setting(f"rate {rate}", Policy(false_hold_rate=rate))),
-    *(row for pool in ("uniform", "coins") for row in _setting(f"pool {pool}", Policy(), pool=pool)),
-    *(row for runs in (1, 5, 10) for row in _setting(f"compare {runs}", Policy(repeats=runs), live=False)),
+    *(row for pool in ("uniform", "coins") for row in _setting(f"pool {pool}", pool=pool)),
+    *_setting("graded scores", graded=True),
+    *(row for mode in ("whole runs", "shards") for row in _setting(mode, mode=mode)),
+    *(
+        row
+        for runs in ((1, 1), (5, 5), (6, 5), (10, 10))
+        for row in _setting(f"compare {runs[0]} and {runs[1]}", mode="compare", runs=runs)
+    ),
 )
-
-
-def _on_t1(row: Row) -> Row:
-    return replace(row, scenario=replace(row.scenario, pool="t1"), at_least=None)
-
-
-TABLES = {
-    "t0": (*HARMLESS, *HARMFUL, *AGAINST_THE_WEIGHTS),
-    "t1": tuple(map(_on_t1, (*HARMLESS, *HARMFUL))),
-    "situations": SITUATIONS,
-    "settings": SETTINGS,
-}
-
-
-def held(row: Row, measured: Measured) -> float:
-    return measured.named if row.names_backend else measured.held
-
-
-def misses(row: Row, measured: Measured, low: float, high: float) -> list[str]:
-    missed = {
-        "share held": not low <= held(row, measured) <= high,
-        "calls": row.cheap and measured.calls > MOST_CALLS,
-        "coverage": measured.covered < LEAST_COVERED,
-    }
-    return [f"{row.name}: {what}" for what, miss in missed.items() if miss]
+TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS}

@@ -1,16 +1,15 @@
 """Samples from tables of scores by case and run."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from gate.stats.design import Design
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.policy import Policy
-from gate.stats.sample import Calls, CaseInfo, Sample
-from gate.stats.schedule import next_step
-from tests.support.judging import decide
+from gate.stats.sample import Calls, Sample
+from tests.simulation.play import Player
+from tests.support.judging import decide, decide_all
 
 LOST = np.nan
+FOLLOW_UPS, COLUMNS = 10, 30
 
 
 def calls(scores, backend=0):
@@ -38,33 +37,37 @@ def drawn(rates, runs=5, *, seed):
     return (np.random.default_rng(seed).random((len(rates), runs)) < np.asarray(rates)[:, None]).astype(float)
 
 
-def compare(base, head, info=None, *, on=(0, 0), model_changed=False, suites=1, **policy):
-    """Judges results made elsewhere. `on` gives each side's backends."""
-    names = [f"fp{index}" for index in range(max(map(np.max, on)) + 1)]
-    sample = Sample(info or cases(len(base)), names, calls(base, on[0]), calls(head, on[1]), model_changed)
-    return decide(sample, Policy(**policy), suites=suites, live=False)
+def _names(on):
+    return [f"fp{index}" for index in range(max(map(np.max, on)) + 1)]
+
+
+def given(base, head, info=None, *, on=(0, 0), model_changed=False, model="", **policy):
+    """Results made elsewhere. `on` gives each side's backends."""
+    layout = Layout([SuiteInfo(info or cases(len(base)), model=model, model_changed=model_changed)])
+    return Sample(layout, _names(on), calls(base, on[0]), calls(head, on[1])).as_given(Policy(**policy))
+
+
+def compare(*arguments, **options):
+    return decide(given(*arguments, **options))
+
+
+def together(*samples):
+    return decide_all(Sample.joined(samples))
 
 
 class Played:
-    """Follows the scheduler. Each side's table must have a column for every run, confirming ones too."""
+    """Follows the schedule. A side's table has a column for each run, and from FOLLOW_UPS for follow-ups."""
 
-    def __init__(self, base, head, info=None, *, on=(0, 0), suites=1, shard=False, **policy):
-        self.policy, self.suites, self.steps = Policy(**policy), suites, []
-        names = [f"fp{index}" for index in range(max(map(np.max, on)) + 1)]
-        sample = Sample(cases(len(base)) if info is None else info, names, Calls.empty(), Calls.empty())
-        while step := next_step(sample, Design("shard" if shard else "sequential", self.policy, suites)):
-            self.steps.append(step)
-            new_base, new_head = (_answer(step, *side) for side in zip((base, head), on, strict=True))
-            sample = replace(sample, base=sample.base + new_base, head=sample.head + new_head)
-        self.sample = sample
-        self.calls = 2 * sample.base.case.size
+    def __init__(self, base, head, info=None, *, on=(0, 0), shards=0, follow_ups=True, **policy):
+        def ask(side, case, run, extra):
+            table, at = (base, head)[side], (case, run - 1 + FOLLOW_UPS * extra)
+            return Calls(case, run, table[at], np.broadcast_to(on[side], table.shape)[at], extra)
+
+        layout = Layout([SuiteInfo(info or cases(len(base)), Policy(**policy), follow_ups)])
+        player = Player(layout, _names(on), ask)
+        self.sample = player.play_shards(shards) if shards else player.play()
+        self.rounds, self.calls = player.rounds, 2 * self.sample.base.case.size
 
     @property
     def decision(self):
-        return decide(self.sample, self.policy, suites=self.suites)
-
-
-def _answer(step, scores, backend):
-    at = step.case, step.run - 1
-    backends = np.broadcast_to(backend, scores.shape)[at].astype(np.int64)
-    return Calls(step.case, step.run, scores[at], backends, np.full(step.case.size, step.extra))
+        return decide(self.sample)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.stats.scores import LOST, Played, compare, steady
+from tests.stats.scores import LOST, Played, compare, given, steady, together
 
 
 def routed(share, seed, shape=(200, 5)):
@@ -93,7 +93,7 @@ def test_a_drop_on_one_backend_is_held_and_named():
     assert [row.fingerprint for row in decision.fingerprints if row.held] == ["fp0"]
 
 
-def test_confirming_repeats_do_not_convict_the_prompt_of_a_backends_failures():
+def test_follow_ups_do_not_convict_the_prompt_of_a_backends_failures():
     on = routed(0.15, 1, (200, 30)), routed(0.85, 2, (200, 30))
     decision = Played(*map(scores_on, on), on=on).decision
     assert decision.verdict == "pass"
@@ -105,3 +105,22 @@ def test_lost_calls_count_whatever_backend_they_are_logged_under():
     base, head = map(scores_on, on)
     head[100:140] = LOST
     assert compare(base, head, on=on).doubt == "lost-calls"
+
+
+def test_backends_that_share_the_load_are_not_called_a_change():
+    on = routed(0.5, 1), routed(0.5, 2)
+    assert compare(steady(200), steady(200), on=on).backends == "mixed"
+
+
+def test_suites_on_different_models_each_have_one_backend():
+    suites = together(given(steady(30), steady(30), model="a"), given(steady(30), steady(30), on=(1, 1)))
+    assert [[row.fingerprint for row in suite.fingerprints] for suite in suites] == [["fp0"], ["fp1"]]
+    assert {suite.backends for suite in suites} == {"same"}
+
+
+def test_small_suites_on_one_model_share_what_the_base_shows_of_its_backends():
+    def suite(seed):
+        on = routed(0.2, seed, (8, 5)), routed(0.8, seed + 100, (8, 5))
+        return given(*(np.where(side, steady(8, failing=2), 1.0) for side in on), on=on)
+
+    assert {each.verdict for each in together(*map(suite, range(25)))} == {"pass"}

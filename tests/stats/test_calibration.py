@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gate.stats.error_rate import bounds, rate_for_each, z_for
+from gate.stats.drops import bar_for
 from gate.stats.policy import Policy
 from tests.simulation.measure import Measured, measure
-from tests.simulation.targets import HARMFUL, HARMLESS, SITUATIONS, misses
-from tests.simulation.world import Scenario, describe_cases, draw
+from tests.simulation.targets import CHANGES, SITUATIONS, pull
+from tests.simulation.world import PullRequest
 from tests.support.golden import assert_golden
+from tests.support.judging import decide
+
+ROWS = [row for row in CHANGES + SITUATIONS if row.scenario.pool != "t1" and row.target]
 
 
 def slack(percent, pulls):
@@ -18,58 +21,36 @@ def slack(percent, pulls):
     return 2.5 * np.sqrt(percent * (100 - percent) / pulls)
 
 
-@pytest.mark.parametrize("row", HARMLESS, ids=lambda row: row.name)
-def test_harmless_changes_pass_cheaply(row):
-    measured = measure(row.scenario, 120)
-    assert measured.held <= row.at_most + slack(row.at_most, 120)
-    assert measured.calls <= 68
-    assert measured.covered >= 93
-
-
-@pytest.mark.parametrize(
-    "row", [row for row in HARMFUL + SITUATIONS if row.at_least], ids=lambda row: row.name
-)
-def test_regressions_are_held(row):
-    pulls = 40 if row.at_least < 100 else 3
-    assert measure(row.scenario, pulls).held >= row.at_least - slack(row.at_least, pulls)
-
-
-@pytest.mark.parametrize("row", [row for row in SITUATIONS if row.at_most], ids=lambda row: row.name)
-def test_slices_and_backends_cause_few_false_holds(row):
-    assert measure(row.scenario, 25).held <= row.at_most + slack(row.at_most, 25)
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_each_target_is_met(row):
+    pulls = 80 if row.calls else 3 if row.least == 100 else 20
+    measured = measure(row.scenario, pulls)
+    low, high = row.least - slack(row.least, pulls), row.most + slack(row.most, pulls)
+    assert low - 100 / pulls * (0 < row.least < 100) <= row.share(measured) <= high
+    assert measured.calls <= (row.calls or 500) + 8
 
 
 def test_the_detectable_drop_is_usually_caught():
-    rng, same = np.random.default_rng(0), Scenario("same", cases=100)
-    drops = [draw(same, describe_cases(same), rng).judge(rng)[0].detectable_drop for _ in range(20)]
-    thin = Scenario("thin", round(100 * float(np.mean(drops)) / 0.787, 1), cases=100)  # the pool's mean
-    assert 70 <= measure(thin, 100).held <= 97
+    rng = np.random.default_rng(0)
+    drops = [decide(PullRequest(pull("same", cases=100), rng).play()).detectable_drop for _ in range(20)]
+    assert 70 <= measure(pull("points", round(100 * float(np.mean(drops)), 1), 100), 100).held <= 97
 
 
 def test_the_benchmark_reports_each_missed_target():
-    bad = Measured(held=4, named=4, errors=0, one_run=0, ranges=0, calls=66, covered=92)
-    assert len(misses(HARMLESS[2], bad, 0, 3)) == 3
-
-
-@pytest.mark.parametrize(("rate", "looks"), [(0.025, 1), (0.025, 4), (0.1, 9)])
-def test_a_random_walk_crosses_the_bounds_at_the_given_rate(rate, looks):
-    steps = np.random.default_rng(0).standard_normal((200_000, looks + 1))
-    z = (steps.cumsum(axis=1) / np.sqrt(np.arange(1, looks + 2)))[:, 1:]
-    limits = bounds(rate, looks)
-    crossed = (z[:, :-1] > limits.early).any(axis=1) | (z[:, -1] > limits.final)
-    assert crossed.mean() == pytest.approx(rate, rel=0.04)
+    bad = Measured(held=4, passed=96, errors=0, backend=0, named=0, covered=92, one_run=0, ranges=0, calls=66)
+    assert CHANGES[0].misses(bad) == ["held", "calls", "coverage"]
 
 
 @pytest.mark.parametrize("correlation", [0, 0.7, 0.98])
-def test_two_correlated_statistics_share_one_rate(correlation):
-    first, other = np.random.default_rng(0).standard_normal((2, 400_000))
-    second = correlation * first + np.sqrt(1 - correlation**2) * other
-    crossed = np.maximum(first, second) > z_for(rate_for_each(0.025, correlation))
+def test_the_plain_and_the_weighted_statistic_share_one_rate(correlation):
+    plain, other = np.random.default_rng(0).standard_normal((2, 400_000))
+    weighted = correlation * plain + np.sqrt(1 - correlation**2) * other
+    crossed = np.maximum(plain, weighted * (plain > 1.4)) > bar_for(0.025, correlation, 1.4)
     assert crossed.mean() == pytest.approx(0.025, rel=0.04)
 
 
 def test_the_seeded_figures_are_as_recorded():
-    lines = (f"{row.name}: {measure(row.scenario, 12)}\n" for row in HARMLESS + HARMFUL + SITUATIONS)
+    lines = (f"{row.name}: {measure(row.scenario, 4)}\n" for row in ROWS)
     assert_golden("".join(lines), Path(__file__).with_name("golden") / "calibration.txt")
 
 
@@ -77,5 +58,5 @@ def test_the_seeded_figures_are_as_recorded():
 def test_the_false_hold_rate_is_kept_and_a_doubled_one_would_show(factor, within):
     """With a fifth of the cases redrawn, the tests on the score spend the whole rate."""
     policy = Policy(false_hold_rate=0.1 * factor)
-    held = measure(Scenario("reworded", cases=100, policy=policy, live=False), 600).held
+    held = measure(pull("reworded", cases=100, policy=policy, mode="compare"), 600).held
     assert (held <= 10 + slack(10, 600)) == within

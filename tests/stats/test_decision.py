@@ -3,10 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats.policy import Policy
-from gate.stats.sample import Calls, Sample
+from gate.stats.sample import Calls
 from gate.verdict.rules import overall
-from tests.stats.scores import LOST, calls, cases, compare, drawn, steady
+from tests.stats.scores import LOST, calls, cases, compare, drawn, given, steady
 from tests.support.judging import decide
 
 
@@ -61,7 +60,7 @@ def test_the_interval_ends_where_the_sign_flip_statistic_meets_its_level():
         assert np.mean(np.abs(flipped) < abs(excess.sum())) == pytest.approx(delta.level, abs=0.006)
 
 
-def test_rule_1_holds_a_drop_across_cases():
+def test_a_drop_across_cases_is_held():
     decision = compare(steady(200), np.vstack([steady(16, failing=16), steady(184)]))
     assert decision.outcome == "regressed"
     assert "across-cases" in decision.rules
@@ -85,12 +84,12 @@ def test_reliable_cases_that_slip_are_heard_above_flaky_ones():
     base[100:180], head[100:180] = 0, 0
     base[100:140, :3], head[140:180, :3] = 1, 1
     decision = compare(base, head)
-    assert decision.rules == ("reliable-cases",)
-    assert -decision.delta.mean > decision.noise_floor
-    assert compare(base, head, tolerance=0.1).verdict == "pass"
+    assert decision.rules == ("across-cases",)
+    assert decision.delta.high > 0
+    assert compare(base, head, tolerance=0.1).verdict == "hold"
 
 
-def test_rule_2_holds_a_large_drop_on_a_small_suite():
+def test_a_large_drop_on_a_small_suite_is_held():
     base, head = steady(10, failing=1), steady(10)
     head[1:4] = 0
     decision = compare(base, head)
@@ -105,7 +104,7 @@ def test_tolerance_lets_a_suite_lose_points(tolerance, verdict):
     assert compare(steady(50), steady(50, failing=4), tolerance=tolerance).verdict == verdict
 
 
-def test_rule_3_needs_enough_runs_in_results_made_elsewhere():
+def test_breaks_need_enough_runs_in_results_made_elsewhere():
     few = compare(steady(25, 2), steady(25, 2, failing=2))
     assert few.verdict == "pass"
     assert few.broke == ()
@@ -116,7 +115,7 @@ def test_rule_3_needs_enough_runs_in_results_made_elsewhere():
     assert enough.suspected == ()
 
 
-def test_rule_4_needs_enough_runs_in_results_made_elsewhere():
+def test_a_critical_break_needs_enough_runs_in_results_made_elsewhere():
     info = cases(100, critical={0})
     assert compare(steady(100), steady(100, failing=1), info).rules == ("critical",)
     few = compare(steady(100, 4), steady(100, 4, failing=1), info)
@@ -125,12 +124,12 @@ def test_rule_4_needs_enough_runs_in_results_made_elsewhere():
     assert few.suspected == ("c0",)
 
 
-def test_a_single_run_has_no_floor_and_only_rule_1_holds():
+def test_a_single_run_has_no_floor_and_holds_only_a_wide_drop():
     small = compare(steady(10, 1), steady(10, 1, failing=3), rule="range")
     assert small.verdict == "pass"
     assert small.noise_floor is None
     assert small.broke == ()
-    assert compare(steady(100, 1), steady(100, 1, failing=30)).rules == ("across-cases",)
+    assert compare(steady(100, 1), steady(100, 1, failing=30)).verdict == "hold"
 
 
 def test_one_lucky_base_run_against_many_is_not_a_drop():
@@ -177,18 +176,11 @@ def test_cases_of_one_group_count_once():
     assert compare(base, head, cases(200, group=lambda index: f"g{index // 10}")).verdict == "pass"
 
 
-def test_more_suites_widen_the_interval():
-    base, head = drawn([0.7] * 80, seed=1), drawn([0.7] * 80, seed=2)
-    one, five = compare(base, head).delta, compare(base, head, suites=5).delta
-    assert five.low < one.low
-    assert five.level >= 0.99 > one.level >= 0.95
-
-
 def test_cases_on_one_side_only_are_left_out_and_every_case_counts_once():
     base = calls([[1, 1, 1, 1], [0, 0, 0, 0], [0, 0, 0, 0]])
     head = calls([[1, 1], [0, 0]])
-    sample = Sample(cases(3), [""], base.take((base.case != 1) | (base.run == 1)), head)
-    decision = decide(sample, Policy(), suites=1, live=False)
+    sample = given(steady(3, 4), steady(3, 4))
+    decision = decide(replace(sample, base=base.take((base.case != 1) | (base.run == 1)), head=head))
     assert decision.cases == 2
     assert decision.base.mean == 0.5
     assert decision.delta.mean == 0
@@ -197,7 +189,7 @@ def test_cases_on_one_side_only_are_left_out_and_every_case_counts_once():
 def test_no_shared_cases_is_an_error_that_still_gives_the_scores():
     head = calls([[1, 0]])
     for base in (Calls.empty(), replace(head, case=head.case + 1)):
-        decision = decide(Sample(cases(2), [""], base, head), Policy(), suites=1, live=False)
+        decision = decide(replace(given(steady(2), steady(2)), base=base, head=head))
         assert decision.verdict == "error"
         assert decision.outcome == "not-evaluated"
         assert decision.doubt == "no-cases"

@@ -3,17 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gate.stats.arrays import Tally
+from gate.stats.layout import Layout, SuiteInfo
 from gate.stats.limits import rise_beyond
 from gate.stats.noise import judge_share, measure_noise
-from gate.stats.policy import Policy
-from gate.stats.sample import Calls
-from gate.stats.scores import Tally, summarize
+from gate.stats.sample import Calls, Sample
+from gate.stats.scores import summarize
 from tests.stats.scores import LOST, calls, cases
+
+
+def noise_of(count, backends, made):
+    return measure_noise(Sample(Layout([SuiteInfo(cases(count))]), backends, Calls.empty(), made))
 
 
 def test_noise_of_a_small_table():
     scores = [[1, 1, 1, 1], [1, 1, 0, 0], [0, 0, 0, 0], [1, 1, 1, LOST]]
-    noise = measure_noise(cases(4), ["a", "b", "unused"], calls(scores, [1, 1, 1, 0]), Policy())
+    noise = noise_of(4, ["a", "b", "unused"], calls(scores, [1, 1, 1, 0]))
     assert noise.cases == 4
     assert noise.score.mean == 0.625
     assert noise.flaky == ("c1",)
@@ -26,7 +31,7 @@ def test_noise_of_a_small_table():
 
 
 def test_one_run_measures_no_noise():
-    noise = measure_noise(cases(2), [""], calls([[1], [0]]), Policy())
+    noise = noise_of(2, [""], calls([[1], [0]]))
     assert noise.noise_floor is None
     assert noise.detectable_drop is None
     assert noise.needs == "repeats"
@@ -35,10 +40,10 @@ def test_one_run_measures_no_noise():
 @pytest.mark.parametrize("nothing", [Calls.empty(), calls([[LOST, LOST]])])
 def test_nothing_scored_gives_nothing(nothing):
     assert summarize(nothing) is None
-    assert measure_noise(cases(1), [""], nothing, Policy()) is None
+    assert noise_of(1, [""], nothing) is None
 
 
-def test_a_summary_leaves_out_confirming_repeats():
+def test_a_summary_leaves_out_follow_ups():
     made = calls([[1, 1, 0], [1, 0, 0]])
     assert summarize(replace(made, extra=made.run == 3)).runs == (1, 0.5)
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from gate.stats.backends import route
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.noise import measure_noise
 from gate.stats.policy import Policy
-from gate.stats.sample import Calls, CaseInfo, Sample
-from tests.support.judging import decide
+from gate.stats.sample import Calls, Sample
+from tests.support.judging import decide, decide_all
 
 SEEDS = range(60)
 
@@ -42,30 +43,28 @@ def untidy(seed):
     policy = Policy(
         tolerance=float(rng.choice([0, 0, 3])),
         false_hold_rate=float(rng.choice([0.001, 0.025, 0.025, 0.2])),
-        rule=rng.choice(["paired", "paired", "paired", "range"]),
+        rule=rng.choice(["paired", "paired", "non-inferior", "range"]),
     )
-    return Sample(cases, [f"fp{i}" for i in range(backends)], base, head, rng.random() < 0.1), policy
-
-
-def judge(sample, policy):
-    return decide(sample, policy, suites=1, live=False)
+    layout = Layout([SuiteInfo(cases, model=str(seed % 2), model_changed=rng.random() < 0.1)])
+    return Sample(layout, [f"fp{i}" for i in range(backends)], base, head).as_given(policy)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_order_of_rows_changes_nothing(seed):
-    sample, policy = untidy(seed)
+    sample = untidy(seed)
     rng = np.random.default_rng(0)
     base, head = (side.take(rng.permutation(side.case.size)) for side in (sample.base, sample.head))
-    assert judge(replace(sample, base=base, head=head), policy) == judge(sample, policy)
+    assert decide(replace(sample, base=base, head=head)) == decide(sample)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_names_and_order_of_cases_do_not_change_the_verdict(seed):
-    sample, policy = untidy(seed)
+    sample = untidy(seed)
     order = np.random.default_rng(0).permutation(len(sample.cases))
     cases = [replace(sample.cases[old], id=f"renamed-{new}") for new, old in enumerate(order)]
     base, head = (replace(side, case=np.argsort(order)[side.case]) for side in (sample.base, sample.head))
-    before, after = judge(sample, policy), judge(replace(sample, cases=cases, base=base, head=head), policy)
+    layout = Layout([replace(sample.layout.suites[0], cases=cases)])
+    before, after = decide(sample), decide(replace(sample, layout=layout, base=base, head=head))
     assert after.outcome == before.outcome
     assert after.rules == before.rules
     assert len(after.broke) == len(before.broke)
@@ -74,9 +73,9 @@ def test_the_names_and_order_of_cases_do_not_change_the_verdict(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_swapping_the_sides_negates_the_difference(seed):
-    sample, policy = untidy(seed)
+    sample = untidy(seed)
     swapped = replace(sample, base=sample.head, head=sample.base)
-    forth, back = judge(sample, policy), judge(swapped, policy)
+    forth, back = decide(sample), decide(swapped)
     assert back.base == forth.head
     assert back.head == forth.base
     if not route(sample).handicaps and not route(swapped).handicaps:  # which only the base may show
@@ -95,17 +94,20 @@ def leaves(value):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_results_are_finite_and_plain(seed):
-    sample, policy = untidy(seed)
-    noise = measure_noise(sample.cases, sample.backends, sample.base, policy)
-    for result in filter(None, (judge(sample, policy), decide(sample, policy, suites=3, live=False), noise)):
+    sample = untidy(seed)
+    noise = measure_noise(sample)
+    for result in filter(
+        None,
+        (decide(sample), *decide_all(Sample.joined([sample, untidy(seed + 1), untidy(seed + 2)])), noise),
+    ):
         json.dumps(asdict(result), allow_nan=False)
         assert {type(leaf) for leaf in leaves(asdict(result))} <= {str, int, float, bool, type(None)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_numbers_agree_with_the_verdict(seed):
-    sample, policy = untidy(seed)
-    decision = judge(sample, policy)
+    sample = untidy(seed)
+    decision = decide(sample)
     assert (decision.verdict == "hold") == bool(decision.rules)
     assert (decision.verdict == "error") == bool(decision.doubt)
     for part in (decision, *decision.tags, *decision.fingerprints) if decision.delta else ():
@@ -114,9 +116,7 @@ def test_the_numbers_agree_with_the_verdict(seed):
         if not route(sample).handicaps:
             assert part.delta.mean == pytest.approx(part.head.mean - part.base.mean, abs=1e-9)
         assert part.base.min <= part.base.mean <= part.base.max
-    if decision.verdict != "error" and policy.rule == "paired":
-        assert ("across-cases" in decision.rules) == (decision.delta.high < -policy.tolerance / 100)
-    if {"across-cases", "reliable-cases", "large-drop"} & set(decision.rules):
-        assert -decision.delta.mean > max(decision.noise_floor or 0, policy.tolerance / 100)
+    if {"across-cases", "large-drop"} & set(decision.rules):
+        assert -decision.delta.mean > sample.layout.suites[0].policy.tolerance / 100
     named = decision.broke + decision.fixed + decision.suspected + decision.flaky
     assert len(set(named)) == len(named)

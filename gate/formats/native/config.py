@@ -137,6 +137,7 @@ class _Loader:
             graded_columns=graded,
             files=tuple(files),
             case_files=tuple(reader.files),
+            policy=section.policy.over(self._file.policy) if section.policy else None,
             timeout=section.timeout,
             overridden=overridden,
         )

@@ -15,7 +15,7 @@ from gate.formats.code import CodeSection, Names
 from gate.formats.native.checks import checks_schema
 from gate.formats.native.http import HttpSection
 from gate.formats.sections import Section
-from gate.formats.settings import Settings
+from gate.formats.settings import PolicySection, Settings
 from gate.targets.apis import answering_apis
 
 
@@ -110,6 +110,8 @@ class SuiteSection(CodeSection):
     """Checks on every case."""
     judge: NamedModel | None = None
     """This suite's judge, in place of the top-level one."""
+    policy: PolicySection | None = None
+    """Keys that replace those of the top-level `policy`, for this suite."""
 
 
 class ConfigFile(Settings):

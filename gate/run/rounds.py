@@ -1,0 +1,76 @@
+"""The changed suites' calls go in rounds, since what to ask next depends on all of their answers."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gate.calls.index import Key, RunCalls
+from gate.calls.samples import to_sample
+from gate.stats.sample import Sample
+from gate.stats.schedule import Round, next_round, next_shard_round
+
+
+class Pair(NamedTuple):
+    """A call to make on each side."""
+
+    case: int
+    run: int  # follow-ups are numbered on from the last run that the policy allows
+    extra: bool
+
+
+class Rounds:
+    """Waits until every suite has ended its round, then gives each its part of the next."""
+
+    def __init__(self, recorded: RunCalls, cases: Mapping[str, list[int]]) -> None:
+        """`cases` has those to ask, for each suite that takes part."""
+        self._recorded, self._cases = recorded, dict(cases)
+        self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
+
+    async def next(self, suite: str, asked: list[Key]) -> list[Pair] | None:
+        """None when the verdict is settled. Only the `asked` calls count, so a resumed run keeps its path."""
+        pairs = asyncio.Future[list[Pair] | None]()
+        self._waiting[suite] = asked, pairs
+        self._start_when_ready()
+        return await pairs
+
+    def leave(self, suite: str) -> None:
+        """The others go on without it."""
+        self._cases.pop(suite, None)
+        self._waiting.pop(suite, None)
+        self._start_when_ready()
+
+    def _start_when_ready(self) -> None:
+        if not self._cases or self._waiting.keys() != self._cases.keys():
+            return
+        waiting, self._waiting = self._waiting, {}
+        suites = self._recorded.suites
+        sample = Sample.joined(
+            [to_sample(suites[name], cases, waiting[name][0]) for name, cases in self._cases.items()]
+        )
+        step = self._next_round(sample)
+        for index, name in enumerate(self._cases):
+            if not (pairs := waiting[name][1]).cancelled():
+                pairs.set_result(_pairs(step, sample, index, self._cases[name]) if step else None)
+
+    def _next_round(self, sample: Sample) -> Round | None:
+        manifest = self._recorded.manifest
+        if not manifest.shard:
+            return next_round(sample)
+        changed = (suite for suite in manifest.suites if suite.state == "changed")
+        critical = [case.critical for suite in changed for case in suite.cases if not case.added]
+        return next_shard_round(sample, (len(critical), sum(critical)))
+
+
+def _pairs(step: Round, sample: Sample, suite: int, cases: list[int]) -> list[Pair]:
+    layout, head = sample.layout, sample.head
+    own, done = layout.suite == suite, int(sample.runs[suite])
+    runs = range(done + 1, done + int(step.runs[suite]) + 1)
+    last = layout.most_runs[suite] + np.bincount(head.case[head.extra], minlength=layout.size)[own]
+    follow_ups = (
+        Pair(case, after + number + 1, extra=True)
+        for case, after, count in zip(cases, last.tolist(), step.pairs[own].tolist(), strict=True)
+        for number in range(count)
+    )
+    return [*(Pair(case, run, extra=False) for run in runs for case in cases), *follow_ups]

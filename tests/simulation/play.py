@@ -1,0 +1,77 @@
+"""Follows the gate's schedule, with a function in place of the model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gate.stats.layout import Layout
+from gate.stats.sample import Calls, Sample
+from gate.stats.schedule import (
+    Round,
+    first_runs,
+    next_round,
+    next_shard_round,
+    second_opinion,
+    takes_second_opinions,
+)
+
+
+def expand(counts, done):
+    """`counts` calls to each case, numbered on from `done`."""
+    case = np.repeat(np.arange(counts.size), counts)
+    return case, done[case] + np.arange(case.size) - (counts.cumsum() - counts)[case] + 1
+
+
+class Player:
+    """`ask(side, case, run, extra)` gives the Calls for those columns. Follow-ups are numbered from 1."""
+
+    def __init__(self, layout, backends, ask):
+        self.layout, self.ask, self.rounds = layout, ask, 0
+        self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
+
+    def play(self):
+        sample = self.first_round()
+        while step := next_round(sample):
+            sample = self.extend(sample, step)
+        return sample
+
+    def play_shards(self, shards):
+        """Each shard takes every so many cases of the only suite."""
+        (suite,), merged = self.layout.suites, self.empty
+        for cases in (np.arange(first, self.layout.size, shards) for first in range(shards)):
+
+            def ask(side, case, run, extra, cases=cases):
+                return replace(self.ask(side, cases[case], run, extra), case=case)
+
+            layout = Layout([replace(suite, cases=[suite.cases[each] for each in cases])])
+            shard = Player(layout, merged.backends, ask)
+            part = shard.first_round(shard=True)
+            while step := next_shard_round(part, (self.layout.size, int(self.layout.critical.sum()))):
+                part = shard.extend(part, step)
+            base, head = (replace(side, case=cases[side.case]) for side in (part.base, part.head))
+            merged = replace(merged, base=merged.base + base, head=merged.head + head)
+        return merged
+
+    def first_round(self, *, shard=False):
+        layout = self.layout
+        runs = np.array([first_runs(suite, shard=shard) for suite in layout.suites])
+        sample = self.extend(self.empty, Round(runs, np.zeros(layout.size, np.int64)))
+        base, head = sample.base, sample.head
+        takes = np.array([takes_second_opinions(suite, shard=shard) for suite in layout.suites])
+        case = np.flatnonzero(takes[layout.suite])
+        drops = (base.score - head.score)[base.run == 1][case, None]
+        while (again := second_opinion(drops)).any():
+            case, drops = case[again], drops[again]
+            run = np.full(case.size, drops.shape[1])
+            one, two = (self.ask(side, case, run, run > 0) for side in (0, 1))
+            base, head, drops = base + one, head + two, np.column_stack([drops, one.score - two.score])
+        return replace(sample, base=base, head=head)
+
+    def extend(self, sample, step):
+        self.rounds += 1
+        suite = self.layout.suite
+        made = np.bincount(sample.head.case[sample.head.extra], minlength=self.layout.size)
+        whole, extra = expand(step.runs[suite], sample.runs[suite]), expand(step.pairs, made)
+        case, run = (np.concatenate(each) for each in zip(whole, extra, strict=True))
+        base, head = (self.ask(side, case, run, np.arange(case.size) >= whole[0].size) for side in (0, 1))
+        return replace(sample, base=sample.base + base, head=sample.head + head)
