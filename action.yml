@@ -22,6 +22,10 @@ inputs:
   out:
     description: The folder for the reports and the call log, from the workspace.
     default: evalverdict-out
+  store:
+    description: >-
+      The folder that keeps answers between runs, which the workflow restores and saves. The default is
+      evalverdict-store in the runner's temporary folder.
   shard:
     description: I/N. Runs the Ith of N shares of the cases, and leaves the verdict to a step with `merge`.
   merge:

@@ -31,7 +31,12 @@ def peak_mib(cases: int, runs: int) -> float:
             repo.write({row["photo"]: b"\x89PNG\r\n" + os.urandom(IMAGE_BYTES)})
         command = [sys.executable, "-m", "gate", "noise", "--repeats", str(runs), "--concurrency", "8"]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        gate = subprocess.Popen(command, cwd=repo.path, env=os.environ | server.env, **quiet)
+        gate = subprocess.Popen(
+            command,
+            cwd=repo.path,
+            env=os.environ | server.env | {"EVALVERDICT_STORE": str(repo.path.with_name("store"))},
+            **quiet,
+        )
         _, status, usage = os.wait4(gate.pid, 0)
     server.close()
     assert status == 0

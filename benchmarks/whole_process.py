@@ -44,6 +44,7 @@ def measure(command: Command, **behaviour: object) -> Measured:
                 "OPENAI_BASE_URL": url,
                 "OPENAI_API_KEY": "bench",
                 "PROMPTFOO_CONFIG_DIR": folder,
+                "EVALVERDICT_STORE": f"{folder}/store",
             }
             env |= {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1"}
             words = command(Path(folder))

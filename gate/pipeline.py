@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from gate.calls.index import RunCalls
 from gate.calls.log import FolderInUse, open_log, read_logs
+from gate.calls.manifest import Manifest
+from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.core.errors import GateError
@@ -22,8 +24,10 @@ from gate.files.tree import CommitTree, Tree, WorkingTree, join
 from gate.formats.settings import read_policy
 from gate.report.files import make_folder, remove_reports, write_noise, write_reports
 from gate.report.heading import headline
+from gate.run.keys import Keys, keys_of
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress
+from gate.run.storing import store_answers
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 
@@ -55,6 +59,7 @@ class Job:
     concurrency: int | None = None
     resume: bool = False
     shard: tuple[int, int] | None = None
+    store: Store = field(default_factory=Store)
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -68,11 +73,18 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
     redactor = Redactor.from_env(job.env)
     try:
-        recorded = _sample(job, _changes(job), "run", redactor, progress)
+        changes = _changes(job)
+        manifest = manifest_of(changes, "run", job.shard)
+        keys = _keys(job, changes)
+        recorded = _sample(job, changes, manifest, redactor, progress)
         stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
         if job.shard and not stops:
             return None
         verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
+        # The answers of a suite that could not be judged may be an outage's or a cache's.
+        for suite in verdict.suites:
+            if suite.name in keys and suite.verdict != "error":
+                store_answers(job.store, keys[suite.name], recorded.suites[suite.name])
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -100,7 +112,9 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
     changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
-    measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
+    measured = measure(
+        _sample(job, changes, manifest_of(changes, "noise", None), Redactor.from_env(job.env), progress)
+    )
     write_noise(measured, job.out)
     return measured
 
@@ -152,7 +166,7 @@ def _changes(job: Job) -> Changes:
 
 
 def _sample(
-    job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
+    job: Job, changes: Changes, manifest: Manifest, redactor: Redactor, progress: Progress
 ) -> RunCalls:
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
@@ -160,7 +174,7 @@ def _sample(
     endpoints |= changes.configs["head"].endpoints
     redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
-    with open_log(job.out, manifest_of(changes, command, job.shard), redactor, resume=job.resume) as log:
+    with open_log(job.out, manifest, redactor, resume=job.resume) as log:
         remove_reports(job.out)
         if any(change.variants for change in changes.suites):
             from gate.run import runner
@@ -172,6 +186,15 @@ def _sample(
             finally:
                 progress.finish()
     return log.recorded
+
+
+def _keys(job: Job, changes: Changes) -> dict[str, Keys]:
+    """Empty if the store has no part in this run."""
+    root, file = (job.checkout or job.repo).resolve(), job.store.file and job.store.file.resolve()
+    inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
+    if inside and any(inside in config.tree.paths for config in changes.configs.values()):
+        job.store.give_up("it is among the repository's files, which a change can edit. Have git ignore it.")
+    return keys_of(changes, job.env) if job.store.file and not job.shard else {}
 
 
 def _failure(config: str | None, problem: str) -> Verdict:

@@ -1,9 +1,19 @@
+from uuid import uuid4
+
 import pytest
 
 from tests.support import suites
 from tests.support.command import evalverdict
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
+
+
+@pytest.fixture(autouse=True)
+def store_folder(tmp_path_factory, monkeypatch):
+    """Each test's runs have a store of their own."""
+    folder = tmp_path_factory.getbasetemp() / "stores" / uuid4().hex
+    monkeypatch.setenv("EVALVERDICT_STORE", str(folder))
+    return folder
 
 
 @pytest.fixture

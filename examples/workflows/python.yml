@@ -32,9 +32,21 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.12"
+      - uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        continue-on-error: true # without the store, a run only costs more
+        with:
+          path: ${{ runner.temp }}/evalverdict-store
+          key: evalverdict-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: evalverdict-
       - uses: OWNER/evalverdict/composite@main
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
+      - uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        if: ${{ !cancelled() }} # after a hold too
+        continue-on-error: true
+        with:
+          path: ${{ runner.temp }}/evalverdict-store
+          key: evalverdict-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         continue-on-error: true # a failed upload doesn't change the verdict

@@ -35,6 +35,8 @@ class CallSummary:
     passed: bool = False
     grade_place: Position | None = None
     judged: list[Position] | None = None  # a judge's replies to a grading that has not finished
+    judge_calls: int = 0
+    judge_dollars: float = 0.0
 
 
 @dataclass
@@ -104,6 +106,8 @@ class RunCalls:
         row = rows[key]
         if isinstance(record, JudgeRecord):
             self.totals.judge_calls += 1
+            row.judge_calls += 1
+            row.judge_dollars += record.dollars or 0
             row.judged = [*(row.judged or ()), place]
         elif record.checks is not None:
             row.score, row.regraded, row.grade_place, row.judged = record.score, record.regraded, place, None

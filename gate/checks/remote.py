@@ -76,7 +76,7 @@ class PythonFunction(Kind):
     """This function, as `file.py:name`, accepts the answer."""
 
     name, types, options, templated = "python", ("string",), FIELD | THRESHOLD, False
-    remote = True
+    runs_code = True
     code: str = dataclasses.field(repr=False)  # so that an edit to its file is an edit to the check
     threshold: float | None = None
 

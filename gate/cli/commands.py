@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs, so that `--help` starts at once."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -9,6 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from gate.core.errors import GateError
 
 if TYPE_CHECKING:
+    from gate.calls.store import Store
     from gate.pipeline import Job
     from gate.verdict.format import Verdict
 
@@ -46,6 +48,13 @@ Concurrency = Annotated[
     ),
 ]
 Resume = Annotated[bool, Option("--resume", help="Carry on from the call log in --out.")]
+StoreFolder = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Where answers are kept between runs. Default: $EVALVERDICT_STORE, or ~/.cache/evalverdict.",
+    ),
+]
 
 
 class Finished(BaseException):
@@ -83,13 +92,21 @@ def run(
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Make only this share of the calls; `report` merges them.")
     ] = None,
+    store: StoreFolder = None,
+    fresh: Annotated[bool, Option("--fresh", help="Take nothing from the store.")] = False,
 ) -> None:
     """Run each changed suite on base and head, and pass or hold."""
     from gate import pipeline
     from gate.cli.progress import for_stderr
 
     part = None if shard is None else pipeline.parse_shard(shard)
-    job = _job(config, base=base, head=head, out=out, concurrency=concurrency, resume=resume, shard=part)
+    options: dict[str, Any] = {
+        "concurrency": concurrency,
+        "resume": resume,
+        "shard": part,
+        "store": _store(store, fresh),
+    }
+    job = _job(config, base=base, head=head, out=out, **options)
     verdict = pipeline.run(job, for_stderr())
     if verdict is None:
         print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
@@ -210,6 +227,16 @@ def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job
     if config is not None:
         options["config"] = os.path.relpath(config.parent.resolve() / config.name, root)
     return Job(repo=root, env=os.environ, **options)
+
+
+def _store(folder: Path | None, fresh: bool = False) -> "Store":
+    from gate.calls.store import Store, default_folder
+    from gate.report.escape import log_safe
+
+    def warn(problem: str) -> None:
+        print(log_safe(f"evalverdict: {problem}"), file=sys.stderr)
+
+    return Store(folder or default_folder(os.environ), fresh=fresh, warn=warn)
 
 
 def _finish(verdict: "Verdict", out: Path) -> NoReturn:

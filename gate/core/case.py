@@ -25,7 +25,12 @@ class Check(ABC):
     @property
     def remote(self) -> bool:
         """Whether grading waits for a model or a process, so that the answer should be logged first."""
-        return bool(self.models)
+        return bool(self.models) or self.runs_code
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether it calls a Python function of the team's."""
+        return False
 
     @property
     def expects_empty(self) -> bool:

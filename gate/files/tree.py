@@ -27,6 +27,7 @@ from gate.files.text import check_size, decode, read_file
 GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 MAX_GLOBS = 1000
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"  # git's modes
+EDITED = "edited"  # as the id of a submodule with uncommitted edits
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -319,7 +320,7 @@ class WorkingTree(Tree):
             if (clone := self._root / path / ".git").exists() and git.git(
                 clone.parent, "status", "--porcelain"
             ):
-                entries[path] = Entry(SUBMODULE, "edited")
+                entries[path] = Entry(SUBMODULE, EDITED)
         files = []
         for name in matching(self.paths, patterns):
             if (self._root / name).is_symlink():

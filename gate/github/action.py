@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from gate.calls.store import Store
 from gate.core.errors import GateError
 from gate.github import notes, shards
 from gate.github.certificates import ca_bundle
@@ -38,8 +39,13 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
         # The container's path to the workspace means nothing to later steps.
         outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
         warn = partial(runner.annotate, "warning")
-        with owned_like(inputs.workspace, inputs.out), ca_bundle(env, event.server_url, warn) as bundle:
-            record, accepted_by = _Action(inputs, event, runner, bundle).run(progress)
+        # A fork could have planted entries in its own cache. A re-run is asked for to get new answers.
+        store = Store(None if event.lacks_secrets else inputs.store, fresh=event.attempt > 1, warn=warn)
+        with (
+            owned_like(inputs.workspace, inputs.out, inputs.store),
+            ca_bundle(env, event.server_url, warn) as bundle,
+        ):
+            record, accepted_by = _Action(inputs, event, runner, bundle).run(store, progress)
         outputs |= {"verdict": record.verdict if record else "", "accepted-by": accepted_by}
         return 0 if accepted_by or not record else Verdict(verdict=record.verdict).exit_status
     except GateError as error:
@@ -70,7 +76,7 @@ class _Action:
         self._identity = identify(inputs, self._event, Runs(client, self._event))
         self._publisher = Publisher(client, self._event, inputs.config, runner)
 
-    def run(self, progress: Progress) -> tuple[Record | None, str]:
+    def run(self, store: Store, progress: Progress) -> tuple[Record | None, str]:
         """The verdict, which a shard leaves open, and who accepted it."""
         if (pull := self._event.current_pull) and self._event.brings_no_commit:
             statuses = self._publisher.read_records()
@@ -80,7 +86,7 @@ class _Action:
             if pull.state == "closed":
                 self._leave_unjudged(pull, statuses)
                 return None, ""
-        evaluation = evaluate(self._inputs, self._event, self._bundle, progress)
+        evaluation = evaluate(self._inputs, self._event, store, self._bundle, progress)
         if self._inputs.shard:
             shards.sign(self._inputs.out, self._identity.source)
         if evaluation is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate import pipeline
+from gate.calls.store import Store
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor
 from gate.github import shards
@@ -25,14 +26,16 @@ class Evaluation:
 
 
 def evaluate(
-    inputs: Inputs, event: Event, ca_bundle: Path | None, progress: pipeline.Progress
+    inputs: Inputs, event: Event, store: Store, ca_bundle: Path | None, progress: pipeline.Progress
 ) -> Evaluation | None:
     """None for a shard whose log is whole."""
     with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
         try:
             revisions = gather(event, inputs.workspace, inputs.token, Path(scratch), ca_bundle)
             verdict, merged = (
-                shards.merge(inputs, revisions) if inputs.merge else (_run(inputs, revisions, progress), ())
+                shards.merge(inputs, revisions)
+                if inputs.merge
+                else (_run(inputs, revisions, store, progress), ())
             )
         except GateError as error:
             return _failure(inputs, str(error))
@@ -52,7 +55,7 @@ def _failure(inputs: Inputs, problem: str) -> Evaluation:
     return Evaluation(verdict)
 
 
-def _run(inputs: Inputs, revisions: Revisions, progress: pipeline.Progress) -> Verdict | None:
+def _run(inputs: Inputs, revisions: Revisions, store: Store, progress: pipeline.Progress) -> Verdict | None:
     job = pipeline.Job(
         repo=revisions.repo,
         checkout=inputs.workspace,
@@ -63,5 +66,6 @@ def _run(inputs: Inputs, revisions: Revisions, progress: pipeline.Progress) -> V
         env=inputs.env,
         concurrency=inputs.concurrency,
         shard=inputs.shard,
+        store=store,
     )
     return pipeline.run(job, progress)

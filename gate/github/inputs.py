@@ -16,6 +16,7 @@ class Inputs:
     workspace: Path
     config: str  # normalised, since it names the comment and the status
     out: Path
+    store: Path | None
     concurrency: int | None
     shard: tuple[int, int] | None
     merge: tuple[str, ...]
@@ -34,6 +35,8 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
     shard, merge = given("shard"), given("merge")
     if shard and merge:
         raise GateError("The inputs `shard` and `merge` are for different jobs. Set only one.")
+    # The runner empties this folder for every job, so it holds only what the workflow restored.
+    store = given("store") or ((temp := env.get("RUNNER_TEMP")) and f"{temp}/evalverdict-store")
     endpoint = {
         "OPENAI_API_KEY": given("api-key", "OPENAI_API_KEY"),
         "OPENAI_BASE_URL": given("base-url", "OPENAI_BASE_URL"),
@@ -41,7 +44,8 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
     return Inputs(
         workspace=workspace,
         config=_config(workspace, given("config") or "evalverdict.yml"),
-        out=_out(workspace, given("out") or "evalverdict-out"),
+        out=_folder(workspace, "out", given("out") or "evalverdict-out"),
+        store=_folder(workspace, "store", store) if store else None,
         concurrency=_concurrency(given("concurrency")),
         shard=parse_shard(shard) if shard else None,
         merge=tuple(line.strip() for line in merge.splitlines() if line.strip()),
@@ -64,12 +68,12 @@ def _config(workspace: Path, text: str) -> str:
     return path.as_posix()
 
 
-def _out(workspace: Path, text: str) -> Path:
-    out = (workspace / text).resolve()
+def _folder(workspace: Path, name: str, text: str) -> Path:
+    folder = (workspace / text).resolve()
     # A pull request could commit the folder as a link to anywhere, and the container runs as root.
-    if not Path(text).is_absolute() and not out.is_relative_to(workspace):
-        raise GateError(f"The input `out` ('{text}') leads out of the workspace. Choose another folder.")
-    return out
+    if not Path(text).is_absolute() and not folder.is_relative_to(workspace):
+        raise GateError(f"The input `{name}` ('{text}') leads out of the workspace. Choose another folder.")
+    return folder
 
 
 def _concurrency(text: str) -> int | None:

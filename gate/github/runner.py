@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -51,14 +51,18 @@ class Runner:
 
 
 @contextmanager
-def owned_like(workspace: Path, out: Path) -> Iterator[None]:
-    """Hands what the block writes in `out` to the workspace's owner, who couldn't delete root's files."""
-    new_folders = [folder for folder in (out, *out.parents) if not folder.exists()]
+def owned_like(workspace: Path, *folders: Path | None) -> Iterator[None]:
+    """Hands what the block writes in `folders` to the workspace's owner, who couldn't delete root's files."""
+    given = [*filter(None, folders)]
+    new_folders = [
+        each for folder in given for each in (folder, *folder.parents) if not os.path.lexists(each)
+    ]
     try:
         yield
     finally:
         owner = workspace.stat()
-        if os.geteuid() == 0 and out.is_dir():
-            for path in (*new_folders, *out.iterdir()):
+        files = (file for folder in given if folder.is_dir() for file in folder.iterdir())
+        for path in (*new_folders, *files) if os.geteuid() == 0 else ():
+            with suppress(OSError):  # never made, or on a read-only mount
                 if path.lstat().st_uid == 0:
                     os.lchown(path, owner.st_uid, owner.st_gid)

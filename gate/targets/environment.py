@@ -10,8 +10,10 @@ from string import Template
 
 from gate.core.target import SHELL
 
-# The gate's GitHub token, and the files through which a step talks to the runner.
-_WITHHELD = re.compile(r"INPUT_.*|ACTIONS_.*|GH_TOKEN|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)")
+# The gate's GitHub token and its store, and the files through which a step talks to the runner.
+_WITHHELD = re.compile(
+    r"INPUT_.*|ACTIONS_.*|GH_TOKEN|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|EVALVERDICT_STORE"
+)
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "INPUT_GITHUB_TOKEN")
 _STARTUP = Path(__file__).with_name("startup")
 

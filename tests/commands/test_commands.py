@@ -78,7 +78,7 @@ def test_init_points_the_workflow_at_a_promptfoo_config(repo, cli):
     steps = yaml.safe_load((repo.path / ".github/workflows/evalverdict.yml").read_text())["jobs"][
         "evalverdict"
     ]["steps"]
-    assert steps[1]["with"]["config"] == "my evals/promptfooconfig.yaml"
+    assert steps[2]["with"]["config"] == "my evals/promptfooconfig.yaml"
     assert not (repo.path / "evalverdict.yml").exists()
 
 

@@ -10,7 +10,7 @@ from tests.support.command import evalverdict
 def passed(repo):
     """The secrets that the action's step is given, by input or variable."""
     workflow = yaml.safe_load((repo.path / ".github/workflows/evalverdict.yml").read_text())
-    step = workflow["jobs"]["evalverdict"]["steps"][1]
+    step = workflow["jobs"]["evalverdict"]["steps"][2]
     given = {**step.get("with", {}), **step.get("env", {})}
     return {name: value[12:-3] for name, value in given.items() if value.startswith("${{ secrets.")}
 

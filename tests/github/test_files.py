@@ -50,10 +50,10 @@ def test_the_examples_use_declared_inputs(name):
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)
-def test_moving_artifacts_cannot_fail_the_required_check(name):
+def test_moving_artifacts_or_the_store_cannot_fail_the_required_check(name):
     steps = example(name)["jobs"]["evalverdict"]["steps"]
     may_fail = [step for step in steps if step.get("continue-on-error")]
-    assert may_fail == [step for step in steps if "-artifact@" in step.get("uses", "")]
+    assert may_fail == [step for step in steps if re.search("-artifact@|/cache/", step.get("uses", ""))]
 
 
 @pytest.mark.parametrize("name", WORKFLOWS)

@@ -34,8 +34,10 @@ class Result:
 
 
 def clean_env(extra: dict) -> dict:
-    inherited = ("PATH", "HOME", "LANG", "TMPDIR")
-    return {name: os.environ[name] for name in inherited if name in os.environ} | extra
+    inherited = ("PATH", "HOME", "LANG", "TMPDIR", "EVALVERDICT_STORE")
+    env = {name: os.environ[name] for name in inherited if name in os.environ}
+    # A fixture that outlives one test gets a store that forgets, and never the user's own.
+    return {"EVALVERDICT_STORE": os.devnull} | env | extra
 
 
 def evalverdict(*args, cwd: Path, env: dict | None = None) -> Result:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from gate.core.digest import NOT_DIGESTED
 from gate.core.errors import GateError, Where
 from gate.files.documents import typed
 from gate.files.templates import MAX_RENDERED_CHARACTERS
@@ -30,7 +31,7 @@ _ALIAS = re.compile(
 class Variables:
     """Works out a case's vars, through `transformVars` and files."""
 
-    source: Source = field(compare=False, repr=False)
+    source: Source = field(compare=False, repr=False, metadata=NOT_DIGESTED)
     transform: Script | None  # defaultTest's transformVars
 
     def transformed(self, values: Mapping[str, Any], where: Where) -> dict[str, Any]:

@@ -36,8 +36,8 @@ class Assertions(Check):
     spec: Spec
 
     @property
-    def remote(self) -> bool:
-        return bool(self.models) or any(leaf.type == "python" for leaf in self.spec.leaves())
+    def runs_code(self) -> bool:
+        return any(leaf.type == "python" for leaf in self.spec.leaves())
 
     @property
     def expects_empty(self) -> bool:

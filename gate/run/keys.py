@@ -1,0 +1,80 @@
+"""The store's keys: hashes of all that an answer depends on, and of all that its grade does."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from gate.changes.change import Change, Changes, check_models
+from gate.core.case import Case
+from gate.core.digest import digest, gate_version
+from gate.core.model import Model
+from gate.core.variant import HEAD, Variant
+from gate.files.tree import EDITED
+from gate.targets.apis import apis
+from gate.targets.endpoints import base_url, endpoint_of
+
+# The variables that are likely to pick the model or the prompt that the team's code uses.
+_STEERING = re.compile(
+    r"(?!(GITHUB|ACTIONS|RUNNER|CI|INPUT)_)"
+    r".*(MODEL|LLM|PROMPT|TEMPERATURE|PROVIDER|DEPLOYMENT|ENDPOINT|BASE_URL|API_(BASE|URL)|_HOST$).*"
+    r"|INPUT_MATRIX|EVALVERDICT_PYTHON"
+)
+
+
+class Keys:
+    """The keys of one suite's cases, in the order of `change.paired_cases`.
+
+    Make it before the first call, since the working tree may be edited while the calls are made.
+    """
+
+    def __init__(self, change: Change, env: Mapping[str, str]) -> None:
+        self.change, self._env = change, env
+        self._files: dict[str, str] = {}
+        # By variant: the endpoint and the request. For code: its files, its command and the case.
+        self.answers = {name: self.answers_of(variant) for name, variant in change.variants.items()}
+        # The checks, with the values, judges and code that they use.
+        self.gradings = [
+            self.grading(paired.case, change.variants[HEAD] if paired.added else change.grader)
+            for paired in change.paired_cases
+        ]
+
+    def answers_of(self, variant: Variant) -> list[str]:
+        sent = map(variant.suite.render, variant.cases)
+        if model := variant.suite.target.model:
+            server = self._server(model)
+            return [digest(server, apis()[model.api].request(model, messages, 0)) for messages in sent]
+        code = self._code(variant)
+        return [digest(code, arguments) for arguments in sent]
+
+    def grading(self, case: Case, owner: Variant) -> str:
+        judges = [*map(self._server, check_models(case))]
+        code = self._all_files(owner) if any(check.runs_code for check in case.checks) else None
+        return digest(gate_version(), case.checks, case.values, self.change.grader.suite.reads, judges, code)
+
+    def _server(self, model: Model) -> object:
+        endpoint = endpoint_of(model)
+        return model.api, base_url(endpoint, self._env), endpoint.azure_api_version
+
+    def _code(self, variant: Variant) -> str:
+        assert variant.code
+        target = {name: value for name, value in vars(variant.code).items() if name != "inputs"}
+        return digest(target, self._versions(variant, variant.code.paths), self.change.grader.suite.timeout)
+
+    def _all_files(self, owner: Variant) -> str:
+        """A check's function may import or read any file of its side."""
+        if owner.name not in self._files:
+            self._files[owner.name] = digest(owner.folder, self._versions(owner, ["**"]))
+        return self._files[owner.name]
+
+    def _versions(self, variant: Variant, patterns: Sequence[str]) -> object:
+        """These files, and the variables that steer the code in them."""
+        files = self.change.configs[variant.name].tree.versions(patterns)
+        # Git has no id for a submodule with uncommitted edits, so it matches nothing.
+        known = all(entry.id != EDITED for entry in files.values())
+        settings = ((name, value) for name, value in self._env.items() if _STEERING.fullmatch(name))
+        steering = sorted(setting for setting in settings if setting[1] not in ("", "null"))
+        return (sorted(files.items()), steering) if known else object()
+
+
+def keys_of(changes: Changes, env: Mapping[str, str]) -> dict[str, Keys]:
+    """For each suite that is run, by its name."""
+    return {change.name: Keys(change, env) for change in changes.suites if change.variants}
