@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from gate.calls.index import RunCalls
 from gate.calls.log import FolderInUse, open_log, read_logs
-from gate.calls.manifest import Manifest
 from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.core.errors import GateError
+from gate.core.outputs import LOG
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor, secrets_within
 from gate.files import git
@@ -24,10 +24,9 @@ from gate.files.tree import CommitTree, Tree, WorkingTree, join
 from gate.formats.settings import read_policy
 from gate.report.files import make_folder, remove_reports, write_noise, write_reports
 from gate.report.heading import headline
-from gate.run.keys import Keys, keys_of
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress
-from gate.run.storing import store_answers
+from gate.run.storing import Storing
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 
@@ -74,17 +73,17 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     redactor = Redactor.from_env(job.env)
     try:
         changes = _changes(job)
-        manifest = manifest_of(changes, "run", job.shard)
-        keys = _keys(job, changes)
-        recorded = _sample(job, changes, manifest, redactor, progress)
+        storing = _storing(job, changes, "run")
+        if not job.resume:
+            storing.look_for_verdict()
+        recorded = _sample(job, changes, storing, redactor, progress)
         stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
         if job.shard and not stops:
             return None
         verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
-        # The answers of a suite that could not be judged may be an outage's or a cache's.
-        for suite in verdict.suites:
-            if suite.name in keys and suite.verdict != "error":
-                store_answers(job.store, keys[suite.name], recorded.suites[suite.name])
+        unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
+        storing.save_answers(recorded, unjudged)
+        storing.save_verdict(recorded, unjudged, job.out / LOG)
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -113,7 +112,7 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
 
     changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
     measured = measure(
-        _sample(job, changes, manifest_of(changes, "noise", None), Redactor.from_env(job.env), progress)
+        _sample(job, changes, _storing(job, changes, "noise"), Redactor.from_env(job.env), progress)
     )
     write_noise(measured, job.out)
     return measured
@@ -165,18 +164,18 @@ def _changes(job: Job) -> Changes:
     return revisions.between(CommitTree(job.repo, base, job.checkout), _head_tree(job), join("", job.config))
 
 
-def _sample(
-    job: Job, changes: Changes, manifest: Manifest, redactor: Redactor, progress: Progress
-) -> RunCalls:
+def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
     endpoints |= changes.configs["head"].endpoints
     redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
-    with open_log(job.out, manifest, redactor, resume=job.resume) as log:
+    with open_log(job.out, storing.manifest, redactor, resume=job.resume) as log:
         remove_reports(job.out)
-        if any(change.variants for change in changes.suites):
+        if storing.manifest.kept:
+            log.copy(storing.kept_records)
+        elif any(change.variants for change in changes.suites):
             from gate.run import runner
             from gate.run.session import SessionOptions
 
@@ -188,13 +187,12 @@ def _sample(
     return log.recorded
 
 
-def _keys(job: Job, changes: Changes) -> dict[str, Keys]:
-    """Empty if the store has no part in this run."""
+def _storing(job: Job, changes: Changes, command: Literal["run", "noise"]) -> Storing:
     root, file = (job.checkout or job.repo).resolve(), job.store.file and job.store.file.resolve()
     inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
     if inside and any(inside in config.tree.paths for config in changes.configs.values()):
         job.store.give_up("it is among the repository's files, which a change can edit. Have git ignore it.")
-    return keys_of(changes, job.env) if job.store.file and not job.shard else {}
+    return Storing(job.store, changes, manifest_of(changes, command, job.shard), job.env)
 
 
 def _failure(config: str | None, problem: str) -> Verdict:

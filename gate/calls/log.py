@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -38,6 +38,11 @@ class Log:
     def append(self, record: Record) -> None:
         place = self._path, self._size
         self.recorded.add(parse_record(self._write(record)), place)
+
+    def copy(self, lines: Iterable[bytes]) -> None:
+        """Appends another log's records."""
+        for line in lines:
+            self.append(parse_record(line))
 
     def begin(self, manifest: Manifest) -> None:
         self.recorded = RunCalls(_manifest(self._write(manifest), self._path))

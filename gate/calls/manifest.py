@@ -76,6 +76,14 @@ class LoggedSuite:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoggedKept:
+    """The earlier run that made all of this log's calls."""
+
+    head: str | None
+    age: int  # seconds
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The `run` record: the revisions, the settings and the suites."""
 
@@ -91,6 +99,9 @@ class Manifest:
     limits: LoggedLimits
     settings_edited: tuple[str, ...]
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
+    key: str | None = None  # in the store: a digest of all that could alter the verdict
+    kept: LoggedKept | None = None
+    fresh: bool = False  # it was told to take nothing from the store
     suites: tuple[LoggedSuite, ...]
 
     @property

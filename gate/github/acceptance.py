@@ -3,10 +3,12 @@
 A label outlives pushes, GitHub doesn't say which commit it was put on, and a commit's date is whatever
 its author typed. So the label counts only with a witness, kept by GitHub, that this commit was the head
 when the label went on. After a push or a new base, the label must also be later than the new verdict:
-until then, whoever put it on was looking at the old one.
+until then, whoever put it on was looking at the old one. The one exception is a push that keeps the
+verdict, which keeps its acceptance too.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
@@ -24,6 +26,7 @@ STALE = f"It was put on before the latest push. {AGAIN}"
 RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
 TOO_EARLY = f"It was put on before the latest push or base had a verdict. {AGAIN}"
 BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
+EARLIER_PUSHES = 10  # how far back a kept verdict's acceptance is looked for
 UNLISTED = -1  # the id of a labelling that only the payload tells of
 CLOCK_SLACK = timedelta(seconds=2)  # between a labelling's time in the payload and in the list of events
 
@@ -44,19 +47,22 @@ class Void:
 
 
 def find_acceptance(
-    client: Client, event: Event, records: Records, live: PullRequest
+    client: Client, event: Event, records: Records, live: PullRequest, kept_key: str = ""
 ) -> Accepted | Void | None:
+    """`kept_key` is that of the verdict, if it was kept from an earlier push."""
     if not _has_label(live.labels):
         return None
     if event.pull and event.pull.head.sha != live.head.sha:
         return Void("This commit is no longer the pull request's head.")
     try:
-        return _examine(client, event, records, live)
+        return _examine(client, event, records, live, kept_key)
     except ApiError as error:
         return Void(f"It could not be traced to this commit. {error} {AGAIN}")
 
 
-def _examine(client: Client, event: Event, records: Records, live: PullRequest) -> Accepted | Void:
+def _examine(
+    client: Client, event: Event, records: Records, live: PullRequest, kept_key: str
+) -> Accepted | Void:
     history = sorted(_history(client, event, live), key=lambda item: (item.created_at, item.id))
     labelling = next(filter(_is_labelling, reversed(history)), None)
     if not labelling or not (actor := labelling.actor):
@@ -65,18 +71,22 @@ def _examine(client: Client, event: Event, records: Records, live: PullRequest) 
         return Void(f"It was put on by `{actor.login}`, {doubt} {AGAIN}")
 
     position = history.index(labelling)
-    if any(item.event == "head_ref_force_pushed" for item in history[position:]):
-        return Void(STALE)
     # Against another base, the same commit is another change.
     if any(item.event in BASE_CHANGES for item in history[position:]) or _payload_saw_a_new_base(
         event, live, labelling
     ):
         return Void(RETARGETED)
+    runs, recorded = Runs(client, event), _read(records, live, live.head.sha)
+    if any(record.kept and record.label_event == labelling.id for record in recorded) or (
+        kept_key and _accepted_before(records, runs, event, live, (kept_key, labelling.id))
+    ):
+        return Accepted(actor.login, labelling.id)
+    if any(item.event == "head_ref_force_pushed" for item in history[position:]):
+        return Void(STALE)
     # Pushes only move forward, so a commit that was the head then and is now was the head in between.
     # That holds since the last force push or reopening.
     breaks = [item.created_at for item in history[:position] if _breaks_history(item, live.head.sha)]
     since = max(breaks, default=live.created_at or history[0].created_at)
-    runs, recorded = Runs(client, event), _read(records, live)
     if any(record.label_event == labelling.id for record in recorded):
         return Accepted(actor.login, labelling.id)
     if not (
@@ -128,9 +138,21 @@ def _payload_saw_a_new_base(event: Event, live: PullRequest, labelling: IssueEve
     return changed and (not pull.updated_at or pull.updated_at >= labelling.created_at - CLOCK_SLACK)
 
 
-def _read(records: Records, live: PullRequest) -> list[Record]:
+def _accepted_before(
+    records: Records, runs: Runs, event: Event, live: PullRequest, wanted: tuple[str, int]
+) -> bool:
+    """An earlier push has a status with the `wanted` key and labelling. The store itself proves nothing."""
+    commits = [event.payload.before]
+    with suppress(ApiError):
+        commits += [run.head_sha for run in runs.of(live)]
+    earlier = [commit for commit in dict.fromkeys(commits) if commit and commit != live.head.sha]
+    found = (record for commit in earlier[:EARLIER_PUSHES] for record in _read(records, live, commit))
+    return any((record.key, record.label_event) == wanted for record in found)
+
+
+def _read(records: Records, live: PullRequest, commit: str) -> list[Record]:
     try:
-        return [record for record in records.read(live.head.sha) if record.is_for(live)]
+        return [record for record in records.read(commit) if record.is_for(live)]
     except ApiError:
         return []  # the workflow runs can still tell
 

@@ -107,6 +107,8 @@ class _Action:
             base=pull.base.ref if pull else "",
             job=self._identity.job,
             source=self._identity.source,
+            key=verdict.key or "",
+            kept=bool(verdict.kept),
         )
         if can_claim(self._identity, record):
             record = replace(record, shards=evaluation.shards)

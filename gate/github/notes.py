@@ -76,7 +76,8 @@ def _label(label: Accepted | Void | None, event: Event) -> str:
         commit = span(event.pull.head.sha[:7]) if event.pull else "the pull request"
         return (
             f"### ☑️ Accepted by {span(label.by)}\n\n"
-            f"The check passes for {commit} in spite of the verdict below. A push or a new base voids this."
+            f"The check passes for {commit} in spite of the verdict below. A new base voids this, and so "
+            "does a push that is judged anew."
         )
     return f"> [!NOTE]\n> The label `{LABEL}` doesn't count. {label.reason}" if label else ""
 

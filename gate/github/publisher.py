@@ -37,7 +37,7 @@ class Publisher:
                 f"The pull request's base changed from {record.base} to {live.base.ref} while this job ran, "
                 "so its verdict doesn't count. If no new run starts, re-run this one."
             )
-        label = self._find_label(live) if live and record.verdict != "pass" else None
+        label = self._find_label(live, record) if live and record.verdict != "pass" else None
         accepted_by = ""
         if isinstance(label, Accepted):
             record, accepted_by = replace(record, label_event=label.label_event), label.by
@@ -75,8 +75,10 @@ class Publisher:
                 return self._thread.text_for_this_commit()
         return ""
 
-    def _find_label(self, live: PullRequest) -> Accepted | Void | None:
-        label = find_acceptance(self._client, self._event, self._records, live)
+    def _find_label(self, live: PullRequest, record: Record) -> Accepted | Void | None:
+        label = find_acceptance(
+            self._client, self._event, self._records, live, record.key if record.kept else ""
+        )
         if isinstance(label, Accepted):
             self._runner.annotate("notice", f"Accepted by {label.by} with the label {LABEL}.")
         elif isinstance(label, Void):

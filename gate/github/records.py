@@ -31,6 +31,8 @@ class Record:
     source: str  # Identity.source
     shards: tuple[str, ...] = ()  # the signatures of those that need not run again
     label_event: int | None = None  # the labelling that accepted it
+    key: str = ""  # Verdict.key
+    kept: bool = False  # from an earlier push, with no calls
     repeated: bool = False  # restates an earlier record, with nothing measured
     state: str = ""  # what the status showed, which speaks for all of the config's jobs
     written_at: datetime | None = None
@@ -97,6 +99,8 @@ class Records:
             "pull": record.pull,
             "base": record.base,
             "label_event": record.label_event,
+            "key": record.key,
+            "kept": record.kept,
             "repeated": record.repeated,
             "noted": bool(note),
         }

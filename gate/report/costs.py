@@ -28,7 +28,7 @@ def spent(calls: int, spend: Spend) -> str:
 
 
 def cost_fold(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Fold]:
-    if verdict.spend and verdict.calls:
+    if verdict.spend and (verdict.calls or verdict.kept):
         blocks: list[Block] = [*cost_table(suites), spent(verdict.calls, verdict.spend)]
         move = _notable_move(suites[0]) if len(suites) == 1 else ""
         yield Fold(f"Tokens, cost and latency{move}", blocks)

@@ -12,6 +12,7 @@ from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
 from gate.report.plan import shutdown_notes
 from gate.report.prose import count, names, quote
+from gate.report.reuse import reuse_notes
 from gate.report.scores import head_label, run_chart, score_table
 from gate.report.wording import changed_suites, held_on_score
 from gate.verdict.format import SuiteVerdict, Verdict
@@ -34,6 +35,7 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
     yield from _problems(suites, room, named=len(changed) > 1)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
     yield from _notes(verdict, [*suites, *unchanged], room)
+    yield from reuse_notes(verdict)
     if verdict.settings_edited:
         edited = names(verdict.settings_edited)
         yield f"This change edits {edited}. Until it is merged, the base's settings apply."

@@ -1,8 +1,11 @@
 """The store's keys: hashes of all that an answer depends on, and of all that its grade does."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
 
+from gate.calls.manifest import Manifest
 from gate.changes.change import Change, Changes, check_models
 from gate.core.case import Case
 from gate.core.digest import digest, gate_version
@@ -37,6 +40,14 @@ class Keys:
             for paired in change.paired_cases
         ]
 
+    def whole(self) -> str:
+        """All that decides which calls the suite makes, and how they are graded."""
+        change = self.change
+        code = [self._code(variant) for variant in change.variants.values() if variant.code]
+        settings = [_fields(suite, "target", "cases") for suite in (change.base, change.head) if suite]
+        servers = [*map(self._server, change.models())]
+        return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
+
     def answers_of(self, variant: Variant) -> list[str]:
         sent = map(variant.suite.render, variant.cases)
         if model := variant.suite.target.model:
@@ -56,8 +67,8 @@ class Keys:
 
     def _code(self, variant: Variant) -> str:
         assert variant.code
-        target = {name: value for name, value in vars(variant.code).items() if name != "inputs"}
-        return digest(target, self._versions(variant, variant.code.paths), self.change.grader.suite.timeout)
+        files = self._versions(variant, variant.code.paths)
+        return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
 
     def _all_files(self, owner: Variant) -> str:
         """A check's function may import or read any file of its side."""
@@ -78,3 +89,16 @@ class Keys:
 def keys_of(changes: Changes, env: Mapping[str, str]) -> dict[str, Keys]:
     """For each suite that is run, by its name."""
     return {change.name: Keys(change, env) for change in changes.suites if change.variants}
+
+
+def verdict_key(changes: Changes, manifest: Manifest, keys: Iterable[Keys]) -> str:
+    """Covers all the suites that have a part in the verdict, since they are judged together."""
+    run = _fields(manifest, "base", "head", "identity", "shutdowns", "suites")
+    suites = [suite for suite in manifest.suites if suite.state != "unchanged"]
+    settings = _fields(changes.settings, "tree", "suites", "match_suites")
+    return digest(gate_version(), run, suites, settings, [each.whole() for each in keys])
+
+
+def _fields(value: Any, *left_out: str) -> list[object]:
+    """Listing what doesn't count means that a field which is added later does."""
+    return [getattr(value, each.name) for each in fields(value) if each.name not in left_out]

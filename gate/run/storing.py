@@ -1,27 +1,62 @@
-"""Fills the store with a finished run's answers."""
+"""What a run takes from the store, and what it leaves there."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 
-from gate.calls.index import SuiteCalls
+from gate.calls import kept
+from gate.calls.index import RunCalls, SuiteCalls
 from gate.calls.log import RecordReader
+from gate.calls.manifest import Manifest
 from gate.calls.records import Grading, Reply
 from gate.calls.store import Entry, Store
 from gate.calls.stored import StoredAnswer
+from gate.changes.change import Changes
 from gate.core.fields import copy_as
 from gate.core.variant import Variant
-from gate.run.keys import Keys
+from gate.run.keys import Keys, keys_of, verdict_key
 from gate.targets.apis import apis
 
 
-def store_answers(store: Store, keys: Keys, recorded: SuiteCalls) -> None:
-    """Only whole runs are stored: follow-ups were chosen by their results, and so are no fair sample."""
-    with RecordReader() as records:
-        for variant in keys.change.variants.values():
-            store.put(_entries(keys, variant, recorded, records))
+class Storing:
+    """One run's dealings with the store."""
+
+    def __init__(self, store: Store, changes: Changes, manifest: Manifest, env: Mapping[str, str]) -> None:
+        self.store, self.manifest = store, manifest
+        self.keys = keys_of(changes, env) if store.file and not manifest.shard else {}  # by suite
+        self.kept_records: list[bytes] = []
+        if self.keys:
+            key = verdict_key(changes, manifest, self.keys.values())
+            self.manifest = replace(manifest, key=key, fresh=store.fresh)
+
+    def look_for_verdict(self) -> None:
+        if self.manifest.key:
+            origin, self.kept_records = kept.find(self.store, self.manifest.key)
+            self.manifest = replace(self.manifest, kept=origin)
+
+    def save_answers(self, recorded: RunCalls, unjudged: Collection[str]) -> None:
+        """The answers of a suite that could not be judged may be an outage's or a cache's."""
+        with RecordReader() as records:
+            for name in self.keys.keys() - unjudged if self._has_news(recorded) else ():
+                for variant in self.keys[name].change.variants.values():
+                    self.store.put(_entries(self.keys[name], variant, recorded.suites[name], records))
+
+    def save_verdict(self, recorded: RunCalls, unjudged: Collection[str], log: Path) -> None:
+        """Calls that ended early may do better next time, so their verdict is not kept."""
+        if (key := self.manifest.key) and self._has_news(recorded):
+            if unjudged or any(suite.stop for suite in recorded.suites.values()):
+                kept.forget(self.store, key)  # or an older pass would come back with the next push
+            else:
+                kept.keep(self.store, key, self.manifest.head, log)
+
+    def _has_news(self, recorded: RunCalls) -> bool:
+        """A resumed log may have begun with another endpoint, and so under another key."""
+        return recorded.manifest.key == self.manifest.key and not recorded.manifest.kept
 
 
 def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: RecordReader) -> Iterator[Entry]:
+    """Only whole runs are stored: follow-ups were chosen by their results, and so are no fair sample."""
     cases, seeded = recorded.suite.cases, _has_a_seed_for_each_run(variant)
     rows = {key: row for key, row in recorded.rows[variant.name].items() if not row.extra}
     # The cases that a pull request adds have runs of their own.

@@ -248,6 +248,16 @@ class SuiteVerdict:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Kept:
+    """The earlier run whose calls this verdict rests on, and what they cost then."""
+
+    head: str | None
+    age: int  # seconds
+    calls: int
+    dollars: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
     """The verdict on a pull request."""
 
@@ -263,6 +273,9 @@ class Verdict:
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None
+    kept: Kept | None = None  # then `calls` and `spend` are zero
+    fresh: bool = False  # the run was told to take nothing from the store
+    key: Annotated[str | None, Field(exclude=True)] = None  # the same for pushes that share a verdict
     suites: tuple[SuiteVerdict, ...] = ()
 
     @property

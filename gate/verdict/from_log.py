@@ -7,7 +7,7 @@ from gate.calls.log import RecordReader
 from gate.calls.manifest import Manifest
 from gate.core.fields import copy_as
 from gate.verdict.assembly import suite_verdict
-from gate.verdict.format import Edits, Policy, Spend, SuiteVerdict, Verdict
+from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict
 from gate.verdict.rules import Evidence, overall
 
 
@@ -15,7 +15,7 @@ def judge(recorded: RunCalls) -> Verdict:
     manifest = recorded.manifest
     with RecordReader() as records:
         suites = tuple(_suite(suite, manifest, records) for suite in recorded.suites.values())
-    return Verdict(
+    verdict = Verdict(
         verdict=overall(suite.verdict for suite in suites),
         calls=recorded.totals.calls,
         config=manifest.config,
@@ -25,8 +25,14 @@ def judge(recorded: RunCalls) -> Verdict:
         settings_edited=manifest.settings_edited,
         shutdowns=manifest.shutdowns,
         spend=spend(recorded),
+        fresh=manifest.fresh,
+        key=manifest.key,
         suites=suites,
     )
+    if manifest.kept:
+        kept = copy_as(Kept, manifest.kept, calls=verdict.calls, dollars=spend(recorded).dollars)
+        return replace(verdict, kept=kept, calls=0, spend=Spend(dollars=0.0))
+    return verdict
 
 
 def spend(recorded: RunCalls) -> Spend:

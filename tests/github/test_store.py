@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from gate.calls.store import FILE
+from gate.github.acceptance import LABEL
 from gate.github.inputs import read_inputs
-from tests.github.suite import DAMAGED
+from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 from tests.github.test_files import ROOT
 
 
@@ -34,3 +35,53 @@ def test_a_hold_fills_the_store_and_leaves_it_to_the_workspaces_owner(hub, store
     job = stored(hub.open(DAMAGED).opened(), prepare=give_away)
     assert job.status == 1
     assert (store_folder / FILE).stat().st_uid == job.workspace.stat().st_uid
+
+
+def accepted(hub, stored):
+    pull = hub.open(DAMAGED)
+    assert stored(pull.opened()).status == 1
+    assert stored(pull.label(LABEL, "maintainer")).status == 0
+    return pull
+
+
+def test_a_readme_push_keeps_the_verdict_and_its_acceptance(hub, stored, model):
+    pull = accepted(hub, stored)
+    hub.push(pull, {"README.md": "Its run was cancelled"})
+    job = stored(hub.push(pull, UNRELATED))
+    assert (job.status, job.outputs["accepted-by"], model.requests) == (0, "maintainer", [])
+    assert "Accepted by" in pull.comments[0]["body"] and "verdict was kept" in pull.comments[0]["body"]
+
+    worse = stored(hub.push(pull, {"prompt.md": DAMAGED["prompt.md"] + "Quickly."}))
+    assert worse.status == 1 and "doesn't count" in pull.comments[0]["body"]
+
+
+def test_a_rebase_keeps_the_acceptance_into_the_merge_queue(hub, stored, model):
+    pull = accepted(hub, stored)
+    hub.advance_main(UNRELATED)
+    assert stored(pull.push(hub.commit(DAMAGED), forced=True)).status == 0
+    assert (stored(hub.enqueue(pull)).status, model.requests) == (0, [])
+
+
+def test_only_the_verdict_that_was_accepted_is_let_through(hub, stored):
+    pull = hub.open(worse := {"prompt.md": DAMAGED["prompt.md"] + "Quickly."})
+    stored(pull.opened())
+    stored(hub.push(pull, DAMAGED))
+    assert stored(pull.label(LABEL, "maintainer")).status == 0
+    back = stored(hub.push(pull, worse))
+    assert (back.status, bool(back.verdict["kept"])) == (1, True)
+
+    other = hub.open(DAMAGED | UNRELATED, branch="other")
+    assert stored(other.opened()).status == 1
+
+
+def test_a_re_run_samples_afresh_and_says_so(hub, stored, model):
+    trigger = hub.trigger((pull := hub.open(DAMAGED)).opened())
+    stored(trigger)
+    assert stored(trigger).status == 1 and model.requests
+    assert "sampled afresh" in pull.comments[0]["body"]
+
+
+def test_a_forks_run_takes_nothing_from_the_store(hub, stored, model):
+    assert stored(hub.open(HARMLESS).opened()).status == 0
+    job = stored(hub.open(HARMLESS, source="stranger/shop").opened())
+    assert (job.status, job.verdict["kept"]) == (2, None)

@@ -80,9 +80,9 @@ def test_lost_calls_are_not_stored(gate, model, stored):
     assert [index for index, answers in enumerate(stored()) if not answers] == [1]
 
 
-def test_a_suite_that_could_not_be_judged_stores_nothing(gate, store_folder):
+def test_a_suite_that_could_not_be_judged_stores_nothing(gate, stored):
     assert gate(REWORDED, base=suites.files(top="budget: {calls: 30}")).status == 2
-    assert not store_folder.exists()
+    assert not any(stored())
 
 
 def test_answers_with_one_seed_count_once(gate, cli, stored):
