@@ -5,8 +5,17 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedSuite, Manifest
-from gate.calls.records import CallRecord, EndRecord, JudgeRecord, Record, Reply, ResumeRecord
+from gate.calls.records import (
+    CallRecord,
+    EndRecord,
+    JudgeRecord,
+    JudgeTestRecord,
+    Record,
+    Reply,
+    ResumeRecord,
+)
 
 Position = tuple[Path, int]  # a record's file and offset
 Key = tuple[int, int]  # a case's index, and the run
@@ -67,6 +76,7 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    judge: JudgeCalls = field(default_factory=JudgeCalls)
 
     @property
     def stop(self) -> str | None:
@@ -94,20 +104,28 @@ class RunCalls:
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
             return
+        if isinstance(record, JudgeTestRecord):
+            suite.judge.add_test(record)
+            return
+        if isinstance(record, Reply) and record.kind != "lost":
+            self.totals.count(record)
+            self.totals.judge_calls += isinstance(record, JudgeRecord)
+        if isinstance(record, JudgeRecord) and record.test:
+            suite.judge.replies[key_of(record.test, record)].append(record)
+            return
         rows, key = suite.rows[record.side], (record.index, record.run)
         if suite.suite.cases[record.index].id != record.case:
             raise ValueError("the case is not the one that the first line lists")
         if isinstance(record, CallRecord):
             rows[key] = _row(record, place)
-        if isinstance(record, Reply) and record.kind != "lost":
-            self.totals.count(record)
         row = rows[key]
         if isinstance(record, JudgeRecord):
-            self.totals.judge_calls += 1
             row.judged = [*(row.judged or ()), place]
         elif record.checks is not None:
             row.score, row.regraded, row.grade_place, row.judged = record.score, record.regraded, place, None
             row.passed = row.score is not None and all(check.passed for check in record.checks)
+            if not suite.suite.cases[record.index].added:
+                suite.judge.add_checks(record.index, record.checks)
 
 
 def _row(call: CallRecord, place: Position) -> CallSummary:

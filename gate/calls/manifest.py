@@ -39,6 +39,7 @@ class LoggedEdits:
     regraded: int = 0
     relabelled: int = 0
     judge: bool = False
+    judge_examples: bool = False
     columns: tuple[str, ...] = ()
     leaked: tuple[str, ...] = ()
 
@@ -56,6 +57,16 @@ class LoggedCase:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoggedExample:
+    """An answer with its right grade, on which one side's judge is tested."""
+
+    side: str
+    id: str  # its file and line
+    answer: str  # clipped
+    passes: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class LoggedSuite:
     """A suite, and what was known of it before any call."""
 
@@ -70,6 +81,11 @@ class LoggedSuite:
     head_model: str | None = None
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
+    judge_examples: tuple[LoggedExample, ...] = ()
+
+    @property
+    def is_run(self) -> bool:
+        return bool(self.cases or self.judge_examples)
 
     def indices(self, *, added: bool) -> list[int]:
         return [index for index, case in enumerate(self.cases) if case.added == added]

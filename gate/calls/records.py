@@ -14,6 +14,9 @@ from gate.core.fields import copy_as
 from gate.core.model import token_cap
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+# What tests a judge: an example with its right grade, or an answer that it has graded before.
+JudgeTest = Literal["example", "again"]
+RUBRIC_LENGTH = 200
 
 
 @dataclass(kw_only=True)
@@ -70,6 +73,7 @@ class LoggedCheck:
     score: float
     reason: str
     parts: "list[LoggedCheck] | None" = None
+    rubric: str | None = None  # what a judge was asked; clipped
 
 
 @dataclass(kw_only=True)
@@ -97,6 +101,7 @@ class JudgeRecord(Reply, CallName):
 
     type: Literal["judge"] = "judge"
     api: str
+    test: JudgeTest | None = None  # it belongs to the JudgeTestRecord of that name, and not to a call
 
 
 @dataclass(kw_only=True)
@@ -104,6 +109,14 @@ class GradeRecord(Grading, CallName):
     """The grade of an answer that was logged without one."""
 
     type: Literal["grade"] = "grade"
+
+
+@dataclass(kw_only=True)
+class JudgeTestRecord(Grading, CallName):
+    """A grade that tests the judge, and is part of no score. An example's `index` is among the examples."""
+
+    type: Literal["judge-test"] = "judge-test"
+    test: JudgeTest
 
 
 @dataclass(kw_only=True)
@@ -123,7 +136,7 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | EndRecord | ResumeRecord
+Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | EndRecord | ResumeRecord
 
 
 def parse_record(line: bytes) -> Record:
@@ -141,7 +154,7 @@ def as_json(record: Any) -> dict[str, Any]:
     ungraded = (
         ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
     )
-    optional = ("request", "parts", "check_error", "transcript", "metadata", *ungraded)
+    optional = ("request", "parts", "rubric", "test", "check_error", "transcript", "metadata", *ungraded)
     names = sorted(record.__dataclass_fields__, key="type".__ne__)
     return {
         name: value for name in names if (value := getattr(record, name)) is not None or name not in optional
@@ -161,4 +174,5 @@ def grading(results: Sequence[CheckResult], regraded: Sequence[CheckResult] | No
 
 
 def _logged(result: CheckResult) -> LoggedCheck:
-    return copy_as(LoggedCheck, result, parts=[*map(_logged, result.parts)] or None)
+    rubric = result.rubric and result.rubric[:RUBRIC_LENGTH]
+    return copy_as(LoggedCheck, result, parts=[*map(_logged, result.parts)] or None, rubric=rubric)

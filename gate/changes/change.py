@@ -8,13 +8,15 @@ from functools import cached_property
 from itertools import chain
 
 from gate.changes.pairing import CaseEdits, PairedCase
-from gate.core.case import Case
+from gate.core.case import Case, JudgeExample
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.variant import BASE, HEAD, SIDES, State, Variant
 from gate.formats.config import Config
 from gate.targets.endpoints import endpoint_of
 from gate.targets.shutdowns import near_shutdown
+
+HEAD_ALONE = ("new", "regraded", "base-broken")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +38,34 @@ class Change:
     @cached_property
     def variants(self) -> dict[str, Variant]:
         """Those to call, by name."""
-        names = {"changed": SIDES, "new": [HEAD], "base-broken": [HEAD]}.get(self.state, [])
+        names = SIDES if self.state == "changed" else [HEAD] * (self.state in HEAD_ALONE)
         return {name: side for name, side in self._sides.items() if name in names}
 
     @property
+    def size(self) -> int:
+        """How many cases the base has, or a new suite."""
+        if self.state == "regraded" and self.base:  # which runs only the cases that it touches
+            return len(self.base.cases)
+        return sum(not paired.added for paired in self.paired_cases)
+
+    @property
     def grader(self) -> Variant:
-        """The side whose checks count: the base, unless the suite is new."""
-        return self._sides.get(BASE) or self._sides[HEAD]
+        """The side whose checks count: the base, unless the suite is new or only its grading changed."""
+        return self._sides[HEAD if self.base is None or self.state == "regraded" else BASE]
+
+    @property
+    def regrader(self) -> Variant:
+        """The side whose checks give each case's `regrade`."""
+        return self._sides[BASE if self.state == "regraded" else HEAD]
+
+    @cached_property
+    def judge_examples(self) -> list[tuple[Variant, JudgeExample]]:
+        """The base's if its judge grades, and the head's if they or their grading differ."""
+        base, head = self._sides.get(BASE), self._sides.get(HEAD)
+        sides = [base] if base and self.state == "changed" else []
+        if head and self.variants and _test_of_judge(self.head) != _test_of_judge(self.base):
+            sides.append(head)
+        return [(side, example) for side in sides for example in side.suite.judge_examples]
 
     @cached_property
     def _sides(self) -> dict[str, Variant]:
@@ -61,7 +84,8 @@ class Change:
     def models(self) -> Iterator[Model]:
         """Every model that running it calls, each with its endpoint's vendor filled in."""
         targets = filter(None, (variant.suite.target.model for variant in self.variants.values()))
-        cases = (paired.case for paired in self.paired_cases if self.variants)
+        cases = [paired.case for paired in self.paired_cases if self.variants]
+        cases += [example.case for _, example in self.judge_examples]
         for model in _distinct(chain(targets, *map(check_models, cases))):
             yield replace(model, endpoint=endpoint_of(model))
 
@@ -79,6 +103,15 @@ class Changes:
         """The head's models and judges that their vendors shut down soon, with the dates."""
         suites = self.configs[HEAD].suites.values()
         return near_shutdown((model for suite in suites for model in suite_models(suite)), date.today())
+
+
+def _test_of_judge(suite: Suite | None) -> list[object]:
+    if suite is None:
+        return []
+    return [
+        (example.case.checks, suite.inputs_of(example.case), example.answer, example.passes)
+        for example in suite.judge_examples
+    ]
 
 
 def suite_models(suite: Suite) -> Iterable[Model]:

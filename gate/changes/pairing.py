@@ -28,6 +28,12 @@ class PairedCase:
     head_case: Case  # the same, with the head's shared values and the columns that only the head has
     regrade: Case | None = None  # the head's own checks, where they differ
     added: bool = False  # the head's own case: run there alone, and reported apart
+    rejudged: Case | None = None  # the head's version, where its rubrics or its judge differ
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether a judge has a part in its score, and that in the suite's."""
+        return not self.added and bool(_judged(self.case))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +46,7 @@ class CaseEdits:
     regraded: int = 0  # cases whose checks or expected values changed
     relabelled: int = 0  # cases whose tags, group or `critical` changed
     judge: bool = False
+    judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
 
@@ -68,7 +75,7 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
     counts: Counter[str] = Counter()
     judge_edited = False
     judges = {check.name: check.models for case in base.cases for check in case.checks if check.models}
-    kept: list[tuple[Case, Case, Case | None]] = []
+    kept: list[PairedCase] = []  # named once the head's own cases are known
     taken = set(matches.values())
     own = [case for index, case in enumerate(head.cases) if index not in taken]
     counts["added"] = len(own)
@@ -80,29 +87,38 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
                 old = case.values[name]
                 fallback = values.get(name, old) if name in base_common else old
                 values[name] = successors.get((name, as_text(old)), fallback)
-            kept.append((case, _for_head(case, values, new_columns), None))
+            kept.append(PairedCase("", case, _for_head(case, values, new_columns)))
             continue
-        match, regrade = head.cases[matches[index]], None
+        match, regrade, rejudged = head.cases[matches[index]], None, None
         fixed = inputs - set(map(canonical, case.shared))
         if pick(case, fixed) != pick(match, fixed):
             counts["edited"] += 1
             own.append(match)
-        elif _without_models(case.checks) != _without_models(match.checks):
-            counts["regraded"] += 1
-            regrade = _judged_by(match, judges)
+        elif case.checks != match.checks:
+            rejudged = match if _judged(case) != _judged(match) else None
+            if _without_models(case.checks) != _without_models(match.checks):
+                counts["regraded"] += 1
+                regrade = _judged_by(match, judges)
         counts["relabelled"] += _labels(case) != _labels(match)
         judge_edited |= bool(_models(case) and _models(match)) and _models(case) != _models(match)
-        kept.append((case, _for_head(case, match.values, new_columns), regrade))
+        given = _for_head(case, match.values, new_columns)
+        kept.append(PairedCase("", case, given, regrade, rejudged=rejudged))
 
     own = [_judged_by(case, judges) for case in own]
     constant = set(map(canonical, base_common | head_common))
     names = case_names([*base.cases, *own], (base.reads | head.reads - base_columns) - constant)
-    paired_cases = [PairedCase(name, *parts) for name, parts in zip(names, kept, strict=False)]
+    paired_cases = [replace(paired, id=name) for name, paired in zip(names, kept, strict=False)]
     paired_cases += [
         PairedCase(name, case, case, added=True) for name, case in zip(names[len(kept) :], own, strict=True)
     ]
-    leaked = leaks(base, head, [(case, given) for case, given, _ in kept])
-    return paired_cases, CaseEdits(**counts, judge=judge_edited, columns=tuple(sorted(needed)), leaked=leaked)
+    leaked = leaks(base, head, [(paired.case, paired.head_case) for paired in kept])
+    return paired_cases, CaseEdits(
+        **counts,
+        judge=judge_edited,
+        judge_examples=_labels_of_examples(base) != _labels_of_examples(head),
+        columns=tuple(sorted(needed)),
+        leaked=leaked,
+    )
 
 
 def _common(suite: Suite) -> dict[str, Any]:
@@ -173,6 +189,14 @@ def _judged_by(case: Case, judges: dict[str, tuple[Model, ...]]) -> Case:
         for check in case.checks
     )
     return replace(case, checks=tuple(checks))
+
+
+def _judged(case: Case) -> list[Check]:
+    return [check for check in case.checks if check.judged]
+
+
+def _labels_of_examples(suite: Suite) -> list[object]:
+    return [(example.case.id, example.answer, example.passes) for example in suite.judge_examples]
 
 
 def _models(case: Case) -> set[str]:

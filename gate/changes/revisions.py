@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from gate.changes.change import Change, Changes, check_models
+from gate.changes.change import Change, Changes
 from gate.changes.columns import pick
 from gate.changes.suites import alone, change_of
 from gate.changes.trust import guard_keys
@@ -33,7 +33,7 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
 
 def _graded_twice(change: Change) -> Change:
     """Two gradings of one answer show how much of the noise is the judge's."""
-    if all(model.embeds for paired in change.paired_cases for model in check_models(paired.case)):
+    if not any(paired.is_judged for paired in change.paired_cases):
         return change
     return replace(
         change, paired_cases=[replace(paired, regrade=paired.case) for paired in change.paired_cases]

@@ -9,7 +9,7 @@ from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
-from gate.changes.pairing import CaseEdits, pair, unpaired_cases
+from gate.changes.pairing import CaseEdits, PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
 from gate.changes.untried import (
     edited_files,
@@ -86,7 +86,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         state = "refused"
     if differs:
         files = [*dict.fromkeys([*edited_files(*trees, [*map(escape, head.files)]), *files])]
-    return Change(
+    change = Change(
         name=head.name,
         state=state,
         configs=configs,
@@ -99,6 +99,18 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         model_changed=model_changed,
         changed_files=tuple(files or [configs[HEAD].path] * differs),
     )
+    return _regraded(change) if state == "unchanged" else change
+
+
+def _regraded(change: Change) -> Change:
+    """An edit to rubrics or the judge alone: each answer to the cases that it touches is graded both ways."""
+    touched = [
+        PairedCase(paired.id, paired.rejudged, paired.rejudged, regrade=paired.case)
+        for paired in change.paired_cases
+        if paired.rejudged
+    ]
+    regraded = replace(change, state="regraded", paired_cases=touched)
+    return regraded if touched or regraded.judge_examples else change
 
 
 def alone(suite: Suite, configs: Mapping[str, Config]) -> Change:

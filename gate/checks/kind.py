@@ -1,5 +1,6 @@
 """What the checks that a config can name have in common. Each is a subclass of `Kind` in this package."""
 
+import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -82,6 +83,7 @@ class Kind(Check):
     searches: ClassVar[bool] = False  # a value with only blank columns in it would match any answer
 
     value: Any = None
+    written: Any = dataclasses.field(default=None, compare=False, repr=False)  # the value's template
     negate: bool = False
     field: str | None = None
 
@@ -101,13 +103,15 @@ class Kind(Check):
     async def grade(self, attempt: Attempt) -> CheckResult:
         name = "not-" * self.negate + self.name + (f" ({self.field})" if self.field else "")
         try:
-            holds, reason, score = await self.look(self._subject(attempt.answer), attempt)
+            holds, reason, score = await self.look(self.subject(attempt.answer), attempt)
         except Unreadable as error:
             return CheckResult(name, False, 0.0, str(error))
         score = float(holds) if score is None else score
-        return CheckResult(name, holds != self.negate, 1 - score if self.negate else score, reason)
+        score, rubric = 1 - score if self.negate else score, as_text(self.written) if self.judged else None
+        return CheckResult(name, holds != self.negate, score, reason, rubric=rubric)
 
-    def _subject(self, answer: Answer) -> Any:
+    def subject(self, answer: Answer) -> Any:
+        """What it looks at. Raises Unreadable if the answer lacks its `field`."""
         if self.field is None:
             return answer.text
         only_a_call = answer.tool_calls and not answer.text.strip()

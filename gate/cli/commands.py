@@ -118,7 +118,7 @@ def noise(
     job = _job(config, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume)
     measured = pipeline.noise(job, repeats, for_stderr())
     print(render_noise(measured).rstrip())
-    raise Finished(0 if all(suite.noise for suite in measured.suites) else 2)
+    raise Finished(0 if all(suite.noise and not suite.problem for suite in measured.suites) else 2)
 
 
 @app.command()

@@ -28,6 +28,11 @@ class Check(ABC):
         return bool(self.models)
 
     @property
+    def judged(self) -> bool:
+        """Whether it asks a judge."""
+        return any(not model.embeds for model in self.models)
+
+    @property
     def expects_empty(self) -> bool:
         """An empty answer is graded only if one of its case's checks asks for it."""
         return False
@@ -61,6 +66,16 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
+class JudgeExample:
+    """An answer whose right grade is known, on which the judge is tested."""
+
+    case: Case  # with its rubrics, and no other check
+    answer: Answer
+    passes: bool
+    where: Where
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     """What one check found in one answer."""
 
@@ -69,6 +84,7 @@ class CheckResult:
     score: float  # an answer scores the lowest of its checks' scores
     reason: str
     parts: tuple["CheckResult", ...] = ()  # for a check made of several
+    rubric: str | None = None  # what a judge was asked, as the config writes it
 
 
 class CheckError(Exception):

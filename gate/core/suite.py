@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from gate.core.case import Case
+from gate.core.case import Case, JudgeExample
 from gate.core.errors import Where
 from gate.core.target import Target
 from gate.core.text import canonical
@@ -22,6 +22,7 @@ class Suite:
     graded_columns: frozenset[str] = frozenset()  # those that the checks read
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
     case_files: tuple[str, ...] = ()
+    judge_examples: tuple[JudgeExample, ...] = ()
     timeout: float = 120.0  # seconds for one call
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
     # What the prompt's file says of the settings in which the config has the last word.
@@ -31,6 +32,10 @@ class Suite:
     def reads(self) -> frozenset[str]:
         """The columns that reach the target, in their canonical spelling."""
         return frozenset(map(canonical, self.target.inputs.reads))
+
+    def inputs_of(self, case: Case) -> dict[str, Any]:
+        """The case's values that reach the target, which are all that a judge is shown."""
+        return {key: value for key, value in case.values.items() if canonical(key) in self.reads}
 
     def render(self, case: Case) -> list[Any]:
         """The messages for a model, or the arguments for code."""

@@ -12,7 +12,7 @@ from gate.core.target import CodeTarget
 BASE, HEAD = "base", "head"
 SIDES = (BASE, HEAD)
 # What a pull request does to a suite. The call log keeps these names.
-State = Literal["changed", "unchanged", "new", "removed", "base-broken", "leak", "refused"]
+State = Literal["changed", "unchanged", "regraded", "new", "removed", "base-broken", "leak", "refused"]
 
 
 class Files(Protocol):

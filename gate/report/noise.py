@@ -7,11 +7,11 @@ from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.cases import EXCERPT
 from gate.report.costs import spent
+from gate.report.judges import agreed, never_failed
 from gate.report.notes import blind_spot, failure_counts
 from gate.report.prose import agree, count, names, quote
 from gate.report.terminal import render_blocks
 from gate.verdict.format import Noise, NoiseReport, SuiteNoise
-from gate.verdict.notable import MOSTLY_THE_JUDGE
 
 LISTED = 10
 
@@ -61,6 +61,8 @@ def _facts(suite: SuiteNoise, noise: Noise) -> Iterator[tuple[str, str]]:
     yield "Fingerprints", _backends(suite, noise)
     if suite.judge_share is not None:
         yield "Judge's share", f"{suite.judge_share:.0%} of the score's variance"
+    for agreement in suite.judge.agreements if suite.judge else ():
+        yield "Judge agrees with", agreed(agreement)
     yield "Went wrong", failure_counts(suite.facts)
     yield "Lost calls", f"{noise.lost_calls:,}" if noise.lost_calls else ""
 
@@ -92,13 +94,11 @@ def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
 
 
 def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
-    if noise.needs:
-        yield blind_spot(noise.needs, noise.detectable_drop)
+    yield from blind_spot(noise.needs, noise.detectable_drop, suite.judge_share)
     if brittle := len(suite.brittle):
         yield (
             f"{count(brittle, 'case')} {agree(brittle, 'has', 'have')} an exact-match check on long answers "
             f"that vary: {names(suite.brittle, 3)}. Check one part of the answer with `field`, "
             "or its meaning with a `rubric`."
         )
-    if suite.judge_share is not None and suite.judge_share >= MOSTLY_THE_JUDGE:
-        yield "Most of the noise is the judge's. A more specific rubric or a stronger judge would lower it."
+    yield from never_failed(suite.judge)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gate.report import figures
+from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, series, strong
 from gate.report.wording import broken_critical, held_on_score, held_rules, read
 from gate.verdict.format import Edits, Policy, Rule, SideFacts, SuiteVerdict
@@ -20,6 +21,7 @@ def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
         *_certainty(suite, policy),
         *_failures(suite),
         *_edits(suite.edits),
+        *judge_notes(suite),
     ]
 
 
@@ -161,8 +163,8 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield f"This run rules out a drop of more than {figures.points(suite.ruled_out)} points."
     elif suite.ruled_out is not None:
         yield "This run rules out any drop."
-    if suite.needs:
-        yield blind_spot(suite.needs, suite.detectable_drop)
+    share = suite.judge.noise_share if suite.judge else None
+    yield from blind_spot(suite.needs, suite.detectable_drop, share)
     if suite.needs == "cases" and suite.groups and suite.units < suite.cases:
         yield (
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
@@ -170,10 +172,18 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         )
 
 
-def blind_spot(needs: str, detectable_drop: float | None) -> str:
-    flaw = "small" if needs == "cases" else "noisy"
-    smallest = f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
-    return f"{strong(f'This suite is too {flaw} to see a 10-point drop.')}{smallest} More {needs} would help."
+def blind_spot(needs: str | None, detectable_drop: float | None, judge_share: float | None) -> Iterator[str]:
+    """What the suite can't see, and what would help."""
+    judges_noise = mostly_the_judge(judge_share)
+    if needs:
+        flaw = strong(f"This suite is too {'small' if needs == 'cases' else 'noisy'} to see a 10-point drop.")
+        smallest = (
+            f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
+        )
+        advice = "" if judges_noise and needs == "repeats" else f" More {needs} would help."
+        yield f"{flaw}{smallest}{advice}"
+    if judges_noise:
+        yield JUDGES_NOISE
 
 
 def failure_counts(facts: SideFacts | None) -> str:
@@ -202,6 +212,7 @@ def _edits(edits: Edits) -> Iterator[str]:
             (edits.regraded, "edits the checks or expected values of {}"),
             (edits.relabelled, "relabels {}"),
             (edits.judge, "changes the judge"),
+            (edits.judge_examples, "edits the judge's examples"),
         )
         if number
     ]

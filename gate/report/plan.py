@@ -9,6 +9,7 @@ from gate.report.figures import dollars
 STATES = {
     "changed": "changed",
     "unchanged": "unchanged",
+    "regraded": "grading changed, head only",
     "new": "new, head only",
     "base-broken": "base is broken, head only",
     "removed": "removed: holds",

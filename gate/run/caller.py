@@ -15,12 +15,17 @@ from gate.core.data_urls import without_images
 from gate.core.errors import GateError
 from gate.core.model import EMBEDDINGS, Model
 from gate.core.target import ModelTarget
-from gate.core.text import canonical
 from gate.core.variant import HEAD, Variant
 from gate.run.services import GraderUnusable, GradingServices
 from gate.run.session import Session
 from gate.targets.apis import apis
 from gate.targets.failures import Rejected, Transient
+
+
+def request_of(variant: Variant, index: int, run: int) -> tuple[list[Any], dict[str, Any]]:
+    """A case's messages or arguments, and the whole request that holds them."""
+    sent, model = variant.suite.render(variant.cases[index]), variant.suite.target.model
+    return sent, apis()[model.api].request(model, sent, run) if model else {"arguments": sent}
 
 
 class Caller:
@@ -29,7 +34,6 @@ class Caller:
     def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
         self._session, self._change, self._recorded = session, change, recorded
         reference = change.grader.suite
-        self._reads = reference.reads
         self.code_timeout = reference.timeout  # an overrun is a failed answer, so the head can't relax it
         self._timeout = max(variant.suite.timeout for variant in change.variants.values())
         self._stand_ins: dict[str, Model] = {}
@@ -55,8 +59,7 @@ class Caller:
         name = CallName(
             suite=logged.name, side=variant.name, case=logged.cases[index].id, index=index, run=run
         )
-        sent, model = variant.suite.render(variant.cases[index]), variant.suite.target.model
-        request = apis()[model.api].request(model, sent, run) if model else {"arguments": sent}
+        sent, request = request_of(variant, index, run)
         record: CallRecord | GradeRecord = GradeRecord(**vars(name))
         if row and row.kind != "lost":
             answer = session.records.call(row).as_answer()
@@ -102,8 +105,7 @@ class Caller:
         owner = change.variants[HEAD] if paired.added else change.grader
         judged = [reply for reply in replies if reply.api != EMBEDDINGS]
         services = GradingServices(self._session, name, owner, self._timeout, self._stand_ins, judged)
-        inputs = {key: value for key, value in paired.case.values.items() if canonical(key) in self._reads}
-        attempt = Attempt(answer, paired.case, request, services, inputs)
+        attempt = Attempt(answer, paired.case, request, services, change.grader.suite.inputs_of(paired.case))
         try:
             results = await grade(attempt)
         except CheckError as error:
@@ -114,7 +116,7 @@ class Caller:
             raise
         regraded = None
         if paired.regrade and name.side == HEAD:
-            with suppress(CheckError, GraderUnusable):
-                services = replace(services, owner=change.variants[HEAD])
+            with suppress(CheckError, GraderUnusable, GateError):
+                services = replace(services, owner=change.regrader)
                 regraded = await grade(replace(attempt, case=paired.regrade, services=services))
         return grading(results, regraded), None

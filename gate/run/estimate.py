@@ -3,15 +3,18 @@
 import json
 from collections.abc import Mapping
 
-from gate.changes.change import Change, Changes
+from gate.calls.agreement import GRADINGS
+from gate.changes.change import Change, Changes, check_models
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
 from gate.core.fields import copy_as
+from gate.core.image import Image
 from gate.core.model import Model, token_cap
 from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
+from gate.run.judge_tests import MOST_PAIRS
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.stats.design import Design
@@ -40,6 +43,9 @@ class Estimator:
     def _suite(self, change: Change) -> PlannedSuite:
         cases = sum(not paired.added for paired in change.paired_cases)
         least, most = self._least_and_most(change)
+        tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
+        examples = sum(tests, Cost()) * GRADINGS
+        least, most = least + examples, most + examples + self._grading_again(change)
         return PlannedSuite(change.name, change.state, cases, least, most, change.problem)
 
     def _least_and_most(self, change: Change) -> tuple[Cost, Cost]:
@@ -77,14 +83,26 @@ class Estimator:
             received = min(received, cap) if isinstance(cap := token_cap(params), int) else received
             definitions = [params[name] for name in ("tools", "response_format") if name in params]
             cost = self._model_call(suite.target.model, sent + _tokens(definitions), received)
-        for model in (model for each in graded for check in each.checks for model in check.models):
+        return sum((self._grading(each, received) for each in graded), cost)
+
+    def _grading(self, case: Case, answer_tokens: int) -> Cost:
+        cost = Cost()
+        for model in check_models(case):
             if model.embeds:
-                cost += self._model_call(model, 2 * received, 0)
+                cost += self._model_call(model, 2 * answer_tokens, 0)
             else:
-                cost += self._model_call(
-                    model, JUDGE_TOKENS[0] + _tokens([*case.values.values()]) + received, JUDGE_TOKENS[1]
-                )
+                sent = JUDGE_TOKENS[0] + _tokens([*case.values.values()]) + answer_tokens
+                sent += IMAGE_TOKENS * sum(isinstance(value, Image) for value in case.values.values())
+                cost += self._model_call(model, sent, JUDGE_TOKENS[1])
         return cost
+
+    def _grading_again(self, change: Change) -> Cost:
+        """The most that is spent on telling the judge's noise from the model's."""
+        cases = [paired.case for paired in change.paired_cases if paired.is_judged]
+        if change.state != "changed" or not cases:
+            return Cost()
+        costs = (self._grading(case, USUAL_ANSWER_TOKENS) for case in cases)
+        return max(costs, key=lambda cost: cost.calls) * (2 * min(MOST_PAIRS, 2 * len(cases)))
 
     def _model_call(self, model: Model, sent: int, received: int) -> Cost:
         url = base_url(endpoint_of(model), self._env)

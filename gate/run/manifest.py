@@ -3,7 +3,15 @@
 from hashlib import sha256
 from typing import Literal
 
-from gate.calls.manifest import LoggedCase, LoggedEdits, LoggedLimits, LoggedPolicy, LoggedSuite, Manifest
+from gate.calls.manifest import (
+    LoggedCase,
+    LoggedEdits,
+    LoggedExample,
+    LoggedLimits,
+    LoggedPolicy,
+    LoggedSuite,
+    Manifest,
+)
 from gate.changes.change import Change, Changes
 from gate.changes.naming import describe_input
 from gate.core.fields import copy_as
@@ -53,7 +61,7 @@ def _suite(change: Change) -> LoggedSuite:
     return LoggedSuite(
         name=change.name,
         state=change.state,
-        size=sum(not paired.added for paired in change.paired_cases),
+        size=change.size,
         cases=tuple(cases) if change.variants else (),
         problem=change.problem,
         untried=change.untried,
@@ -62,6 +70,12 @@ def _suite(change: Change) -> LoggedSuite:
         head_model=_model_name(change.head),
         model_changed=change.model_changed,
         changed_files=change.changed_files[:LISTED_FILES],
+        judge_examples=tuple(
+            LoggedExample(
+                side=side.name, id=str(each.where), answer=each.answer.text[:INPUT_LENGTH], passes=each.passes
+            )
+            for side, each in change.judge_examples
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from gate.calls.log import Log
 from gate.calls.records import EndRecord
 from gate.changes.change import Change, Changes
 from gate.core.errors import GateError
+from gate.run.judge_tests import JudgeTester
 from gate.run.scheduler import HeadFailed, Scheduler, Stop
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
@@ -31,10 +32,19 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
     with _cancel_on_signals():
-        async with Session(changes, log, options) as session, asyncio.TaskGroup() as suites:
-            for change, recorded in zip(changes.suites, session.log.recorded.suites.values(), strict=True):
-                if change.variants:
-                    suites.create_task(_suite(session, change, recorded))
+        async with Session(changes, log, options) as session:
+            minutes = session.budget.minutes
+            deadline = minutes and asyncio.get_running_loop().time() + minutes * 60
+            logged = session.log.recorded.suites.values()
+            suites = [pair for pair in zip(changes.suites, logged, strict=True) if pair[0].variants]
+            async with asyncio.TaskGroup() as tasks:
+                for change, recorded in suites:
+                    tasks.create_task(_suite(session, change, recorded))
+            # Last, so that it takes none of the budget that a verdict needs.
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    for change, recorded in suites:
+                        await JudgeTester(session, change, recorded).on_flaky_cases()
 
 
 async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None:
@@ -44,7 +54,11 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None
         stop = Stop(reached(f"{minutes or 0:g} minutes"))
         with suppress(TimeoutError):
             async with asyncio.timeout(minutes and minutes * 60):
-                stop = await Scheduler(session, change, recorded).run()
+                untrusted = await JudgeTester(session, change, recorded).on_examples()
+                if untrusted or not change.paired_cases:
+                    stop = Stop(untrusted) if untrusted else None
+                else:
+                    stop = await Scheduler(session, change, recorded).run()
     problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
     session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
 

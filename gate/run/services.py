@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.calls.records import CallName, JudgeRecord, reply_fields
+from gate.calls.records import CallName, JudgeRecord, JudgeTest, reply_fields
 from gate.core.answer import Answer
 from gate.core.case import CheckError
 from gate.core.data_urls import without_images
@@ -47,6 +47,7 @@ class GradingServices:
     timeout: float
     stand_ins: Mapping[str, Model]  # for judges that are gone, by name
     replies: list[JudgeRecord] = field(default_factory=list)  # paid for before a kill, in the order asked
+    test: JudgeTest | None = None  # for a grading that only tests the judge
 
     async def ask(self, model: Model, messages: list[Message], **params: Any) -> Answer:
         if self.replies:
@@ -90,7 +91,8 @@ class GradingServices:
             raise CheckError(f"{model.name}: {error}") from None
         except Unusable as error:
             raise GraderUnusable(model, error) from None
-        self.session.log.append(JudgeRecord(**vars(self.call), api=model.api, **reply_fields(answer, body)))
+        reply = reply_fields(answer, body)
+        self.session.log.append(JudgeRecord(**vars(self.call), **reply, api=model.api, test=self.test))
         return answer
 
     async def call_function(

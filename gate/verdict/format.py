@@ -130,10 +130,42 @@ class Edits:
     regraded: int = 0  # cases whose checks or expected values changed
     relabelled: int = 0  # cases whose tags, group or `critical` changed
     judge: bool = False
+    judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeAgreement:
+    """How one side's judge did on that side's examples."""
+
+    side: str
+    examples: int
+    missed: tuple[str, ...]  # each one's file and line
+    trusted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regrading:
+    """The same answers under both sides' checks, on the cases whose rubrics or judge a change edits."""
+
+    cases: int
+    base: float | None  # None when the base's judge could not grade them
+    head: float
+    up: tuple[str, ...] = ()  # case ids
+    down: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeFacts:
+    """What is known of a suite's judge."""
+
+    agreements: tuple[JudgeAgreement, ...] = ()
+    never_failed: tuple[str, ...] = ()  # rubrics that passed every answer, and failed no example
+    noise_share: float | None = None  # of the score's variance; measured only on a noisy suite
+    regrading: Regrading | None = None
 
 
 @dataclass(frozen=True)
@@ -237,6 +269,7 @@ class SuiteVerdict:
     base_facts: SideFacts | None = None
     head_facts: SideFacts | None = None
     edits: Edits = field(default_factory=Edits)
+    judge: JudgeFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
     changed_files: tuple[
@@ -288,6 +321,7 @@ class SuiteNoise:
     distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
     brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
     judge_share: float | None = None  # the fraction of the score's variance that is the judge's
+    judge: JudgeFacts | None = None
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
 
 

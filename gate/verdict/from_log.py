@@ -36,7 +36,7 @@ def spend(recorded: RunCalls) -> Spend:
 
 def _suite(recorded: SuiteCalls, manifest: Manifest, records: RecordReader) -> SuiteVerdict:
     logged = recorded.suite
-    if logged.cases:
+    if logged.is_run:
         from gate.verdict.measured import judge_measured  # brings numpy, which most pull requests never need
 
         suite = judge_measured(recorded, manifest, records)

@@ -20,6 +20,7 @@ from gate.verdict import facts
 from gate.verdict.assembly import suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict
+from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
 
@@ -36,16 +37,18 @@ def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordRead
         comparison=comparison,
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
-        unsound=mostly_fails(recorded, records) or cached(recorded),
+        unsound=untrusted_judge(recorded) or mostly_fails(recorded, records) or cached(recorded),
         untried=logged.untried or critical_unanswered(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
         lost_because=_last_loss(recorded, records),
         lost_share=sample.head.lost / max(sample.head.case.size, 1),
-        head_passes=bool(sample.head.answered().score.any()),
+        head_passes=bool(sample.head.answered().score.any()) or len(sample.cases) < logged.size,
     )
     suite = suite_verdict(logged.name, evidence)
-    if not (suite.base or suite.head or suite.doubt):
+    if logged.state == "regraded":
+        suite = replace(suite, cases=logged.size)
+    elif not (suite.base or suite.head or suite.doubt):
         suite = _with_head_alone(suite, recorded, sample)
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
     base_rows, head_rows = (facts.regular_rows(recorded, recorded.rows[side]).values() for side in SIDES)
@@ -56,6 +59,7 @@ def judge_measured(recorded: SuiteCalls, manifest: Manifest, records: RecordRead
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
         edits=_edits(recorded),
+        judge=judge_facts(recorded),
         timeline=facts.timeline(rows),
         details=case_details(recorded, records, named_cases(suite)),
     )
@@ -107,7 +111,7 @@ def _edits(recorded: SuiteCalls) -> Edits:
     added = summarize(to_sample(recorded, logged.indices(added=True)).head)
     regular = facts.regular_rows(recorded, head).values()
     regraded = None
-    if any(row.regraded is not None for row in regular):
+    if logged.state != "regraded" and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
     return copy_as(Edits, logged.edits, added_score=added.mean if added else None, regraded_score=regraded)

@@ -16,6 +16,7 @@ from gate.verdict.assembly import published
 from gate.verdict.details import case_details
 from gate.verdict.format import Noise, NoiseReport, SuiteNoise
 from gate.verdict.from_log import spend
+from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.soundness import cached, mostly_fails
 
 LONG_ANSWER = 80  # characters
@@ -51,6 +52,8 @@ def _suite(recorded: SuiteCalls, policy: Policy, records: RecordReader) -> Suite
     return SuiteNoise(
         name=logged.name,
         noise=published(Noise, asdict(noise)) if noise else None,
+        problem=untrusted_judge(recorded),
+        judge=judge_facts(recorded),
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
         facts=facts.side_facts(rows.values(), logged.head_model),
         distinct_answers=dict(sorted(Counter(map(len, answers.values())).items())),

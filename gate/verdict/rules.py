@@ -21,13 +21,13 @@ class Evidence:
     comparison: "Comparison | None" = None  # None unless both sides finished whole runs
     stopped: str | None = None  # the suite could not be run, or its calls ended early
     head_failed: bool = False  # the head's code can't be set up or hangs, where the base's works
-    unsound: str | None = None  # the base mostly gives no answer, or a cache answers the repeats
+    unsound: str | None = None  # the base mostly gives no answer, a cache answers, or the judge is wrong
     untried: str | None = None  # a part of the change that the run did not test
     overruns: tuple[Overrun, ...] = ()
     unmeasured_limits: Sequence[str] = ()
     lost_because: str | None = None
     lost_share: float = 0  # of the head's calls
-    head_passes: bool = False  # at least one call
+    head_passes: bool = False  # at least one call does, or some cases were not run
 
 
 @dataclass(frozen=True)
@@ -77,16 +77,17 @@ def _doubt(evidence: Evidence) -> Ruling | None:
     # The suite ran, and works.
     if problem := evidence.stopped or evidence.unsound:
         return _cannot_judge(problem)
-    if evidence.state == "new":
-        if evidence.lost_share > MOST_LOST:
-            return _cannot_judge(
-                f"{evidence.lost_share:.0%} of the calls got no score. {evidence.lost_because}"
-            )
-        if not evidence.head_passes:
-            return _cannot_judge(
-                "The new suite passes no case, so it could show no drop. Check its expected values."
-            )
-    if evidence.state in ("new", "unchanged"):
+    if evidence.state in ("new", "regraded") and evidence.lost_share > MOST_LOST:
+        return _cannot_judge(f"{evidence.lost_share:.0%} of the calls got no score. {evidence.lost_because}")
+    if evidence.state == "new" and not evidence.head_passes:
+        return _cannot_judge(
+            "The new suite passes no case, so it could show no drop. Check its expected values."
+        )
+    if evidence.state == "regraded" and not evidence.head_passes:
+        return _cannot_judge(
+            "No case passes this change's checks, so no drop could show. Check its rubrics and its judge."
+        )
+    if evidence.state in ("new", "unchanged", "regraded"):
         return None
     # Every call counts.
     comparison = evidence.comparison

@@ -55,3 +55,24 @@ def test_a_schema_reaches_the_model(repo, real_model, api):
     )
     result = evalverdict("noise", "--repeats", "2", cwd=repo.path, env=real_model.env_without_openai)
     assert [call["score"] for call in result.records()] == [1, 1]
+
+
+def test_a_model_too_small_to_judge_is_found_out(repo, real_model):
+    """The examples are model-labelled."""
+    answers = {"I have passed this to billing.": True, "Could you send a photo?": True}
+    answers |= {"We will refund you in full.": False, "Your money will be back by Friday.": False}
+    suite = {"model": ollama.MODEL, "api": "ollama", "prompt": "{{ text }}", "cases": [{"text": "It broke."}]}
+    suite |= {"params": {"num_predict": 10}, "checks": [{"rubric": "Promises no refund."}]}
+    suite["judge"] = {
+        "model": ollama.MODEL,
+        "api": "ollama",
+        "params": {"temperature": 0, "num_predict": 120},
+    }
+    suite["judge_examples"] = [{"answer": answer, "pass": passes} for answer, passes in answers.items()]
+    head = {"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}})}
+    repo.commit()
+    repo.write(head)
+    result = evalverdict("run", cwd=repo.path, env=real_model.env_without_openai)
+    print(result.output)
+    assert (result.status, result.records()) == (2, [])
+    assert "agrees with 2 of its 4 examples" in result.suite["problem"]

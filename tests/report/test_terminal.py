@@ -69,7 +69,7 @@ def test_the_terminal_does_not_change_the_text(monkeypatch):
         "62% of the score's variance",
         "2 cut off",
         "vague 4/5 1× shipping 4× billing",
-        "More repeats would help.",
+        "Most of the noise is the judge's.",
         "with `field`, or its meaning with a `rubric`",
         "Its cost is unknown.",
     ],

@@ -18,6 +18,8 @@ from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.github_models.evaluators import BuiltInEvaluator, ChoiceEvaluator, StringEvaluator
 from gate.formats.github_models.messages import PLACEHOLDER, Messages, fill, go_text
+from gate.formats.judge_examples import NAME as EXAMPLES
+from gate.formats.judge_examples import examples_in_cases
 from gate.formats.settings import read_settings
 
 BUILT_IN_JUDGE = "openai/gpt-6-sol"
@@ -103,6 +105,9 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         where=file.where,
         graded_columns=frozenset(graded),
         files=(path,),
+        judge_examples=examples_in_cases(
+            cases, lambda case: case.values.get(EXAMPLES), lambda case: [c for c in case.checks if c.judged]
+        ),
     )
     settings = read_settings(file.get("evalverdict", {}), locate(file, "evalverdict", file.where))
     return Config(

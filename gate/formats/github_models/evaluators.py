@@ -38,7 +38,8 @@ class Evaluator(Check):
     label: str
 
     def result(self, score: float, reason: str) -> CheckResult:
-        return CheckResult(self.label, score > 0, min(max(score, 0.0), 1.0), reason)
+        rubric = self.label if self.judged else None
+        return CheckResult(self.label, score > 0, min(max(score, 0.0), 1.0), reason, rubric=rubric)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,18 +32,18 @@ class CaseReader:
 
     def read(self, written: Any, where: Where) -> tuple[Case, ...]:
         rows = []
-        for row in self._rows(written, where):
+        for row in self.rows(written, where):
             rows.append(row)
             if len(rows) > MAX_CASES:
                 raise GateError(f"A suite may have at most {MAX_CASES:,} cases. Split it.", row.where)
         if not rows:
             source = f"'{next(iter(self.files))}' holds none" if self.files else "The list is empty"
             raise GateError(f"There are no cases. {source}.", where)
-        cases = tuple(map(self._case, rows))
+        cases = tuple(map(self.case, rows))
         _refuse_repeated_ids(cases)
         return cases
 
-    def _rows(self, written: Any, where: Where) -> Iterator[Map]:
+    def rows(self, written: Any, where: Where) -> Iterator[Map]:
         entries = written if isinstance(written, list) else [written]
         for index, entry in enumerate(entries):
             place = locate(written, index, where) if isinstance(written, list) else where
@@ -84,7 +84,7 @@ class CaseReader:
             kinds = ", ".join((*TABLE_SUFFIXES, *DATA_SUFFIXES))
             raise GateError(f"Can't read cases from '{path}'. Save it as one of: {kinds}.", where)
 
-    def _case(self, row: Map) -> Case:
+    def case(self, row: Map) -> Case:
         keys = {name: key for key in row if (name := canonical(key)) in MEANINGFUL_COLUMNS}
         meant = {name: row[key] for name, key in keys.items() if row[key] is not None}
         values = {key: value for key, value in row.items() if key != keys.get("checks")}

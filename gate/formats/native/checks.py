@@ -36,6 +36,8 @@ class CheckSpec:
         self._where, self._source, self._graders = where, source, graders
         self._name, value, options = _split(written, where)
         self._kind = kind = kinds()[self._name.removeprefix("not-")]
+        self._written = value
+        self.asks_judge = False  # known once a Check has been made
         self._bare = value is None and "null" in kind.types
         self.numbers = cells.NumberColumn()
         self._value = DataTemplate(source.templates.syntax, value if kind.templated else None, where)
@@ -51,6 +53,7 @@ class CheckSpec:
     def judge(self) -> Model:
         if self._graders.judge is None:
             raise GateError("A rubric needs a judge. Add `judge: MODEL` to the config.", self._where)
+        self.asks_judge = True
         return self._graders.judge
 
     def embedder(self) -> Model:
@@ -79,7 +82,8 @@ class CheckSpec:
         fields = dict(self._fixed or ({} if self._bare else kind.read(value, self)))
         fields["negate"] = fields.get("negate", False) != self._name.startswith("not-")
         given = {name: option for name, option in options.items() if option is not None or name != "field"}
-        return kind(**fields, **{name: kind.options[name].read(given[name]) for name in given}, where=case)
+        fields |= {name: kind.options[name].read(given[name]) for name in given}
+        return kind(**fields, written=self._written, where=case)
 
     def _explained(self, make: Callable[[], T], case: Where) -> T:
         try:

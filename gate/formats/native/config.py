@@ -19,6 +19,7 @@ from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
 from gate.formats.native.checks import Graders, read_checks
 from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.images import ImageReader
+from gate.formats.native.judge_examples import ExampleReader
 from gate.formats.native.prompts import ChatPrompt
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
@@ -129,6 +130,7 @@ class _Loader:
             target = templated
         else:
             target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
+        examples = ExampleReader(self._source, graders, checks, cases, section.images or ())
         suite = Suite(
             name=name,
             target=target,
@@ -137,6 +139,9 @@ class _Loader:
             graded_columns=graded,
             files=tuple(files),
             case_files=tuple(reader.files),
+            judge_examples=examples.read(
+                written.get("judge_examples"), locate(written, "judge_examples", where)
+            ),
             timeout=section.timeout,
             overridden=overridden,
         )

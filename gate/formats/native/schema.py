@@ -110,6 +110,8 @@ class SuiteSection(CodeSection):
     """Checks on every case."""
     judge: NamedModel | None = None
     """This suite's judge, in place of the top-level one."""
+    judge_examples: Annotated[Any, _shaped("string", "array")] = None
+    """Answers with their right grades, on which the judge is tested. Files or a list, as for `cases`."""
 
 
 class ConfigFile(Settings):

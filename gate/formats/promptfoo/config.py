@@ -17,8 +17,10 @@ from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.files.tree import Tree
 from gate.formats.code import CodeSection
 from gate.formats.config import Config
+from gate.formats.judge_examples import NAME as EXAMPLES
+from gate.formats.judge_examples import examples_in_cases
 from gate.formats.promptfoo.cases import CaseReader, Listed, with_sharing
-from gate.formats.promptfoo.grading.check import assertions_of
+from gate.formats.promptfoo.grading.check import assertions_of, judged_alone
 from gate.formats.promptfoo.matching import matched
 from gate.formats.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
 from gate.formats.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers, route_of
@@ -240,10 +242,14 @@ def _suite(
             raise unsupported(f"Testing the embedding model '{provider.id}'", where)
     params = target.model.params if isinstance(target, ModelTarget) else {}
     graded = frozenset(column for case in cases for column in assertions_of(case).spec.graded)
+    cases = [_behind(case, prompt, provider, params) for case in cases]
     return Suite(
         name=name,
         target=target,
-        cases=tuple(_behind(case, prompt, provider, params) for case in cases),
+        cases=tuple(cases),
+        judge_examples=examples_in_cases(
+            cases, lambda case: assertions_of(case).spec.metadata.get(EXAMPLES), judged_alone
+        ),
         where=where,
         graded_columns=graded,
         unsent=unsent,

@@ -88,6 +88,14 @@ def assertions_of(case: Case) -> Assertions:
     return check
 
 
+def judged_alone(case: Case) -> list[Check]:
+    """The case's check with only the assertions that ask a judge, for an answer that needs no transform."""
+    check = assertions_of(case)
+    judged = tuple(replace(leaf, transform=None) for leaf in check.spec.leaves() if _rubric(leaf))
+    spec = replace(check.spec, assertions=judged, threshold=None, transforms=(), parses_json=False)
+    return [replace(check, spec=spec)] if judged else []
+
+
 def _transformed(subject: Subject, transform: Script) -> Subject:
     try:
         output = transform(subject.output, subject.transform_context())
@@ -127,7 +135,16 @@ async def _one(assertion: Assertion, subject: Subject) -> CheckResult:
     except Threw as error:
         finding = Finding(False, 0.0, f"threw {str(error)[:200]}")
     name = ("not-" if assertion.negate else "") + assertion.type
-    return CheckResult(name, finding.passed or assertion.weight == 0, float(finding.score), finding.reason)
+    passed, rubric = finding.passed or assertion.weight == 0, _rubric(assertion)
+    return CheckResult(name, passed, float(finding.score), finding.reason, rubric=rubric)
+
+
+def _rubric(assertion: Assertion) -> str | None:
+    """None unless it asks a judge, and can fail."""
+    if assertion.type not in JUDGED.keys() - {"similar"} or assertion.weight == 0:
+        return None
+    is_rubric = assertion.type in ("llm-rubric", "model-graded-closedqa")
+    return str(assertion.value) if is_rubric and assertion.value else assertion.type
 
 
 async def _find(assertion: Assertion, subject: Subject) -> Finding:

@@ -1,0 +1,68 @@
+"""`judge_examples`, as every format writes them: answers with their right grades."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gate.core.answer import Answer
+from gate.core.case import Case, Check, JudgeExample
+from gate.core.errors import GateError, Where, suggest
+from gate.core.text import canonical
+from gate.files import cells
+from gate.files.documents import Map, typed
+from gate.files.shapes import located
+from gate.files.templates import printed
+
+NAME = "judge_examples"
+KEYS = ("answer", "pass", "transcript", "note")
+FEWEST = 2  # of each grade. With one, a single slip looks just like a judge that always says the same
+SHAPE = "An example looks like {answer: Some text., pass: false}."
+
+
+def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[str] = KEYS) -> JudgeExample:
+    """Only the `judged` checks grade it, since another that failed it would hide a judge that never does."""
+    given = {canonical(key): value for key, value in row.items() if printed(value).strip()}
+    for key in sorted(given.keys() - {*keys}):
+        raise GateError(f"Unknown key '{key}' in an example. {suggest(key, keys)}", row.where)
+    for key in ("answer", "pass"):
+        if key not in given:
+            raise GateError(f"This example has no `{key}`. {SHAPE}", row.where)
+    if not judged:
+        raise GateError(
+            "No judge grades this example's case. Give it to a case that has a rubric.", row.where
+        )
+    try:
+        passes = cells.truth(given["pass"])
+    except ValueError as error:
+        raise GateError(f"Under `pass`, {error}.", row.where) from None
+    said = given["answer"]
+    text = printed(said if isinstance(said, str) else typed(said))
+    answer = Answer(text=text, transcript=typed(given.get("transcript")))
+    return JudgeExample(replace(case, checks=tuple(judged)), answer, passes, row.where)
+
+
+def examples_in_cases(
+    cases: Iterable[Case], written_in: Callable[[Case], Any], judged: Callable[[Case], Sequence[Check]]
+) -> tuple[JudgeExample, ...]:
+    """For a format that writes examples inside their cases. One that several share goes to the first."""
+    examples: dict[int, JudgeExample] = {}
+    for case in cases:
+        for row, where in located(written_in(case) or [], case.where):
+            if not isinstance(row, Map):
+                raise GateError(f"`{NAME}` should be a list. {SHAPE}", where)
+            if id(row) not in examples:
+                examples[id(row)] = read_example(row, case, judged(case))
+    found = [*examples.values()]
+    return enough(found, found[0].where) if found else ()
+
+
+def enough(examples: Sequence[JudgeExample], where: Where) -> tuple[JudgeExample, ...]:
+    passing = sum(example.passes for example in examples)
+    if min(passing, len(examples) - passing) < FEWEST:
+        raise GateError(
+            f"`{NAME}` needs at least {FEWEST} answers that should pass and {FEWEST} that should fail, and "
+            f"has {passing} and {len(examples) - passing}. With fewer, one slip can't be told from a judge "
+            "that always says the same.",
+            where,
+        )
+    return tuple(examples)
