@@ -40,7 +40,8 @@ class Storing:
         with RecordReader() as records:
             for name in self.keys.keys() - unjudged if self._has_news(recorded) else ():
                 for variant in self.keys[name].change.variants.values():
-                    self.store.put(_entries(self.keys[name], variant, recorded.suites[name], records))
+                    if variant.cases:
+                        self.store.put(_entries(self.keys[name], variant, recorded.suites[name], records))
 
     def save_verdict(self, recorded: RunCalls, unjudged: Collection[str], log: Path) -> None:
         """Calls that ended early may do better next time, so their verdict is not kept."""
