@@ -308,7 +308,7 @@ class Verdict:
     spend: Spend | None = None
     kept: Kept | None = None  # then `calls` and `spend` are zero
     fresh: bool = False  # the run was told to take nothing from the store
-    key: Annotated[str | None, Field(exclude=True)] = None  # the same for pushes that share a verdict
+    key: str | None = None  # the same for pushes that share a verdict
     suites: tuple[SuiteVerdict, ...] = ()
 
     @property

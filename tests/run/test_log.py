@@ -93,7 +93,7 @@ def test_resume_refuses_another_revisions_log(gate, repo, cli, edit):
 def test_without_resume_an_old_log_is_neither_used_nor_lost(gate, model, cli):
     out = gate(HEAD).out
     first = (out / "calls.jsonl").read_bytes()
-    assert cli("run", "--base", "main").status == 0
+    assert cli("run", "--base", "main", "--fresh").status == 0
     assert len(model.requests) == 96
     assert (out / "calls.1.jsonl").read_bytes() == first
 
