@@ -43,7 +43,7 @@ def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: Record
 
 
 def _has_a_seed_for_each_run(variant: Variant) -> bool:
-    if (model := variant.suite.target.model) is None:
+    if (model := variant.suite.target.model) is None or not variant.cases:
         return False
     api, messages = apis()[model.api], variant.suite.render(variant.cases[0])
     return api.request(model, messages, 1) != api.request(model, messages, 2)

@@ -190,7 +190,8 @@ def test_an_edit_to_one_cases_rubric_runs_that_case(pull):
 )
 def test_a_judge_that_would_block_every_later_change_is_not_merged(pull, base, head, status, words):
     result = pull(head, base)
-    assert (result.status, words in result.comment) == (status, True), result.comment
+    assert result.status == status, result.output
+    assert words in result.comment
 
 
 def test_a_new_judge_gets_no_key_that_the_base_doesnt_send_it(pull, model):
