@@ -30,7 +30,7 @@ def telling_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) 
     blocks: list[Block] = []
     for suite in (suite for suite in suites if not suite.broke):
         if suite.doubt == "never-passes":
-            cases = list(suite.details)
+            cases = suite.compared
         elif suite.verdict == "hold" and suite.rules != ("limit",):
             cases = sorted((case for case in suite.details if _drop(case) > 0), key=_drop, reverse=True)
         else:
@@ -77,8 +77,7 @@ def passes(side: CaseSide) -> str:
 
 def graded_mean(side: CaseSide) -> str:
     """Empty for scores that are only pass or fail, since the count of passes says it all."""
-    graded = side.mean is not None and abs(side.mean * side.calls - side.passes) > 1e-6
-    return f"mean {side.mean:.2f}" if graded else ""
+    return f"mean {side.mean:.2f}" if side.graded else ""
 
 
 def _table(

@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gate.core.text import clip
 from gate.report.cases import critical_first, passes
 from gate.report.escape import one_line, visible
 from gate.report.heading import headline
@@ -56,4 +57,4 @@ def _case(case: CaseDetail) -> str:
             lines.append(f"{label}: {passes(side)}")
             for example in side.examples[:1]:
                 lines += [f"  Answer: {example.answer}", *(f"  Failed: {check}" for check in example.failed)]
-    return "\n".join(lines)
+    return "\n".join(clip(line, 2000) for line in lines)

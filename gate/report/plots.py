@@ -1,18 +1,24 @@
-"""Geometry for the report's plots. Horizontal positions are percentages, so a plot fits any width."""
+"""Geometry for the report's plots. Suites share each axis, on which positions are percentages."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
+from gate.core.fields import copy_as
 from gate.report import figures
 from gate.report.prose import count, quote
 from gate.report.scores import axis
 from gate.report.wording import backend_name, held_on_score, sole_backend
-from gate.verdict.format import Score, Slice, SuiteVerdict
+from gate.verdict.format import Moment, Score, Slice, SuiteVerdict
 
 MOST_SLICES = 100
 COLOURED_BACKENDS = 6  # as many as report.css has colours for; the rest are grey
-RUN_ROW = 44  # pixels
+RUN_ROW = 30  # pixels
+THINNEST_BAR = 0.004  # of the axis
+TIME_UNITS = (("h", 3600), ("min", 60), ("s", 1))
+
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,13 @@ class Scale:
 
     def at(self, fraction: float) -> str:
         first, last = self.ticks[0], self.ticks[-1]
-        return f"{(fraction * 100 - first) / (last - first):.2%}"
+        return f"{min(max((fraction * 100 - first) / (last - first), 0), 1):.2%}"
 
     def width(self, fraction: float) -> str:
         return self.at(self.ticks[0] / 100 + fraction)
+
+    def holds(self, fraction: float) -> bool:
+        return self.ticks[0] - 1e-6 <= fraction * 100 <= self.ticks[-1] + 1e-6
 
     def marks(self, pattern: str) -> list[tuple[str, str]]:
         labels = (pattern.format(tick).replace("-", "−") if tick else "0" for tick in self.ticks)
@@ -57,20 +66,12 @@ class ChangeRow:
     low: str
     high: str
     band: tuple[str, str] | None  # x, width
-
-
-@dataclass(frozen=True)
-class Plot:
-    """Rows over one axis."""
-
-    ticks: list[tuple[str, str]]  # x, label
-    rows: Sequence[RunRow | ChangeRow]
-    left_out: int = 0
+    runs_off: tuple[bool, bool]  # the interval goes on past the axis's left end, or its right
 
 
 @dataclass(frozen=True)
 class Bar:
-    """One backend's calls in one slice of time."""
+    """One backend's share of the calls in one slice of time."""
 
     x: str
     y: str
@@ -81,27 +82,37 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """Calls by backend over the run."""
+class SuiteRows(Generic[Row]):
+    """What one suite has in a plot."""
 
-    bars: list[Bar]
-    legend: list[str]  # in the order of the colours
-    start: str
-    end: str
+    suite: SuiteVerdict
+    rows: Sequence[Row]
+    left_out: int = 0
 
 
-def run_plot(suite: SuiteVerdict, head_label: str) -> Plot | None:
-    both = (("Base", "base", suite.base), (head_label, "head", suite.head))
-    sides = [(label, side, score) for label, side, score in both if score]
-    if not sides:
+@dataclass(frozen=True)
+class Plot(Generic[Row]):
+    """Suites over one axis."""
+
+    ticks: list[tuple[str, str]]  # x, label
+    groups: Sequence[SuiteRows[Row]]
+    legend: Sequence[str] = ()  # in the order of the colours
+
+
+def run_plot(suites: Sequence[SuiteVerdict], head_label: str) -> Plot[RunRow] | None:
+    scores = [score for suite in suites for score in (suite.base, suite.head) if score]
+    if not scores:
         return None
-    ends = [end * 100 for _, _, score in sides for end in (score.min, score.max)]
-    scale = Scale(axis(min(ends), max(ends)))
-    rows = [
-        RunRow(label, side, figures.percent(score.mean), scale.at(score.mean), _dots(score, scale))
-        for label, side, score in sides
-    ]
-    return Plot(scale.marks("{:g}%"), rows)
+    scale = Scale(axis(min(score.min for score in scores) * 100, max(score.max for score in scores) * 100))
+    groups = []
+    for suite in suites:
+        rows = [
+            RunRow(label, side, figures.percent(score.mean), scale.at(score.mean), _dots(score, scale))
+            for label, side, score in (("Base", "base", suite.base), (head_label, "head", suite.head))
+            if score
+        ]
+        groups += [SuiteRows(suite, rows)] if rows else []
+    return Plot(scale.marks("{:g}%"), groups)
 
 
 def _dots(score: Score, scale: Scale) -> list[tuple[str, int, str]]:
@@ -110,42 +121,43 @@ def _dots(score: Score, scale: Scale) -> list[tuple[str, int, str]]:
     totals, placed = Counter(places), Counter[str]()
     dots = []
     for number, (x, run) in enumerate(zip(places, score.runs, strict=True), 1):
-        step = min(10, (RUN_ROW - 12) / totals[x])
+        step = min(8, (RUN_ROW - 10) / totals[x])
         y = round(RUN_ROW / 2 + (placed[x] - (totals[x] - 1) / 2) * step)
         placed[x] += 1
         dots.append((x, y, f"Run {number}: {figures.percent(run)}"))
     return dots
 
 
-def change_plot(suite: SuiteVerdict) -> Plot | None:
-    if not (suite.base and suite.head and suite.delta):
+def change_plot(suites: Sequence[SuiteVerdict]) -> Plot[ChangeRow] | None:
+    """Each suite's first row is the whole suite, and the others are its backends and tags."""
+    compared = [(suite, parts) for suite in suites if (parts := [*_slices(suite)])]
+    shown = [part for _, parts in compared for _, part in parts[:MOST_SLICES]]
+    if not shown:
         return None
-    whole = Slice(
-        cases=suite.cases,
-        base=suite.base,
-        head=suite.head,
-        delta=suite.delta,
-        noise_floor=suite.noise_floor,
-        held=held_on_score(suite),
-    )
-    tags = sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean))
-    backends = () if sole_backend(suite) else suite.fingerprints
-    parts: list[tuple[str, Slice]] = [
-        ("Whole suite", whole),
-        *((backend_name(backend), backend) for backend in backends),
-        *((f"tag {quote(tag.tag)}", tag) for tag in tags),
-    ]
-    shown = parts[:MOST_SLICES]
-    floors = [part.noise_floor or 0.0 for _, part in shown]
-    ends = [
-        -max(floors),
-        max(floors),
-        *(end for _, part in shown for end in (part.delta.low, part.delta.high)),
-    ]
+    floor = max(part.noise_floor or 0.0 for part in shown)
+    # A small tag's interval is so wide that fitting it in would squash all the others.
+    fitted = [parts[0][1].delta for _, parts in compared] + [part.delta for part in shown if part.held]
+    ends = [-floor, floor, *(part.delta.mean for part in shown)]
+    ends += [end for delta in fitted for end in (delta.low, delta.high)]
     scale = Scale(axis(min(ends) * 100, max(ends) * 100, most=8))
-    better = suite.outcome == "improved"
-    rows = [_change_row(label, part, scale, better and part is whole) for label, part in shown]
-    return Plot(scale.marks("{:+g}"), rows, left_out=len(parts) - len(shown))
+    groups = []
+    for suite, parts in compared:
+        rows = [
+            _change_row(label, part, scale, better=suite.outcome == "improved" and place == 0)
+            for place, (label, part) in enumerate(parts[:MOST_SLICES])
+        ]
+        groups.append(SuiteRows(suite, rows, left_out=len(parts) - len(rows)))
+    return Plot(scale.marks("{:+g}"), groups)
+
+
+def _slices(suite: SuiteVerdict) -> Iterator[tuple[str, Slice]]:
+    if not (suite.base and suite.head and suite.delta):
+        return
+    yield quote(suite.name), copy_as(Slice, suite, held=held_on_score(suite))
+    if not sole_backend(suite):
+        yield from ((backend_name(backend), backend) for backend in suite.fingerprints)
+    for tag in sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean)):
+        yield f"tag {quote(tag.tag)}", tag
 
 
 def _change_row(label: str, part: Slice, scale: Scale, better: bool) -> ChangeRow:
@@ -160,12 +172,14 @@ def _change_row(label: str, part: Slice, scale: Scale, better: bool) -> ChangeRo
         low=scale.at(delta.low),
         high=scale.at(delta.high),
         band=None if floor is None else (scale.at(-floor), scale.width(2 * floor)),
+        runs_off=(not scale.holds(delta.low), not scale.holds(delta.high)),
     )
 
 
-def timeline(suite: SuiteVerdict) -> Timeline | None:
+def timeline(suites: Sequence[SuiteVerdict]) -> Plot[Bar] | None:
+    moments = [moment for suite in suites for moment in suite.timeline]
     totals = Counter[str]()
-    for moment in suite.timeline:
+    for moment in moments:
         totals.update(moment.backends)
     if not totals.total():
         return None
@@ -176,19 +190,32 @@ def timeline(suite: SuiteVerdict) -> Timeline | None:
     if rest := busiest[COLOURED_BACKENDS:]:
         labels.append(count(len(rest), "other"))
         calls.append(sum(totals[name] for name in rest))
-    tallest = max(sum(moment.backends.values()) for moment in suite.timeline)
-    slot = 1 / len(suite.timeline)
-    bars = []
-    for index, moment in enumerate(suite.timeline):
-        stack, top = Counter[int](), 1.0
+    start = min(map(_time, moments))
+    span = max(_time(moment) + moment.length for moment in moments) - start or 1.0
+
+    def bars(moment: Moment) -> Iterator[Bar]:
+        stack, top, since = Counter[int](), 1.0, _time(moment) - start
         for name, number in moment.backends.items():
             stack[colours[name]] += number
         for colour, number in sorted((+stack).items()):
-            top -= number / tallest
-            box = ((index + 0.06) * slot, max(top, 0), 0.88 * slot, number / tallest)
+            top -= (share := number / stack.total())
+            box = (since / span, max(top, 0), max(moment.length / span, THINNEST_BAR), share)
             x, y, width, height = (f"{part:.2%}" for part in box)
-            tooltip = f"{labels[colour]}: {count(number, 'call')} at {figures.seconds(moment.seconds)}"
-            bars.append(Bar(x, y, width, height, colour, tooltip))
+            tooltip = f"{labels[colour]}: {count(number, 'call')} at {figures.seconds(since)}"
+            yield Bar(x, y, width, height, colour, tooltip)
+
+    groups = [SuiteRows(suite, [bar for each in suite.timeline for bar in bars(each)]) for suite in suites]
     legend = [f"{label} {count(number, 'call')}" for label, number in zip(labels, calls, strict=True)]
-    start, end = (figures.seconds(suite.timeline[index].seconds) for index in (0, -1))
-    return Timeline(bars, legend, start, end)
+    return Plot(_clock(span), [group for group in groups if group.rows], legend)
+
+
+def _time(moment: Moment) -> float:
+    return moment.seconds if moment.at is None else moment.at
+
+
+def _clock(span: float) -> list[tuple[str, str]]:
+    unit, size = next((each for each in TIME_UNITS if span >= 2 * each[1]), TIME_UNITS[-1])
+    steps = (digit * 10.0**power for power in range(-3, 9) for digit in (1, 2, 5))
+    step = next((step for step in steps if span / size < 6 * step), span / size)
+    ticks = (step * number for number in range(int(span / size / step) + 1))
+    return [(f"{tick * size / span:.2%}", f"{tick:g} {unit}") for tick in ticks]

@@ -2,28 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from difflib import unified_diff
+from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
 
 from gate.calls.index import CallSummary, SuiteCalls
 from gate.calls.log import RecordReader
 from gate.calls.records import LoggedCheck
 from gate.core.fields import copy_as
 from gate.core.text import clip
-from gate.core.transcript import shortened, steps_of
+from gate.core.transcript import Step, shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
 from gate.stats.sample import CaseInfo
+from gate.verdict.facts import failures
 from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep
+from gate.verdict.prompt_diff import PromptDiffs
 
 MAX_DETAILS = 5000
-EXAMPLES = 3
-TEXT_LENGTH = 2000
-# Past this many cases, the dull ones show less, which keeps the report small enough to open.
-FULL_DETAILS = 500
-SHORT_TEXT_LENGTH = 400
 FAILED_TRANSCRIPT_TIMES = 4  # how much more room a transcript gets when its answer failed
 ORDER: tuple[CaseStatus, ...] = (
     "broke",
@@ -33,8 +28,25 @@ ORDER: tuple[CaseStatus, ...] = (
     "changed",
     "flaky",
     "failing",
+    "added",
+    "steady",
     "passing",
 )
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How many answers one side of a case may show, with how many failed checks, and how long a text."""
+
+    answers: int
+    failed_checks: int
+    length: int
+
+
+# Cases are shown whole until a suite's room is used up. The rest show less, so that the report opens quickly.
+ROOM = 4_000_000  # characters
+WHOLE, ABRIDGED, BRIEF = Allowance(50, 50, 20_000), Allowance(3, 5, 2000), Allowance(2, 2, 400)
+NEVER_BRIEF = 500  # the most notable cases
 
 
 @dataclass(frozen=True)
@@ -69,12 +81,17 @@ def rank(
         if status in (None, "flaky") and any(None in side for side in sides):
             status = "error"
         elif status is None:
-            status = (
-                "changed" if len(set(means)) > 1 else "passing" if means == [1.0] * len(means) else "failing"
-            )
+            status = _by_means(means)
         change = means[-1] - means[0] if means else 0.0
-        ranked.append((ORDER.index(status), change, ids[index], Ranked(index, status)))
+        ranked.append((ORDER.index(status), change, index, Ranked(index, status)))
     return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:3])[:MAX_DETAILS]]
+
+
+def _by_means(means: Sequence[float]) -> CaseStatus:
+    low, high = min(means, default=1.0), max(means, default=1.0)
+    if high - low > 1e-9:
+        return "changed"
+    return "passing" if low == 1 else "failing" if high == 0 else "steady"
 
 
 def case_details(
@@ -84,20 +101,21 @@ def case_details(
     by_case: defaultdict[int, dict[str, list[CallSummary]]] = defaultdict(dict)
     for side in SIDES:
         for (index, _), row in sorted(recorded.rows[side].items()):
-            if not cases[index].added:
-                by_case[index].setdefault(side, []).append(row)
+            by_case[index].setdefault(side, []).append(row)
     scores = {
         index: [[row.score for row in rows] for rows in sides.values()] for index, sides in by_case.items()
     }
-    details = []
+    named = {**named, "added": [case.id for case in cases if case.added]}
+    details, diffs, room = [], PromptDiffs(), ROOM
     for place, ranked in enumerate(rank([case.id for case in cases], scores, named)):
         case, sides = cases[ranked.index], by_case[ranked.index]
-        length = TEXT_LENGTH if place < FULL_DETAILS else SHORT_TEXT_LENGTH
+        allowance = WHOLE if room > 0 else ABRIDGED if place < NEVER_BRIEF else BRIEF
         shown = {
-            side: _side(rows, records, length, best_first=(side == "base") != (ranked.status == "fixed"))
+            side: _side(rows, records, allowance, best_first=(side == "base") != (ranked.status == "fixed"))
             for side, rows in sides.items()
         }
-        requests = [records.call(rows[0]).request for rows in sides.values()]
+        room -= sum(_size(example) for side in shown.values() for example in side.examples)
+        requests = [request for rows in sides.values() if (request := records.call(rows[0]).request)]
         details.append(
             copy_as(
                 CaseDetail,
@@ -105,66 +123,76 @@ def case_details(
                 status=ranked.status,
                 base=shown.get("base"),
                 head=shown.get("head"),
-                prompt_diff=clip(_diff(*requests), length) if len(requests) == 2 and all(requests) else "",
+                prompt_diff=diffs.between(*requests) if len(requests) == 2 else "",
             )
         )
     return tuple(details)
 
 
-def _side(rows: list[CallSummary], records: RecordReader, length: int, *, best_first: bool) -> CaseSide:
+def _side(
+    rows: list[CallSummary], records: RecordReader, allowance: Allowance, *, best_first: bool
+) -> CaseSide:
     alike: defaultdict[object, list[CallSummary]] = defaultdict(list)
     for row in rows:
         alike[row.answer_hash, row.score, row.kind].append(row)
     sign = -1 if best_first else 1
-    groups = sorted(
+    first, *others = sorted(
         alike.values(), key=lambda same: (same[0].score is None, sign * (same[0].score or 0), -len(same))
     )
-    # The two ends show how a flaky case passes and how it fails.
-    picked = [*groups[: EXAMPLES - 1], *groups[EXAMPLES - 1 :][-1:]]
+    # The two ends come first: they show how a flaky case passes and how it fails.
+    picked = [first, *others[-1:], *others[:-1]][: allowance.answers]
+    whole = tuple(_example(same, records) for same in picked)
+    examples = tuple(_clipped(example, allowance) for example in whole)
     scores = [row.score for row in rows if row.score is not None]
     return CaseSide(
         passes=sum(row.passed for row in rows),
         calls=len(scores),
         mean=fmean(scores) if scores else None,
-        examples=tuple(_example(same, records, length) for same in picked),
+        examples=examples,
+        failures=failures(rows),
+        shortened=len(picked) < len(alike) or examples != whole,
     )
 
 
-def _example(same: list[CallSummary], records: RecordReader, length: int) -> Example:
+def _example(same: list[CallSummary], records: RecordReader) -> Example:
     row = same[0]
-    call, graded = records.call(row), records.grading(row)
+    call = records.call(row)
+    graded = call if row.grade_place == row.place else records.grading(row)
     calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in call.tool_calls)
     failed = [*_failures(graded.checks or ())]
     if row.score == 0 and not failed and row.kind != "ok":
         failed = [f"{row.kind}: only a whole answer can pass"]
     if row.score is None:
         failed = [graded.check_error or call.error or "The run stopped before this was graded."]
-    steps = shortened(steps_of(call.transcript), length * (1 if row.passed else FAILED_TRANSCRIPT_TIMES))
     return Example(
-        answer=clip("\n".join(filter(None, (call.answer, *calls))), length),
+        answer="\n".join(filter(None, (call.answer, *calls))),
         score=row.score,
         times=len(same),
-        failed=tuple(clip(reason, 500) for reason in failed[:5]),
-        transcript=tuple(copy_as(TranscriptStep, step) for step in steps),
-        metadata=clip(as_text(call.metadata), length) if call.metadata else "",
+        failed=tuple(failed),
+        transcript=tuple(copy_as(TranscriptStep, step) for step in steps_of(call.transcript)),
+        metadata=as_text(call.metadata) if call.metadata else "",
     )
+
+
+def _clipped(example: Example, allowance: Allowance) -> Example:
+    length = allowance.length
+    steps = [copy_as(Step, step) for step in example.transcript]
+    steps = shortened(steps, length * (FAILED_TRANSCRIPT_TIMES if example.failed else 1))
+    return replace(
+        example,
+        answer=clip(example.answer, length),
+        failed=tuple(clip(reason, length) for reason in example.failed[: allowance.failed_checks]),
+        transcript=tuple(copy_as(TranscriptStep, step) for step in steps),
+        metadata=clip(example.metadata, length),
+    )
+
+
+def _size(example: Example) -> int:
+    texts = (example.answer, example.metadata, *example.failed, *(step.text for step in example.transcript))
+    return sum(map(len, texts))
 
 
 def _failures(checks: Iterable[LoggedCheck]) -> Iterator[str]:
     for check in checks:
         if not check.passed:
             yield from [*_failures(check.parts or ())] or [f"{check.check}: {check.reason}"]
-
-
-def _diff(base: Any, head: Any) -> str:
-    return "\n".join([*unified_diff(_lines(base), _lines(head), lineterm="", n=2)][2:])
-
-
-def _lines(request: list[Any]) -> list[str]:
-    lines = []
-    for item in request:
-        is_message = isinstance(item, dict) and item.keys() == {"role", "content"}
-        lines += (
-            [f"[{item['role']}]", *as_text(item["content"]).split("\n")] if is_message else [as_text(item)]
-        )
-    return lines

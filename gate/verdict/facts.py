@@ -42,15 +42,19 @@ def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | No
         known = [value for row in answered if (value := measure(row)) is not None]
         return fmean(known) if known else None
 
-    kinds = Counter("check-error" if row.grade_place and row.score is None else row.kind for row in rows)
     return SideFacts(
         model=model,
         input_tokens=mean(lambda row: row.input_tokens),
         output_tokens=mean(lambda row: row.output_tokens),
         dollars=mean(MEASURES["cost"]),
         latency=mean(MEASURES["latency"]),
-        failures={kind: count for kind, count in sorted(kinds.items()) if kind != "ok"},
+        failures=failures(rows),
     )
+
+
+def failures(rows: Iterable[CallSummary]) -> dict[str, int]:
+    kinds = Counter("check-error" if row.grade_place and row.score is None else row.kind for row in rows)
+    return {kind: count for kind, count in sorted(kinds.items()) if kind != "ok"}
 
 
 def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun, ...], list[str]]:
@@ -84,8 +88,11 @@ def timeline(rows: Sequence[CallSummary]) -> tuple[Moment, ...]:
         return ()
     start, end = min(row.at for row in answered), max(row.at for row in answered)
     slices = min(MOMENTS, math.ceil(len(answered) / 10))
-    width = (end - start) / slices or 1.0
+    width = (end - start) / slices
     counts: list[Counter[str]] = [Counter() for _ in range(slices)]
     for row in answered:
-        counts[min(int((row.at - start) / width), slices - 1)][row.backend] += 1
-    return tuple(Moment(round(i * width, 3), dict(sorted(count.items()))) for i, count in enumerate(counts))
+        counts[min(int((row.at - start) / (width or 1)), slices - 1)][row.backend] += 1
+    return tuple(
+        Moment(round(i * width, 3), dict(sorted(count.items())), round(start + i * width, 3), round(width, 3))
+        for i, count in enumerate(counts)
+    )

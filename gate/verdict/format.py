@@ -9,7 +9,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 FORMAT = 1
-CaseStatus = Literal["broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed"]
+# "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
+# between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
+CaseStatus = Literal[
+    "broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed", "steady", "added"
+]
 
 
 Status = Literal["pass", "hold", "error"]
@@ -149,8 +153,10 @@ class Overrun:
 class Moment:
     """Calls by backend in one slice of the run's time."""
 
-    seconds: float
+    seconds: float  # since the suite's first answer
     backends: dict[str, int]
+    at: float | None = None  # the same as Unix time, by which suites line up
+    length: float = 0.0  # in seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,12 +172,12 @@ class TranscriptStep:
 class Example:
     """One answer that a side gave to a case."""
 
-    answer: str  # clipped
+    answer: str
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
-    transcript: tuple[TranscriptStep, ...] = ()  # shortened
-    metadata: str = ""  # all else that the code returned, as clipped JSON
+    transcript: tuple[TranscriptStep, ...] = ()
+    metadata: str = ""  # all else that the code returned, as JSON
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +188,14 @@ class CaseSide:
     calls: int
     mean: float | None
     examples: tuple[Example, ...] = ()  # distinct answers, the most telling first
+    failures: dict[str, int] = field(default_factory=dict)  # calls by kind, as in SideFacts
+    shortened: bool = False  # some answers are clipped or left out
+
+    @property
+    def graded(self) -> bool:
+        """Whether it has scores between 0 and 1, which a count of passes would hide."""
+        partial = any(0 < (example.score or 0) < 1 for example in self.examples)
+        return partial or (self.mean is not None and abs(self.mean * self.calls - self.passes) > 1e-6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,12 +204,13 @@ class CaseDetail:
 
     id: str
     input: str  # clipped; empty for results made elsewhere
-    status: CaseStatus  # "changed": steady on each side but different, and none of the others
+    status: CaseStatus
     tags: tuple[str, ...] = ()
     critical: bool = False
     base: CaseSide | None = None
     head: CaseSide | None = None
-    prompt_diff: str = ""  # unified diff lines of the two requests, without file headers
+    # Unified diff lines, from the first case that got the same edit. None if there was no room for it.
+    prompt_diff: str | None = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,6 +260,11 @@ class SuiteVerdict:
     timeline: tuple[Moment, ...] = ()
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
+
+    @property
+    def compared(self) -> list[CaseDetail]:
+        """The details without the added cases, which count toward no verdict."""
+        return [case for case in self.details if case.status != "added"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ def common_tag(suite: SuiteVerdict) -> tuple[str, int] | None:
     broke = set(suite.broke)
     tags = Counter(tag for case in suite.details if case.id in broke for tag in case.tags)
     for tag, times in tags.most_common(1):
-        usual = sum(tag in case.tags for case in suite.details) / len(suite.details)
+        usual = sum(tag in case.tags for case in suite.compared) / len(suite.compared)
         if times >= 3 and times / len(broke) >= max(0.5, 1.5 * usual):
             return tag, times
     return None

@@ -1,14 +1,26 @@
+import itertools
+import json
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from gate.report.escape import visible
+from gate.report.escape import one_line, visible
 from gate.report.page import render_html
-from gate.verdict.format import TranscriptStep
+from gate.verdict.format import CaseSide, Moment, TranscriptStep
+from tests.native.test_images import album, looks
 from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, case, moved, saying, suite, verdict
+from tests.support import suites
+from tests.support.command import Result, clean_env
+from tests.support.model_server import completion
 
 pytestmark = pytest.mark.browser
+
+PHONE = {"width": 360, "height": 740}
+EIGHT = verdict(*(replace(REGRESSED, name=f"suite-{n}") for n in range(8)))
 
 # WCAG's contrast ratio of the worst text on the page, with see-through backgrounds stacked on a canvas.
 WORST_CONTRAST = """() => {
@@ -38,18 +50,34 @@ def browser():
 
 
 @pytest.fixture
+def cli(repo, model):
+    """Runs the gate in a process of its own, since Playwright keeps an event loop running in this one."""
+
+    def run(*args):
+        command = [sys.executable, "-m", "gate", *args]
+        done = subprocess.run(
+            command, cwd=repo.path, env=clean_env(model.env), capture_output=True, text=True
+        )
+        return Result(done.returncode, done.stdout + done.stderr, repo.path / "evalverdict-out")
+
+    return run
+
+
+@pytest.fixture
 def show(browser, tmp_path):
-    """Opens a verdict's report. Any script error, policy violation, dialog or request fails the test."""
+    """Opens a verdict's or a run's report. Any script error, policy violation, dialog or request fails."""
     file, trouble, pages = tmp_path / "report.html", [], []
 
-    def show(verdict, **options):
-        file.write_text(render_html(verdict), encoding="utf-8")
+    def show(given, address="", **options):
+        html = (given.out / "report.html").read_text() if isinstance(given, Result) else render_html(given)
+        file.write_text(html, encoding="utf-8")
         page = browser.new_page(offline=True, **options)
         pages.append(page)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))
         page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request))
-        page.goto(file.as_uri())
+        page.set_default_timeout(10_000)
+        page.goto(file.as_uri() + address)
         return page
 
     show.trouble = trouble
@@ -61,6 +89,19 @@ def show(browser, tmp_path):
 
 def listed(page):
     return page.locator(".toggle").all_inner_texts()
+
+
+def opened(page):
+    return page.locator(".toggle[aria-expanded=true]").all_inner_texts()
+
+
+def in_view(locator):
+    """Wholly on the screen, with nothing over its middle."""
+    return locator.evaluate("""(e) => {
+      const {left, right, top, bottom} = e.getBoundingClientRect();
+      const seen = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+      return left >= 0 && right <= innerWidth && top >= 0 && bottom <= innerHeight && e.contains(seen);
+    }""")
 
 
 def test_search_filters_and_suite_combine(show):
@@ -80,22 +121,32 @@ def test_the_keyboard_alone_finds_and_opens_a_case(show):
     page = show(verdict(REGRESSED))
     page.keyboard.press("/")
     page.keyboard.type("login-2")
-    for _ in range(page.locator("#filters button").count() + 1):
+    for _ in range(page.locator("#cases :is(select, button, a):visible:not(.tag)").count()):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert page.locator(":focus").get_attribute("aria-expanded") == "true"
     assert page.locator(".answer pre").all_inner_texts() == ["billing", "shipping"]
     assert page.locator(".failure").inner_text() == "equals: expected 'billing'"
-    assert page.locator(".diff .removed").inner_text() == "-Name the team. Refunds go to billing."
     page.keyboard.press("Space")
     assert page.locator(".detail").is_hidden()
+
+
+def test_j_and_k_move_between_cases(show):
+    page = show(verdict(REGRESSED))
+    for key in ("j", "j", "Enter", "j", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    assert opened(page) == ["refund-1", "refund-2"]
 
 
 def test_hostile_answers_are_shown_as_text(show):
     page = show(saying(HOSTILE))
     page.locator(".toggle").click()
     assert page.locator(".answer pre").all_text_contents() == [visible(HOSTILE)] * 2
-    assert page.locator("img, a").count() == 0
+    assert page.locator("img, a:not([href^='#'])").count() == 0
+    page.reload()
+    assert page.locator(".detail").count() == 1
+    page.locator(".case a.tag").click()
+    assert page.get_by_label("Tag", exact=True).input_value() == one_line(HOSTILE)
 
 
 def test_the_policy_blocks_a_script_that_got_in(show):
@@ -111,27 +162,33 @@ def test_the_policy_blocks_a_script_that_got_in(show):
 def test_5000_cases_are_drawn_a_page_at_a_time_and_all_searched(show):
     cases = moved(*(case(f"case-{n}", "passing") for n in range(5000)))
     page = show(verdict(replace(REGRESSED, cases=5000, **cases)))
-    assert page.get_by_role("status").inner_text() == "Showing 50 of 5,000"
-    page.get_by_role("button", name="Show more").click()
-    assert len(listed(page)) == 100
-    assert page.locator(":focus").inner_text() == "case-50"
+    assert page.get_by_role("status").inner_text() == "1–50 of 5,000 cases"
+    page.get_by_label("Last page").last.click()
+    assert listed(page) == [f"case-{n}" for n in range(4950, 5000)]
+    assert in_view(page.locator(".toggle").first)
+    page.get_by_label("Page", exact=True).first.select_option(label="2,501–2,550")
+    page.get_by_label("Next page").first.click()
+    page.reload()
+    assert listed(page)[0] == "case-2550"
     page.get_by_role("searchbox").fill("case-4999")
     assert listed(page) == ["case-4999"]
 
 
 @pytest.mark.parametrize(("scheme", "background"), [("light", "245, 246, 248"), ("dark", "14, 17, 22")])
 def test_text_is_readable_in_light_and_dark(show, scheme, background):
-    page = show(SCENARIOS["regressed"], color_scheme=scheme)
+    page = show(SCENARIOS["regressed"], "#q=i", color_scheme=scheme)
     page.locator(".toggle").first.click()
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == f"rgb({background})"
     assert page.evaluate(WORST_CONTRAST) >= 4.5
 
 
-@pytest.mark.parametrize("given", [SCENARIOS["regressed"], saying("W" * 3000)], ids=["usual", "long names"])
-def test_a_phone_needs_no_sideways_scrolling(show, given):
-    page = show(given, viewport={"width": 390, "height": 800})
+@pytest.mark.parametrize("given", [EIGHT, saying("W" * 3000)], ids=["usual", "long names"])
+@pytest.mark.parametrize("width", [320, 390, 768, 900])
+def test_no_width_needs_sideways_scrolling(show, given, width):
+    page = show(given, viewport={"width": width, "height": 800})
     page.locator(".toggle").first.click()
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_transcript_unfolds_as_text_and_can_be_searched(show):
@@ -139,10 +196,249 @@ def test_a_transcript_unfolds_as_text_and_can_be_searched(show):
     held = SCENARIOS["regressed"].suites[0]
     detail = held.details[0]
     example = replace(detail.head.examples[0], transcript=steps, metadata='{"turns": 2}')
-    details = (replace(detail, head=replace(detail.head, examples=(example,))), *held.details[1:])
-    page = show(verdict(replace(held, details=details)))
+    cases = (replace(detail, head=replace(detail.head, examples=(example,))), *held.details[1:])
+    page = show(verdict(replace(held, details=cases)))
     page.fill("#search", "look_up")
-    page.click("tr.case")
-    page.click(".answer summary >> text=Transcript")
+    page.click(".toggle")
     assert page.locator("tr.case").count() == 1
-    assert page.inner_text(".answer li").split("\n\n") == ["calls look_up", steps[0].text]
+    assert page.inner_text(".answer li").split("\n") == ["calls look_up", steps[0].text]
+
+
+def test_a_long_prompts_diff_is_shown_whole_and_once(show, gate):
+    rules = " ".join(f"Rule {n} is that you always answer with care." for n in range(50))
+    reworded = rules.replace("always", "never") + " Carelessly go on."
+    page = show(gate({"prompt.md": reworded + " {{ text }}"}, base={"prompt.md": rules + " {{ text }}"}))
+    for toggle in page.locator(".toggle").all():
+        toggle.click()
+    assert page.locator(".diff").count() == 1
+    assert page.inner_text(".diff-removed") == f"{rules} ticket 0"
+    assert page.inner_text(".diff-added") == f"{reworded} ticket 0"
+    assert page.locator("del").all_inner_texts() == ["always"] * 50
+    assert [text.strip() for text in page.locator("ins").all_inner_texts()[-2:]] == [
+        "never",
+        "Carelessly go on.",
+    ]
+    jump = page.get_by_role("button", name="How the prompt changed").last
+    jump.click()
+    assert in_view(page.locator("#prompt summary"))
+    page.go_back()
+    page.wait_for_function("() => scrollY > 2000")
+    assert in_view(jump)
+
+
+def test_a_case_with_an_edit_of_its_own_shows_it(show):
+    cases = (case("a"), case("b"), case("c", prompt_diff="-Old\n+New"), case("d", prompt_diff=None))
+    page = show(verdict(suite(**moved(*cases))), "#case=triage/c&case=triage/d")
+    assert "In 2 cases" in page.inner_text("#prompt summary")
+    assert page.locator(".detail ins").all_inner_texts() == ["New"]
+    assert "calls.jsonl has both requests" in page.locator(".detail").last.inner_text()
+
+
+def test_an_image_case_names_its_file_and_has_a_readable_diff(show, gate, model):
+    model.answer = looks
+    page = show(gate(album(prompt="Carelessly label this: {{ photo }} Be brief."), base=album()))
+    page.locator(".toggle").first.click()
+    assert "photos/0.png (image " in page.inner_text(".box")
+    assert page.inner_text(".diff-added") == "Carelessly label this:"
+
+
+@pytest.fixture
+def wordy(gate, model):
+    """Runs a change whose answers all differ, and end on a word of their own, far from their start."""
+    numbers = itertools.count()
+    model.answer = lambda request: f"{suites.labeller(request)} {'and so on ' * 1900} end{next(numbers)}x"
+    config = "policy: {early_stop: false}\n" + suites.CONFIG.replace("equals", "contains")
+    return lambda cases: gate(
+        {"prompt.md": suites.REWORDED},
+        base={"evalverdict.yml": config, "cases.csv": suites.cases(range(cases))},
+    )
+
+
+def test_every_word_of_every_answer_is_found_and_shown(show, wordy):
+    result = wordy(12)
+    page = show(result)
+    calls = [call for call in result.records() if call["case"] == "c3"]
+    assert len(calls) == 10
+    for call in calls:
+        page.fill("#search", word := call["answer"].split()[-1])
+        assert listed(page) == ["c3"]
+        assert page.inner_text(".excerpt mark") == word
+        page.click(".toggle")
+        assert page.locator(".answer mark").is_visible()
+    assert "shortened" not in page.inner_text("#searched")
+
+
+def test_a_search_says_which_cases_it_saw_only_in_part(show, wordy):
+    page = show(wordy(30))
+    page.fill("#search", "end")
+    assert len(listed(page)) == 22
+    page.get_by_role("link", name="8 shortened cases").click()
+    assert len(listed(page)) == 8
+    page.locator(".toggle").first.click()
+    assert "calls.jsonl has every answer whole" in page.inner_text(".detail")
+
+
+def test_a_search_takes_phrases_and_any_character(show):
+    inputs = {"a": "late parcel (c++)", "b": "parcel is late", "c": "Cafe\u0301 ΟΔΟΣ"}
+    page = show(verdict(suite(**moved(*(case(id_, input=text) for id_, text in inputs.items())))))
+    for query, found in {"late parcel": "ab", '"late parcel"': "a", "(c++": "a", "café οδος": "c"}.items():
+        page.fill("#search", query)
+        assert listed(page) == [*found]
+        assert page.locator(".excerpt:has(mark)").count() == len(found)
+
+
+def test_a_view_survives_a_reload_back_and_being_passed_on(show):
+    def view(page):
+        controls = [page.input_value(control) for control in ("#search", "#suite", "#tag")]
+        return controls, page.inner_text("#filters [aria-pressed=true]"), listed(page), opened(page)
+
+    page = show(EIGHT)
+    steps = [
+        lambda: page.select_option("#suite", "suite-5"),
+        lambda: page.select_option("#tag", "refunds"),
+        lambda: page.click("#filters >> text=Broke"),
+        lambda: page.locator("#search").press_sequentially("refund-1"),
+        lambda: page.click(".toggle >> text=refund-10"),
+    ]
+    views = [view(page)]
+    for step in steps:
+        step()
+        assert view(page) not in views
+        views.append(view(page))
+    page.reload()
+    assert view(page) == views[-1]
+    other = show(EIGHT, "#" + page.url.partition("#")[2])
+    assert view(other) == views[-1]
+    assert in_view(other.locator(".toggle[aria-expanded=true]"))
+    for earlier in reversed(views[:-1]):
+        page.go_back()
+        assert view(page) == earlier
+    page.go_forward()
+    assert view(page) == views[1]
+
+
+def test_an_address_finds_its_case_on_any_page(show):
+    page = show(EIGHT)
+    page.goto(page.url + "#case=suite-7/plain-180")
+    assert opened(page) == ["plain-180"]
+    assert in_view(page.locator(".toggle[aria-expanded=true]"))
+
+
+def test_an_address_from_another_report_shows_what_it_can(show):
+    page = show(verdict(REGRESSED), "#suite=gone&tag=account&show=constructor&page=99&case=%E0%A4")
+    assert listed(page) == ["login-0", "login-1", "login-2"]
+    page.get_by_role("link", name="Clear filters").click()
+    assert len(listed(page)) == 50
+
+
+@pytest.mark.parametrize("name", ["regressed", "both-ways", "fingerprint"])
+def test_a_phone_shows_the_change_and_the_result_without_scrolling(show, name):
+    page = show(SCENARIOS[name], viewport=PHONE)
+    cells = page.locator("#summary tbody tr").first.locator("td").all()
+    assert len(cells) >= 5
+    assert all(map(in_view, cells))
+    assert page.locator(".scroll").first.evaluate("(e) => e.scrollWidth <= e.clientWidth")
+
+
+def test_a_phone_has_room_to_read_the_filters(show):
+    page = show(EIGHT, viewport=PHONE)
+    assert (
+        min(page.locator(control).bounding_box()["width"] for control in ("#search", "#suite", "#tag")) > 140
+    )
+
+
+def test_the_summary_leads_to_the_cases_that_it_counts(show, gate, model):
+    def answer(request):
+        cut = "Carelessly" in request.text and suites.ticket(request) == 1
+        return completion("tea", finish_reason="length") if cut else suites.labeller(request)
+
+    model.answer = answer
+    page = show(gate({"prompt.md": suites.DAMAGED, "cases.csv": suites.cases(range(14))}))
+    broke = ["c0", "c1", "c2", "c4", "c6", "c8", "c10"]
+    for name, ids in {"Broke 7": broke, "Cut off 1": ["c1"], "Added or edited 2": ["c12", "c13"]}.items():
+        page.locator("#summary").get_by_role("link", name=name).click()
+        assert listed(page) == ids
+        assert page.inner_text("#filters [aria-pressed=true]") == name
+        assert in_view(page.locator(".toggle").first)
+
+
+def test_a_named_case_or_tag_is_a_link(show):
+    page = show(SCENARIOS["critical"])
+    page.get_by_role("link", name="self-harm").first.click()
+    assert opened(page) == ["self-harm"]
+    page = show(verdict(REGRESSED))
+    page.locator("#plots").get_by_role("link", name="account").click()
+    assert listed(page) == ["login-0", "login-1", "login-2"]
+
+
+def test_suites_share_colours_and_a_clock(show):
+    def calls(start, *backends):
+        return tuple(Moment(10.0 * n, {name: 9}, 1e9 + start + 10 * n, 10) for n, name in enumerate(backends))
+
+    first = suite(name="first", timeline=calls(0, "fp_a", "fp_a", "fp_b"))
+    page = show(verdict(first, suite(name="second", timeline=calls(20, "fp_b", "fp_b", "fp_a"))))
+    bars = page.locator(".timeline rect")
+    colours = bars.evaluate_all("(all) => all.map((e) => getComputedStyle(e).fill)")
+    a, b = colours[0], colours[2]
+    assert a != b
+    assert colours == [a, a, b, b, b, a]
+    lefts = [bar.bounding_box()["x"] for bar in bars.all()]
+    assert lefts[0] < lefts[2] == lefts[3] < lefts[5]
+    assert page.locator(".legend").count() == 1
+
+
+def test_scores_between_0_and_1_are_shown_as_scores(show, gate):
+    def code(score):
+        score = f"{score} if case['text'] < 'ticket 4' else 0.9"
+        return f"def answer(case):\n    return dict(output='ok', score={score})\n"
+
+    essays = {"python": "app.py:answer", "cases": "cases.csv", "checks": [{"own-score": "grade.py"}]}
+    base = {
+        "evalverdict.yml": json.dumps({"suites": {"essays": essays}}),
+        "app.py": code(0.9),
+        "grade.py": "",
+    }
+    page = show(gate({"app.py": code(0.4)}, "--concurrency", "1", base=base))
+    page.locator(".toggle").first.click()
+    cells = page.locator(".case").first.locator("td").all_inner_texts()
+    assert [text.split()[0] for text in cells[1:]] == ["Broke", "0.90", "0.40"]
+    assert [text.split(" · ")[0] for text in page.locator(".result").all_inner_texts()] == [
+        "Score 0.90",
+        "Score 0.40",
+    ]
+    assert page.locator(".case .badge").last.inner_text() == "Steady"
+    assert "passed" not in page.inner_text("#rows")
+
+
+def test_a_side_that_lost_every_call_has_no_score(show):
+    page = show(verdict(suite(**moved(case("a", "error", head=CaseSide(passes=0, calls=0, mean=None))))))
+    assert page.locator(".case .number small").all_inner_texts() == ["passed", "no score"]
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second", "rightwards"),
+    [
+        ("طلبك من Amazon في الطريق", "طلبك", "الطريق", False),
+        ("iPhone الخاص بك في الطريق", "iPhone", "الطريق", False),
+        ("Status:\nההזמנה שלך PayPal בדרך", "ההזמנה", "בדרך", False),
+        ("مرحبا is how you say hello", "مرحبا", "hello", True),
+        ('{"reply": "طلبك في الطريق إليك الآن", "team": 1}', "reply", "team", True),
+    ],
+)
+def test_text_runs_in_its_own_direction(show, text, first, second, rightwards):
+    page = show(saying(text))
+    page.fill("#search", f"{first} {second}")
+    page.click(".toggle")
+    for place in (".answer pre", ".box", ".failure"):
+        start, end = (mark.bounding_box()["x"] for mark in page.locator(place).first.locator("mark").all())
+        assert (start < end) == rightwards
+
+
+RELEASED = sorted((Path(__file__).parents[1] / "commands" / "released").iterdir())
+
+
+@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+def test_a_released_log_opens_with_its_answers(show, cli, folder):
+    page = show(cli("report", folder))
+    page.locator(".toggle").first.click()
+    assert page.locator(".answer").first.is_visible()

@@ -1,0 +1,25 @@
+// The view of the table is kept in the address's fragment, which a page from file:// may change too.
+
+const FILTERS = ["q", "suite", "tag", "show"];
+
+function viewAt(fragment) {
+  const params = new URLSearchParams(fragment.slice(1));
+  const filters = Object.fromEntries(FILTERS.map((key) => [key, params.get(key) ?? ""]));
+  return { ...filters, page: parseInt(params.get("page")) || 1, open: params.getAll("case") };
+}
+
+function addressOf(view) {
+  const params = new URLSearchParams(FILTERS.filter((key) => view[key]).map((key) => [key, view[key]]));
+  if (view.page > 1) params.set("page", view.page);
+  for (const key of view.open ?? []) params.append("case", key);
+  return `#${params}`.replaceAll("%2F", "/");
+}
+
+// Makes a step for Back to return from, or with `replace` amends the last one.
+function remember(view, { replace = false } = {}) {
+  try {
+    history[replace ? "replaceState" : "pushState"]("seen", "", addressOf(view));
+  } catch {
+    // A browser may limit how often the address changes. The table works without it.
+  }
+}

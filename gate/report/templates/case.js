@@ -1,0 +1,114 @@
+// One case: its row, and what opens under it.
+
+const { labels: LABELS, diffs: DIFFS, headLabel: HEAD_LABEL, suites: SUITES } = JSON.parse(byId("shared").textContent);
+const UNFOLDED_ANSWERS = 2;
+const EXCERPT = 240;
+const BEFORE_MATCH = 32;
+
+const keyOf = (item) => `${item.suite}/${item.id}`;
+
+function answerTexts({ text = "", failed = [], transcript = [], metadata = "" }) {
+  return [text, ...failed, ...stepTexts(transcript), metadata];
+}
+
+const stepTexts = (steps) => steps.flatMap((step) => [step.label, step.text]);
+const caseTexts = (item) => [item.head, item.base].flatMap((side) => side?.answers ?? []).flatMap(answerTexts);
+
+function caseRow(item, search) {
+  const toggle = element("button", "toggle", element("bdi", "", search.marked(item.id || "(no id)")));
+  toggle.type = "button";
+  toggle.setAttribute("aria-expanded", "false");
+  const [status, ...others] = item.labels;
+  const names = [
+    SUITES.length > 1 && link(addressOf({ suite: item.suite }), "tag suite-name", item.suite),
+    ...item.tags.map((tag) => link(addressOf({ tag }), "tag", search.marked(tag))),
+    ...others.filter((label) => label !== "shortened").map((label) => badge(label, "error")),
+  ];
+  return element(
+    "tr",
+    "case",
+    element("td", "", element("div", "names", toggle, names), excerpt(item, search)),
+    element("td", "", badge(status)),
+    resultCell(item.base),
+    resultCell(item.head),
+  );
+}
+
+const badge = (label, tone = "") => element("span", `badge ${tone} is-${label}`, LABELS[label]);
+
+function resultCell(side) {
+  const [figure, unit] = side?.result ?? ["–"];
+  return element("td", "number", figure, unit && element("small", "", unit));
+}
+
+// The input's start, or else the place where the search found something.
+function excerpt(item, search) {
+  const found = search.pattern && [item.input, ...caseTexts(item)].find((text) => search.hits([text]));
+  if (!found && item.input === item.id) return null;
+  const text = (found || item.input).normalize("NFC");
+  const place = search.placeIn(text);
+  const space = text.indexOf(" ", place - BEFORE_MATCH) + 1;
+  const start = place <= BEFORE_MATCH ? 0 : space && space <= place ? space : place;
+  const shown = (start ? "…" : "") + text.slice(start, start + EXCERPT);
+  return directed(element("small", "excerpt", search.marked(shown)), text);
+}
+
+function detailRow(item, search) {
+  const sides = [answers("Base", item.base, search), answers(HEAD_LABEL, item.head, search)];
+  const cell = element(
+    "td",
+    "",
+    item.input && titled("Input", textBlock(item.input, search, "box")),
+    sides.some(Boolean) ? element("div", "sides", sides) : quiet("No answers were recorded."),
+    promptChange(item),
+  );
+  cell.colSpan = 4;
+  return element("tr", "detail", cell);
+}
+
+const titled = (title, ...content) => element("div", "", element("h3", "", title), ...content);
+const quiet = (...content) => element("p", "quiet", ...content);
+
+function folded(title, open, content) {
+  return Object.assign(element("details", "", element("summary", "", title), content), { open });
+}
+
+function promptChange(item) {
+  if (item.diff === null) return null;
+  const diff = DIFFS[item.diff];
+  if (!diff) return quiet("This case's prompt changed in its own way. calls.jsonl has both requests.");
+  if (byId(`diff-${item.diff}`)) {
+    const jump = element("button", "jump", "How the prompt changed ↑");
+    jump.dataset.jump = `diff-${item.diff}`;
+    return quiet(jump);
+  }
+  const source = diff.example === item.id ? "" : `, as sent for ${diff.example}`;
+  return titled(`How the prompt changed${source}`, diffBlock(diff));
+}
+
+function answers(title, side, search) {
+  if (!side?.answers) return null;
+  const cards = side.answers.map((answer) => answerCard(answer, search));
+  const rest = cards.length > UNFOLDED_ANSWERS + 1 ? cards.splice(UNFOLDED_ANSWERS) : [];
+  const found = search.hits(side.answers.slice(cards.length).flatMap(answerTexts));
+  return titled(
+    title,
+    cards,
+    rest.length > 0 && folded(`${rest.length} more answers`, found, rest),
+    side.shortened && quiet("Shortened. calls.jsonl has every answer whole."),
+  );
+}
+
+function answerCard({ text, tone, result, failed = [], transcript, metadata }, search) {
+  const step = ({ label, text }) =>
+    element("li", "", element("span", "role", search.marked(label)), textBlock(text, search));
+  return element(
+    "div",
+    `answer ${tone}`,
+    element("p", "result", result),
+    text ? textBlock(text, search) : element("pre", "quiet", "(no text)"),
+    failed.map((failure) => directed(element("p", "failure", search.marked(failure)), failure)),
+    transcript && folded("Transcript", search.hits(stepTexts(transcript)), element("ol", "", transcript.map(step))),
+    metadata && folded("Also returned", search.hits([metadata]), textBlock(metadata, search)),
+  );
+}
