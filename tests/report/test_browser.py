@@ -76,7 +76,6 @@ def show(browser, tmp_path):
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: trouble.append(what))
         page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request))
-        page.set_default_timeout(10_000)
         page.goto(file.as_uri() + address)
         return page
 
