@@ -25,7 +25,17 @@ class Check(ABC):
     @property
     def remote(self) -> bool:
         """Whether grading waits for a model or a process, so that the answer should be logged first."""
-        return bool(self.models)
+        return bool(self.models) or self.runs_code
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether it calls a Python function of the team's."""
+        return False
+
+    @property
+    def judged(self) -> bool:
+        """Whether it asks a judge."""
+        return any(not model.embeds for model in self.models)
 
     @property
     def expects_empty(self) -> bool:
@@ -61,6 +71,16 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
+class JudgeExample:
+    """An answer whose right grade is known, on which the judge is tested."""
+
+    case: Case  # with its rubrics, and no other check
+    answer: Answer
+    passes: bool
+    where: Where
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     """What one check found in one answer."""
 
@@ -69,6 +89,7 @@ class CheckResult:
     score: float  # an answer scores the lowest of its checks' scores
     reason: str
     parts: tuple["CheckResult", ...] = ()  # for a check made of several
+    rubric: str | None = None  # what a judge was asked, as the config writes it
 
 
 class CheckError(Exception):
