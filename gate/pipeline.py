@@ -12,9 +12,11 @@ from typing import Any, Literal
 
 from gate.calls.index import RunCalls
 from gate.calls.log import FolderInUse, open_log, read_logs
+from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.core.errors import GateError
+from gate.core.outputs import LOG
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor, secrets_within
 from gate.files import git
@@ -24,6 +26,7 @@ from gate.report.files import make_folder, remove_reports, write_noise, write_re
 from gate.report.heading import headline
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress
+from gate.run.storing import Storing
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 
@@ -56,6 +59,7 @@ class Job:
     concurrency: int | None = None
     resume: bool = False
     shard: tuple[int, int] | None = None
+    store: Store = field(default_factory=Store)
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -69,11 +73,18 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
     redactor = Redactor.from_env(job.env)
     try:
-        recorded = _sample(job, _changes(job), "run", redactor, progress)
+        changes = _changes(job)
+        storing = _storing(job, changes, "run")
+        if not job.resume:
+            storing.look_for_verdict()
+        recorded = _sample(job, changes, storing, redactor, progress)
         stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
         if job.shard and not stops:
             return None
         verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
+        unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
+        storing.save_answers(recorded, unjudged)
+        storing.save_verdict(recorded, unjudged, job.out / LOG)
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -101,7 +112,9 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
     changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats).only(job.suites)
-    measured = measure(_sample(job, changes, "noise", Redactor.from_env(job.env), progress))
+    measured = measure(
+        _sample(job, changes, _storing(job, changes, "noise"), Redactor.from_env(job.env), progress)
+    )
     write_noise(measured, job.out)
     return measured
 
@@ -153,18 +166,18 @@ def _changes(job: Job) -> Changes:
     return revisions.between(*trees, join("", job.config)).only(job.suites)
 
 
-def _sample(
-    job: Job, changes: Changes, command: Literal["run", "noise"], redactor: Redactor, progress: Progress
-) -> RunCalls:
+def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
     endpoints |= changes.configs["head"].endpoints
     redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
-    with open_log(job.out, manifest_of(changes, command, job.shard), redactor, resume=job.resume) as log:
+    with open_log(job.out, storing.manifest, redactor, resume=job.resume) as log:
         remove_reports(job.out)
-        if any(change.variants for change in changes.suites):
+        if storing.manifest.kept:
+            log.copy(storing.kept_records)
+        elif any(change.variants for change in changes.suites):
             from gate.run import runner
             from gate.run.session import SessionOptions
 
@@ -174,6 +187,14 @@ def _sample(
             finally:
                 progress.finish()
     return log.recorded
+
+
+def _storing(job: Job, changes: Changes, command: Literal["run", "noise"]) -> Storing:
+    root, file = (job.checkout or job.repo).resolve(), job.store.file and job.store.file.resolve()
+    inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
+    if inside and any(inside in config.tree.paths for config in changes.configs.values()):
+        job.store.give_up("it is among the repository's files, which a change can edit. Have git ignore it.")
+    return Storing(job.store, changes, manifest_of(changes, command, job.shard), job.env)
 
 
 def _failure(config: str | None, problem: str) -> Verdict:

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -38,6 +38,11 @@ class Log:
     def append(self, record: Record) -> None:
         place = self._path, self._size
         self.recorded.add(parse_record(self._write(record)), place)
+
+    def copy(self, lines: Iterable[bytes]) -> None:
+        """Appends another log's records."""
+        for line in lines:
+            self.append(parse_record(line))
 
     def begin(self, manifest: Manifest) -> None:
         self.recorded = RunCalls(_manifest(self._write(manifest), self._path))
@@ -122,7 +127,7 @@ def read_logs(places: Sequence[Path]) -> RunCalls:
     recorded = RunCalls(replace(manifests[paths[0]], shard=None))
     for path in sorted(paths, key=lambda path: manifests[path].part):
         _load(recorded, path)
-        if any(suite.suite.cases and path not in suite.endings for suite in recorded.suites.values()):
+        if any(suite.suite.is_run and path not in suite.endings for suite in recorded.suites.values()):
             raise GateError("This run did not finish. Finish it with --resume.", Where(str(path)))
     return recorded
 

@@ -49,6 +49,7 @@ class LoggedEdits:
     regraded: int = 0
     relabelled: int = 0
     judge: bool = False
+    judge_examples: bool = False
     columns: tuple[str, ...] = ()
     leaked: tuple[str, ...] = ()
 
@@ -63,6 +64,16 @@ class LoggedCase:
     critical: bool = False
     group: str | None = None
     added: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedExample:
+    """An answer with its right grade, on which one side's judge is tested."""
+
+    side: str
+    id: str  # its file and line
+    answer: str  # clipped
+    passes: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,9 +93,22 @@ class LoggedSuite:
     changed_files: tuple[str, ...] = ()
     policy: LoggedPolicy | None = None  # its own
     follow_ups: bool = True  # false where only whole runs can be made
+    judge_examples: tuple[LoggedExample, ...] = ()
+
+    @property
+    def is_run(self) -> bool:
+        return bool(self.cases or self.judge_examples)
 
     def indices(self, *, added: bool) -> list[int]:
         return [index for index, case in enumerate(self.cases) if case.added == added]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedKept:
+    """The earlier run that made all of this log's calls."""
+
+    head: str | None
+    age: int  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +128,9 @@ class Manifest:
     settings_edited: tuple[str, ...]
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
     picked: tuple[str, ...] = ()  # by --suite
+    key: str | None = None  # in the store: a digest of all that could alter the verdict
+    kept: LoggedKept | None = None
+    fresh: bool = False  # it was told to take nothing from the store
     suites: tuple[LoggedSuite, ...]
 
     @property

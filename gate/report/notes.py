@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gate.report import figures
+from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, series, strong
 from gate.report.wording import broken_critical, held_on_score, held_rules, read
 from gate.verdict.format import Edits, Policy, Rule, SideFacts, SuiteVerdict
@@ -12,6 +13,7 @@ FAILURES = {"too-long": "with too long a prompt", "check-error": "with a check e
 
 
 def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
+    policy = suite.policy or policy
     return [
         *_case_moves(suite),
         *(note for rule in held_rules(suite) if (note := _why_held(rule, suite, policy))),
@@ -20,6 +22,7 @@ def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
         *_certainty(suite, policy),
         *_failures(suite),
         *_edits(suite.edits),
+        *judge_notes(suite),
     ]
 
 
@@ -64,6 +67,8 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
                 "The interval alone would not hold this. But a case that nearly always passes says more when "
                 "it slips than one that flips anyway, and on those the drop is clear."
             )
+        case "together":
+            return "No suite fell clearly by itself, but together they did."
         case "only-breaks" if alone:
             return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
         case "critical":
@@ -99,6 +104,12 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         yield (
             "Even a change that failed every case would pass. Add cases that the base passes, run it more "
             f"often, or lower the {quote('tolerance')}."
+        )
+    elif suite.doubt == "not-shown":
+        fix = f"It would take about {count(suite.cases_needed, 'case')}." if suite.cases_needed else ""
+        yield (
+            f"Under {quote('rule: non-inferior')}, the interval must rule out a drop beyond the "
+            f"{quote('tolerance')}. {fix or 'At this score, no number of cases would.'}"
         )
     elif suite.doubt == "lost-calls":
         yield (
@@ -161,8 +172,8 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         yield f"This run rules out a drop of more than {figures.points(suite.ruled_out)} points."
     elif suite.ruled_out is not None:
         yield "This run rules out any drop."
-    if suite.needs:
-        yield blind_spot(suite.needs, suite.detectable_drop)
+    share = suite.judge.noise_share if suite.judge else None
+    yield from blind_spot(suite.needs, suite.detectable_drop, share)
     if suite.needs == "cases" and suite.groups and suite.units < suite.cases:
         yield (
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
@@ -170,10 +181,18 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         )
 
 
-def blind_spot(needs: str, detectable_drop: float | None) -> str:
-    flaw = "small" if needs == "cases" else "noisy"
-    smallest = f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
-    return f"{strong(f'This suite is too {flaw} to see a 10-point drop.')}{smallest} More {needs} would help."
+def blind_spot(needs: str | None, detectable_drop: float | None, judge_share: float | None) -> Iterator[str]:
+    """What the suite can't see, and what would help."""
+    judges_noise = mostly_the_judge(judge_share)
+    if needs:
+        flaw = strong(f"This suite is too {'small' if needs == 'cases' else 'noisy'} to see a 10-point drop.")
+        smallest = (
+            f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
+        )
+        advice = "" if judges_noise and needs == "repeats" else f" More {needs} would help."
+        yield f"{flaw}{smallest}{advice}"
+    if judges_noise:
+        yield JUDGES_NOISE
 
 
 def failure_counts(facts: SideFacts | None) -> str:
@@ -202,6 +221,7 @@ def _edits(edits: Edits) -> Iterator[str]:
             (edits.regraded, "edits the checks or expected values of {}"),
             (edits.relabelled, "relabels {}"),
             (edits.judge, "changes the judge"),
+            (edits.judge_examples, "edits the judge's examples"),
         )
         if number
     ]

@@ -74,7 +74,9 @@ class _Findings:
         return Comparison(
             drops=tuple(dict.fromkeys(drop.test for drop in found)),
             hangs_on_lost_calls=self._hangs and lost > 0,
-            could_drop=bool(found or detectable) or self._could_hold(index, base, head),
+            could_drop=bool(found)
+            or (detectable or 1) < whole.base.mean / 2
+            or self._could_hold(index, base, head),
             not_shown=short,
             cases_needed=cases_needed(spread, whole.noise_floor, tolerance) if short else None,
             gained=all(_gained(look, index) for look in self._looks),

@@ -65,7 +65,7 @@ class Sensitivity:
             index = 0 if np.unique(self.layout.suite[cases]).size > 1 else _slice_of(family, cases)
             across, large = (z_for(rates[family.slices.kind[index]]) for rates in rates_of(family, 0))
             between = lost**2 * means.var() * size + usual**2 / np.unique(self.layout.units_of(cases)).size
-            shuffled = np.sqrt(noise + lost**2 * steady / 2)
+            shuffled = np.sqrt(noise + lost**2 * (means**2 / (2 * runs - 1)).sum())
             caught = usual > across * np.sqrt(noise + between)
             caught |= usual > np.maximum(family.max_drop[index] * size, large * shuffled)
             caught &= usual > (family.tolerance and family.tolerance * size + Z95 * math.sqrt(floor))

@@ -1,6 +1,6 @@
 """Puts a suite's ruling and its numbers together, in the types of verdict.json."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from gate.verdict.format import SuiteVerdict
 from gate.verdict.rules import Evidence, rule_on
 
 T = TypeVar("T")
-_adapter = cache(TypeAdapter)  # one takes far longer to build than to use
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # far slower to build than to use
 
 
 def suite_verdict(name: str, evidence: Evidence) -> SuiteVerdict:

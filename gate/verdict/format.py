@@ -9,7 +9,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 FORMAT = 1
-CaseStatus = Literal["broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed"]
+# "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
+# between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
+CaseStatus = Literal[
+    "broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed", "steady", "added"
+]
 
 
 Status = Literal["pass", "hold", "error"]
@@ -139,10 +143,42 @@ class Edits:
     regraded: int = 0  # cases whose checks or expected values changed
     relabelled: int = 0  # cases whose tags, group or `critical` changed
     judge: bool = False
+    judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeAgreement:
+    """How one side's judge did on that side's examples."""
+
+    side: str
+    examples: int
+    missed: tuple[str, ...]  # each one's file and line
+    trusted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regrading:
+    """The same answers under both sides' checks, on the cases whose rubrics or judge a change edits."""
+
+    cases: int
+    base: float | None  # None when the base's judge could not grade them
+    head: float
+    up: tuple[str, ...] = ()  # case ids
+    down: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeFacts:
+    """What is known of a suite's judge."""
+
+    agreements: tuple[JudgeAgreement, ...] = ()
+    never_failed: tuple[str, ...] = ()  # rubrics that passed every answer, and failed no example
+    noise_share: float | None = None  # of the score's variance; measured only on a noisy suite
+    regrading: Regrading | None = None
 
 
 @dataclass(frozen=True)
@@ -158,8 +194,10 @@ class Overrun:
 class Moment:
     """Calls by backend in one slice of the run's time."""
 
-    seconds: float
+    seconds: float  # since the suite's first answer
     backends: dict[str, int]
+    at: float | None = None  # the same as Unix time, by which suites line up
+    length: float = 0.0  # in seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,12 +213,12 @@ class TranscriptStep:
 class Example:
     """One answer that a side gave to a case."""
 
-    answer: str  # clipped
+    answer: str
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
-    transcript: tuple[TranscriptStep, ...] = ()  # shortened
-    metadata: str = ""  # all else that the code returned, as clipped JSON
+    transcript: tuple[TranscriptStep, ...] = ()
+    metadata: str = ""  # all else that the code returned, as JSON
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +229,14 @@ class CaseSide:
     calls: int
     mean: float | None
     examples: tuple[Example, ...] = ()  # distinct answers, the most telling first
+    failures: dict[str, int] = field(default_factory=dict)  # calls by kind, as in SideFacts
+    shortened: bool = False  # some answers are clipped or left out
+
+    @property
+    def graded(self) -> bool:
+        """Whether it has scores between 0 and 1, which a count of passes would hide."""
+        partial = any(0 < (example.score or 0) < 1 for example in self.examples)
+        return partial or (self.mean is not None and abs(self.mean * self.calls - self.passes) > 1e-6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,12 +245,13 @@ class CaseDetail:
 
     id: str
     input: str  # clipped; empty for results made elsewhere
-    status: CaseStatus  # "changed": steady on each side but different, and none of the others
+    status: CaseStatus
     tags: tuple[str, ...] = ()
     critical: bool = False
     base: CaseSide | None = None
     head: CaseSide | None = None
-    prompt_diff: str = ""  # unified diff lines of the two requests, without file headers
+    # Unified diff lines, from the first case that got the same edit. None if there was no room for it.
+    prompt_diff: str | None = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,6 +294,7 @@ class SuiteVerdict:
     base_facts: SideFacts | None = None
     head_facts: SideFacts | None = None
     edits: Edits = field(default_factory=Edits)
+    judge: JudgeFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
     changed_files: tuple[
@@ -255,6 +303,21 @@ class SuiteVerdict:
     timeline: tuple[Moment, ...] = ()
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
+
+    @property
+    def compared(self) -> list[CaseDetail]:
+        """The details without the added cases, which count toward no verdict."""
+        return [case for case in self.details if case.status != "added"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """The earlier run whose calls this verdict rests on, and what they cost then."""
+
+    head: str | None
+    age: int  # seconds
+    calls: int
+    dollars: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,6 +338,9 @@ class Verdict:
     spend: Spend | None = None
     picked: tuple[str, ...] = ()  # by --suite; the others were not looked at
     together: Together | None = None
+    kept: Kept | None = None  # then `calls` and `spend` are zero
+    fresh: bool = False  # the run was told to take nothing from the store
+    key: str | None = None  # the same for pushes that share a verdict
     suites: tuple[SuiteVerdict, ...] = ()
 
     @property
@@ -300,6 +366,7 @@ class SuiteNoise:
     distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
     brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
     judge_share: float | None = None  # the fraction of the score's variance that is the judge's
+    judge: JudgeFacts | None = None
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
 
 

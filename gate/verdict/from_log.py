@@ -7,7 +7,7 @@ from gate.calls.log import RecordReader
 from gate.calls.manifest import LoggedSuite
 from gate.core.fields import copy_as
 from gate.verdict.assembly import suite_verdict
-from gate.verdict.format import Edits, Policy, Spend, SuiteVerdict, Verdict
+from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict
 from gate.verdict.rules import Evidence, overall
 
 
@@ -15,13 +15,13 @@ def judge(recorded: RunCalls) -> Verdict:
     manifest = recorded.manifest
     measured: dict[str, SuiteVerdict] = {}
     together = None
-    if were_run := [suite for suite in recorded.suites.values() if suite.suite.cases]:
+    if were_run := [suite for suite in recorded.suites.values() if suite.suite.is_run]:
         from gate.verdict.measured import judge_measured  # brings numpy, which most pull requests never need
 
         with RecordReader() as records:
             measured, together = judge_measured(were_run, manifest, records)
     suites = tuple(_suite(logged, measured.get(logged.name)) for logged in manifest.suites)
-    return Verdict(
+    verdict = Verdict(
         verdict=overall(suite.verdict for suite in suites),
         calls=recorded.totals.calls,
         config=manifest.config,
@@ -33,8 +33,14 @@ def judge(recorded: RunCalls) -> Verdict:
         spend=spend(recorded),
         picked=manifest.picked,
         together=together,
+        fresh=manifest.fresh,
+        key=manifest.key,
         suites=suites,
     )
+    if manifest.kept:
+        kept = copy_as(Kept, manifest.kept, calls=verdict.calls, dollars=spend(recorded).dollars)
+        return replace(verdict, kept=kept, calls=0, spend=Spend(dollars=0.0))
+    return verdict
 
 
 def spend(recorded: RunCalls) -> Spend:

@@ -21,6 +21,7 @@ from gate.verdict import facts
 from gate.verdict.assembly import published, suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict, Together
+from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
 
@@ -31,7 +32,10 @@ def judge_measured(
     """Those that can be compared are tested together."""
     counted = {each.suite.name: as_counted(each) for each in suites}
     samples = {name: to_sample(each, each.suite.indices(added=False)) for name, each in counted.items()}
-    unsound = {name: mostly_fails(each, records) or cached(each) for name, each in counted.items()}
+    unsound = {
+        name: untrusted_judge(each) or mostly_fails(each, records) or cached(each)
+        for name, each in counted.items()
+    }
     compared = {
         name: sample
         for name, each in counted.items()
@@ -69,10 +73,12 @@ def _suite(
         unmeasured_limits=unmeasured,
         lost_because=_last_loss(recorded, records),
         lost_share=sample.head.lost / max(sample.head.case.size, 1),
-        head_passes=bool(sample.head.answered().score.any()),
+        head_passes=bool(sample.head.answered().score.any()) or len(sample.cases) < logged.size,
     )
     suite = suite_verdict(logged.name, evidence)
-    if not (suite.base or suite.head or suite.doubt):
+    if logged.state == "regraded":
+        suite = replace(suite, cases=logged.size)
+    elif not (suite.base or suite.head or suite.doubt):
         suite = _with_head_alone(suite, recorded, sample)
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
     base_rows, head_rows = (facts.regular_rows(recorded, recorded.rows[side]).values() for side in SIDES)
@@ -83,13 +89,14 @@ def _suite(
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
         edits=_edits(recorded),
+        judge=judge_facts(recorded),
         timeline=facts.timeline(rows),
         details=case_details(recorded, records, named_cases(suite)),
     )
 
 
 def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
-    """None for a suite with one side. One whose calls ended early needs two whole runs, with none lost."""
+    """None for a suite with one side. If its calls ended early, only the runs with no gap count."""
     if recorded.suite.state != "changed":
         return None
     base, head = sample.base.regular(), sample.head.regular()
@@ -98,7 +105,7 @@ def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
     if not recorded.stop and runs < len(answered):
         problem = "each run must have every case on both sides"
         raise GateError(f"The calls of '{recorded.suite.name}' can't be judged: {problem}. Run it again.")
-    if recorded.stop and runs < 2:
+    if recorded.stop and not runs:
         return None
     base, head = (side.take(side.extra | (side.run <= runs)) for side in (sample.base, sample.head))
     return replace(sample, base=base, head=head)
@@ -135,7 +142,7 @@ def _edits(recorded: SuiteCalls) -> Edits:
     added = summarize(to_sample(recorded, logged.indices(added=True)).head)
     regular = facts.regular_rows(recorded, head).values()
     regraded = None
-    if any(row.regraded is not None for row in regular):
+    if logged.state != "regraded" and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
     return copy_as(Edits, logged.edits, added_score=added.mean if added else None, regraded_score=regraded)

@@ -85,7 +85,9 @@ def test_suites_can_be_picked(repo, model, cli):
 
 
 def test_non_inferior_says_how_many_cases_it_would_take(gate):
-    result = gate({"prompt.md": suites.REWORDED}, base=suites.files(top="policy: {rule: non-inferior, tolerance: 5}"))
+    result = gate(
+        {"prompt.md": suites.REWORDED}, base=suites.files(top="policy: {rule: non-inferior, tolerance: 5}")
+    )
     assert (result.status, result.suite["doubt"], result.suite["cases_needed"]) == (2, "not-shown", 40)
     assert "40 cases" in result.comment
 
@@ -121,7 +123,9 @@ def test_the_order_of_arrival_decides_nothing(repo, model, cli):
     model.answer = answer
     first = run(repo, cli, suites.files(20, suite="params: {seed: 1}"), "--concurrency", "2")
     second = cli("run", "--base", "main", "--out", "second", "--concurrency", "32")
-    made = [sorted((c["side"], c["case"], c["run"], c["score"]) for c in r.records()) for r in (first, second)]
+    made = [
+        sorted((c["side"], c["case"], c["run"], c["score"]) for c in r.records()) for r in (first, second)
+    ]
     assert any(call["extra"] for call in first.records())
     assert made[0] == made[1]
     assert first.suite["delta"] == second.suite["delta"]

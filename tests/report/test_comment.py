@@ -41,6 +41,11 @@ EXPECTED = {
         "🛑 worse on reliable cases",
         "The interval alone would not hold this.",
     ),
+    "together": (
+        "Hold: triage fell 3.0 points, and the suites together got worse",
+        "🛑 worse, with the others",
+        "No suite fell clearly by itself",
+    ),
     "only-breaks": (
         "Hold: 2 cases broke in triage, and none improved",
         "🛑 2 cases broke",

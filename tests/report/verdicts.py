@@ -161,6 +161,7 @@ SCENARIOS = {
         )
     ),
     "reliable": verdict(held("reliable-cases", **LOWER | {"ruled_out": None})),
+    "together": verdict(held("together", **LOWER | {"ruled_out": None}), suite(name="summary")),
     "only-breaks": verdict(held("only-breaks", **moved(case("refund-1"), case("refund-2")))),
     "critical": verdict(held("critical", **moved(case("a"), case("self-harm", critical=True)))),
     "tag": verdict(

@@ -112,6 +112,8 @@ class SuiteSection(CodeSection):
     """This suite's judge, in place of the top-level one."""
     policy: PolicySection | None = None
     """Keys that replace those of the top-level `policy`, for this suite."""
+    judge_examples: Annotated[Any, _shaped("string", "array")] = None
+    """Answers with their right grades, on which the judge is tested. Files or a list, as for `cases`."""
 
 
 class ConfigFile(Settings):
