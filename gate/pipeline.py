@@ -181,6 +181,7 @@ def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, pr
             from gate.run import runner
             from gate.run.session import SessionOptions
 
+            storing.recall_base(log)
             options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
             try:
                 runner.sample(changes, log, options)

@@ -8,6 +8,7 @@ from pathlib import Path
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
+    AnswerRecord,
     CallRecord,
     EndRecord,
     JudgeRecord,
@@ -15,6 +16,7 @@ from gate.calls.records import (
     Record,
     Reply,
     ResumeRecord,
+    StoredRecord,
 )
 
 Position = tuple[Path, int]  # a record's file and offset
@@ -79,6 +81,9 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
+    stored_age: int = 0  # seconds, of the oldest
+    leaned: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
 
     @property
@@ -102,12 +107,19 @@ class RunCalls:
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
-                resumed.head_failed = False
+                resumed.head_failed = resumed.leaned = False
             return
         suite = self.suites[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
+            suite.leaned = record.leaned
+            return
+        if isinstance(record, StoredRecord):
+            row = suite.stored[record.index, record.run] = _row(record, place)
+            row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
+            row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
+            suite.stored_age = max(suite.stored_age, record.age)
             return
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)
@@ -135,7 +147,7 @@ class RunCalls:
                 suite.judge.add_checks(record.index, record.checks)
 
 
-def _row(call: CallRecord, place: Position) -> CallSummary:
+def _row(call: AnswerRecord, place: Position) -> CallSummary:
     return CallSummary(
         place=place,
         extra=call.extra,

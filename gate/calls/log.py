@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from gate.calls.index import CallSummary, Position, RunCalls
 from gate.calls.manifest import LOG_FORMAT, Manifest
-from gate.calls.records import CallRecord, Grading, Record, ResumeRecord, as_json, parse_record
+from gate.calls.records import AnswerRecord, Grading, Record, ResumeRecord, as_json, parse_record
 from gate.core.errors import GateError, Where
 from gate.core.outputs import LOG, old_log
 from gate.core.redaction import Redactor
@@ -201,8 +201,8 @@ class RecordReader(ExitStack):
         assert isinstance(record, kind)
         return record
 
-    def call(self, row: CallSummary) -> CallRecord:
-        return self.at(row.place, CallRecord)
+    def call(self, row: CallSummary) -> AnswerRecord:
+        return self.at(row.place, AnswerRecord)
 
     def grading(self, row: CallSummary) -> Grading:
         return self.at(row.grade_place or row.place, Grading)

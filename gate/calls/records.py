@@ -87,12 +87,28 @@ class Grading:
 
 
 @dataclass(kw_only=True)
-class CallRecord(Grading, Reply, CallName):
+class AnswerRecord(Grading, Reply, CallName):
     """An answer to a case, with its grade unless that has to wait for a judge or a function."""
 
-    type: Literal["call"] = "call"
     extra: bool  # a follow-up call
     request: list[Any] | None = None  # in run 1
+
+
+@dataclass(kw_only=True)
+class CallRecord(AnswerRecord):
+    """An answer that this run asked for."""
+
+    type: Literal["call"] = "call"
+
+
+@dataclass(kw_only=True)
+class StoredRecord(AnswerRecord):
+    """An answer of the base's that an earlier run left in the store."""
+
+    type: Literal["stored"] = "stored"
+    age: int  # seconds, when this run began
+    judge_calls: int
+    judge_dollars: float
 
 
 @dataclass(kw_only=True)
@@ -127,6 +143,7 @@ class EndRecord:
     suite: str
     problem: str | None
     head_failed: bool = False
+    leaned: bool = False  # the stored answers stand in for the base's runs
 
 
 @dataclass(kw_only=True)
@@ -136,7 +153,7 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | EndRecord | ResumeRecord
+Record = CallRecord | StoredRecord | JudgeRecord | GradeRecord | JudgeTestRecord | EndRecord | ResumeRecord
 
 
 def parse_record(line: bytes) -> Record:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gate.report import figures
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, series, strong
+from gate.report.reuse import provider_note
 from gate.report.wording import broken_critical, held_on_score, held_rules, read
 from gate.verdict.format import Edits, Policy, Rule, SideFacts, SuiteVerdict
 from gate.verdict.notable import common_tag
@@ -18,6 +19,7 @@ def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
         *_case_moves(suite),
         *(note for rule in held_rules(suite) if (note := _why_held(rule, suite, policy))),
         *_not_compared(suite),
+        *provider_note(suite),
         *_backends(suite),
         *_certainty(suite, policy),
         *_failures(suite),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gate.report import figures
-from gate.report.prose import count, quote, strong
-from gate.verdict.format import Verdict
+from gate.report.prose import count, names, quote, strong
+from gate.verdict.format import SuiteVerdict, Verdict
 
 UNITS = ((2 * 86_400, 86_400, "day"), (2 * 3600, 3600, "hour"), (60, 60, "minute"))  # from, length, name
 
@@ -17,7 +17,7 @@ def age(seconds: float) -> str:
 def reuse_notes(verdict: Verdict) -> Iterator[str]:
     if kept := verdict.kept:
         origin = f", on {quote(kept.head[:7])}" if kept.head else ""
-        saved = count(kept.calls, "call") + (f" and {figures.dollars(kept.dollars)}" if kept.dollars else "")
+        saved = _saving(kept.calls, kept.dollars)
         yield (
             f"{strong('This verdict was kept')} from {age(kept.age)} ago{origin}, since no request, check or "
             f"policy has changed. That saved {saved}. For new answers, re-run the job, or pass "
@@ -25,3 +25,28 @@ def reuse_notes(verdict: Verdict) -> Iterator[str]:
         )
     elif verdict.fresh and verdict.calls:
         yield "This run sampled afresh, and took nothing from the store."
+    elif reused := [suite.reuse for suite in verdict.suites if suite.reuse]:
+        dollars = [each.saved_dollars for each in reused]
+        saved = _saving(sum(each.saved_calls for each in reused), all(dollars) and sum(filter(None, dollars)))
+        yield (
+            f"The base's score rests on {count(sum(each.answers for each in reused), 'stored answer')}, "
+            f"up to {age(max(each.age for each in reused))} old. That saved {saved}."
+        )
+
+
+def provider_note(suite: SuiteVerdict) -> Iterator[str]:
+    if change := suite.provider_change:
+        differ = change.old_backends != change.new_backends
+        old, new = (
+            f" on {names(each)}" * bool(differ and each)
+            for each in (change.old_backends, change.new_backends)
+        )
+        yield (
+            f"{strong('The provider changed.')} The base scored {figures.percent(change.then)}{old} up to "
+            f"{age(change.age)} ago, and scores {figures.percent(change.now)}{new} today. The verdict rests "
+            "on today's answers alone."
+        )
+
+
+def _saving(calls: int, dollars: float | None) -> str:
+    return count(calls, "call") + (f" and {figures.dollars(dollars)}" if dollars else "")

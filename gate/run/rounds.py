@@ -1,15 +1,19 @@
 """The changed suites' calls go in rounds, since what to ask next depends on all of their answers."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from gate.calls.index import Key, RunCalls
+from gate.calls.leaning import stored_runs, with_stored
+from gate.calls.manifest import LoggedLimits
 from gate.calls.samples import to_sample
+from gate.core.variant import BASE
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, next_round, next_shard_round
+from gate.stats.schedule import Round, next_round, next_shard_round, takes_second_opinions
+from gate.stats.screen import probes, screen
 
 
 class Pair(NamedTuple):
@@ -23,15 +27,20 @@ class Pair(NamedTuple):
 class Rounds:
     """Waits until every suite has ended its round, then gives each its part of the next."""
 
-    def __init__(self, recorded: RunCalls, cases: Mapping[str, list[int]]) -> None:
-        """`cases` has those to ask, for each suite that takes part."""
-        self._recorded, self._cases = recorded, dict(cases)
+    def __init__(self, recorded: RunCalls, suites: Iterable[str]) -> None:
+        self._recorded = recorded
+        self._cases: dict[str, list[int]] = {name: [] for name in suites}  # a runner finds its own late
         self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
+        # While the stored answers stand in for the base: by suite, the cases that it is asked again.
+        self.probes = _probes(recorded, [*self._cases])
 
-    async def next(self, suite: str, asked: list[Key]) -> list[Pair] | None:
-        """None when the verdict is settled. Only the `asked` calls count, so a resumed run keeps its path."""
+    async def next(self, suite: str, cases: list[int], asked: Iterable[Key]) -> list[Pair] | None:
+        """None when the verdict is settled, or when `probes` is emptied, so that the base must run afresh.
+
+        Only the `asked` calls count, so a resumed run keeps its path.
+        """
         pairs = asyncio.Future[list[Pair] | None]()
-        self._waiting[suite] = asked, pairs
+        self._cases[suite], self._waiting[suite] = cases, ([*asked], pairs)
         self._start_when_ready()
         return await pairs
 
@@ -47,12 +56,25 @@ class Rounds:
         waiting, self._waiting = self._waiting, {}
         suites = self._recorded.suites
         sample = Sample.joined(
-            [to_sample(suites[name], cases, waiting[name][0]) for name, cases in self._cases.items()]
+            [
+                to_sample(with_stored(suites[name]), cases)
+                if self.probes
+                else to_sample(suites[name], cases, waiting[name][0])
+                for name, cases in self._cases.items()
+            ]
         )
-        step = self._next_round(sample)
+        step = self._screen(sample) if self.probes else self._next_round(sample)
         for index, name in enumerate(self._cases):
             if not (pairs := waiting[name][1]).cancelled():
                 pairs.set_result(_pairs(step, sample, index, self._cases[name]) if step else None)
+
+    def _screen(self, sample: Sample) -> Round | None:
+        runs = np.array([stored_runs(self._recorded.suites[name]) for name in self._cases])
+        # Once a suite has dropped out, no pass is to be had.
+        pairs = screen(sample, runs) if self.probes.keys() == self._cases.keys() else None
+        if pairs is None:
+            self.probes = {}
+        return Round(0 * runs, pairs) if pairs is not None and pairs.any() else None
 
     def _next_round(self, sample: Sample) -> Round | None:
         manifest = self._recorded.manifest
@@ -61,6 +83,25 @@ class Rounds:
         changed = (suite for suite in manifest.suites if suite.state == "changed")
         critical = [case.critical for suite in changed for case in suite.cases if not case.added]
         return next_shard_round(sample, (len(critical), sum(critical)))
+
+
+def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
+    """Empty unless every suite may lean on the store. A limit needs both sides measured today."""
+    suites = [recorded.suites[name] for name in names]
+    afresh = any(run > 1 and not row.extra for each in suites for (_, run), row in each.rows[BASE].items())
+    if afresh or not (suites and all(map(stored_runs, suites))) or recorded.manifest.limits != LoggedLimits():
+        return {}
+    cases = [each.suite.indices(added=False) for each in suites]
+    sample = Sample.joined(
+        [to_sample(with_stored(each), own, [*each.stored]) for each, own in zip(suites, cases, strict=True)]
+    )
+    if not all(map(takes_second_opinions, sample.layout.suites)):
+        return {}
+    probed = probes(sample)
+    return {
+        name: np.array(own)[probed[sample.layout.suite == index]].tolist()
+        for index, (name, own) in enumerate(zip(names, cases, strict=True))
+    }
 
 
 def _pairs(step: Round, sample: Sample, suite: int, cases: list[int]) -> list[Pair]:

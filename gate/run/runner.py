@@ -12,7 +12,7 @@ from gate.changes.change import Change, Changes
 from gate.core.errors import GateError
 from gate.run.judge_tests import JudgeTester
 from gate.run.rounds import Rounds
-from gate.run.scheduler import HeadFailed, Scheduler, Stop, share_of
+from gate.run.scheduler import HeadFailed, Scheduler, Stop
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
 from gate.targets.endpoints import access
@@ -32,11 +32,7 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
-    compared = {
-        name: cases
-        for name, recorded in log.recorded.suites.items()
-        if recorded.suite.state == "changed" and (cases := share_of(recorded, log.recorded.manifest))
-    }
+    compared = [name for name, recorded in log.recorded.suites.items() if recorded.suite.state == "changed"]
     rounds = Rounds(log.recorded, compared)
     with _cancel_on_signals():
         async with Session(changes, log, options) as session:
@@ -68,7 +64,10 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls, rounds:
                     stop = await Scheduler(session, change, recorded, rounds).run()
     rounds.leave(recorded.suite.name)
     problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
-    session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
+    leaned = recorded.suite.name in rounds.probes and not stop
+    session.log.append(
+        EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed, leaned=leaned)
+    )
 
 
 def _missing_access(session: Session, change: Change) -> Stop | None:

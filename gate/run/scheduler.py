@@ -66,7 +66,7 @@ class Scheduler:
 
     def __init__(self, session: Session, change: Change, recorded: SuiteCalls, rounds: Rounds) -> None:
         self._session, self._change, self._recorded, self._rounds = session, change, recorded, rounds
-        self._asked: list[Key] = []
+        self._asked: set[Key] = set()
         self._in_first_round = False
         self._half_answered: set[Key] = set()
         self._caller = Caller(session, change, recorded)
@@ -122,17 +122,28 @@ class Scheduler:
         compared = self._change.state == "changed"
         runs = first_runs(info, shard=shard) if compared else lone_runs(info.policy)
         first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
+        tasks = [*self._tasks(first), *apart]
+        if compared and self._rounds.probes:
+            probed = {(case, 1) for case in self._rounds.probes[recorded.suite.name]}
+            await self._make([task for task in tasks if task.side == HEAD or (task.case, task.run) in probed])
+            await self._further_rounds(cases)
+            if self._rounds.probes and not self._base_problem:
+                return
         self._in_first_round = compared and takes_second_opinions(info, shard=shard)
-        await self._make([*self._tasks(first), *apart])
+        await self._make(tasks)  # a call that the log already holds is not made again
         self._in_first_round = False
-        while compared and cases and not self._base_problem:
-            if (pairs := await self._rounds.next(recorded.suite.name, self._asked)) is None:
+        if compared and cases:
+            await self._further_rounds(cases)
+
+    async def _further_rounds(self, cases: list[int]) -> None:
+        while not self._base_problem:
+            if (pairs := await self._rounds.next(self._recorded.suite.name, cases, self._asked)) is None:
                 return
             await self._make(self._tasks(pairs))
 
     def _tasks(self, pairs: Sequence[Pair]) -> list[Task]:
         """Run by run in random order, with a case's two calls together, so that drift hits both alike."""
-        self._asked += [(pair.case, pair.run) for pair in pairs]
+        self._asked |= {(pair.case, pair.run) for pair in pairs}
         sides = [*self._change.variants]
         shuffled = sorted(random.sample(pairs, len(pairs)), key=lambda pair: (not pair.extra, pair.run))
         return [Task(side, *pair) for pair in shuffled for side in random.sample(sides, len(sides))]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.calls import kept
 from gate.calls.index import RunCalls, SuiteCalls
-from gate.calls.log import RecordReader
+from gate.calls.log import Log, RecordReader
 from gate.calls.manifest import Manifest
 from gate.calls.records import Grading, Reply
 from gate.calls.store import Entry, Store
@@ -16,6 +16,7 @@ from gate.changes.change import Changes
 from gate.core.fields import copy_as
 from gate.core.variant import Variant
 from gate.run.keys import Keys, keys_of, verdict_key
+from gate.run.recall import recall
 from gate.targets.apis import apis
 
 
@@ -34,6 +35,10 @@ class Storing:
         if self.manifest.key:
             origin, self.kept_records = kept.find(self.store, self.manifest.key)
             self.manifest = replace(self.manifest, kept=origin)
+
+    def recall_base(self, log: Log) -> None:
+        for name, keys in self.keys.items() if self._has_news(log.recorded) else ():
+            recall(self.store, keys, log.recorded.suites[name], log)
 
     def save_answers(self, recorded: RunCalls, unjudged: Collection[str]) -> None:
         """The answers of a suite that could not be judged may be an outage's or a cache's."""

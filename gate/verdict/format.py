@@ -255,6 +255,27 @@ class CaseDetail:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reuse:
+    """The stored answers that stand in for the base's runs, and what asking anew would have taken."""
+
+    answers: int
+    age: int  # seconds, of the oldest
+    saved_calls: int
+    saved_dollars: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderChange:
+    """The base, as it was stored and as it answers today."""
+
+    age: int  # seconds
+    then: float
+    now: float
+    old_backends: tuple[str, ...]
+    new_backends: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SuiteVerdict:
     """One suite's verdict, with the numbers behind it."""
 
@@ -300,6 +321,8 @@ class SuiteVerdict:
     changed_files: tuple[
         str, ...
     ] = ()  # prompt, code or config files that differ, from the repository's root
+    reuse: Reuse | None = None
+    provider_change: ProviderChange | None = None
     timeline: tuple[Moment, ...] = ()
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from gate.calls.counting import as_counted, is_failure
 from gate.calls.index import SuiteCalls
+from gate.calls.leaning import with_stored
 from gate.calls.log import RecordReader
 from gate.calls.manifest import Manifest
 from gate.calls.samples import to_sample
@@ -22,6 +23,7 @@ from gate.verdict.assembly import published, suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict, Together
 from gate.verdict.judges import judge_facts, untrusted_judge
+from gate.verdict.reuse import provider_change, reuse
 from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
 
@@ -30,11 +32,13 @@ def judge_measured(
     suites: Sequence[SuiteCalls], manifest: Manifest, records: RecordReader
 ) -> tuple[dict[str, SuiteVerdict], Together | None]:
     """Those that can be compared are tested together."""
-    counted = {each.suite.name: as_counted(each) for each in suites}
+    counted = {each.suite.name: as_counted(with_stored(each) if each.leaned else each) for each in suites}
     samples = {name: to_sample(each, each.suite.indices(added=False)) for name, each in counted.items()}
     unsound = {
-        name: untrusted_judge(each) or mostly_fails(each, records) or cached(each)
-        for name, each in counted.items()
+        each.suite.name: untrusted_judge(each)
+        or mostly_fails(counted[each.suite.name], records)
+        or cached(each)
+        for each in suites
     }
     compared = {
         name: sample
@@ -47,6 +51,14 @@ def judge_measured(
         name: _suite(each, samples[name], comparisons.get(name), unsound[name], manifest, records)
         for name, each in counted.items()
     }
+    for each in suites:
+        today = [row for side in SIDES for row in each.rows[side].values()]
+        verdicts[each.suite.name] = replace(
+            verdicts[each.suite.name],
+            timeline=facts.timeline(today),
+            reuse=reuse(each),
+            provider_change=provider_change(each),
+        )
     return verdicts, published(Together, asdict(found.together)) if found and found.together else None
 
 
@@ -67,6 +79,7 @@ def _suite(
         comparison=comparison,
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
+        leaned=recorded.leaned,
         unsound=unsound,
         untried=logged.untried or critical_unanswered(recorded, records),
         overruns=overruns,
@@ -90,7 +103,6 @@ def _suite(
         head_facts=facts.side_facts(head_rows, logged.head_model),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
-        timeline=facts.timeline(rows),
         details=case_details(recorded, records, named_cases(suite)),
     )
 
@@ -99,6 +111,8 @@ def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
     """None for a suite with one side. If its calls ended early, only the runs with no gap count."""
     if recorded.suite.state != "changed":
         return None
+    if recorded.leaned:
+        return sample
     base, head = sample.base.regular(), sample.head.regular()
     answered = Counter((base + head).answered().run.tolist() if recorded.stop else (base + head).run.tolist())
     runs = next(run for run in range(len(answered) + 1) if answered[run + 1] < 2 * len(sample.cases))

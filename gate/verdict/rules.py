@@ -21,6 +21,7 @@ class Evidence:
     comparison: "Comparison | None" = None  # None unless both sides finished whole runs
     stopped: str | None = None  # the suite could not be run, or its calls ended early
     head_failed: bool = False  # the head's code can't be set up or hangs, where the base's works
+    leaned: bool = False  # the base's runs are from the store
     unsound: str | None = None  # the base mostly gives no answer, a cache answers, or the judge is wrong
     untried: str | None = None  # a part of the change that the run did not test
     overruns: tuple[Overrun, ...] = ()
@@ -61,7 +62,7 @@ def _hold(evidence: Evidence) -> Ruling | None:
     if evidence.head_failed:
         return Ruling("hold", "regressed", ("no-answer",), problem=evidence.stopped)
     comparison = evidence.comparison
-    if comparison is None:
+    if comparison is None or evidence.leaned:  # a hold never rests on stored answers
         return None
     # A drop that whole runs have shown stands, even if the calls ended early.
     over_limit: tuple[Rule, ...] = ("limit",) if evidence.overruns else ()
@@ -95,6 +96,8 @@ def _doubt(evidence: Evidence) -> Ruling | None:
         return _cannot_judge(evidence.lost_because, "lost-calls")
     if not (comparison and comparison.base and comparison.head and comparison.delta):
         return _cannot_judge(None, "no-cases")
+    if comparison.drops:
+        return _cannot_judge("Only the base's stored answers show a drop. Run it again with --fresh.")
     # The test could have failed. A head that only gains needs no such test.
     if comparison.base.max == comparison.head.max == 0:
         return _cannot_judge(None, "never-passes")

@@ -14,6 +14,7 @@ from gate.stats.schedule import (
     second_opinion,
     takes_second_opinions,
 )
+from gate.stats.screen import probes, screen
 
 
 def expand(counts, done):
@@ -34,6 +35,33 @@ class Player:
         while step := next_round(sample):
             sample = self.extend(sample, step)
         return sample
+
+    def play_stored(self, stored):
+        """`stored` is the base's whole runs. If the base runs afresh, the calls so far are not made again."""
+        layout, ask, runs = self.layout, self.ask, int(stored.run.max())
+        case = np.flatnonzero(probes(replace(self.empty, base=stored)))
+        probed = ask(0, case, np.ones_like(case), case < 0)
+        case, run = expand(np.full(layout.size, 2), np.zeros(layout.size, np.int64))
+        sample = replace(self.empty, base=probed, head=ask(1, case, run, case < 0))
+        while True:
+            base, partial = sample.base, probed.case.size < layout.size
+            later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
+            leaning = replace(sample, base=stored + later)
+            if (pairs := screen(leaning, np.full(len(layout.suites), runs))) is None:
+                break
+            if not pairs.any():
+                return leaning
+            sample = self.extend(sample, Round(np.zeros(len(layout.suites), np.int64), pairs))
+
+        def ask_once(side, case, run, extra):
+            made = (sample.base, sample.head)[side]
+            known = {key: row for row, key in enumerate(zip(made.case, made.run, made.extra, strict=True))}
+            rows = np.array([known.get(key, -1) for key in zip(case, run, extra, strict=True)], np.int64)
+            new = rows < 0
+            both = made.take(rows[~new]) + ask(side, case[new], run[new], extra[new])
+            return both.take(np.argsort(np.argsort(new, kind="stable")))
+
+        return Player(layout, self.empty.backends, ask_once).play()
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""

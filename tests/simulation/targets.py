@@ -18,6 +18,7 @@ class Row:
     least: float = 0
     calls: float | None = None
     counts: str = "held"
+    within: float | None = None  # points of the figure with nothing stored
 
     @property
     def target(self):
@@ -148,4 +149,21 @@ SETTINGS = (
         for row in _setting(f"compare {runs[0]} and {runs[1]}", mode="compare", runs=runs)
     ),
 )
-TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS}
+STORE = _on_both(
+    *(
+        Row(f"{runs} runs stored: {change}", pull(change, stored=runs), most=most, calls=40)
+        for runs in (5, 2)
+        for change, most in (("same", 3), ("reworded", 3.5))
+    ),
+    *(Row(f"same, provider {way}", pull("same", stored=5, provider=way), most=3) for way in ("down", "up")),
+    Row("break 2", pull("break", 2, stored=5), least=(93, 88)),
+    *(
+        Row(f"{change} {size}, provider {way}", pull(change, size, stored=5, provider=way), within=3)
+        for change, size in (("fade", 8), ("thin", 5))
+        for way in ("still", "down", "up", "back")
+    ),
+    Row("2 runs stored: thin 5, provider back", pull("thin", 5, stored=2, provider="back"), within=3),
+    Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
+    Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
+)
+TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS, "store": STORE}

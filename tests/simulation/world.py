@@ -13,6 +13,7 @@ from tests.simulation.play import Player, expand
 BETAS = {"t0": (0.361, 0.103), "t1": (0.764, 0.347), "uniform": (1.0, 1.0)}
 RATES = {"steady": (0.0, 1.0, 1.0, 1.0, 1.0), "coins": (0.5,)}
 REWORDED = 0.2  # the share of cases that take a fresh rate
+MOVE = 0.05
 WORSE = 0.15  # how much lower the worse backend scores
 
 
@@ -40,6 +41,8 @@ class Scenario:
     backends: str = "alike"  # or "swap", "uneven", "uneven-cases", "opposed"
     fingerprints: int = 1
     lost: float = 0  # the share of calls
+    stored: int = 0  # the base's runs in the store
+    provider: str = "still"  # since then: "down" or "up" by MOVE, or "back" up from a bad day
     graded: bool = False  # each score is the mean of four passes or failures
 
 
@@ -112,7 +115,22 @@ class PullRequest:
         if self.scenario.mode == "compare":
             base, head = map(self.fixed_runs, (0, 1), self.scenario.runs)
             return Sample(self.layout, self.names, base, head).as_given(self.scenario.parts[0].policy)
+        if self.scenario.stored or self.scenario.provider != "still":
+            stored = self._stored_runs()
+            return self._player.play_stored(stored) if self.scenario.stored else self._player.play()
         return self._player.play_shards(4) if self.scenario.mode == "shards" else self._player.play()
+
+    def _stored_runs(self):
+        """Today's rates are the pool's only if the provider is back where it was. Both sides move with it."""
+        base, provider = self.rates[0], self.scenario.provider
+        lower = base * (1 - MOVE / base.mean())
+        moved = {"down": lower, "up": base + (1 - base) * MOVE / (1 - base.mean())}.get(provider, base)
+        kept = np.divide(self.rates[1], base, out=np.ones_like(base), where=base > 0)
+        today = np.array([moved, self.rates[1] if moved is base else moved * kept])
+        self.rates = np.array([lower if provider == "back" else base] * 2)
+        stored = self.fixed_runs(0, self.scenario.stored)
+        self.rates, self.calls = today.clip(0, 1), 0
+        return stored
 
     def fixed_runs(self, side, runs):
         case, run = expand(np.full(self.layout.size, runs), np.zeros(self.layout.size, np.int64))

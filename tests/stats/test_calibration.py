@@ -30,6 +30,15 @@ def test_each_target_is_met(row):
     assert measured.calls <= (row.calls or 500) + 8
 
 
+@pytest.mark.parametrize("provider", ["still", "up", "back"])
+def test_a_stored_base_hides_no_drop_however_the_provider_moved(provider):
+    assert measure(pull("thin", 5, stored=5, provider=provider), 30).held >= 95 - slack(95, 30)
+
+
+def test_a_stored_base_makes_a_harmless_change_cheaper():
+    assert measure(pull("same", stored=5), 60).calls <= 46
+
+
 def test_the_detectable_drop_is_usually_caught():
     rng = np.random.default_rng(0)
     drops = [decide(PullRequest(pull("same", cases=100), rng).play()).detectable_drop for _ in range(20)]

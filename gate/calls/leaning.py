@@ -1,0 +1,29 @@
+"""A suite's calls with the base's stored answers among them."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from gate.calls.index import SuiteCalls
+from gate.core.variant import BASE, HEAD
+
+
+def stored_runs(recorded: SuiteCalls) -> int:
+    """Zero unless every case has them all, which a log that was cut short may not."""
+    runs = max((run for _, run in recorded.stored), default=0)
+    return runs if len(recorded.stored) == runs * recorded.suite.size else 0
+
+
+def with_stored(recorded: SuiteCalls) -> SuiteCalls:
+    """The stored runs come first. Today's first run follows, as follow-ups unless it has every case."""
+    runs, today = stored_runs(recorded), recorded.rows[BASE]
+    whole = sum(run == 1 for _, run in today) == recorded.suite.size
+    later = {
+        (case, run + runs): replace(row, extra=row.extra or not whole) for (case, run), row in today.items()
+    }
+    return replace(recorded, rows=defaultdict(dict, {**recorded.rows, BASE: recorded.stored | later}))
+
+
+def then_and_now(recorded: SuiteCalls) -> SuiteCalls:
+    """The stored answers as the base, and today's base as the head. Its backends excuse nothing."""
+    rows = defaultdict(dict, {BASE: recorded.stored, HEAD: recorded.rows[BASE]})
+    return replace(recorded, suite=replace(recorded.suite, model_changed=True), rows=rows)

@@ -1,0 +1,51 @@
+"""Copies the base's stored answers into the call log, so that the log holds all that a verdict rests on."""
+
+import time
+
+from gate.calls.index import SuiteCalls
+from gate.calls.log import Log
+from gate.calls.records import StoredRecord
+from gate.calls.store import Store
+from gate.calls.stored import StoredAnswer, recent_answers
+from gate.core.data_urls import without_images
+from gate.core.variant import BASE
+from gate.run.keys import Keys
+
+FEWEST_RUNS, MOST_RUNS = 2, 8
+
+
+def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
+    """As many runs as every case has. A resumed suite keeps what it began with."""
+    if recorded.suite.state != "changed" or recorded.stored or any(recorded.rows.values()):
+        return
+    cases, base, now = recorded.suite.indices(added=False), keys.change.variants[BASE], time.time()
+    found = _usable(store, keys, cases)
+    runs = min(MOST_RUNS, *map(len, found)) if found else 0
+    for index, answers in zip(cases, found, strict=True) if runs >= FEWEST_RUNS else ():
+        for run, answer in enumerate(answers[:runs], 1):
+            log.append(
+                StoredRecord(
+                    suite=recorded.suite.name,
+                    side=BASE,
+                    case=recorded.suite.cases[index].id,
+                    index=index,
+                    run=run,
+                    **vars(answer.reply),
+                    **vars(answer.grading),
+                    extra=False,
+                    request=without_images(base.suite.render(base.cases[index])) if run == 1 else None,
+                    age=max(round(now - answer.reply.at), 0),
+                    judge_calls=answer.judge_calls,
+                    judge_dollars=answer.judge_dollars,
+                )
+            )
+
+
+def _usable(store: Store, keys: Keys, cases: list[int]) -> list[list[StoredAnswer]]:
+    """Those that today's checks graded, from the backends that answered last. Newest first."""
+    found = recent_answers(store, [keys.answers[BASE][index] for index in cases])
+    latest = {answer.backend for answers in found for answer in answers[:1]}
+    return [
+        [each for each in answers if each.backend in latest and each.grading_for(keys.gradings[index])]
+        for index, answers in zip(cases, found, strict=True)
+    ]

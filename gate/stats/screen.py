@@ -1,0 +1,96 @@
+"""When a pass may lean on the base's stored answers. They can end a run early, and never make a hold.
+
+The provider may have moved since they were stored. A move down only casts doubt. A move up could hide a drop,
+so the base is asked once more wherever it had room to rise: these calls are the probes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gate.stats.arrays import Bools, Floats, Ints, Tally, ratio, sums
+from gate.stats.decision import drops
+from gate.stats.look import readings
+from gate.stats.power import Sensitivity
+from gate.stats.sample import Calls, Sample
+from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
+
+ROOM = 0.75  # of the detectable drop: the most that cases may hide and yet be left without a probe
+# The z that means doubt: where only some cases needed a probe, and on a noisier base, where all did.
+DOUBT_IF_STEADY, DOUBT_IF_NOISY = 0.9, 0.4
+SLICE_DOUBT = 0.6  # the share of a slice's stricter bar that is added to that
+SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
+MOVED_Z = 3  # "the provider changed" is stated as a fact
+
+
+def probes(stored: Sample) -> Bools:
+    """The cases that the base is asked again. Takes the stored answers as the base's calls."""
+    layout = stored.layout
+    tally = Tally.of(stored.base.case, stored.base.score, layout.size)
+    variances = tally.variances()
+    assert variances is not None
+    sensitivity, unseen = Sensitivity(layout, tally.mean, variances), _unseen_misses(stored.base, tally)
+    sets = [np.arange(layout.size), *(np.flatnonzero(layout.suite == n) for n in range(len(layout.suites)))]
+    steady = all(unseen[cases].mean() <= ROOM * (sensitivity.detectable_drop(cases) or 0) for cases in sets)
+    return tally.mean < 1 if steady else np.ones(layout.size, np.bool_)
+
+
+def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
+    """The follow-ups to make, by case, and none once a pass is earned. None if the base must run afresh.
+
+    The base's first `stored_runs` runs of each suite are the stored ones, and the next has the probes.
+    """
+    layout, base = sample.layout, sample.base
+    after = base.run - stored_runs[layout.suite[base.case]]
+    stored, probed, today = base.take(after <= 0), base.take(after == 1), base.take(after > 0)
+    if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
+        return None
+    (whole,) = readings(replace(sample, base=base.regular(), head=sample.head.regular()))
+    doubt = DOUBT_IF_NOISY if probed.case.size == layout.size else DOUBT_IF_STEADY
+    rise, expected = _rises(stored, probed, layout.size)
+    for test in whole.tests:
+        limit = doubt + SLICE_DOUBT * (test.bar - min(each.bar.min() for each in whole.tests))
+        risen = ratio(test.slices.total(rise - expected), np.sqrt(test.slices.total(rise**2)))
+        if whole.routing.handicaps or (np.maximum(test.promise, risen) > limit).any():
+            return None
+
+    # A case that flips is asked afresh on both sides, whether against the stored base or today's.
+    looks = [readings(sample)[0], readings(replace(sample, base=today))[0]]
+    every = [breaks for look in looks for breaks in look.breaks]
+    broke = np.any([each.broke for each in every], axis=0)
+    unproven = [each.unproven for each in looks[0].breaks] + [each.fell & ~broke for each in every]
+    critical = np.any([each.critical_unproven for each in every], axis=0)
+    young = np.bincount(sample.head.case, minlength=layout.size) < FLIP_PAIRS
+    pairs: Ints = SECOND_OPINIONS * ((np.any(unproven, axis=0) | critical) & young).astype(np.int64)
+    if pairs.any() and not any(map(drops, looks)):
+        return pairs
+    in_doubt = critical.any() or any(map(drops, looks)) or any(each.alone(each.fell) for each in every)
+    return None if in_doubt else pairs
+
+
+def has_moved(then_and_now: Sample) -> bool:
+    """Whether one suite's base, as stored, scores differently when it is asked today."""
+    look = readings(then_and_now)[0]
+    cases = look.cases_of(0)
+    change = look.interval(cases, MOVED_Z) if cases.size else None
+    return change is not None and not change.low <= 0 <= change.high
+
+
+def _unseen_misses(stored: Calls, tally: Tally) -> Floats:
+    """What the cases that never missed lose in a run, going by those that missed once (Good, 1953)."""
+    return np.where(sums(stored.case, stored.score < 1, tally.count.size) == 1, 1 - tally.mean, 0.0)
+
+
+def _rises(stored: Calls, probed: Calls, cases: int) -> tuple[Floats, Floats]:
+    """Each probe's rise, and what of it is expected anyway, since cases that missed tend to do better."""
+    then, now = Tally.of(stored.case, stored.score, cases), Tally.of(probed.case, probed.score, cases)
+    return (now.mean - then.mean) * now.count, _unseen_misses(stored, then) * (not now.count.all())
+
+
+def _same_backends(sample: Sample, stored: Calls, today: Calls) -> bool:
+    layout, head = sample.layout, sample.head
+    on_one_model = ~np.array([suite.model_changed for suite in layout.suites])
+    calls = today + head.take(on_one_model[layout.suite[head.case]])
+    then, now = (layout.suite[each.case] * len(sample.backends) + each.backend for each in (stored, calls))
+    suite = layout.suite[calls.case]
+    return bool((sums(suite, np.isin(now, then)) >= SAME_BACKENDS * np.bincount(suite)).all())

@@ -1,0 +1,109 @@
+"""A pass may lean on the base's stored answers. A hold never does."""
+
+import shutil
+
+import pytest
+
+from tests.support import suites
+from tests.support.model_server import completion
+
+AGAIN = {"prompt.md": "Kindly label this: {{ text }}\n"}
+CASES = 24
+
+
+def wrong_on(numbers, prompt="", fingerprint="fp_test"):
+    def answer(request):
+        number = suites.ticket(request)
+        wrong = number in numbers and prompt in request.text
+        return completion("unsure" if wrong else f"team{number}", fingerprint=fingerprint)
+
+    return answer
+
+
+@pytest.fixture
+def push(repo, model, cli):
+    """A first push fills the store. This makes another, with `now` as the model."""
+
+    def run(then, now, head=AGAIN, *args, base=None):
+        model.answer = then
+        repo.commit(suites.files(CASES) | (base or {}))
+        repo.write({"prompt.md": suites.REWORDED})
+        assert cli("run", "--base", "main").status == 0
+        model.answer = now
+        model.requests.clear()
+        repo.write(head)
+        return cli("run", "--base", "main", *args)
+
+    return run
+
+
+def base_calls(result):
+    return sum(call["side"] == "base" for call in result.records())
+
+
+def test_a_harmless_push_asks_the_base_only_where_it_failed(push, model, cli, store_folder):
+    result = push(wrong_on({3, 4}), wrong_on({3, 4}))
+    assert result.status == 0
+    assert (len(model.requests), base_calls(result)) == (2 * CASES + 2, 2)
+    assert result.verdict["calls"] == 2 * CASES + 2
+    assert (result.suite["reuse"]["answers"], result.suite["reuse"]["saved_calls"]) == (48, 46)
+    assert result.suite["base"]["mean"] == pytest.approx(22 / 24)
+    assert "48 stored answers, up to less than a minute old. That saved 46 calls" in result.comment
+    shutil.rmtree(store_folder)
+    assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+def test_a_hold_rests_on_a_fresh_base(push):
+    result = push(suites.labeller, suites.labeller, {"prompt.md": suites.DAMAGED})
+    assert result.status == 1
+    assert base_calls(result) >= 2 * CASES
+    assert result.suite["reuse"] is result.suite["provider_change"] is None
+
+
+def test_a_provider_that_got_worse_is_named_and_not_blamed_on_the_change(push):
+    result = push(wrong_on(()), wrong_on(range(12)))
+    assert result.status == 0
+    assert (result.suite["provider_change"]["then"], result.suite["provider_change"]["now"]) == (1, 0.5)
+    assert "The provider changed." in result.comment
+
+
+def test_a_provider_that_got_better_hides_no_drop(push):
+    """The head scores just what the stored base did."""
+    assert push(wrong_on(range(6)), wrong_on(range(6), "Kindly")).status == 1
+
+
+@pytest.mark.parametrize("critical", [False, True])
+def test_few_broken_cases_are_still_held(push, critical):
+    cases = suites.cases(range(CASES), "id,text,label,critical", "c{0},ticket {0},team{0},")
+    base = {"cases.csv": cases.replace("team0,", "team0,yes") if critical else cases}
+    assert push(wrong_on(()), wrong_on({0} if critical else {0, 1}, "Kindly"), base=base).status == 1
+
+
+def test_another_backend_is_not_leaned_on(push):
+    result = push(wrong_on(()), wrong_on((), fingerprint="fp_new"))
+    assert (result.status, result.suite["reuse"], base_calls(result)) == (0, None, 2 * CASES)
+
+
+@pytest.mark.parametrize("top", ["limits: {latency: 1000}", "policy: {early_stop: false}", ""])
+def test_some_settings_always_run_the_base(push, top):
+    result = push(wrong_on(()), wrong_on(()), AGAIN, *["--fresh"] * (not top), base=suites.files(CASES, top))
+    assert result.status == 0
+    assert base_calls(result) >= 2 * CASES
+    assert result.suite["reuse"] is None
+
+
+def test_answers_that_other_checks_graded_are_not_used(push, repo, cli):
+    push(wrong_on(()), wrong_on(()))
+    repo.commit(suites.files(CASES) | {"evalverdict.yml": suites.config().replace("equals", "contains")})
+    repo.write(AGAIN)
+    assert not cli("run", "--base", "main").records("stored")
+
+
+def test_a_run_that_leaned_is_resumed_from_any_line(push, repo, cli):
+    result = push(wrong_on({3}), wrong_on({3}))
+    lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
+    for kept in (10, 60, len(lines) - 1):
+        (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
+        resumed = cli("run", "--base", "main", "--resume")
+        assert (resumed.status, resumed.suite["delta"]["mean"]) == (0, 0)
+        assert bool(resumed.suite["reuse"]) == (kept > 48)
