@@ -1,0 +1,21 @@
+"""How often `watch` raises an alarm on simulated nights. Exits 1 on a missed target."""
+
+import sys
+
+from tests.simulation.nights import BETAS, SITUATIONS, measure
+
+
+def main(watches: int) -> int:
+    missed = False
+    print("| Situation | Alarms, % | Target | Runs a night |\n|---|--:|--:|--:|")
+    for name, (situation, least, most) in SITUATIONS.items():
+        alarms, runs = zip(*(measure(situation, pool, watches) for pool in BETAS), strict=True)
+        missed |= not all(least <= each <= most for each in alarms)
+        target = f"≥ {least}" if least else f"≤ {most}" if most < 100 else ""
+        alarms, runs = (" / ".join(f"{each:.1f}" for each in pair) for pair in (alarms, runs))
+        print(f"| {name.strip()} | {alarms} | {target} | {runs} |", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
