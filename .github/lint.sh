@@ -12,7 +12,7 @@ if [ ! -x .cache/linters/bin/zizmor ]; then
 fi
 
 set -- .github/workflows/*.yml examples/workflows/evalverdict.yml examples/workflows/python.yml \
-  examples/workflows/node.yml examples/workflows/shards.yml
+  examples/workflows/node.yml examples/workflows/shards.yml examples/workflows/watch.yml
 actionlint "$@"
 zizmor --offline --quiet --config .github/zizmor.yml action.yml composite/action.yml "$@"
 check-jsonschema --builtin-schema vendor.github-actions action.yml composite/action.yml

@@ -4,14 +4,15 @@ What only a run with calls needs is imported where it is used, so that an unchan
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from gate.calls.index import RunCalls
-from gate.calls.log import FolderInUse, open_log, read_logs
+from gate.calls.log import FolderInUse, Log, open_log, read_logs
+from gate.calls.manifest import Command, Manifest
 from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
@@ -29,6 +30,7 @@ from gate.run.progress import Progress
 from gate.run.storing import Storing
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
+from gate.verdict.watch_format import WatchVerdict
 
 __all__ = [
     "Job",
@@ -73,7 +75,7 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     redactor = Redactor.from_env(job.env)
     try:
         changes = _changes(job)
-        storing = _storing(job, changes, "run")
+        storing = storing_for(job, changes, "run")
         if not job.resume:
             storing.look_for_verdict()
         recorded = _sample(job, changes, storing, redactor, progress)
@@ -95,10 +97,16 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     return _written(verdict, job.out)
 
 
-def report(places: Sequence[Path], out: Path) -> Verdict:
+def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
     """Judges one call log again, or the logs of all of a run's shards."""
     try:
         recorded = read_logs(places)
+        if recorded.manifest.watch:
+            from gate.report.watch_files import write_watch
+            from gate.verdict.watch import judge_night
+
+            write_watch(night := judge_night(recorded).verdict, out)
+            return night
         if recorded.manifest.command != "run":
             raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")
         verdict = judge(recorded)
@@ -112,7 +120,7 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
 
     changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
     measured = measure(
-        _sample(job, changes, _storing(job, changes, "noise"), Redactor.from_env(job.env), progress)
+        _sample(job, changes, storing_for(job, changes, "noise"), Redactor.from_env(job.env), progress)
     )
     write_noise(measured, job.out)
     return measured
@@ -120,8 +128,10 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
 
 def plan(job: Job) -> Plan:
     from gate.run.estimate import Estimator
+    from gate.run.watching import monthly_cost
 
-    return Estimator(_changes(job), job.env).plan()
+    changes = _changes(job)
+    return replace(Estimator(changes, job.env).plan(), watch=monthly_cost(changes.configs["head"], job.env))
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
@@ -165,29 +175,41 @@ def _changes(job: Job) -> Changes:
 
 
 def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:
+    with opened_log(job, changes, storing.manifest, redactor) as log:
+        if storing.manifest.kept:
+            log.copy(storing.kept_records)
+        else:
+            make_calls(job, changes, log, redactor, progress)
+    return log.recorded
+
+
+@contextmanager
+def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redactor) -> Iterator[Log]:
+    """Opens the call log, and teaches the redactor the config's keys."""
     endpoints = {model.endpoint for change in changes.suites for model in change.models()}
     endpoints |= changes.settings.endpoints
     redactor.add(*(job.env.get(endpoint.key_env or "", "") for endpoint in endpoints))
     endpoints |= changes.configs["head"].endpoints
     redactor.add(*(secret for endpoint in endpoints for secret in secrets_within(endpoint.base_url or "")))
     make_folder(job.out)
-    with open_log(job.out, storing.manifest, redactor, resume=job.resume) as log:
+    with open_log(job.out, manifest, redactor, resume=job.resume) as log:
         remove_reports(job.out)
-        if storing.manifest.kept:
-            log.copy(storing.kept_records)
-        elif any(change.variants for change in changes.suites):
-            from gate.run import runner
-            from gate.run.session import SessionOptions
-
-            options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
-            try:
-                runner.sample(changes, log, options)
-            finally:
-                progress.finish()
-    return log.recorded
+        yield log
 
 
-def _storing(job: Job, changes: Changes, command: Literal["run", "noise"]) -> Storing:
+def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progress: Progress) -> None:
+    if any(change.variants for change in changes.suites):
+        from gate.run import runner
+        from gate.run.session import SessionOptions
+
+        options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
+        try:
+            runner.sample(changes, log, options)
+        finally:
+            progress.finish()
+
+
+def storing_for(job: Job, changes: Changes, command: Command) -> Storing:
     root, file = (job.checkout or job.repo).resolve(), job.store.file and job.store.file.resolve()
     inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
     if inside and any(inside in config.tree.paths for config in changes.configs.values()):

@@ -12,6 +12,7 @@ from gate.calls.records import (
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
+    PastRecord,
     Record,
     Reply,
     ResumeRecord,
@@ -79,6 +80,7 @@ class SuiteCalls:
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     judge: JudgeCalls = field(default_factory=JudgeCalls)
+    past: PastRecord | None = None
 
     @property
     def stop(self) -> str | None:
@@ -105,6 +107,11 @@ class RunCalls:
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
+            return
+        if isinstance(record, PastRecord):
+            if not len(record.level) == len(record.doubted) == len(suite.suite.cases):
+                raise ValueError("the cases are not those that the first line lists")
+            suite.past = record
             return
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)

@@ -6,6 +6,7 @@ from typing import Literal
 from gate.core.variant import State
 
 LOG_FORMAT = 1
+Command = Literal["run", "noise", "watch"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,12 +101,63 @@ class LoggedKept:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoggedNight:
+    """What one run of `watch` found in a suite. A part is None where there was nothing to compare."""
+
+    at: float  # Unix time
+    commit: str
+    prompts: str  # a digest of today's
+    earlier: str | None  # the commit of the earlier prompts
+    score: float
+    noise: float
+    backends: tuple[str, ...]
+    provider: Literal["steady", "doubt", "drop", "gain"] | None
+    team: Literal["steady", "doubt", "drop", "gain"] | None
+    # Each part's drop as it was first confirmed, while it lasts and is not accepted.
+    provider_drop: float | None = None
+    team_drop: float | None = None
+    accepted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedCommit:
+    """A commit that touched a suite's prompts."""
+
+    id: str
+    at: int
+    subject: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedWatched:
+    """A suite under `watch`, and its earlier nights."""
+
+    name: str
+    prompts: str
+    earlier: str | None  # the suite in this log that has its earlier prompts
+    problem: str | None  # why those can't be run
+    commits: tuple[LoggedCommit, ...]
+    nights: tuple[LoggedNight, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedWatch:
+    """What `watch` knew before tonight's calls."""
+
+    at: float
+    started: float  # the first night's `at`
+    earlier: LoggedCommit | None  # None: the clone is too shallow
+    accepted: bool  # last night's level was accepted just now
+    suites: tuple[LoggedWatched, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The `run` record: the revisions, the settings and the suites."""
 
     type: Literal["run"] = "run"
     format: int = LOG_FORMAT
-    command: Literal["run", "noise"]
+    command: Command
     config: str
     base: str | None
     head: str | None
@@ -118,6 +170,7 @@ class Manifest:
     key: str | None = None  # in the store: a digest of all that could alter the verdict
     kept: LoggedKept | None = None
     fresh: bool = False  # it was told to take nothing from the store
+    watch: LoggedWatch | None = None
     suites: tuple[LoggedSuite, ...]
 
     @property

@@ -120,6 +120,16 @@ class JudgeTestRecord(Grading, CallName):
 
 
 @dataclass(kw_only=True)
+class PastRecord:
+    """For `watch`: each case's earlier scores, as their count and the sums of their first three powers."""
+
+    type: Literal["past"] = "past"
+    suite: str
+    level: list[tuple[float, float, float, float]]
+    doubted: list[tuple[float, float, float, float]]  # last night's, if they settled nothing
+
+
+@dataclass(kw_only=True)
 class EndRecord:
     """A suite's calls have ended: early, if there is a `problem`."""
 
@@ -136,7 +146,7 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | EndRecord | ResumeRecord
+Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | PastRecord | EndRecord | ResumeRecord
 
 
 def parse_record(line: bytes) -> Record:

@@ -34,6 +34,7 @@ class Change:
     untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
+    runs: int | None = None  # for a head that is run alone, in place of the policy's
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

@@ -20,11 +20,15 @@ from gate.formats.loading import load_config
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
 
 
+def load(tree: Tree, path: str) -> Config:
+    if (config := load_config(tree, path)) is None:
+        raise _no_config(tree, path)
+    return config
+
+
 def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
     """Every suite by itself, for all of its runs."""
-    config = load_config(tree, path)
-    if config is None:
-        raise _no_config(tree, path)
+    config = load(tree, path)
     policy = replace(config.policy, repeats=repeats or config.policy.repeats, early_stop=False)
     validate_checks(case for suite in config.suites.values() for case in suite.cases)
     suites = [_graded_twice(alone(suite, {HEAD: config})) for suite in config.suites.values()]

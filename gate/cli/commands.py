@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gate.calls.store import Store
     from gate.pipeline import Job
     from gate.verdict.format import Verdict
+    from gate.verdict.watch_format import WatchVerdict
 
 app = Typer(
     help="Did this prompt change make things worse, or is that just noise?\n\n"
@@ -115,6 +116,28 @@ def run(
 
 
 @app.command()
+def watch(
+    head: Annotated[str, Option(metavar="REF", help="The commit to watch.")] = "HEAD",
+    config: ConfigFileOption = None,
+    out: Out = DEFAULT_OUT,
+    concurrency: Concurrency = None,
+    store: StoreFolder = None,
+    accept: Annotated[
+        bool, Option("--accept", help="First take the last night's scores as the level.")
+    ] = False,
+) -> None:
+    """Find drops between pull requests, the provider's and the team's.
+
+    Run it every night, on the default branch. Exit status: 0 steady, 1 a confirmed drop, 2 could not judge.
+    """
+    from gate.cli.progress import for_stderr
+    from gate.watch import watch as watch_job
+
+    job = _job(config, head=head, out=out, concurrency=concurrency, store=_store(store))
+    _finish(watch_job(job, for_stderr(), accept=accept), out)
+
+
+@app.command()
 def noise(
     head: Annotated[
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
@@ -192,12 +215,16 @@ def init(
             help="The model for the sample suite. Without it, one of the vendor whose key is set.",
         ),
     ] = None,
+    watch: Annotated[
+        bool,
+        Option("--watch", help="Also write a workflow that runs `watch`, and so spends money, every night."),
+    ] = False,
 ) -> None:
     """Set this repository up. Overwrites nothing."""
     from gate.cli.init import set_up
     from gate.files.git import find_root
 
-    print(set_up(find_root(Path.cwd()) or Path.cwd(), model, os.environ))
+    print(set_up(find_root(Path.cwd()) or Path.cwd(), model, os.environ, watch=watch))
 
 
 @app.command()
@@ -239,11 +266,18 @@ def _store(folder: Path | None, fresh: bool = False) -> "Store":
     return Store(folder or default_folder(os.environ), fresh=fresh, warn=warn)
 
 
-def _finish(verdict: "Verdict", out: Path) -> NoReturn:
+def _finish(verdict: "Verdict | WatchVerdict", out: Path) -> NoReturn:
+    from gate.report import terminal
     from gate.report.escape import log_safe
-    from gate.report.terminal import render_text
 
-    print(render_text(verdict).rstrip())
-    if any(suite.details for suite in verdict.suites):
+    if verdict.source == "watch":
+        from gate.report import watch_files
+
+        text, has_more = watch_files.render_text(verdict), any(suite.nights for suite in verdict.suites)
+        text += "\nTo accept the new level, run: evalverdict watch --accept" * (verdict.verdict == "hold")
+    else:
+        text, has_more = terminal.render_text(verdict), any(suite.details for suite in verdict.suites)
+    print(text.rstrip())
+    if has_more:
         print(log_safe(f"\nFull report: {out / 'report.html'}"))
     raise Finished(verdict.exit_status)

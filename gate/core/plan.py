@@ -1,6 +1,6 @@
 """What a run would call and cost, worked out beforehand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gate.core.settings import Budget
 from gate.core.variant import State
@@ -44,3 +44,4 @@ class Plan:
     suites: list[PlannedSuite]
     budget: Budget
     shutdowns: dict[str, str]  # dates by model
+    watch: Cost = field(default_factory=Cost)  # for a month

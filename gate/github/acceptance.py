@@ -18,7 +18,7 @@ from gate.github.client import ApiError, Client
 from gate.github.event import Event
 from gate.github.records import Record, Records
 from gate.github.runs import Runs
-from gate.github.shapes import IssueEvent, Label, Permission, PullRequest
+from gate.github.shapes import Issue, IssueEvent, Label, Permission, PullRequest
 
 LABEL = "evalverdict:accept"
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
@@ -58,6 +58,19 @@ def find_acceptance(
         return _examine(client, event, records, live, kept_key)
     except ApiError as error:
         return Void(f"It could not be traced to this commit. {error} {AGAIN}")
+
+
+def issue_acceptance(client: Client, issue: Issue) -> Accepted | Void | None:
+    """The same label on an issue, where no push can void it."""
+    if not _has_label(issue.labels):
+        return None
+    pages = client.pages(list[IssueEvent], f"issues/{issue.number}/events", needs="issues: read")
+    labellings = [item for page in pages for item in page if _is_labelling(item)]
+    if not labellings or not (actor := labellings[-1].actor):
+        return Void("GitHub doesn't say who put it on.")
+    if doubt := _doubt_about(client, actor.login):
+        return Void(f"It was put on by `{actor.login}`, {doubt}")
+    return Accepted(actor.login, labellings[-1].id)
 
 
 def _examine(

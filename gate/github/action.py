@@ -22,6 +22,7 @@ from gate.github.runner import Level, Runner, owned_like
 from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
+from gate.github.watching import Watcher
 from gate.report.comment import render_comment
 from gate.report.heading import headline
 from gate.report.terminal import render_text
@@ -40,11 +41,16 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
         outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
         warn = partial(runner.annotate, "warning")
         # A fork could have planted entries in its own cache. A re-run is asked for to get new answers.
-        store = Store(None if event.lacks_secrets else inputs.store, fresh=event.attempt > 1, warn=warn)
+        fresh = event.attempt > 1 and not event.is_watch
+        store = Store(None if event.lacks_secrets else inputs.store, fresh=fresh, warn=warn)
         with (
             owned_like(inputs.workspace, inputs.out, inputs.store),
             ca_bundle(env, event.server_url, warn) as bundle,
         ):
+            if event.is_watch:
+                night, accepted_by = Watcher(inputs, event, runner, bundle).run(store, progress)
+                outputs |= {"verdict": night.verdict, "accepted-by": accepted_by}
+                return night.exit_status
             record, accepted_by = _Action(inputs, event, runner, bundle).run(store, progress)
         outputs |= {"verdict": record.verdict if record else "", "accepted-by": accepted_by}
         return 0 if accepted_by or not record else Verdict(verdict=record.verdict).exit_status

@@ -71,10 +71,10 @@ class Client:
         self._request(method, f"{self._root}/{path}", needs, once=once, json=body)
 
     def is_me(self, user: User | None) -> bool:
-        return user is not None and user.login == self._login
+        return user is not None and user.login == self.login
 
     @cached_property
-    def _login(self) -> str:
+    def login(self) -> str:
         # GraphQL names any token's owner. REST's /user refuses a workflow's or an app's token.
         query = {"query": "{ viewer { login } }"}
         with suppress(ApiError):

@@ -13,6 +13,7 @@ from gate.github.shapes import Payload, PullRequest
 
 # Each event that the gate runs on, and the part of its payload that names the base.
 EVENTS = {"pull_request": "pull_request", "merge_group": "merge_group", "push": "before"}
+WATCH_EVENTS = ("schedule", "workflow_dispatch")
 QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
 
@@ -20,6 +21,8 @@ QUEUE_BRANCH = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 class Event:
     """The event that started this job, and the repository that it is about."""
 
+    name: str = "pull_request"
+    ref: str = ""
     payload: Payload  # a re-run replays it, so it may be out of date
     repository: str
     server_url: str
@@ -61,6 +64,15 @@ class Event:
         return self.payload.merge_group.head_sha if self.payload.merge_group else None
 
     @property
+    def is_watch(self) -> bool:
+        return self.name in WATCH_EVENTS
+
+    @property
+    def is_on_default_branch(self) -> bool:
+        default = self.payload.repository.default_branch
+        return self.name == "schedule" or not (default and self.ref) or self.ref == f"refs/heads/{default}"
+
+    @property
     def brings_no_commit(self) -> bool:
         """A label, or an edit of the title, the body or the base."""
         return self.payload.action in ("labeled", "unlabeled", "edited")
@@ -86,16 +98,18 @@ def read_event(env: Mapping[str, str]) -> Event:
             "evalverdict refuses to run on pull_request_target. That event gives your secrets and a write "
             "token to a job that would run a stranger's prompts and code. Use `on: pull_request`."
         )
-    if name not in EVENTS:
+    if name not in (*EVENTS, *WATCH_EVENTS):
         raise GateError(
-            f"The event '{name}' has no base to compare with. Use pull_request, merge_group or push, "
-            "or call `evalverdict run --base REF` in a step."
+            f"The event '{name}' has no base to compare with. Use pull_request, merge_group or push; "
+            "schedule or workflow_dispatch, to watch; or call `evalverdict run --base REF` in a step."
         )
     api_url = required(env, "GITHUB_API_URL").rstrip("/")
     payload = _payload(Path(required(env, "GITHUB_EVENT_PATH")), name)
     if pull := payload.pull_request:
         pull.base.ref = pull.base.ref or env.get("GITHUB_BASE_REF", "")
     return Event(
+        name=name,
+        ref=env.get("GITHUB_REF", ""),
         payload=payload,
         repository=required(env, "GITHUB_REPOSITORY"),
         server_url=env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/"),
@@ -116,6 +130,6 @@ def _payload(file: Path, name: str) -> Payload:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         problem = f"has no valid '{field}'" if field else "is not a JSON object"
         raise GateError(f"The event's payload in {file} {problem}.") from None
-    if getattr(payload, EVENTS[name]) is None:
+    if name in EVENTS and getattr(payload, EVENTS[name]) is None:
         raise GateError(f"The payload in {file} is not a {name} event's: it has no '{EVENTS[name]}'.")
     return payload

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from gate.core.errors import GateError
 from gate.files.git import git
 from gate.github.event import Event
+from gate.watch import Branch
 
 TARGET = "refs/heads/base"  # the target branch, in the scratch repository
 
@@ -32,12 +33,19 @@ def gather(
     event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None = None
 ) -> Revisions:
     """Only reads the checkout: anything fetched into it as root would break the job's later steps."""
-    if not (workspace / ".git").exists():
-        raise GateError("The workspace holds no git checkout. Run actions/checkout first, with no `path`.")
     origin = _Origin(event, workspace, token, scratch, ca_bundle)
     checked_out = _read(workspace, "rev-parse", "HEAD")
     base, head = _choose(event, origin, checked_out, _parents(workspace, checked_out))
     return Revisions(origin.snapshots(base, head), base, head)
+
+
+def gather_branch(
+    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
+) -> tuple[Revisions, Branch]:
+    """For `watch`: the checked-out commit, and its past."""
+    origin = _Origin(event, workspace, token, scratch, ca_bundle)
+    head = _read(workspace, "rev-parse", "HEAD")
+    return Revisions(origin.snapshots(head), head, head), Branch(origin.log(head), origin.snapshots)
 
 
 def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:
@@ -83,6 +91,10 @@ class _Origin:
     def __init__(
         self, event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
     ) -> None:
+        if not (workspace / ".git").exists():
+            raise GateError(
+                "The workspace holds no git checkout. Run actions/checkout first, with no `path`."
+            )
         self._workspace = workspace
         self._scratch = scratch
         self._url = self._setting("remote.origin.url")
@@ -115,6 +127,12 @@ class _Origin:
             self._new_repository(history.name)
         self._fetch(history, "--filter=tree:0", f"+{target}:{TARGET}", *commits)
         return history
+
+    def log(self, commit: str) -> Path:
+        """A repository that knows which files each commit up to this one touched, but not their contents."""
+        repo = self._new_repository("log")
+        self._fetch(repo, "--filter=blob:none", commit)
+        return repo
 
     def snapshots(self, *commits: str) -> Path:
         """A repository with every file of these commits."""

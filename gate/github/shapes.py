@@ -86,6 +86,17 @@ class Comment(BaseModel):
     user: User | None = None
 
 
+class Issue(BaseModel):
+    """An issue, or a pull request in a list of issues."""
+
+    number: int
+    state: str = "open"
+    body: str | None = None
+    user: User | None = None
+    labels: list[Label] = []
+    pull_request: Any = None
+
+
 class CommitStatus(BaseModel):
     """A status on a commit."""
 

@@ -37,6 +37,8 @@ def merge(inputs: Inputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...
     """The verdict on all the shards' logs, and their signatures."""
     folders = _folders(inputs)
     verdict = pipeline.report(folders, inputs.out)
+    if verdict.source == "watch":
+        raise GateError("The input `merge` names the log of a `watch`, which judges no change.")
     if verdict.problem and verdict.head is None:
         raise GateError(next(filter(None, map(_why_it_stopped, folders)), verdict.problem))
     if (verdict.base, verdict.head) != (revisions.base, revisions.head):

@@ -39,12 +39,12 @@ def _versions(verdict: Verdict) -> Iterator[str]:
     closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
     for room in ROOMS:
         blocks = [*overview(verdict, room), *(folds(verdict, room) if room.folds else [SHORTENED])]
-        yield "\n\n".join([title, *map(_markdown, blocks), *closing]) + "\n"
+        yield "\n\n".join([title, *map(markdown, blocks), *closing]) + "\n"
     yield f"{title}\n\n{as_markdown(SHORTENED)}\n"
     yield f"{opening}{WORDS[verdict.verdict]}\n"
 
 
-def _markdown(block: Block) -> str:
+def markdown(block: Block) -> str:
     match block:
         case str():
             return as_markdown(block)
@@ -56,9 +56,7 @@ def _markdown(block: Block) -> str:
             rule = "".join("--:|" if column in numeric else "---|" for column in range(len(header)))
             return "\n".join([_row(header), f"|{rule}", *map(_row, rows)])
         case Fold(title, blocks):
-            return "\n\n".join(
-                [f"<details><summary>{title}</summary>", *map(_markdown, blocks), "</details>"]
-            )
+            return "\n\n".join([f"<details><summary>{title}</summary>", *map(markdown, blocks), "</details>"])
 
 
 def _wrap(line: str) -> str:

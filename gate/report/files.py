@@ -13,6 +13,7 @@ from gate.report.comment import render_comment
 from gate.report.junit import render_junit
 from gate.report.page import render_html
 from gate.verdict.format import NoiseReport, Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 
 def make_folder(out: Path) -> None:
@@ -29,12 +30,17 @@ def remove_reports(out: Path) -> None:
 
 
 def write_reports(verdict: Verdict, out: Path) -> None:
+    write_files(
+        verdict, out, comment=render_comment(verdict), junit=render_junit(verdict), page=render_html(verdict)
+    )
+
+
+def write_files(verdict: Verdict | WatchVerdict, out: Path, *, comment: str, junit: str, page: str) -> None:
     """The verdict is written last and removed first, so it is never left beside another run's reports."""
     make_folder(out)
     remove_reports(out)
-    _write(out / outputs.COMMENT, render_comment(verdict).encode(errors="replace"))
-    _write(out / outputs.JUNIT, render_junit(verdict).encode(errors="replace"))
-    _write(out / outputs.PAGE, render_html(verdict).encode(errors="replace"))
+    for name, text in ((outputs.COMMENT, comment), (outputs.JUNIT, junit), (outputs.PAGE, page)):
+        _write(out / name, text.encode(errors="replace"))
     _write(out / outputs.VERDICT, _as_json(verdict))
 
 
@@ -43,7 +49,7 @@ def write_noise(noise: NoiseReport, out: Path) -> None:
     _write(out / outputs.NOISE, _as_json(noise))
 
 
-def _as_json(value: Verdict | NoiseReport) -> bytes:
+def _as_json(value: Verdict | WatchVerdict | NoiseReport) -> bytes:
     return (
         json.dumps(
             TypeAdapter(type(value)).dump_python(value), indent=2, ensure_ascii=False, allow_nan=False

@@ -20,8 +20,12 @@ def render_junit(verdict: Verdict) -> str:
     for suite in verdict.suites:
         _suite(SubElement(root, "testsuite", name=one_line(suite.name)), suite, verdict)
     if verdict.problem or not any(suite.verdict == verdict.verdict for suite in verdict.suites):
-        test = _test(SubElement(root, "testsuite", name="evalverdict"), "evalverdict", "verdict")
-        _result(test, ELEMENTS.get(verdict.verdict), headline(verdict), verdict.problem or "")
+        test = add_test(SubElement(root, "testsuite", name="evalverdict"), "evalverdict", "verdict")
+        add_result(test, ELEMENTS.get(verdict.verdict), headline(verdict), verdict.problem or "")
+    return as_text(root)
+
+
+def as_text(root: Element) -> str:
     for group in (root, *root):
         group.attrib |= {name: str(len(group.findall(f".//{tag}"))) for name, tag in COUNTS.items()}
     indent(root)
@@ -32,18 +36,20 @@ def _suite(group: Element, suite: SuiteVerdict, verdict: Verdict) -> None:
     kind = "skipped" if suite.outcome == "unchanged" else None
     lines = [suite.problem or "", *map(as_plain, suite_notes(suite, verdict.policy))]
     message = as_plain(read(suite, verdict.policy).clause)
-    test = _test(group, suite.name, "verdict")
-    _result(test, ELEMENTS.get(suite.verdict, kind), message, "\n".join(filter(None, lines)))
+    test = add_test(group, suite.name, "verdict")
+    add_result(test, ELEMENTS.get(suite.verdict, kind), message, "\n".join(filter(None, lines)))
     if suite.verdict == "hold":
         for case in critical_first(suite, suite.broke):
-            _result(_test(group, suite.name, f"case {case.id}"), "failure", "This case broke.", _case(case))
+            add_result(
+                add_test(group, suite.name, f"case {case.id}"), "failure", "This case broke.", _case(case)
+            )
 
 
-def _test(group: Element, suite: str, name: str) -> Element:
+def add_test(group: Element, suite: str, name: str) -> Element:
     return SubElement(group, "testcase", classname=one_line(suite), name=one_line(name))
 
 
-def _result(test: Element, kind: str | None, message: str, details: str) -> None:
+def add_result(test: Element, kind: str | None, message: str, details: str) -> None:
     result = SubElement(test, kind, message=message) if kind else SubElement(test, "system-out")
     # GitLab shows the text and ignores the attribute, so the message is in both.
     text = visible(f"{message}\n{details}".strip())

@@ -27,10 +27,10 @@ SCRIPTS = ("text.js", "address.js", "case.js", "table.js")
 
 def render_html(verdict: Verdict) -> str:
     suites = changed_suites(verdict)
-    style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS))
+    style, script = asset("report.css"), "\n".join(map(asset, SCRIPTS))
     diffs = Diffs(suites)
     return (
-        _environment(Links(suites))
+        environment_for(Links(suites))
         .get_template("report.html")
         .render(
             status=verdict.verdict,
@@ -49,13 +49,12 @@ def render_html(verdict: Verdict) -> str:
             table=CaseTable(suites, diffs),
             style=Markup(style),
             script=Markup(script),
-            policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-            "base-uri 'none'; form-action 'none'",
+            policy=content_policy(style, script),
         )
     )
 
 
-def _environment(links: Links) -> Environment:
+def environment_for(links: Links) -> Environment:
     environment = Environment(
         loader=PackageLoader("gate.report"),
         autoescape=True,
@@ -82,8 +81,13 @@ def _data(value: object) -> Markup:
     return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return files("gate.report").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def content_policy(style: str, script: str = "") -> str:
+    sources = f"style-src '{_digest(style)}'" + f"; script-src '{_digest(script)}'" * bool(script)
+    return f"default-src 'none'; {sources}; base-uri 'none'; form-action 'none'"
 
 
 def _digest(source: str) -> str:

@@ -33,7 +33,7 @@ def render_plan(plan: Plan) -> str:
     ]
     notes = [f"{one_line(suite.name)}: {suite.problem}" for suite in plan.suites if suite.problem]
     notes += shutdown_notes(plan.shutdowns)
-    return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most)]))
+    return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most), *_watching(plan.watch)]))
 
 
 def shutdown_notes(dates: dict[str, str], shown: Callable[[str], str] = one_line) -> list[str]:
@@ -74,3 +74,14 @@ def _advice(plan: Plan, least: Cost, most: Cost) -> list[str]:
                 f"The run {chance} reach its budget of {limit:,g} {name}, and end without a verdict."
             )
     return lines
+
+
+def _watching(month: Cost) -> list[str]:
+    if not month.calls:
+        return []
+    price = "an unknown price" if month.dollars is None else dollars(month.dollars)
+    return [
+        "",
+        f"A month of `evalverdict watch`, every night: about {month.calls:,.0f} calls, at {price}.",
+        "It is three times that if the prompts change every few days.",
+    ]

@@ -65,7 +65,7 @@ class Estimator:
                 elif name == HEAD:
                     apart += cost * ADDED_CASE_RUNS
         if change.state != "changed":
-            return (cost := one_run * lone_runs(policy) + apart), cost
+            return (cost := one_run * (change.runs or lone_runs(policy)) + apart), cost
         infos = [copy_as(CaseInfo, paired.case, id=paired.id) for paired in kept]
         least, most = (
             one_run * (calls / (2 * len(kept))) + apart

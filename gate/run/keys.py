@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from wcmatch.glob import escape
+
 from gate.calls.manifest import Manifest
 from gate.changes.change import Change, Changes, check_models
 from gate.core.case import Case
@@ -47,6 +49,19 @@ class Keys:
         settings = [_fields(suite, "target", "cases") for suite in (change.base, change.head) if suite]
         servers = [*map(self._server, change.models())]
         return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
+
+    def scores(self, ids: Sequence[str]) -> list[str]:
+        """For `watch`: the head's request and the checks. No release or commit may end a case's past."""
+        cases = (paired.case for paired in self.change.paired_cases)
+        return [
+            digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
+        ]
+
+    def prompts(self) -> str:
+        """For `watch`: changes with the head's prompt, model or code, but not with most of its cases."""
+        head = self.change.variants[HEAD]
+        files = self.change.configs[HEAD].tree.versions([*map(escape, head.suite.files)])
+        return self._code(head) if head.code else digest(files, self.answers[HEAD][:1])
 
     def answers_of(self, variant: Variant) -> list[str]:
         sent = map(variant.suite.render, variant.cases)

@@ -1,9 +1,9 @@
 """Describes a run for the first line of its call log."""
 
 from hashlib import sha256
-from typing import Literal
 
 from gate.calls.manifest import (
+    Command,
     LoggedCase,
     LoggedEdits,
     LoggedExample,
@@ -22,9 +22,7 @@ LISTED_FILES = 20
 _IDENTIFYING = ("repeats", "early_stop", "false_hold_rate", "tolerance", "max_drop", "rule")
 
 
-def manifest_of(
-    changes: Changes, command: Literal["run", "noise"], shard: tuple[int, int] | None
-) -> Manifest:
+def manifest_of(changes: Changes, command: Command, shard: tuple[int, int] | None) -> Manifest:
     settings, path = changes.settings, changes.configs["head"].path
     trees = {side: config.tree for side, config in changes.configs.items()}
     policy = copy_as(LoggedPolicy, settings.policy)

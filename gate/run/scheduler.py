@@ -93,7 +93,8 @@ class Scheduler:
         await self._check_isolation()
 
     async def _check_isolation(self) -> None:
-        for variant in self._change.variants.values() if self._change.state == "changed" else ():
+        compared = self._change.state == "changed" or self._change.runs  # `watch` compares lone heads
+        for variant in self._change.variants.values() if compared and self._change.changed_files else ():
             workspace = variant.code and await self._session.workspace(variant)
             if variant.code and workspace and (way := workspace.way_into_checkout(variant.code.command)):
                 raise Stop(
@@ -110,7 +111,7 @@ class Scheduler:
         )
         apart = [Task("head", case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
         if change.state != "changed":
-            runs = range(1, lone_runs(design.policy) + 1)
+            runs = range(1, (change.runs or lone_runs(design.policy)) + 1)
             await self._make(
                 [*_interleaved([(case, run) for run in runs for case in cases], ["head"], False), *apart]
             )

@@ -58,7 +58,7 @@ class Storing:
 
 def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: RecordReader) -> Iterator[Entry]:
     """Only whole runs are stored: follow-ups were chosen by their results, and so are no fair sample."""
-    cases, seeded = recorded.suite.cases, _has_a_seed_for_each_run(variant)
+    cases, seeded = recorded.suite.cases, has_a_seed_for_each_run(variant)
     rows = {key: row for key, row in recorded.rows[variant.name].items() if not row.extra}
     # The cases that a pull request adds have runs of their own.
     sizes = Counter(case.added for case in cases)
@@ -78,7 +78,7 @@ def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: Record
             yield answer.as_entry(keys.answers[variant.name][index])
 
 
-def _has_a_seed_for_each_run(variant: Variant) -> bool:
+def has_a_seed_for_each_run(variant: Variant) -> bool:
     if (model := variant.suite.target.model) is None or not variant.cases:
         return False
     api, messages = apis()[model.api], variant.suite.render(variant.cases[0])

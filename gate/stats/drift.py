@@ -93,7 +93,7 @@ class Finding:
     margin: float  # of the change, at 95%, for repeat noise
     broke: tuple[int, ...]
     fixed: tuple[int, ...]
-    fell: tuple[int, ...]  # the furthest first
+    fell: tuple[tuple[int, float, float], ...]  # with their scores before and after, the furthest first
 
 
 def compare(questions: Sequence[Question | None]) -> list[Finding | None]:
@@ -102,8 +102,10 @@ def compare(questions: Sequence[Question | None]) -> list[Finding | None]:
     real = [*filter(None, asked)]
     # Half of the rate goes to the suites together, and half to all of the single ones.
     single, together = (1 / (2 * len(real)), 1 / 2) if len(real) > 1 else (1, 1)
-    findings = [each and _finding(each, FALSE_ALARM_RATE * single) for each in asked]
-    rest = [each for each, found in zip(asked, findings, strict=True) if each and found and found.status != "drop"]
+    findings = [_finding(each, FALSE_ALARM_RATE * single) if each else None for each in asked]
+    rest = [
+        each for each, found in zip(asked, findings, strict=True) if each and found and found.status != "drop"
+    ]
     if len(rest) < 2 or (status := _status(_joined(rest), FALSE_ALARM_RATE * together)) in ("steady", "gain"):
         return findings
 
@@ -130,6 +132,7 @@ def _joined(questions: Sequence[Question]) -> Question:
 def _finding(question: Question, rate: float) -> Finding:
     before, after = (each.only(question.shared) for each in (question.before, question.after))
     drops = before.mean - after.mean
+    fell = np.argsort(-drops, kind="stable")[: np.count_nonzero(drops > 0)]
     return Finding(
         status=_status(question, rate),
         cases=int(question.shared.sum()),
@@ -138,7 +141,7 @@ def _finding(question: Question, rate: float) -> Finding:
         margin=math.hypot(before.noise, after.noise),
         broke=tuple(np.flatnonzero(_broke(before, after)).tolist()),
         fixed=tuple(np.flatnonzero(_broke(after, before)).tolist()),
-        fell=tuple(np.argsort(-drops, kind="stable")[: np.count_nonzero(drops > 0)].tolist()),
+        fell=tuple(zip(fell.tolist(), before.mean[fell].tolist(), after.mean[fell].tolist(), strict=True)),
     )
 
 

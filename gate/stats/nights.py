@@ -18,31 +18,33 @@ class Past:
     """What some requests scored on earlier nights."""
 
     level: Scores
-    last: Scores  # last night's, which are not in `level` yet
-
-    def settled(self, status: Status, *, seeded: bool = False) -> "Past":
-        """After a night that ended in `status`. Only scores that were in doubt stay apart, to count again."""
-        new, nothing = self.level.count == 0, self.last.only(np.zeros(self.last.count.size, np.bool_))
-        if status == "gain":
-            return Past(self.last, nothing)
-        if status == "steady" and not seeded:
-            return Past(self.level + self.last.only(self.level.count < REMEMBERED_RUNS), nothing)
-        # With a seed, each night repeats the same draws, which must not count twice.
-        doubted = self.last.only(~new) if status == "doubt" and not seeded else nothing
-        return Past(self.level + self.last.only(new), doubted)
+    doubted: Scores  # last night's, if they settled nothing: they count again tonight
 
 
 @dataclass(frozen=True)
 class Version:
-    """Today's prompts or the earlier ones: their settled past, and tonight's scores."""
+    """Today's prompts or the earlier ones, with their past and tonight's scores."""
 
     past: Past
     now: Scores
     runs: int
 
-    def remembered(self, status: Status) -> Past:
-        level, doubted = self.past.level, self.past.last
-        return Past(level if status == "drop" else level + doubted.only(level.count < REMEMBERED_RUNS), self.now)
+    def next_past(self, status: Status, *, seeded: bool = False) -> Past:
+        """`status` is the provider's part. With a seed, each night repeats draws that must count once."""
+        level, now = self.past.level, self.now
+        new, room = level.count == 0, level.count < REMEMBERED_RUNS
+        nothing = now.only(new & ~new)
+        if status == "gain":
+            return Past(now, nothing)
+        if status == "drop":
+            return Past(level + now.only(new), nothing)
+        if seeded:
+            fuller = new | ((now.count > level.count) & (level.count < FIRST_RUNS))
+            return Past(level.only(~fuller) + now.only(fuller), nothing)
+        level += self.past.doubted.only(room)
+        if status == "doubt":
+            return Past(level + now.only(new), now.only(~new))
+        return Past(level + now.only(room), nothing)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +73,9 @@ class Parts:
 
 def assess(suites: Sequence[Watched]) -> list[Parts]:
     on_today = compare([_then_and_now(suite, suite.today) for suite in suites])
-    on_earlier = compare([_then_and_now(suite, suite.earlier) if suite.same_model else None for suite in suites])
+    on_earlier = compare(
+        [_then_and_now(suite, suite.earlier) if suite.same_model else None for suite in suites]
+    )
     provider = [*map(_providers_part, suites, on_today, on_earlier)]
     return [*map(Parts, provider, compare([*map(_both_now, suites, provider)]))]
 
@@ -84,7 +88,9 @@ def runs_wanted(suite: Watched, parts: Parts) -> tuple[int, int]:
     def wanted(version: Version | None) -> int:
         if version is None:
             return 0
-        return CONFIRMING_RUNS if team or provider else max(FIRST_RUNS - version.past.level.runs, NIGHTLY_RUNS)
+        return (
+            CONFIRMING_RUNS if team or provider else max(FIRST_RUNS - version.past.level.runs, NIGHTLY_RUNS)
+        )
 
     return wanted(suite.today), wanted(suite.earlier)
 
@@ -92,7 +98,7 @@ def runs_wanted(suite: Watched, parts: Parts) -> tuple[int, int]:
 def _then_and_now(suite: Watched, version: Version | None) -> Question | None:
     if version is None:
         return None
-    after, confirming = version.past.last + version.now, version.runs >= CONFIRMING_RUNS
+    after, confirming = version.past.doubted + version.now, version.runs >= CONFIRMING_RUNS
     return _question(suite, version.past.level, after, confirming, suite.provider_drop)
 
 
@@ -117,7 +123,9 @@ def _both_now(suite: Watched, provider: Finding | None) -> Question | None:
     return _question(suite, suite.earlier.now, after, confirming, suite.team_drop)
 
 
-def _question(suite: Watched, before: Scores, after: Scores, confirming: bool, drop: float | None) -> Question:
+def _question(
+    suite: Watched, before: Scores, after: Scores, confirming: bool, drop: float | None
+) -> Question:
     return Question(
         before=before,
         after=after,

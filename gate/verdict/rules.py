@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gate.core.variant import State
 from gate.verdict.format import Doubt, Outcome, Overrun, Rule, Status
+from gate.verdict.watch_format import WatchOutcome
 
 if TYPE_CHECKING:
     from gate.stats.results import Comparison
@@ -50,6 +51,15 @@ def overall(statuses: Iterable[Status]) -> Status:
 def rule_on(evidence: Evidence) -> Ruling:
     """A suite passes only when nothing holds it and nothing casts doubt on the test."""
     return _hold(evidence) or _doubt(evidence) or _pass(evidence)
+
+
+def rule_on_night(provider: str | None, team: str | None, *, untried: bool) -> tuple[Status, WatchOutcome]:
+    """For `watch`, from the status of each part. `untried`: the earlier prompts could not be run."""
+    if "drop" in (provider, team):
+        return "hold", "dropped"
+    if untried:
+        return "error", "not-evaluated"
+    return "pass", "in-doubt" if "doubt" in (provider, team) else "steady" if provider or team else "started"
 
 
 def _hold(evidence: Evidence) -> Ruling | None:

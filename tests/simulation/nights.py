@@ -42,14 +42,20 @@ SITUATIONS = {
     "The same, after a week, as 8 suites of 25": (_then(7, "thin", 5, suites=8), 0, 100),
     "Ten merges each break 1% of the cases": (_merges("break", 1), 90, 100),
     "Ten merges each thin by one point": (_merges("points", 1), 90, 100),
-    "The provider reshuffles a fifth of the cases, no better or worse": (Situation(30, "reworded", on=range(7, 8)), 0, 100),
+    "The provider reshuffles a fifth of the cases, no better or worse": (
+        Situation(30, "reworded", on=range(7, 8)),
+        0,
+        100,
+    ),
     "Ten merges each do so": (_merges("reworded"), 0, 100),
 }
 
 
 def _changed(rates, situation, pool, rng):
     if situation.change == "break":
-        return np.where(np.isin(np.arange(CASES), np.argsort(-rates)[: round(CASES * situation.percent / 100)]), 0, rates)
+        return np.where(
+            np.isin(np.arange(CASES), np.argsort(-rates)[: round(CASES * situation.percent / 100)]), 0, rates
+        )
     if situation.change == "reworded":
         return np.where(rng.random(CASES) < 0.2, rng.beta(*BETAS[pool], CASES), rates)
     return rates * (1 - situation.percent / 100 / (rates.mean() if situation.change == "points" else 1))
@@ -75,27 +81,42 @@ def watch(situation, pool, rng):
             if situation.by == "team":
                 today, earlier, doubted = blank, earlier or today, [False] * len(shares)
         versions = [
-            [Version(past, _ask(each[share], NIGHTLY_RUNS, rng), NIGHTLY_RUNS) for past, each in zip(pasts, (rates, first), strict=False)]
+            [
+                Version(past, _ask(each[share], NIGHTLY_RUNS, rng), NIGHTLY_RUNS)
+                for past, each in zip(pasts, (rates, first), strict=False)
+            ]
             for share, *pasts in zip(shares, *filter(None, (today, earlier)), strict=True)
         ]
         while True:
             suites = [
-                Watched(today=own[0], earlier=own[1] if earlier else None, critical=np.zeros(share.size, bool), team_doubted=doubt)
+                Watched(
+                    today=own[0],
+                    earlier=own[1] if earlier else None,
+                    critical=np.zeros(share.size, bool),
+                    team_doubted=doubt,
+                )
                 for own, share, doubt in zip(versions, shares, doubted, strict=True)
             ]
             parts, more = assess(suites), False
             for own, share, wanted in zip(versions, shares, map(runs_wanted, suites, parts), strict=True):
                 for side, (version, each, runs) in enumerate(zip(own, (rates, first), wanted, strict=False)):
                     if runs > version.runs:
-                        own[side], more = Version(version.past, version.now + _ask(each[share], runs - version.runs, rng), runs), True
+                        own[side], more = (
+                            Version(
+                                version.past, version.now + _ask(each[share], runs - version.runs, rng), runs
+                            ),
+                            True,
+                        )
             if not more:
                 break
         spent += sum(version.runs for own in versions for version in own) / len(shares)
-        if blamed := {by for each in parts for by, found in vars(each).items() if found and found.status == "drop"}:
+        if blamed := {
+            by for each in parts for by, found in vars(each).items() if found and found.status == "drop"
+        }:
             real = situation.change not in ("same", "reworded")
             return not real or (situation.by in blamed and night >= situation.on[0]), spent / (night + 1)
         ends = [each.provider.status if each.provider else "steady" for each in parts]
-        pasts = [[version.remembered(end).settled(end) for version in own] for own, end in zip(versions, ends, strict=True)]
+        pasts = [[version.next_past(end) for version in own] for own, end in zip(versions, ends, strict=True)]
         today, earlier = [own[0] for own in pasts], earlier and [own[1] for own in pasts]
         doubted = [bool(each.team and each.team.status == "doubt") for each in parts]
     return False, spent / situation.nights

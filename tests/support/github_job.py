@@ -116,6 +116,10 @@ class Hub:
         payload = {"before": before, "after": after, "repository": {"default_branch": "main"}}
         return Trigger("push", payload, after, next(self.state.ids))
 
+    def scheduled(self, name="schedule"):
+        payload = {"repository": {"default_branch": "main"}}
+        return Trigger(name, payload, self.origin.git("rev-parse", "main"), next(self.state.ids))
+
     def job(self, trigger, inputs, *, ref=None, fetch=(), matrix=None, name=None):
         """A fresh job after actions/checkout with `persist-credentials: false`, before the action runs."""
         folder = next(self._folders)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tests.support.github_state import BOT, REPOSITORY, State, user
+from tests.support.github_state import BOT, REPOSITORY, Issue, State, user
 
 TOKEN = "ghs_test0123456789abcdefTOKEN"
 WRITE_ALL = {"contents": "read", "pull-requests": "write", "statuses": "write", "actions": "read"}
@@ -81,7 +81,12 @@ class GitHubServer:
         return refusal(404, "Not Found")
 
     def _routes(self):
+        issue = f"issues/({'|'.join(map(str, self.state.issues)) or 'none'})"
         return [
+            ("GET", r"issues", "issues", self._issues),
+            ("POST", r"issues", "issues", self._create_issue),
+            ("PATCH", issue, "issues", self._edit_issue),
+            ("GET", f"{issue}/events", "issues", self._issue_events),
             ("GET", r"pulls/(\d+)", "pull-requests", self._pull),
             ("GET", r"issues/(\d+)/events", "pull-requests", self._events),
             ("GET", r"issues/(\d+)/comments", "pull-requests", self._comments),
@@ -93,6 +98,26 @@ class GitHubServer:
             ("GET", r"actions/runs", "actions", self._runs),
             ("GET", r"actions/runs/(\d+)/attempts/(\d+)/jobs", "actions", self._jobs),
         ]
+
+    def _issues(self, exchange):
+        query = {"state": "open"} | exchange.query
+        issues = [issue.shape() for issue in reversed(self.state.issues.values())]
+        issues = [each for each in issues if query["state"] in ("all", each["state"])]
+        return self._page(
+            exchange, [each for each in issues if query.get("creator") in (None, each["user"]["login"])]
+        )
+
+    def _create_issue(self, exchange):
+        return _too_long(exchange.body["body"]) or Reply(
+            201, Issue(self.state, self.login, **exchange.body).shape()
+        )
+
+    def _edit_issue(self, exchange, number):
+        (issue := self.state.issues[int(number)]).fields.update(exchange.body)
+        return Reply(200, issue.shape())
+
+    def _issue_events(self, exchange, number):
+        return self._page(exchange, self.state.issues[int(number)].events)
 
     def _pull(self, exchange, number):
         return Reply(200, self.state.pulls[int(number)].shape())

@@ -15,7 +15,7 @@ def user(login):
 class State:
     def __init__(self):
         self.roles = {"maintainer": "maintain", "author": "write", "triager": "triage", "stranger": "read"}
-        self.pulls = {}
+        self.pulls, self.issues = {}, {}
         self.statuses = defaultdict(list)  # by commit, oldest first
         self.runs = []
         self.started = []  # each payload, with the id of the run that it started
@@ -45,6 +45,27 @@ class State:
 
     def end_job(self, job, conclusion):
         job |= {"status": "completed", "conclusion": conclusion, "completed_at": self.now()}
+
+
+class Issue:
+    def __init__(self, state, author, **fields):
+        self._state, self.events = state, []
+        self.fields = {
+            "number": next(state.ids),
+            "user": user(author),
+            "state": "open",
+            "labels": [],
+            **fields,
+        }
+        state.issues[self.fields["number"]] = self
+
+    def shape(self):
+        return dict(self.fields)
+
+    def label(self, name, by):
+        self.fields["labels"] = [{"name": name}]
+        event = {"id": next(self._state.ids), "event": "labeled", "actor": user(by), "label": {"name": name}}
+        self.events.append(event | {"created_at": self._state.now()})
 
 
 class Pull:

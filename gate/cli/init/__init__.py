@@ -25,13 +25,14 @@ from gate.targets.shutdowns import near_shutdown
 
 CONFIG = "evalverdict.yml"
 WORKFLOW = ".github/workflows/evalverdict.yml"
+WATCH_WORKFLOW = ".github/workflows/evalverdict-watch.yml"
 SCHEMA = ".github/evalverdict.schema.json"
 UNKNOWN_ACTION = "OWNER/evalverdict@main"
 INPUTS = {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"}  # other variables go under `env`
 OTHER_CONFIGS = ("**/promptfooconfig.{yaml,yml,json}", "**/*.prompt.{yml,yaml}")
 
 
-def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
+def set_up(root: Path, model: str | None, env: Mapping[str, str], *, watch: bool = False) -> str:
     """Writes what is missing, and returns what to tell the user."""
     tree = WorkingTree(root)
     found = sorted(
@@ -46,8 +47,9 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
     written = [path for path, text in wanted.items() if _create(root / path, text)]
     models, notes = _models(WorkingTree(root), config)
     names = variables(models, api, env)
-    wanted[WORKFLOW] = _workflow(config, action, names)
-    written += [WORKFLOW] * _create(root / WORKFLOW, wanted[WORKFLOW])
+    for path, template in [(WORKFLOW, "workflow.yml"), *[(WATCH_WORKFLOW, "watch.yml")] * watch]:
+        wanted[path] = _workflow(template, config, action, names)
+        written += [path] * _create(root / path, wanted[path])
 
     lines = [f"Wrote {path}" for path in written]
     lines += [f"Kept your {path}" for path in dict.fromkeys((config, *wanted)) if path not in written]
@@ -56,7 +58,7 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
         lines.append(
             f"\nAlso found {', '.join(others[:5])}. Each needs a step with its own `config` and `out`."
         )
-    lines += _next_steps(config, names, needs_owner=action == UNKNOWN_ACTION and WORKFLOW in written)
+    lines += _next_steps(config, names, [path for path in written if UNKNOWN_ACTION in wanted[path]])
     return log_safe("\n".join(lines))
 
 
@@ -70,12 +72,12 @@ def _models(tree: WorkingTree, path: str) -> tuple[list[Model], list[str]]:
     return models, [f"\n{note}" for note in shutdown_notes(near_shutdown(models, date.today()))]
 
 
-def _next_steps(config: str, names: list[str], *, needs_owner: bool) -> list[str]:
+def _next_steps(config: str, names: list[str], need_owner: list[str]) -> list[str]:
     option = "" if config == CONFIG else f" --config {shlex.quote(config)}"
     listed, kind = " and ".join(names), "repository secrets" if len(names) > 1 else "a repository secret"
     steps = [
         f"{f'With {listed} set, try' if names else 'Try'}: evalverdict noise{option}",
-        *([f"In {WORKFLOW}, replace OWNER with the account that hosts evalverdict."] if needs_owner else []),
+        *(f"In {path}, replace OWNER with the account that hosts evalverdict." for path in need_owner),
         f"Add {listed} as {kind}, and commit these files." if names else "Commit these files.",
         "Make `evalverdict` a required check.",
     ]
@@ -99,14 +101,14 @@ def _sample_suite(root: Path, model: str, api: Api) -> dict[str, str]:
     }
 
 
-def _workflow(config: str, action: str, names: list[str]) -> str:
+def _workflow(template: str, config: str, action: str, names: list[str]) -> str:
     secrets = {name: f"${{{{ secrets.{name} }}}}" for name in names}
     inputs = {} if config == CONFIG else {"config": _yaml_text(config)}
     inputs |= {name: secrets.pop(variable) for name, variable in INPUTS.items() if variable in secrets}
     lines = []
     for section, values in (("with", inputs), ("env", secrets)):
         lines += [f"{section}:"] * bool(values) + [f"  {name}: {value}" for name, value in values.items()]
-    text = _template("workflow.yml").replace(UNKNOWN_ACTION, action)
+    text = _template(template).replace(UNKNOWN_ACTION, action)
     return re.sub(
         r"( +)with:\n +api-key:.*\n", lambda old: "".join(f"{old[1]}{line}\n" for line in lines), text
     )

@@ -1,0 +1,65 @@
+"""The one issue that `watch` keeps for a config's drop."""
+
+import re
+from functools import cached_property
+from urllib.parse import quote
+
+from gate.github.client import Client
+from gate.github.records import fit
+from gate.github.shapes import Issue
+
+NEEDS = "issues: write"
+SETTLED = "settled"  # in the marker of an issue whose drop is over, in place of when the watch began
+
+
+class DropIssue:
+    """Finds, opens, edits and closes it. A later drop gets a new one."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self._client, self._marker = client, f"<!-- evalverdict watch {quote(name)} "
+
+    @cached_property
+    def current(self) -> Issue | None:
+        """The issue of a drop that is not over, even if someone has closed it."""
+        query = {"creator": self._client.login, "state": "all", "sort": "created", "direction": "desc"}
+        for page in self._client.pages(list[Issue], "issues", needs=NEEDS, **query):
+            for issue in page:
+                # Anyone can paste the marker, so the author must match too.
+                if (
+                    (issue.body or "").startswith(self._marker)
+                    and self._client.is_me(issue.user)
+                    and not issue.pull_request
+                ):
+                    return None if self._note(issue) == SETTLED else issue
+        return None
+
+    def is_from(self, started: float | None) -> bool:
+        """Whether the history that began then is the one that saw the drop."""
+        return self.current is not None and self._note(self.current) == str(started)
+
+    def report(self, title: str, text: str, started: float | None) -> None:
+        fields = {"title": fit(title), "body": f"{self._marker}{started} -->\n{text}"}
+        if self.current:
+            self._client.send(
+                "PATCH", f"issues/{self.current.number}", fields | {"state": "open"}, needs=NEEDS
+            )
+        else:
+            self._client.send("POST", "issues", fields, needs=NEEDS, once=True)
+
+    def add_note(self, note: str) -> None:
+        if self.current and note not in (body := self.current.body or ""):
+            marker, _, text = body.partition("\n")
+            self._client.send(
+                "PATCH", f"issues/{self.current.number}", {"body": f"{marker}\n{note}\n\n{text}"}, needs=NEEDS
+            )
+
+    def close(self, reason: str) -> None:
+        """Its last report stays, under the reason."""
+        if issue := self.current:
+            self.current = None
+            body = f"{self._marker}{SETTLED} -->\n{reason}\n\n---\n\n" + (issue.body or "").partition("\n")[2]
+            fields = {"body": body, "state": "closed", "state_reason": "completed"}
+            self._client.send("PATCH", f"issues/{issue.number}", fields, needs=NEEDS)
+
+    def _note(self, issue: Issue) -> str:
+        return re.split(r"\s", (issue.body or "").removeprefix(self._marker))[0]

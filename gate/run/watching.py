@@ -1,0 +1,147 @@
+"""One night of `watch`: which commit it looks back to, its calls, and what it leaves in the store."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gate.calls.history import NIGHTS, History, Memory, Sums
+from gate.calls.index import RunCalls
+from gate.calls.log import Log
+from gate.calls.manifest import LoggedCommit, LoggedNight, LoggedWatch, LoggedWatched
+from gate.calls.nights import version_of, watched
+from gate.calls.records import EndRecord
+from gate.calls.store import DAY
+from gate.changes.change import Change
+from gate.changes.watching import WatchedChange, as_changes, by_themselves
+from gate.core.fields import copy_as
+from gate.core.plan import Cost
+from gate.core.variant import HEAD
+from gate.files.commits import Commit, commits, is_shallow
+from gate.formats.config import Config
+from gate.run.estimate import Estimator
+from gate.run.keys import Keys
+from gate.run.storing import has_a_seed_for_each_run
+from gate.stats.nights import FIRST_RUNS, NIGHTLY_RUNS, assess, runs_wanted
+
+MONTH = 30 * DAY
+LONGEST = 45 * DAY  # the earlier prompts stay the same for a while, so that they gather a past of their own
+USUAL_RUNS = 3  # a night, with those in doubt
+LISTED_COMMITS = 100
+UNFINISHED = "This night's calls did not finish. Run `evalverdict watch` again."
+
+
+def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
+    suites = [suite.today for suite in by_themselves(config)]
+
+    def night(runs: int) -> Cost:
+        planned = Estimator(as_changes(config, [replace(suite, runs=runs) for suite in suites]), env).plan()
+        return sum((suite.least for suite in planned.suites), Cost())
+
+    return night(FIRST_RUNS) + night(USUAL_RUNS) * 29
+
+
+def look_back(
+    repo: Path, head: str, config: str, history: History, now: float
+) -> tuple[Commit | None, float]:
+    """The commit of the earlier prompts, and the moment that it stands for. A drop never ages out."""
+    branch = commits(repo, head)
+    known = next((commit for commit in branch if commit.id == history.earlier), None)
+    if known and (history.has_drop or history.earlier_at > now - LONGEST):
+        return known, history.earlier_at
+    first = next(reversed(commits(repo, head, [config])), branch[0])
+    if first.at <= now - MONTH:
+        return next(commit for commit in branch if commit.at <= now - MONTH), now - MONTH
+    return None if first == branch[-1] and is_shallow(repo) else first, first.at
+
+
+def describe(
+    suite: WatchedChange, keys: Mapping[str, Keys], history: History, repo: Path, span: str
+) -> LoggedWatched:
+    name, earlier = suite.today.name, suite.earlier
+    touching = []
+    if earlier:
+        config = [suite.today.configs[HEAD].path] * earlier.model_changed
+        touching = commits(repo, span, [*earlier.changed_files[:1000], *config])[:LISTED_COMMITS]
+    return LoggedWatched(
+        name=name,
+        prompts=keys[name].prompts(),
+        earlier=earlier.name if earlier else None,
+        problem=suite.problem,
+        commits=tuple(copy_as(LoggedCommit, commit) for commit in touching),
+        nights=history.nights.get(name, ()),
+    )
+
+
+class Night:
+    """Makes the nightly runs, then more for requests that have no past and for suites in doubt."""
+
+    def __init__(
+        self, watch: LoggedWatch, keys: Mapping[str, Keys], memory: Memory, history: History
+    ) -> None:
+        self._watch, self._keys, self._memory, self._history = watch, keys, memory, history
+
+    def sample(self, log: Log, make_runs: Callable[[list[Change]], None]) -> None:
+        recorded, runs = log.recorded, dict.fromkeys(self._keys, NIGHTLY_RUNS)
+        make_runs(self._changes(runs))
+        for name in self._keys:
+            log.append(self._memory.past(name, self._case_keys(recorded, name), self._history))
+        while more := {name: count for name, count in self._wanted(recorded) if count > runs[name]}:
+            runs |= more
+            for name in more:  # stands if the run is killed
+                log.append(EndRecord(suite=name, problem=UNFINISHED))
+            make_runs(self._changes(more))
+
+    def _changes(self, runs: Mapping[str, int]) -> list[Change]:
+        """In the log's order. A suite that needs no more runs is left as it ended."""
+        changes = (each.change for each in self._keys.values())
+        return [
+            replace(each, runs=runs[each.name]) if each.name in runs else replace(each, state="unchanged")
+            for each in changes
+        ]
+
+    def _wanted(self, recorded: RunCalls) -> Iterator[tuple[str, int]]:
+        def works(name: str | None) -> bool:
+            return name is not None and not recorded.suites[name].stop
+
+        logged = [suite for suite in self._watch.suites if works(suite.name)]
+        suites = [watched(recorded, suite, with_earlier=works(suite.earlier)) for suite in logged]
+        for each, wanted in zip(logged, map(runs_wanted, suites, assess(suites)), strict=True):
+            yield from (
+                (name, count) for name, count in zip((each.name, each.earlier), wanted, strict=True) if name
+            )
+
+    def remember(self, recorded: RunCalls, tonight: Mapping[str, LoggedNight], failed: Sequence[str]) -> bool:
+        """`failed` are the log's suites that measured nothing. False if the store forgot."""
+        nights = {
+            suite.name: (*suite.nights, *filter(None, [tonight.get(suite.name)]))[-NIGHTS:]
+            for suite in self._watch.suites
+        }
+        history = replace(self._history, nights=nights)
+        if any(self._is_beyond_use(recorded, suite, failed) for suite in self._watch.suites):
+            history = replace(history, earlier=recorded.manifest.head, earlier_at=self._watch.at)
+        scores = (
+            case
+            for suite in self._watch.suites
+            for name in (suite.earlier, suite.name)
+            if name and name not in failed and suite.name in tonight
+            for case in self._scores(recorded, name, tonight[suite.name])
+        )
+        return self._memory.save(history, scores)
+
+    def _is_beyond_use(self, recorded: RunCalls, suite: LoggedWatched, failed: Sequence[str]) -> bool:
+        """The earlier prompts mostly gave no answer where today's did, as when their model is retired."""
+        rows = recorded.suites[suite.earlier].rows[HEAD].values() if suite.earlier else ()
+        silent = suite.earlier in failed and 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
+        return suite.name not in failed and bool(suite.problem or silent)
+
+    def _scores(
+        self, recorded: RunCalls, name: str, night: LoggedNight
+    ) -> Iterator[tuple[str, Sums, Sums, Sums]]:
+        version, status = version_of(recorded.suites[name]), night.provider or "steady"
+        seeded = has_a_seed_for_each_run(self._keys[name].change.variants[HEAD])
+        past = version.next_past(status, seeded=seeded)
+        sums = (each.sums.T.tolist() for each in (past.level, past.doubted, version.now))
+        return zip(self._case_keys(recorded, name), *sums, strict=True)
+
+    def _case_keys(self, recorded: RunCalls, name: str) -> list[str]:
+        return self._keys[name].scores([case.id for case in recorded.suites[name].suite.cases])

@@ -1,0 +1,98 @@
+"""The types of the verdict.json that `watch` writes. docs/watch.md describes them. Scores are fractions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gate.verdict.format import FORMAT, Spend, Status
+
+WatchOutcome = Literal["dropped", "steady", "in-doubt", "started", "not-evaluated"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FallenCase:
+    """A case that does worse than it did, with an answer of tonight's."""
+
+    id: str
+    input: str
+    before: float
+    after: float
+    answer: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The provider's or the team's part in a change of score."""
+
+    status: Literal["steady", "doubt", "drop", "gain"]
+    cases: int
+    before: float
+    after: float
+    change: float
+    margin: float  # at 95%, for repeat noise
+    broke: tuple[str, ...]
+    fixed: tuple[str, ...]
+    fell: tuple[FallenCase, ...]  # for a drop: those that fell furthest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit:
+    """A commit on the watched branch."""
+
+    id: str
+    at: int  # Unix time
+    subject: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Night:
+    """A suite's score on one run of `watch`."""
+
+    at: float  # Unix time
+    commit: str
+    score: float
+    noise: float
+    backends: tuple[str, ...]
+    new_backends: bool
+    new_prompts: bool
+    dropped: bool
+    accepted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchedSuite:
+    """What `watch` found in one suite."""
+
+    name: str
+    verdict: Status
+    outcome: WatchOutcome
+    problem: str | None = None
+    team_problem: str | None = None  # why the earlier prompts could not be run
+    score: float | None = None
+    provider: Part | None = None  # None: these requests have no past yet
+    team: Part | None = None  # None: the prompts are as they were
+    last_steady: Night | None = None  # before the provider's drop
+    first_seen: Night | None = None  # of either drop
+    commits: tuple[Commit, ...] = ()  # those that touched its prompts, newest first
+    nights: tuple[Night, ...] = ()  # tonight's is the last, if it was measured
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchVerdict:
+    """What `watch` found. "hold" is a confirmed drop."""
+
+    format: int = FORMAT
+    verdict: Status
+    calls: int = 0
+    problem: str | None = None
+    source: Literal["watch"] = "watch"
+    config: str | None = None
+    head: str | None = None
+    earlier: Commit | None = None  # whose prompts today's are compared with
+    started: float | None = None  # the time of the first night that is remembered
+    accepted: bool = False  # the last night's level was accepted before this run
+    spend: Spend | None = None
+    suites: tuple[WatchedSuite, ...] = ()
+
+    @property
+    def exit_status(self) -> int:
+        return {"pass": 0, "hold": 1, "error": 2}[self.verdict]

@@ -1,0 +1,161 @@
+"""`evalverdict watch`, night after night."""
+
+import json
+import os
+import time
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from gate.calls.store import DAY, Store
+from gate.calls.stored import recent_answers
+from tests.store.test_answers import CODE, ROOT, keys_in
+from tests.support import suites
+from tests.support.model_server import completion, failure
+
+DAMAGED = {"prompt.md": suites.DAMAGED}
+CASES = 6
+
+
+def weaker(request):
+    answer = "<b>unsure</b>" if suites.ticket(request) % 2 else suites.labeller(request)
+    return completion(answer, fingerprint="fp_weak")
+
+
+@pytest.fixture
+def night(repo, model, cli):
+    repo.commit(suites.files(CASES))
+
+    def run(answer=suites.labeller, *args):
+        model.answer = answer
+        model.requests.clear()
+        return cli("watch", *args)
+
+    return run
+
+
+def days_later(monkeypatch, days):
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + days * DAY)
+
+
+def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model, cli, store_folder):
+    first = night()
+    assert (first.status, first.suite["outcome"], len(model.requests)) == (0, "started", 10 * CASES)
+    assert len(recent_answers(Store(store_folder), keys_in(repo.path, model.env)[0].answers["head"])[0]) == 10
+    assert (night().suite["outcome"], len(model.requests)) == ("steady", 2 * CASES)
+
+    drop = night(weaker)
+    part = drop.suite["provider"]
+    assert (drop.status, part["change"], part["broke"], drop.suite["team"]) == (
+        1,
+        -0.5,
+        ["c1", "c3", "c5"],
+        None,
+    )
+    assert "The backend changed from `fp_test` to `fp_weak`" in drop.comment
+    assert ElementTree.parse(drop.out / "junit.xml").getroot().get("failures") == "1"
+    page = (drop.out / "report.html").read_text()
+    assert (page.count("<circle"), page.count('<line class="backend"'), "<b>" in page) == (3, 1, False)
+
+    again = cli("report", "evalverdict-out", "--out", "again", EVALVERDICT_STORE="none")
+    assert (again.status, again.verdict, (again.out / "report.html").read_text()) == (1, drop.verdict, page)
+
+    assert (night(weaker).status, len(model.requests)) == (1, 2 * CASES)
+    assert night().suite["outcome"] == "steady"
+
+
+def test_an_accepted_level_is_the_last_nights_and_no_lower(night):
+    night()
+    night(weaker)
+    assert night(weaker, "--accept").status == night(weaker).status == 0
+    assert night(lambda request: "unsure", "--accept").status == 1
+
+
+def test_both_parts_are_told_apart_on_todays_cases(night, repo):
+    night()
+    commit = repo.commit(DAMAGED | {"cases.csv": suites.cases(range(CASES + 2))}, "Hurry @everyone")
+    repo.commit({"README.md": "Hello"})
+    result = night(weaker)
+    provider, team = result.suite["provider"], result.suite["team"]
+    assert (provider["status"], provider["change"], provider["cases"]) == ("drop", -0.5, CASES)
+    assert (team["status"], team["change"], team["cases"]) == ("drop", -0.5, CASES + 2)
+    assert [each["id"] for each in result.suite["commits"]] == [commit]
+    assert "`Hurry @everyone`" in result.comment and result.suite["nights"][-1]["new_prompts"]
+
+
+def test_the_teams_drop_does_not_age_out_and_ends_with_a_mend(night, repo, monkeypatch):
+    repo.commit(DAMAGED)
+    assert night().status == 1
+    days_later(monkeypatch, 50)
+    assert night().status == 1
+    repo.commit({"prompt.md": suites.REWORDED})
+    assert night().status == 0
+
+
+def test_a_change_of_over_a_month_ago_is_not_looked_at(night, repo, monkeypatch):
+    commit = repo.commit(DAMAGED)
+    days_later(monkeypatch, 31)
+    result = night()
+    assert (result.status, result.verdict["earlier"]["id"], result.suite["team"]) == (0, commit, None)
+
+
+def test_a_drop_of_the_model_that_the_team_moved_to_is_not_the_teams(night, repo):
+    repo.commit({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "next")})
+    night()
+    result = night(lambda request: (weaker if request.body["model"] == "next" else suites.labeller)(request))
+    assert (result.suite["provider"]["status"], result.suite["team"]["change"]) == ("drop", 0)
+
+
+def test_a_retired_model_costs_one_night(night, repo):
+    def retired(request):
+        return suites.labeller(request) if request.body["model"] == "next" else failure(404, "No such model.")
+
+    night()
+    repo.commit({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "next")})
+    result = night(retired)
+    assert result.status == 2 and "No such model" in result.output
+    assert night(retired).suite["outcome"] == "steady"
+
+
+def test_an_outage_is_no_drop_and_leaves_no_trace(night):
+    night()
+    assert night(lambda request: failure(401)).status == 2
+    assert len(night().suite["nights"]) == 2
+
+
+def test_the_teams_code_is_watched_too(repo, cli):
+    repo.commit(suites.files(CASES) | CODE)
+    repo.commit({"app.py": CODE["app.py"].replace("return", "return 'team0' or")})
+    result = cli("watch")
+    assert (result.status, len(result.suite["team"]["broke"])) == (1, CASES - 1)
+
+
+def test_a_store_that_forgets_cannot_be_watched_with(night):
+    result = night(suites.labeller, "--store", os.devnull)
+    assert result.status == 2 and "can't be written" in result.verdict["problem"]
+
+
+def test_a_night_that_was_killed_while_confirming_is_not_steady(night, cli):
+    night()
+    log = night(weaker).out / "calls.jsonl"
+    lines = log.read_text().splitlines(keepends=True)
+    last_past = max(number for number, line in enumerate(lines) if json.loads(line)["type"] == "past")
+    log.write_text("".join(lines[: last_past + 5]))
+    assert cli("report", "evalverdict-out").status == 2
+
+
+def test_init_writes_the_workflow_only_when_asked_and_plan_gives_its_cost(repo, cli):
+    file = repo.path / ".github/workflows/evalverdict-watch.yml"
+    cli("init", OPENAI_BASE_URL="")
+    assert not file.exists()
+    assert (
+        f"In .github/workflows/{file.name}, replace OWNER"
+        in cli("init", "--watch", OPENAI_BASE_URL="").output
+    )
+    assert yaml.safe_load(file.read_text()) == yaml.safe_load(
+        (ROOT / "examples/workflows/watch.yml").read_text()
+    )
+    repo.commit(suites.files(CASES))
+    assert f"every night: about {97 * CASES} calls, at $0.0" in cli("plan").output
