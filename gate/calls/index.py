@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.calls.judges import JudgeCalls, key_of
-from gate.calls.manifest import LoggedSuite, Manifest
+from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
     CallRecord,
     EndRecord,
@@ -73,6 +73,7 @@ class SuiteCalls:
     """One suite's calls, and how they ended."""
 
     suite: LoggedSuite
+    policy: LoggedPolicy  # its own, or else the config's
     rows: defaultdict[str, dict[Key, CallSummary]] = field(
         default_factory=lambda: defaultdict(dict)
     )  # by variant
@@ -93,7 +94,9 @@ class RunCalls:
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self.suites = {suite.name: SuiteCalls(suite) for suite in manifest.suites}
+        self.suites = {
+            suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
+        }
         self.totals = Totals()
 
     def add(self, record: Record, place: Position) -> None:

@@ -34,7 +34,7 @@ def watched(recorded: RunCalls, suite: LoggedWatched, *, with_earlier: bool) -> 
     watch, today = recorded.manifest.watch, recorded.suites[suite.name]
     assert watch
     earlier = recorded.suites[suite.earlier] if suite.earlier and with_earlier else None
-    last, policy = suite.nights[-1] if suite.nights else None, recorded.manifest.policy
+    last, policy = suite.nights[-1] if suite.nights else None, today.policy
     prompts = "doubt", suite.prompts, watch.earlier and watch.earlier.id
     return Watched(
         today=version_of(today),

@@ -18,7 +18,16 @@ LISTED = 10
 
 def render_noise(report: NoiseReport) -> str:
     blocks = [block for suite in report.suites for block in _suite(suite)]
-    return render_blocks([*blocks, spent(report.calls, report.spend)]) + "\n"
+    return render_blocks([*blocks, *_together(report), spent(report.calls, report.spend)]) + "\n"
+
+
+def _together(report: NoiseReport) -> Iterator[str]:
+    if (noise := report.together) and noise.detectable_drop:
+        yield (
+            f"Together, the {sum(bool(suite.noise) for suite in report.suites):,} suites move by "
+            f"{figures.floor(noise.noise_floor)} points. A drop of {figures.points(noise.detectable_drop)} "
+            "points across them would usually be caught."
+        )
 
 
 def _suite(suite: SuiteNoise) -> Iterator[Block]:

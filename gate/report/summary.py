@@ -11,7 +11,7 @@ from gate.report.escape import one_line
 from gate.report.method import method_blocks
 from gate.report.notes import suite_notes
 from gate.report.plan import shutdown_notes
-from gate.report.prose import count, names, quote
+from gate.report.prose import agree, count, names, quote
 from gate.report.reuse import reuse_notes
 from gate.report.scores import head_label, run_chart, score_table
 from gate.report.wording import changed_suites, held_on_score
@@ -40,6 +40,8 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
         edited = names(verdict.settings_edited)
         yield f"This change edits {edited}. Until it is merged, the base's settings apply."
     yield from shutdown_notes(verdict.shutdowns, quote)
+    if verdict.picked:
+        yield f"Only {names(verdict.picked)} {agree(len(verdict.picked), 'was', 'were')} looked at."
     if unchanged:
         yield f"Unchanged, so not compared: {names([suite.name for suite in unchanged])}."
 

@@ -139,6 +139,7 @@ class _Loader:
             graded_columns=graded,
             files=tuple(files),
             case_files=tuple(reader.files),
+            policy=section.policy.over(self._file.policy) if section.policy else None,
             judge_examples=examples.read(
                 written.get("judge_examples"), locate(written, "judge_examples", where)
             ),
