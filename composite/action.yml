@@ -12,7 +12,8 @@ inputs:
   github-token:
     description: >-
       Fetches the base (contents: read), keeps the comment (pull-requests: write), records the verdict
-      (statuses: write) and traces an acceptance (actions: read). A personal or app token works too.
+      (statuses: write) and traces an acceptance (actions: read). On a schedule, it keeps an issue
+      (issues: write). A personal or app token works too.
     default: ${{ github.token }}
   concurrency:
     description: The most model calls in flight at once.

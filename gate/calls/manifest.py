@@ -128,6 +128,7 @@ class LoggedNight:
     # Each part's drop as it was first confirmed, while it lasts and is not accepted.
     provider_drop: float | None = None
     team_drop: float | None = None
+    broke: tuple[str, ...] = ()  # case ids, in either part
     accepted: bool = False
 
 

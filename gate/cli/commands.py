@@ -137,7 +137,7 @@ def watch(
     from gate.cli.progress import for_stderr
     from gate.watch import watch as watch_job
 
-    job = _job(config, head=head, out=out, concurrency=concurrency, store=_store(store))
+    job = _job(config, None, head=head, out=out, concurrency=concurrency, store=_store(store))
     _finish(watch_job(job, for_stderr(), accept=accept), out)
 
 

@@ -112,10 +112,9 @@ class Night:
 
     def remember(self, recorded: RunCalls, tonight: Mapping[str, LoggedNight], failed: Sequence[str]) -> bool:
         """`failed` are the log's suites that measured nothing. False if the store forgot."""
-        nights = {
-            suite.name: (*suite.nights, *filter(None, [tonight.get(suite.name)]))[-NIGHTS:]
-            for suite in self._watch.suites
-        }
+        nights = {suite.name: suite.nights for suite in self._watch.suites}
+        for name, night in tonight.items():
+            nights[name] = (*(replace(each, broke=()) for each in nights[name]), night)[-NIGHTS:]
         history = replace(self._history, nights=nights)
         if any(self._is_beyond_use(recorded, suite, failed) for suite in self._watch.suites):
             history = replace(history, earlier=recorded.manifest.head, earlier_at=self._watch.at)

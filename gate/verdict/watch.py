@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.calls.counting import as_counted
 from gate.calls.index import RunCalls, SuiteCalls
@@ -12,7 +12,7 @@ from gate.calls.nights import watched
 from gate.core.fields import copy_as
 from gate.core.text import clip
 from gate.core.variant import HEAD
-from gate.stats.drift import Finding
+from gate.stats.drift import CONFIRMING_RUNS, Finding
 from gate.stats.nights import Parts, Watched, assess
 from gate.verdict.from_log import spend
 from gate.verdict.rules import MOST_LOST, overall, rule_on_night
@@ -63,7 +63,8 @@ def judge_night(recorded: RunCalls) -> Judged:
                     )
                 )
                 continue
-            today, found = measured[suite.name], parts[suite.name]
+            today = measured[suite.name]
+            found = _confirmed_cases(parts[suite.name], today, suite, recorded.suites[suite.name])
             tonight[suite.name] = night = _tonight(recorded, watch, suite, today, found)
             suites.append(_suite(suite, night, found, team_problem, recorded.suites[suite.name], records))
     verdict = WatchVerdict(
@@ -97,6 +98,20 @@ def _ever_passed(recorded: RunCalls, suite: LoggedWatched) -> bool:
     return any(tonight) or any(night.score for night in suite.nights)
 
 
+def _confirmed_cases(parts: Parts, today: Watched, suite: LoggedWatched, recorded: SuiteCalls) -> Parts:
+    """In a night's few runs a flaky case can look broken, so such a night only repeats what is known."""
+    if today.today.runs >= CONFIRMING_RUNS:
+        return parts
+    known, cases = {*(suite.nights[-1].broke if suite.nights else ())}, recorded.suite.cases
+
+    def known_only(found: Finding) -> Finding:
+        return replace(
+            found, broke=tuple(index for index in found.broke if cases[index].id in known), fixed=()
+        )
+
+    return Parts(*(known_only(found) if found else None for found in (parts.provider, parts.team)))
+
+
 def _tonight(
     recorded: RunCalls, watch: LoggedWatch, suite: LoggedWatched, today: Watched, parts: Parts
 ) -> LoggedNight:
@@ -105,8 +120,9 @@ def _tonight(
             return None
         return found.before - found.after if confirmed is None else confirmed
 
-    rows = recorded.suites[suite.name].rows[HEAD].values()
-    backends = Counter(sorted(row.backend for row in rows if row.backend))
+    calls = recorded.suites[suite.name]
+    backends = Counter(sorted(row.backend for row in calls.rows[HEAD].values() if row.backend))
+    broke = {index for found in (parts.provider, parts.team) if found for index in found.broke}
     return LoggedNight(
         at=watch.at,
         commit=recorded.manifest.head or "",
@@ -119,6 +135,7 @@ def _tonight(
         team=parts.team.status if parts.team else None,
         provider_drop=drop(parts.provider, today.provider_drop),
         team_drop=drop(parts.team, today.team_drop),
+        broke=tuple(calls.suite.cases[index].id for index in sorted(broke)),
     )
 
 

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from gate.github import shapes
 from gate.github.acceptance import LABEL
 from tests.github.events import event_for
-from tests.github.suite import DAMAGED, UNRELATED
+from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 
 CACHE = Path(__file__).parents[2] / ".cache/octokit"
 ROOT = "/repos/{owner}/{repo}/"
@@ -27,6 +27,9 @@ CALLS = {
     ("GET", "issues/{issue_number}/comments"): list[shapes.Comment],
     ("POST", "issues/{issue_number}/comments"): shapes.Comment,
     ("PATCH", "issues/comments/{comment_id}"): shapes.Comment,
+    ("GET", "issues"): list[shapes.Issue],
+    ("POST", "issues"): shapes.Issue,
+    ("PATCH", "issues/{issue_number}"): shapes.Issue,
     ("GET", "commits/{ref}/statuses"): list[shapes.CommitStatus],
     ("POST", "statuses/{sha}"): shapes.CommitStatus,
     ("GET", "collaborators/{username}/permission"): shapes.Permission,
@@ -81,7 +84,7 @@ def description():
     return Description()
 
 
-def test_every_exchange_fits_the_description(description, hub, act):
+def test_every_exchange_fits_the_description(description, hub, act, store_folder):
     pull = hub.open(DAMAGED)
     pull.comment(None, "From a deleted account")
     act(pull.opened())
@@ -89,6 +92,10 @@ def test_every_exchange_fits_the_description(description, hub, act):
     act(pull.reopen())
     pull.label(LABEL, by="maintainer")
     assert act(pull.label("bug", by="triager")).status == 0
+    hub.server.permissions["issues"] = "write"
+    for files, status in ((DAMAGED, 1), (HARMLESS, 0)):
+        hub.advance_main(files)
+        assert act(hub.scheduled(), store=str(store_folder)).status == status
 
     seen = set()
     for exchange in hub.server.exchanges:

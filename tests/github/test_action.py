@@ -225,7 +225,7 @@ def test_a_broken_config_is_reported_on_the_pull_request(hub, act):
     ("variables", "message"),
     [
         ({"GITHUB_EVENT_NAME": "pull_request_target"}, "a stranger's prompts and code"),
-        ({"GITHUB_EVENT_NAME": "schedule"}, "has no base"),
+        ({"GITHUB_EVENT_NAME": "release"}, "has no base"),
         ({"GITHUB_EVENT_NAME": "merge_group"}, "is not a merge_group event's"),
         ({"GITHUB_WORKSPACE": ""}, "GITHUB_WORKSPACE is not set"),
         ({"INPUT_CONCURRENCY": "many"}, "whole number"),

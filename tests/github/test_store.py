@@ -17,9 +17,10 @@ def stored(act, store_folder):
     return lambda trigger, **inputs: act(trigger, store=str(store_folder), **inputs)
 
 
-@pytest.mark.parametrize("name", ["evalverdict.yml", "python.yml", "node.yml"])
+@pytest.mark.parametrize("name", ["evalverdict.yml", "python.yml", "node.yml", "watch.yml"])
 def test_the_workflows_move_the_folder_that_the_action_uses_even_after_a_hold(name, tmp_path):
-    steps = yaml.safe_load((ROOT / "examples/workflows" / name).read_text())["jobs"]["evalverdict"]["steps"]
+    (job,) = yaml.safe_load((ROOT / "examples/workflows" / name).read_text())["jobs"].values()
+    steps = job["steps"]
     restore, gate, save = (step for step in steps if "/cache/" in step["uses"] or "OWNER" in step["uses"])
     folder = read_inputs({"GITHUB_WORKSPACE": "/workspace", "RUNNER_TEMP": str(tmp_path)}).store
     assert "OWNER" in gate["uses"] and save["if"] == "${{ !cancelled() }}"

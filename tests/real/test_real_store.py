@@ -6,7 +6,7 @@ from tests.real import ollama, reviews
 from tests.support.command import evalverdict
 
 pytestmark = pytest.mark.real
-FILES = reviews.FILES | {"cases.csv": b"".join(reviews.FILES["cases.csv"].splitlines(True)[::2])}
+FILES = reviews.FILES | {"cases.csv": b"".join(reviews.FILES["cases.csv"].splitlines(True)[:25])}
 
 
 @pytest.fixture
