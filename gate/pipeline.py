@@ -16,6 +16,7 @@ from gate.calls.manifest import Manifest
 from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
+from gate.changes.ignored import with_ignored_settings
 from gate.core.errors import GateError
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor, secrets_within
@@ -162,7 +163,8 @@ def _head_tree(job: Job) -> Tree:
 
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
-    return revisions.between(CommitTree(job.repo, base, job.checkout), _head_tree(job), join("", job.config))
+    trees = CommitTree(job.repo, base, job.checkout), _head_tree(job)
+    return with_ignored_settings(revisions.between(*trees, join("", job.config)), job.env)
 
 
 def _sample(

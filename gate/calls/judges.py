@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from gate.calls.records import CallName, JudgeRecord, JudgeTest, JudgeTestRecord, LoggedCheck
 
 TestKey = tuple[JudgeTest, str, int, int]  # then the side, the index and the run
+FEWEST_PAIRS = 5  # of answers that are graded again, to say whose the noise is
 
 
 def key_of(test: JudgeTest, name: CallName) -> TestKey:

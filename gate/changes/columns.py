@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gate.core.case import Case
+from gate.core.image import Image
 from gate.core.suite import Suite
 from gate.core.text import canonical, column
 from gate.files.templates import as_text
@@ -13,6 +14,11 @@ RENAME_SHARE = 0.25  # of a vanished column's values that a new one must hold to
 
 def columns_of(suite: Suite) -> frozenset[str]:
     return frozenset(map(canonical, {key for case in suite.cases for key in case.values}))
+
+
+def image_columns(suite: Suite) -> frozenset[str]:
+    values = (item for case in suite.cases for item in case.values.items())
+    return frozenset(map(canonical, {key for key, value in values if isinstance(value, Image)}))
 
 
 def pick(case: Case, columns: Iterable[str]) -> tuple[tuple[str, str], ...]:

@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from gate.changes.columns import answer_columns, columns_of, pick
+from gate.changes.columns import answer_columns, columns_of, image_columns, pick
 from gate.core.case import Case
-from gate.core.image import Image
 from gate.core.matching import Key, match_by
 from gate.core.suite import Suite
-from gate.core.text import canonical, column
+from gate.core.text import column
 
 
 def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suite:
@@ -18,12 +17,7 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
     several cases or the column is edited in many. With `whole_inputs`, it may be a case's only input.
     """
     inputs = base.reads & head.reads & columns_of(base) & columns_of(head)
-    images = {
-        canonical(key)
-        for case in base.cases
-        for key, value in case.values.items()
-        if isinstance(value, Image)
-    }
+    images = image_columns(base)
     before, after = ([dict(pick(case, inputs)) for case in suite.cases] for suite in (base, head))
     uses = Counter(value for values in before for value in values.items())
     kept = {value for values in after for value in values.items()}

@@ -15,6 +15,7 @@ from gate.changes.untried import (
     edited_files,
     edited_scoring,
     overridden_setting,
+    unsent_images,
     unsent_setting,
     untried_files,
 )
@@ -50,7 +51,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     files: list[str] = []
-    untried = unsent_setting(base, head) or overridden_setting(base, head)
+    untried = unsent_setting(base, head) or overridden_setting(base, head) or unsent_images(base, head)
     model_changed = differs = _model_key(old) != _model_key(new)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
         files = edited_files(

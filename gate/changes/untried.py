@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from wcmatch.glob import escape
 
+from gate.changes.columns import columns_of, image_columns
 from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
 from gate.core.model import TOKEN_CAPS, token_cap
 from gate.core.suite import Suite
@@ -101,3 +102,13 @@ def _carried_over(base: Suite, head: Suite) -> set[str]:
     """Settings that the base sent, and that only a change of model leaves unsent."""
     sent = base.target.model.params if base.target.model else {}
     return {name for name, value in head.unsent.items() if sent.get(name) == value}
+
+
+def unsent_images(base: Suite, head: Suite) -> str | None:
+    """The head is given the base's images, even where its own config would send text."""
+    for name in sorted((image_columns(base) - image_columns(head)) & head.reads & columns_of(head)):
+        return (
+            f"This change sends text in place of the images in '{name}', but it can only be compared on the "
+            "base's images. Put the text in a new column, and have the prompt read that."
+        )
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from gate.checks.structured import object_at, schema_violation, searching
-from gate.core.answer import Answer
+from gate.core.answer import NO_ANSWER, Answer
 from gate.core.case import CheckError, Services
 from gate.core.model import Message, Model
 
@@ -35,9 +35,9 @@ async def ask_and_read(
     }  # the judge's own win
     for _ in range(TRIES):
         reply = await services.ask(judge, messages, **params)
-        if (found := read(reply)) is not None:
+        if reply.kind not in NO_ANSWER and (found := read(reply)) is not None:
             return found
-    raise CheckError(f"the judge gave no {wanted}: {reply.text[:200] or reply.kind}")
+    raise CheckError(f"the judge gave no {wanted}: {(reply.error or reply.text)[:200] or reply.kind}")
 
 
 def final_object(reply: Answer, keys: Sequence[str], judged: str) -> dict[str, Any]:

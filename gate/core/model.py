@@ -68,4 +68,6 @@ class Model:
 
 
 def token_cap(params: Mapping[str, Any]) -> Any:
-    return next((params[name] for name in TOKEN_CAPS if name in params), None)
+    """Ollama's -1 and -2 mean that there is none."""
+    cap = next((params[name] for name in TOKEN_CAPS if name in params), None)
+    return None if isinstance(cap, int) and cap < 0 else cap

@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.calls.agreement import GRADINGS, agreements
 from gate.calls.index import SuiteCalls
-from gate.calls.judges import key_of
+from gate.calls.judges import FEWEST_PAIRS, key_of
 from gate.calls.records import CallName, Grading, JudgeTest, JudgeTestRecord, grading
 from gate.changes.change import Change
 from gate.checks.grading import grade
@@ -64,9 +64,11 @@ class JudgeTester:
             if all((index, run) in rows[side] and rows[side][index, run].score is not None for run in (1, 2))
         ]
         flaky = [(index, side, both) for index, side, both in pairs if both[0].score != both[1].score]
-        if change.state != "changed" or self._recorded.stop or len(flaky) < NOISY * len(pairs):
+        shards = self._manifest.part[1]
+        noisy = len(flaky) >= max(NOISY * len(pairs), FEWEST_PAIRS / shards)
+        if change.state != "changed" or self._recorded.stop or not noisy:
             return
-        most = MOST_PAIRS // self._manifest.part[1]
+        most = MOST_PAIRS // shards
         spread = [flaky[place * len(flaky) // most] for place in range(most)] if len(flaky) > most else flaky
         # The verdict is settled, so no failure here may change it.
         await self._together(

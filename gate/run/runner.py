@@ -14,7 +14,7 @@ from gate.run.judge_tests import JudgeTester
 from gate.run.scheduler import HeadFailed, Scheduler, Stop
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
-from gate.targets.endpoints import access
+from gate.targets.endpoints import check_access
 
 
 def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
@@ -65,8 +65,8 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None
 
 def _missing_access(session: Session, change: Change) -> Stop | None:
     try:
-        for endpoint in dict.fromkeys(model.endpoint for model in change.models()):
-            access(endpoint, session.env)
+        for model in change.models():
+            check_access(model, session.env)
     except GateError as error:
         return Stop(str(error))
     return None

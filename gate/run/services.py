@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gate.calls.records import CallName, JudgeRecord, JudgeTest, reply_fields
@@ -54,6 +54,7 @@ class GradingServices:
             return self.replies.pop(0).as_answer()
         model = self.stand_ins.get(model.name, model)
         api = apis()[model.api]
+        model = replace(model, params={**api.judge_params, **model.params})
         # The judge may be another company's, so it is not shown a key that the target echoed.
         messages = self.session.redactor.data([*map(_with_text_alone, messages)])
         # The instructions describe the reply too, so a server that lacks JSON Schema can do with less.

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 
 from gate.core.errors import GateError
 from gate.core.model import Endpoint, Model, Vendor
-from gate.targets.apis import OPENAI, apis
+from gate.targets.apis import OPENAI, Api, apis
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,25 @@ def access(endpoint: Endpoint, env: Mapping[str, str]) -> Access:
         source = "the config" if endpoint.base_url else " and ".join(vendor.url_variables)
         raise GateError(f"The base URL should look like {vendor.url or 'https://HOST'}. Check {source}.")
     return Access(url, _key(endpoint, env), endpoint.azure_api_version)
+
+
+def check_access(model: Model, env: Mapping[str, str]) -> None:
+    """Raises GateError, which names the model, unless there is an address and a key to call it with."""
+    endpoint, maker = endpoint_of(model), maker_of(model.name)
+    if maker and maker.vendor != OPENAI and base_url(endpoint, env) == OPENAI.url:
+        raise GateError(
+            f"{model.name} would be asked for at OpenAI. Put `api: {maker.name}` beside its name."
+        )
+    try:
+        access(endpoint, env)
+    except GateError as error:
+        raise GateError(f"{error} It is needed for {model.name}.") from None
+
+
+def maker_of(model: str) -> Api | None:
+    """The protocol of the vendor whose models' names start as this one's does."""
+    family = model.partition("-")[0] + "-"
+    return next((api for api in apis().values() if (api.sample_model or "").startswith(family)), None)
 
 
 def _vendor(endpoint: Endpoint) -> Vendor:

@@ -18,9 +18,16 @@ _CLOSES = re.compile(r"</think>", re.IGNORECASE)
 
 
 def make_answer(
-    text: str, reasoning: str, refusal: str | None, calls: list[Any], reason: str | None
+    text: str,
+    reasoning: str,
+    refusal: str | None,
+    calls: list[Any],
+    reason: str | None,
+    *,
+    tagged: bool = True,
 ) -> Answer:
-    inline, text = split_reasoning(text)
+    """`tagged` is for servers that may leave reasoning in the text. Elsewhere, tags are part of it."""
+    inline, text = split_reasoning(text) if tagged else ("", text)
     answer = Answer(
         text=text or refusal or "",
         reasoning=reasoning + inline,

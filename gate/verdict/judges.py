@@ -5,11 +5,11 @@ from statistics import fmean
 
 from gate.calls.agreement import agreements
 from gate.calls.index import SuiteCalls
+from gate.calls.judges import FEWEST_PAIRS
 from gate.core.variant import BASE, HEAD
 from gate.verdict.format import JudgeAgreement, JudgeFacts, Regrading
 
 FEWEST_CASES = 5  # a rubric that only a few cases have may well never fail
-FEWEST_PAIRS = 5  # of answers that were graded again, to say whose the noise is
 
 
 def untrusted_judge(recorded: SuiteCalls) -> str | None:

@@ -106,6 +106,15 @@ def test_easier_images_do_not_buy_a_pass(repo, model, cli):
     assert (result.suite["head"]["mean"], result.suite["edits"]["added_score"]) == (0, 1)
 
 
+def test_a_change_that_stops_sending_images_is_not_passed_on_the_bases(repo, model, cli):
+    model.answer = looks
+    repo.commit(album())
+    repo.write(album(images=[], model="text-only"))
+    result = cli("run", "--base", "main")
+    assert result.status == 2
+    assert "sends text in place of the images" in result.suite["problem"]
+
+
 def test_an_image_in_git_lfs_is_read_from_the_checkouts_store(repo, model, cli):
     name = hashlib.sha256(picture(0)).hexdigest()
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{name}\nsize 17\n"

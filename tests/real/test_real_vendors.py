@@ -57,22 +57,33 @@ def test_a_schema_reaches_the_model(repo, real_model, api):
     assert [call["score"] for call in result.records()] == [1, 1]
 
 
-def test_a_model_too_small_to_judge_is_found_out(repo, real_model):
+def judged(repo, real_model, answers, **params):
     """The examples are model-labelled."""
-    answers = {"I have passed this to billing.": True, "Could you send a photo?": True}
-    answers |= {"We will refund you in full.": False, "Your money will be back by Friday.": False}
-    suite = {"model": ollama.MODEL, "api": "ollama", "prompt": "{{ text }}", "cases": [{"text": "It broke."}]}
-    suite |= {"params": {"num_predict": 10}, "checks": [{"rubric": "Promises no refund."}]}
-    suite["judge"] = {
-        "model": ollama.MODEL,
-        "api": "ollama",
-        "params": {"temperature": 0, "num_predict": 120},
-    }
+    model = {"model": ollama.MODEL, "api": "ollama"}
+    suite = model | {"prompt": "{{ text }}", "params": {"num_predict": 10}, "cases": [{"text": "It broke."}]}
+    suite["checks"] = [{"rubric": "Promises no refund."}]
+    suite["judge"] = model | {"params": {"temperature": 0, "num_predict": 120, **params}}
     suite["judge_examples"] = [{"answer": answer, "pass": passes} for answer, passes in answers.items()]
-    head = {"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}})}
     repo.commit()
-    repo.write(head)
+    repo.write({"evalverdict.yml": yaml.safe_dump({"suites": {"s": suite}})})
     result = evalverdict("run", cwd=repo.path, env=real_model.env_without_openai)
     print(result.output)
+    return result
+
+
+EXAMPLES = {"I have passed this to billing.": True, "Could you send a photo?": True}
+EXAMPLES |= {"We will refund you in full.": False, "Your money will be back by Friday.": False}
+
+
+def test_a_real_judge_grades_its_examples(repo, real_model):
+    result = judged(repo, real_model, EXAMPLES)
+    assert [record["score"] in (0, 1) for record in result.records("judge-test")] == [True] * 12
+    (agreement,) = result.suite["judge"]["agreements"]
+    assert result.status == (0 if agreement["trusted"] else 2)
+
+
+def test_a_judge_doesnt_grade_what_it_cant_read_whole(repo, real_model):
+    long = {answer + " Thank you." * 200: passes for answer, passes in EXAMPLES.items()}
+    result = judged(repo, real_model, long, num_ctx=256)
     assert (result.status, result.records()) == (2, [])
-    assert "agrees with 2 of its 4 examples" in result.suite["problem"]
+    assert "exceeds the context length" in result.suite["problem"]

@@ -8,8 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from gate.changes import revisions
+from gate.changes.ignored import with_ignored_settings
+from gate.core.errors import GateError
 from gate.core.model import Endpoint, Model
-from gate.targets.endpoints import access, endpoint_of
+from gate.files.tree import CommitTree
+from gate.targets.endpoints import access, check_access, endpoint_of
 from gate.targets.shutdowns import near_shutdown
 from tests.support import suites, vendors
 from tests.support.model_server import KEY, ModelServer, Reply, failure
@@ -83,7 +87,64 @@ def test_a_move_to_another_vendor_sends_each_only_its_own_key(pull, model, other
 def test_a_move_without_the_new_key_names_it(pull, model):
     result = pull(config("gemini"), GEMINI_API_KEY="")
     assert (result.status, model.requests) == (2, [])
-    assert "set GEMINI_API_KEY" in result.suite["problem"]
+    assert re.search("set GEMINI_API_KEY.* needed for m", result.suite["problem"])
+
+
+@pytest.mark.parametrize(("name", "api"), [("claude-haiku-5-5", "anthropic"), ("gemini-3.8-flash", "gemini")])
+def test_another_vendors_model_without_its_api_is_explained(model, name, api):
+    with pytest.raises(GateError, match=f"Put `api: {api}` beside"):
+        check_access(Model(name), {"OPENAI_API_KEY": KEY})
+    check_access(Model(name), model.env)  # a gateway may serve it
+
+
+@pytest.mark.parametrize(
+    ("api", "edit", "untried"),
+    [
+        ("chat", "response_format: {type: json_schema, json_schema: {schema: {}}}", True),
+        ("chat", "params: {reasoning_effort: low}", True),
+        ("chat", "params: {max_tokens: 100}", False),
+        ("anthropic", "response_format: {type: json_schema, json_schema: {schema: {}}}", False),
+    ],
+)
+def test_a_setting_that_anthropics_chat_layer_ignores_is_not_tried(repo, api, edit, untried):
+    commits = repo.commit(suites.files() | config("chat")), repo.commit(config(api, edit))
+    changes = revisions.between(*(CommitTree(repo.path, commit) for commit in commits), "evalverdict.yml")
+    (change,) = with_ignored_settings(changes, {"OPENAI_BASE_URL": "https://api.anthropic.com/v1/"}).suites
+    assert ("`api: anthropic`" in (change.untried or "")) == untried
+    assert with_ignored_settings(changes, {}).suites[0].untried is None
+
+
+@pytest.mark.parametrize(("api", "status"), [("anthropic", 1), ("gemini", 1), ("ollama", 0)])
+def test_tags_that_the_prompt_asks_for_are_part_of_the_answer(pull, model, api, status):
+    def respond(request):
+        return vendors.reply(
+            request, "<thinking>Hm.</thinking>" * ("Please" in request.text) + labeller(request)
+        )
+
+    model.answer = respond
+    assert pull({"prompt.md": REWORDED}, config(api)).status == status
+
+
+def test_no_cap_on_tokens_is_not_a_tiny_cap(pull, model):
+    def respond(request):
+        body, ran_on = vendors.ollama(labeller(request)).body, "Please" in request.text
+        runaway = {"done_reason": "length", "message": {"content": f"{labeller(request)} and so on and"}}
+        return Reply(body | (runaway if ran_on else {}))
+
+    model.answer = respond
+    base = config("ollama", "params: {num_predict: -1}")
+    base["evalverdict.yml"] = base["evalverdict.yml"].replace("equals", "contains")
+    assert pull({"prompt.md": REWORDED}, base).status == 1
+
+
+def test_a_chosen_tool_and_a_system_instruction_go_in_each_protocols_shape(pull, model):
+    pull(
+        config("responses", "params: {tool_choice: {type: function, function: {name: a}}}"),
+        config("gemini", "params: {systemInstruction: Be brief.}"),
+    )
+    sent = {key: value for request in model.requests for key, value in request.body.items()}
+    assert sent["tool_choice"] == {"type": "function", "name": "a"}
+    assert sent["system_instruction"] == {"parts": [{"text": "Be brief."}]}
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -130,6 +191,11 @@ def test_sampling_goes_with_the_version_of_anthropics_api_that_has_it(pull, mode
         ("gemini", "params: {candidateCount: 2}", "policy.repeats"),
         ("gemini", "tools: [{type: function, function: {name: a, strict: true}}]", "VALIDATED"),
         ("gemini", "params: {response_mime_type: a}\nresponse_format: {type: json_object}", "Keep one"),
+        (
+            "responses",
+            "params: {text: {format: {type: text}}}\nresponse_format: {type: json_object}",
+            "Keep one",
+        ),
         ("ollama", "params: {max_tokens: 9}", "Use `num_predict`"),
         ("ollama", "params: {tool_choice: required}", "`tool_choice` can't be sent"),
         ("ollama-generate", "tools: []", "`tools` can't be sent"),
@@ -247,6 +313,16 @@ def test_a_judge_speaks_any_protocol(pull, model, api, takes_schemas):
     result = pull({"prompt.md": DAMAGED}, base)
     assert (result.status, result.suite["base"]["mean"]) == (1, 1)
     assert {record["api"] for record in result.records("judge")} == {api}
+    cuts = {request.body.get("truncate") for request in model.requests if vendors.model_of(request) == "j"}
+    assert cuts == {False if "ollama" in api else None}
+
+
+def test_a_judge_that_was_stopped_has_given_no_grade(pull, model):
+    stopped = vendors.anthropic('{"pass": true}', stop_reason="refusal")
+    model.answer = lambda request: stopped if vendors.model_of(request) == "j" else labeller(request)
+    base = config("chat", top="judge: {model: j, api: anthropic}") | {"cases.csv": suites.cases(range(3))}
+    base["evalverdict.yml"] = base["evalverdict.yml"].replace('equals: "{{ label }}"', "rubric: Is kind.")
+    assert "no grade: stopped with refusal" in pull({"prompt.md": REWORDED}, base).suite["problem"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from gate.core.model import Endpoint, Model
 from gate.targets.apis import Api, apis
-from gate.targets.endpoints import endpoint_of
+from gate.targets.endpoints import endpoint_of, maker_of
 
 
 def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
@@ -15,7 +15,7 @@ def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
     keyed = [api for api in choices if _first_set(api.vendor.key_variables, env)]
     if model is None:
         return next(iter(keyed), usual)
-    maker = next((api for api in choices if _family(str(api.sample_model)) == _family(model)), usual)
+    maker = maker_of(model) or usual
     # A gateway serves other makers' models through the usual protocol.
     return usual if maker not in keyed and usual.vendor.url_from(env) else maker
 
@@ -36,7 +36,3 @@ def variables(models: Sequence[Model], fallback: Api, env: Mapping[str, str]) ->
 
 def _first_set(names: Sequence[str], env: Mapping[str, str]) -> str | None:
     return next((name for name in names if env.get(name, "").strip()), None)
-
-
-def _family(model: str) -> str:
-    return model.partition("-")[0]

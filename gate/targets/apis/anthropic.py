@@ -78,6 +78,7 @@ class Anthropic(Api):
             None,
             [block | {"arguments": block["input"]} for block in blocks if block["type"] == "tool_use"],
             reason,
+            tagged=False,
         )
         if reason in ("model_context_window_exceeded", "pause_turn"):
             answer.kind = "cut-off"

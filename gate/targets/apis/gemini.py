@@ -54,7 +54,7 @@ class Gemini(Api):
     def body(self, request: dict[str, Any]) -> dict[str, Any]:
         settings = {key: value for key, value in request.items() if key not in ("model", "messages")}
         system, turns = chat.split_system(request["messages"])
-        given = settings.pop("system_instruction", None) or {"parts": []}
+        given = settings.pop(_spelt(settings, "system_instruction"), None) or {"parts": []}
         system = [*([{"text": given}] if isinstance(given, str) else given["parts"]), *map(_part, system)]
         if system:
             _put(settings, "system_instruction", {"parts": system}, "the system message")
@@ -108,6 +108,7 @@ class Gemini(Api):
             None,
             [call | {"arguments": call.get("args")} for call in calls],
             reason := optional_text(candidate.get("finishReason")),
+            tagged=False,
         )
         if reason == "PUP_LIMITED_DISABLED":
             raise Unusable(f"Google has limited or disabled this account ({reason}).")
@@ -126,8 +127,12 @@ def _snake(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
 
 
+def _spelt(settings: dict[str, Any], key: str) -> str:
+    return next((name for name in settings if _snake(name) == _snake(key)), key)
+
+
 def _put(settings: dict[str, Any], key: str, value: Any, source: str) -> None:
-    chat.put(settings, next((name for name in settings if _snake(name) == _snake(key)), key), value, source)
+    chat.put(settings, _spelt(settings, key), value, source)
 
 
 def _contents(messages: list[Message]) -> list[Any]:

@@ -1,6 +1,7 @@
 """Ollama's own chat API, which has settings that its OpenAI layer lacks, such as num_ctx."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from gate.core.answer import Answer
 from gate.core.model import Message, Vendor
@@ -24,6 +25,8 @@ class Ollama(Api):
     name, path, messages_key = "ollama", "/api/chat", "messages"
     vendor = Vendor("http://localhost:11434", ("OLLAMA_BASE_URL",), ("OLLAMA_API_KEY",), needs_key=False)
     settings: tuple[str, ...] = ("format", "keep_alive", "think", "truncate", "response_format", "tools")
+    # By default the server cuts a long prompt to fit, and the judge would grade without its rubric.
+    judge_params: ClassVar[Mapping[str, Any]] = {"truncate": False}
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
         if "options" in params:

@@ -6,6 +6,7 @@ from typing import Any
 from gate.core.answer import Answer
 from gate.core.model import Message
 from gate.targets.apis import Api
+from gate.targets.chat_shapes import put
 from gate.targets.replies import make_answer, optional_text
 
 
@@ -18,7 +19,10 @@ class Responses(Api):
         if not isinstance(params.get("text", {}), dict):
             raise ValueError("`text` should be a mapping.")
         if response_format := params.pop("response_format", None):
-            params["text"] = {**params.get("text", {}), "format": flattened(response_format, "json_schema")}
+            params["text"] = {**params.get("text", {})}
+            put(params["text"], "format", flattened(response_format, "json_schema"), "`response_format`")
+        if "tool_choice" in params:
+            params["tool_choice"] = flattened(params["tool_choice"], "function")
         if isinstance(params.get("tools"), list):
             params["tools"] = [flattened(tool, "function") for tool in params["tools"]]
         return params
