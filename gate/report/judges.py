@@ -34,7 +34,8 @@ def agreed(agreement: JudgeAgreement) -> str:
 
 
 def never_failed(judge: JudgeFacts | None, where: str = "") -> Iterator[str]:
-    if judge and (rubrics := judge.never_failed):
+    """Says nothing of a judge that its examples have already found out."""
+    if judge and (rubrics := judge.never_failed) and all(each.trusted for each in judge.agreements):
         which = f"{agree(len(rubrics), 'rubric', 'rubrics')} {names(rubrics, 2)}"
         yield (
             f"The {which} never failed an answer{where}, so the judge may pass anything. "

@@ -139,6 +139,7 @@ def test_noise_reports_the_agreement(pull, repo, cli, judge, agreed, status):
     result = cli("noise", "--repeats", "2")
     assert result.status == status
     assert re.search(f"Judge agrees with +{agreed} of 4 examples", result.output)
+    assert "never failed" not in result.output
 
 
 @pytest.mark.parametrize(("judge", "said"), [("yes", True), ("fair", False)])
