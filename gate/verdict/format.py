@@ -9,7 +9,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 FORMAT = 1
-CaseStatus = Literal["broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed"]
+# "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
+# between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
+CaseStatus = Literal[
+    "broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed", "steady", "added"
+]
 
 
 Status = Literal["pass", "hold", "error"]
@@ -181,8 +185,10 @@ class Overrun:
 class Moment:
     """Calls by backend in one slice of the run's time."""
 
-    seconds: float
+    seconds: float  # since the suite's first answer
     backends: dict[str, int]
+    at: float | None = None  # the same as Unix time, by which suites line up
+    length: float = 0.0  # in seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,12 +204,12 @@ class TranscriptStep:
 class Example:
     """One answer that a side gave to a case."""
 
-    answer: str  # clipped
+    answer: str
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
-    transcript: tuple[TranscriptStep, ...] = ()  # shortened
-    metadata: str = ""  # all else that the code returned, as clipped JSON
+    transcript: tuple[TranscriptStep, ...] = ()
+    metadata: str = ""  # all else that the code returned, as JSON
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +220,14 @@ class CaseSide:
     calls: int
     mean: float | None
     examples: tuple[Example, ...] = ()  # distinct answers, the most telling first
+    failures: dict[str, int] = field(default_factory=dict)  # calls by kind, as in SideFacts
+    shortened: bool = False  # some answers are clipped or left out
+
+    @property
+    def graded(self) -> bool:
+        """Whether it has scores between 0 and 1, which a count of passes would hide."""
+        partial = any(0 < (example.score or 0) < 1 for example in self.examples)
+        return partial or (self.mean is not None and abs(self.mean * self.calls - self.passes) > 1e-6)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,12 +236,13 @@ class CaseDetail:
 
     id: str
     input: str  # clipped; empty for results made elsewhere
-    status: CaseStatus  # "changed": steady on each side but different, and none of the others
+    status: CaseStatus
     tags: tuple[str, ...] = ()
     critical: bool = False
     base: CaseSide | None = None
     head: CaseSide | None = None
-    prompt_diff: str = ""  # unified diff lines of the two requests, without file headers
+    # Unified diff lines, from the first case that got the same edit. None if there was no room for it.
+    prompt_diff: str | None = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,6 +294,21 @@ class SuiteVerdict:
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
 
+    @property
+    def compared(self) -> list[CaseDetail]:
+        """The details without the added cases, which count toward no verdict."""
+        return [case for case in self.details if case.status != "added"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """The earlier run whose calls this verdict rests on, and what they cost then."""
+
+    head: str | None
+    age: int  # seconds
+    calls: int
+    dollars: float | None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
@@ -296,6 +326,9 @@ class Verdict:
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None
+    kept: Kept | None = None  # then `calls` and `spend` are zero
+    fresh: bool = False  # the run was told to take nothing from the store
+    key: str | None = None  # the same for pushes that share a verdict
     suites: tuple[SuiteVerdict, ...] = ()
 
     @property
