@@ -54,6 +54,7 @@ class Job:
     base: str | None = None  # None: the merge base with the default branch
     head: str | None = None  # None: the working tree
     config: str = "evalverdict.yml"  # from the repository's root
+    suites: Sequence[str] = ()  # none: all
     out: Path
     env: Mapping[str, str] = field(repr=False)
     concurrency: int | None = None
@@ -111,7 +112,7 @@ def report(places: Sequence[Path], out: Path) -> Verdict:
 def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
-    changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats)
+    changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats).only(job.suites)
     measured = measure(
         _sample(job, changes, _storing(job, changes, "noise"), Redactor.from_env(job.env), progress)
     )
@@ -163,7 +164,8 @@ def _head_tree(job: Job) -> Tree:
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
     trees = CommitTree(job.repo, base, job.checkout), _head_tree(job)
-    return with_ignored_settings(revisions.between(*trees, join("", job.config)), job.env)
+    changes = revisions.between(*trees, join("", job.config)).only(job.suites)
+    return with_ignored_settings(changes, job.env)
 
 
 def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:

@@ -40,6 +40,9 @@ ConfigFileOption = Annotated[
         help="An evalverdict, promptfoo or .prompt.yml file. Default: evalverdict.yml at the root.",
     ),
 ]
+Suites = Annotated[
+    list[str] | None, Option("--suite", metavar="NAME", help="Only this suite. May be given more than once.")
+]
 Out = Annotated[Path, Option(metavar="DIR", help="Where to write.")]
 Concurrency = Annotated[
     int | None,
@@ -86,6 +89,7 @@ def run(
     base: Base = None,
     head: Head = None,
     config: ConfigFileOption = None,
+    suites: Suites = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
     resume: Resume = False,
@@ -106,7 +110,7 @@ def run(
         "shard": part,
         "store": _store(store, fresh),
     }
-    job = _job(config, base=base, head=head, out=out, **options)
+    job = _job(config, suites, base=base, head=head, out=out, **options)
     verdict = pipeline.run(job, for_stderr())
     if verdict is None:
         print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
@@ -120,8 +124,9 @@ def noise(
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
     ] = None,
     config: ConfigFileOption = None,
+    suites: Suites = None,
     repeats: Annotated[
-        int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats.")
+        int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats, or 5.")
     ] = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
@@ -132,7 +137,9 @@ def noise(
     from gate.cli.progress import for_stderr
     from gate.report.noise import render_noise
 
-    job = _job(config, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume)
+    job = _job(
+        config, suites, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume
+    )
     measured = pipeline.noise(job, repeats, for_stderr())
     print(render_noise(measured).rstrip())
     raise Finished(0 if all(suite.noise and not suite.problem for suite in measured.suites) else 2)
@@ -148,7 +155,7 @@ def compare(
     false_hold_rate: Annotated[
         float | None, Option(metavar="RATE", help="As in the config's policy.")
     ] = None,
-    rule: Annotated[str | None, Option(metavar="paired|range", help="As in the config's policy.")] = None,
+    rule: Annotated[str | None, Option(metavar="NAME", help="As in the config's policy.")] = None,
 ) -> None:
     """Judge results that were made elsewhere.
 
@@ -175,12 +182,14 @@ def report(
 
 
 @app.command()
-def plan(base: Base = None, head: Head = None, config: ConfigFileOption = None) -> None:
+def plan(
+    base: Base = None, head: Head = None, config: ConfigFileOption = None, suites: Suites = None
+) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import pipeline
     from gate.report.plan import render_plan
 
-    print(render_plan(pipeline.plan(_job(config, base=base, head=head, out=DEFAULT_OUT))))
+    print(render_plan(pipeline.plan(_job(config, suites, base=base, head=head, out=DEFAULT_OUT))))
 
 
 @app.command()
@@ -216,7 +225,7 @@ def schema() -> None:
     print(json_schema(), end="")
 
 
-def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job":
+def _job(config: Path | None, suites: list[str] | None, *, needs_git: bool = True, **options: Any) -> "Job":
     from gate.files.git import find_root
     from gate.pipeline import Job
 
@@ -226,7 +235,7 @@ def _job(config: Path | None, *, needs_git: bool = True, **options: Any) -> "Job
     root = root or Path.cwd().resolve()
     if config is not None:
         options["config"] = os.path.relpath(config.parent.resolve() / config.name, root)
-    return Job(repo=root, env=os.environ, **options)
+    return Job(repo=root, suites=suites or (), env=os.environ, **options)
 
 
 def _store(folder: Path | None, fresh: bool = False) -> "Store":

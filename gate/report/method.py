@@ -83,8 +83,9 @@ def _command(verdict: Verdict) -> str | None:
         ]
         return shlex.join(["evalverdict", "compare", verdict.base, verdict.head or "", *flags])
     config = ["--config", verdict.config] if verdict.config and verdict.config != DEFAULT_CONFIG else []
+    picked = [word for name in verdict.picked for word in ("--suite", name)]
     # No --head: in CI it is a merge commit that a clone doesn't have, and the reader has the branch.
-    return shlex.join(["evalverdict", "run", "--base", _short(verdict.base), *config])
+    return shlex.join(["evalverdict", "run", "--base", _short(verdict.base), *config, *picked])
 
 
 def _short(revision: str) -> str:

@@ -13,6 +13,7 @@ FAILURES = {"too-long": "with too long a prompt", "check-error": "with a check e
 
 
 def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
+    policy = suite.policy or policy
     return [
         *_case_moves(suite),
         *(note for rule in held_rules(suite) if (note := _why_held(rule, suite, policy))),
@@ -66,6 +67,8 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
                 "The interval alone would not hold this. But a case that nearly always passes says more when "
                 "it slips than one that flips anyway, and on those the drop is clear."
             )
+        case "together":
+            return "No suite fell clearly by itself, but together they did."
         case "only-breaks" if alone:
             return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
         case "critical":
@@ -101,6 +104,12 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         yield (
             "Even a change that failed every case would pass. Add cases that the base passes, run it more "
             f"often, or lower the {quote('tolerance')}."
+        )
+    elif suite.doubt == "not-shown":
+        fix = f"It would take about {count(suite.cases_needed, 'case')}." if suite.cases_needed else ""
+        yield (
+            f"Under {quote('rule: non-inferior')}, the interval must rule out a drop beyond the "
+            f"{quote('tolerance')}. {fix or 'At this score, no number of cases would.'}"
         )
     elif suite.doubt == "lost-calls":
         yield (

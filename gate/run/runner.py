@@ -11,7 +11,8 @@ from gate.calls.records import EndRecord
 from gate.changes.change import Change, Changes
 from gate.core.errors import GateError
 from gate.run.judge_tests import JudgeTester
-from gate.run.scheduler import HeadFailed, Scheduler, Stop
+from gate.run.rounds import Rounds
+from gate.run.scheduler import HeadFailed, Scheduler, Stop, share_of
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
 from gate.targets.endpoints import check_access
@@ -31,6 +32,12 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
+    compared = {
+        name: cases
+        for name, recorded in log.recorded.suites.items()
+        if recorded.suite.state == "changed" and (cases := share_of(recorded, log.recorded.manifest))
+    }
+    rounds = Rounds(log.recorded, compared)
     with _cancel_on_signals():
         async with Session(changes, log, options) as session:
             minutes = session.budget.minutes
@@ -39,7 +46,7 @@ async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
             suites = [pair for pair in zip(changes.suites, logged, strict=True) if pair[0].variants]
             async with asyncio.TaskGroup() as tasks:
                 for change, recorded in suites:
-                    tasks.create_task(_suite(session, change, recorded))
+                    tasks.create_task(_suite(session, change, recorded, rounds))
             # Last, so that it takes none of the budget that a verdict needs.
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
@@ -47,7 +54,7 @@ async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
                         await JudgeTester(session, change, recorded).on_flaky_cases()
 
 
-async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None:
+async def _suite(session: Session, change: Change, recorded: SuiteCalls, rounds: Rounds) -> None:
     minutes = session.budget.minutes
     stop = _missing_access(session, change)
     if stop is None:
@@ -58,7 +65,8 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls) -> None
                 if untrusted or not change.paired_cases:
                     stop = Stop(untrusted) if untrusted else None
                 else:
-                    stop = await Scheduler(session, change, recorded).run()
+                    stop = await Scheduler(session, change, recorded, rounds).run()
+    rounds.leave(recorded.suite.name)
     problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
     session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
 

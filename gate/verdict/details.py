@@ -13,7 +13,7 @@ from gate.core.text import clip
 from gate.core.transcript import Step, shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
-from gate.stats.sample import CaseInfo
+from gate.stats.layout import CaseInfo
 from gate.verdict.facts import failures
 from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep
 from gate.verdict.prompt_diff import PromptDiffs

@@ -102,7 +102,7 @@ def test_the_tests_are_logged_planned_and_blind(pull, model, cli):
     assert (result.status, len(result.records("judge-test"))) == (0, 12)
     assert result.verdict["calls"] == len(model.requests) == 12 + 2 * 24
     assert result.verdict["spend"]["judge_calls"] == len(result.records("judge")) == 12 + 24
-    assert re.search(r" 60 to \d+ ", cli("plan").output)
+    assert re.search(r"\(60 to \d+\)", cli("plan").output)
     example = {"rubric": "Names team4.", "input": {"text": "ticket 4"}, "answer": "team9"}
     assert example in map(task_of, model.requests[:12])
     assert "examples" not in result.comment
