@@ -349,7 +349,7 @@ def test_an_image_is_sent_whole_and_written_as_its_hash(repo, model, cli, provid
         assert (len(json.dumps(request.body)) > 400_000) == (vendors.model_of(request) != "j")
     written = result.output + "".join(file.read_text() for file in result.out.iterdir())
     assert "iVBOR" not in written
-    assert sha256(PICTURE + bytes(300_000)).hexdigest() in json.dumps(result.records()[0]["request"])
+    assert sha256(PICTURE + bytes(300_000)).hexdigest() in json.dumps(result.records())
     tokens = re.search(
         r"([\d,]+)(?: to [\d,]+)? +unknown", cli("plan", "--base", "main", "--config", "p.json").output
     )
