@@ -351,7 +351,7 @@ def test_an_image_is_sent_whole_and_written_as_its_hash(repo, model, cli, provid
     assert "iVBOR" not in written
     assert sha256(PICTURE + bytes(300_000)).hexdigest() in json.dumps(result.records())
     tokens = re.search(
-        r"([\d,]+)(?: to [\d,]+)? +unknown", cli("plan", "--base", "main", "--config", "p.json").output
+        r"([\d,]+) to [\d,]+\) +unknown", cli("plan", "--base", "main", "--config", "p.json").output
     )
     assert 4 * 1200 < int(tokens[1].replace(",", "")) < 30_000
 
