@@ -16,6 +16,7 @@ from gate.calls.manifest import Command, Manifest
 from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
+from gate.changes.ignored import with_ignored_settings
 from gate.core.errors import GateError
 from gate.core.outputs import LOG
 from gate.core.plan import Plan
@@ -173,7 +174,8 @@ def _head_tree(job: Job) -> Tree:
 def _changes(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
     trees = CommitTree(job.repo, base, job.checkout), _head_tree(job)
-    return revisions.between(*trees, join("", job.config)).only(job.suites)
+    changes = revisions.between(*trees, join("", job.config)).only(job.suites)
+    return with_ignored_settings(changes, job.env)
 
 
 def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:
