@@ -13,6 +13,7 @@ from gate.calls.records import (
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
+    PastRecord,
     Record,
     Reply,
     ResumeRecord,
@@ -85,6 +86,7 @@ class SuiteCalls:
     stored_age: int = 0  # seconds, of the oldest
     leaned: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
+    past: PastRecord | None = None
 
     @property
     def stop(self) -> str | None:
@@ -120,6 +122,11 @@ class RunCalls:
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
             suite.stored_age = max(suite.stored_age, record.age)
+            return
+        if isinstance(record, PastRecord):
+            if not len(record.level) == len(record.doubted) == len(suite.suite.cases):
+                raise ValueError("the cases are not those that the first line lists")
+            suite.past = record
             return
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)

@@ -50,9 +50,9 @@ class HeadFailed(Stop):
     """The head's code can't answer at all, where the base's can."""
 
 
-def lone_runs(policy: Policy) -> int:
+def lone_runs(change: Change, policy: Policy) -> int:
     """Runs for a side with nothing to be compared with."""
-    return 2 if policy.early_stop else policy.usual_runs
+    return change.runs or (2 if policy.early_stop else policy.usual_runs)
 
 
 def share_of(recorded: SuiteCalls, manifest: Manifest, *, added: bool = False) -> list[int]:
@@ -105,7 +105,8 @@ class Scheduler:
         await self._check_isolation()
 
     async def _check_isolation(self) -> None:
-        for variant in self._change.variants.values() if self._change.state == "changed" else ():
+        compared = self._change.state == "changed" or self._change.runs  # `watch` compares lone heads
+        for variant in self._change.variants.values() if compared and self._change.changed_files else ():
             workspace = variant.code and await self._session.workspace(variant)
             if variant.code and workspace and (way := workspace.way_into_checkout(variant.code.command)):
                 raise Stop(
@@ -120,7 +121,7 @@ class Scheduler:
         apart = [Task(HEAD, case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
         info, shard = suite_info(recorded.suite, recorded.policy, ()), bool(manifest.shard)
         compared = self._change.state == "changed"
-        runs = first_runs(info, shard=shard) if compared else lone_runs(info.policy)
+        runs = first_runs(info, shard=shard) if compared else lone_runs(self._change, info.policy)
         first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
         tasks = [*self._tasks(first), *apart]
         if compared and self._rounds.probes:

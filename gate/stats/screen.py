@@ -53,19 +53,26 @@ def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
         risen = ratio(test.slices.total(rise - expected), np.sqrt(test.slices.total(rise**2)))
         if whole.routing.handicaps or (np.maximum(test.promise, risen) > limit).any():
             return None
+    return _follow_ups(sample, today)
 
-    # A case that flips is asked afresh on both sides, whether against the stored base or today's.
-    looks = [readings(sample)[0], readings(replace(sample, base=today))[0]]
-    every = [breaks for look in looks for breaks in look.breaks]
-    broke = np.any([each.broke for each in every], axis=0)
-    unproven = [each.unproven for each in looks[0].breaks] + [each.fell & ~broke for each in every]
-    critical = np.any([each.critical_unproven for each in every], axis=0)
-    young = np.bincount(sample.head.case, minlength=layout.size) < FLIP_PAIRS
-    pairs: Ints = SECOND_OPINIONS * ((np.any(unproven, axis=0) | critical) & young).astype(np.int64)
-    if pairs.any() and not any(map(drops, looks)):
-        return pairs
-    in_doubt = critical.any() or any(map(drops, looks)) or any(each.alone(each.fell) for each in every)
-    return None if in_doubt else pairs
+
+def _follow_ups(sample: Sample, today: Calls) -> Ints | None:
+    """A case that flips is asked afresh on both sides, whether against the stored base or today's."""
+    (look,), (fresh,) = readings(sample), readings(replace(sample, base=today))
+    # The provider mended these cases, or may have, and the head fails them.
+    hidden = np.any(
+        [now.fell & ~then.fell for then, now in zip(look.breaks, fresh.breaks, strict=True)], axis=0
+    )
+    critical = np.any(
+        [each.critical_unproven | each.critical_broke for each in look.breaks + fresh.breaks], axis=0
+    )
+    wanted = hidden | critical | np.any([each.unproven for each in look.breaks], axis=0)
+    young = np.bincount(sample.head.case, minlength=sample.layout.size) < FLIP_PAIRS
+    pairs: Ints = SECOND_OPINIONS * (wanted & young).astype(np.int64)
+    if drops(look):
+        return None
+    in_doubt = (hidden | critical).any() or any(each.alone(each.fell) for each in look.breaks)
+    return None if in_doubt and not pairs.any() else pairs
 
 
 def has_moved(then_and_now: Sample) -> bool:

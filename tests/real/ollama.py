@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +13,19 @@ from pathlib import Path
 import requests
 
 CACHE = Path(__file__).parents[2] / ".cache"
-WEIGHTS = "HuggingFaceTB/SmolLM2-360M-Instruct"
-MODEL = "smollm2:360m"
+MODEL, WEAKER = "smollm2:360m", "smollm2:135m"
+WEIGHTS = {MODEL: "HuggingFaceTB/SmolLM2-360M-Instruct", WEAKER: "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 
 @dataclass
 class RealModel:
     url: str
+    fetch: Callable[[str], None]
+
+    def serve_as(self, name, model):
+        self.fetch(model)
+        copy = {"source": model, "destination": name}
+        requests.post(self.url.removesuffix("v1") + "api/copy", json=copy, timeout=60).raise_for_status()
 
     @property
     def env(self):
@@ -39,16 +46,16 @@ def find_ollama() -> str:
     return str(local) if local.exists() else "ollama"
 
 
-def import_model(ollama: str, env: dict) -> None:
+def import_model(ollama: str, env: dict, model: str) -> None:
     from huggingface_hub import hf_hub_download
 
-    folder = CACHE / WEIGHTS.split("/")[1]
+    folder = CACHE / WEIGHTS[model].split("/")[1]
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
         if not (folder / name).exists():
-            hf_hub_download(WEIGHTS, name, local_dir=folder)
+            hf_hub_download(WEIGHTS[model], name, local_dir=folder)
     (CACHE / "Modelfile").write_text(f"FROM ./{folder.name}\nPARAMETER num_thread 1\n")
     subprocess.run(
-        [ollama, "create", MODEL, "-f", "Modelfile"], cwd=CACHE, env=env, check=True, capture_output=True
+        [ollama, "create", model, "-f", "Modelfile"], cwd=CACHE, env=env, check=True, capture_output=True
     )
 
 
@@ -68,10 +75,14 @@ def serve():
     server = subprocess.Popen(
         [ollama, "serve"], env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
+
+    def fetch(model):
+        if model not in _listing(f"http://{host}/v1/models"):
+            import_model(ollama, env, model)
+
     try:
-        if MODEL not in _listing(f"http://{host}/v1/models"):
-            import_model(ollama, env)
-        yield RealModel(f"http://{host}/v1")
+        fetch(MODEL)
+        yield RealModel(f"http://{host}/v1", fetch)
     finally:
         server.terminate()
         server.wait()
