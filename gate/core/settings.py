@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ACCEPT_LABEL = "evalverdict:accept"  # a maintainer adds it to let a verdict through
+
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:

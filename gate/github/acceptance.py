@@ -14,13 +14,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from urllib.parse import quote
 
+from gate.core.settings import ACCEPT_LABEL
 from gate.github.client import ApiError, Client
 from gate.github.event import Event
 from gate.github.records import Record, Records
 from gate.github.runs import Runs
 from gate.github.shapes import Issue, IssueEvent, Label, Permission, PullRequest
 
-LABEL = "evalverdict:accept"
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
 STALE = f"It was put on before the latest push. {AGAIN}"
 RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
@@ -229,4 +229,4 @@ def _is_labelling(item: IssueEvent) -> bool:
 
 
 def _has_label(labels: Iterable[Label | None]) -> bool:
-    return any(label is not None and label.name.lower() == LABEL for label in labels)
+    return any(label is not None and label.name.lower() == ACCEPT_LABEL for label in labels)

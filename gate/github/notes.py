@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from gate.github.acceptance import LABEL, Accepted, Void
+from gate.core.settings import ACCEPT_LABEL
+from gate.github.acceptance import Accepted, Void
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.records import Record
@@ -66,7 +67,7 @@ def advice_on_keys(verdict: Verdict, event: Event, inputs: Inputs) -> str:
     return (
         "Not evaluated without a key: GitHub gives no secrets to a fork's or Dependabot's pull request. "
         "A maintainer can read the change and push it to a branch of this repository to have it judged, "
-        f"or add the label `{LABEL}` to let it through. Dependabot can also be given the key as a "
+        f"or add the label `{ACCEPT_LABEL}` to let it through. Dependabot can also be given the key as a "
         "Dependabot secret."
     )
 
@@ -79,7 +80,7 @@ def _label(label: Accepted | Void | None, event: Event) -> str:
             f"The check passes for {commit} in spite of the verdict below. A new base voids this, and so "
             "does a push that is judged anew."
         )
-    return f"> [!NOTE]\n> The label `{LABEL}` doesn't count. {label.reason}" if label else ""
+    return f"> [!NOTE]\n> The label `{ACCEPT_LABEL}` doesn't count. {label.reason}" if label else ""
 
 
 def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:
@@ -114,6 +115,6 @@ def _hidden(records: list[Record]) -> str:
 
 def _footer(record: Record, event: Event, offer_label: bool) -> str:
     link = f"[Run and full report]({record.run_url})"
-    if offer_label and event.pull and record.verdict != "pass":
-        return f"<sub>To merge anyway, someone with write access can add the label `{LABEL}`. {link}</sub>"
+    if offer_label and event.pull and record.verdict == "error":  # a hold's report offers it itself
+        return f"<sub>To merge anyway, a maintainer can add the label `{ACCEPT_LABEL}`. {link}</sub>"
     return f"<sub>{link}</sub>"

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gate.core.errors import GateError
+from gate.core.settings import ACCEPT_LABEL
 from gate.github import notes
-from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
+from gate.github.acceptance import Accepted, Void, find_acceptance
 from gate.github.client import ApiError, Client
 from gate.github.comment import Thread
 from gate.github.event import Event
@@ -80,9 +81,9 @@ class Publisher:
             self._client, self._event, self._records, live, record.key if record.kept else ""
         )
         if isinstance(label, Accepted):
-            self._runner.annotate("notice", f"Accepted by {label.by} with the label {LABEL}.")
+            self._runner.annotate("notice", f"Accepted by {label.by} with the label {ACCEPT_LABEL}.")
         elif isinstance(label, Void):
-            self._runner.annotate("warning", f"The label {LABEL} doesn't count. {label.reason}")
+            self._runner.annotate("warning", f"The label {ACCEPT_LABEL} doesn't count. {label.reason}")
         return label
 
     def _keep_status(self, record: Record, statuses: list[Record], accepted_by: str, obstacle: str) -> None:

@@ -10,7 +10,8 @@ from gate import pipeline, watch
 from gate.calls.store import Store
 from gate.core.digest import digest
 from gate.core.errors import GateError
-from gate.github.acceptance import LABEL, Accepted, Void, issue_acceptance
+from gate.core.settings import ACCEPT_LABEL
+from gate.github.acceptance import Accepted, Void, issue_acceptance
 from gate.github.client import ApiError, Client
 from gate.github.event import Event
 from gate.github.inputs import Inputs
@@ -23,7 +24,7 @@ from gate.verdict.watch_format import WatchVerdict
 
 FORGOTTEN = (
     "> [!NOTE]\n> The store has lost the nights before this drop, so a recovery can't be told from it. "
-    f"To close this issue, add the label `{LABEL}`."
+    f"To close this issue, add the label `{ACCEPT_LABEL}`."
 )
 
 
@@ -76,13 +77,13 @@ class Watcher:
 
     def _surround(self, verdict: WatchVerdict, label: Accepted | Void | None) -> str:
         void = (
-            f"> [!NOTE]\n> The label `{LABEL}` doesn't count. {label.reason}"
+            f"> [!NOTE]\n> The label `{ACCEPT_LABEL}` doesn't count. {label.reason}"
             if isinstance(label, Void)
             else ""
         )
         accepting = (
             "The issue closes when the score is back. To accept the new level, someone with write access can "
-            f"add the label `{LABEL}` to it, which the next run honours."
+            f"add the label `{ACCEPT_LABEL}` to it, which the next run honours."
         )
         link = f"<sub>[Run and full report]({self._event.run_url})</sub>"
         blocks = (void, render_markdown(verdict).strip(), accepting * (verdict.verdict == "hold"), link)

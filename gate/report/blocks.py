@@ -56,5 +56,7 @@ class Room:
     suites: int = 30
     slices: int = 15  # rows under each suite
     cases: int = 20  # in each table of cases
+    notes: int = 30
     problem: int = 4000  # characters
     folds: bool = True
+    brief: bool = False  # the chart, and suites with nothing to show, are left to a fold

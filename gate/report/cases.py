@@ -71,8 +71,11 @@ def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
 
 
 def passes(side: CaseSide) -> str:
-    mean = graded_mean(side)
-    return f"{side.passes}/{side.calls} passed" + (f", {mean}" if mean else "")
+    return (
+        f"{graded_mean(side)} of {count(side.calls, 'call')}"
+        if side.graded
+        else f"{side.passes}/{side.calls} passed"
+    )
 
 
 def graded_mean(side: CaseSide) -> str:

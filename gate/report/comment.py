@@ -2,12 +2,15 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from gate.core.settings import ACCEPT_LABEL
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
 from gate.report.escape import fence
 from gate.report.heading import WORDS, heading
 from gate.report.method import footer
 from gate.report.prose import as_markdown, quote
+from gate.report.story import next_step
 from gate.report.summary import folds, overview
 from gate.verdict.format import Verdict
 
@@ -17,9 +20,9 @@ ROOMS = (
     Room(),
     Room(cases=5),
     Room(suites=10, slices=4, cases=3, problem=1500),
-    Room(suites=3, slices=3, cases=2, problem=1000),
-    Room(suites=3, slices=2, problem=500, folds=False),
-    Room(suites=1, slices=1, problem=200, folds=False),
+    Room(suites=3, slices=3, notes=10, cases=2, problem=1000),
+    Room(suites=3, slices=2, notes=5, problem=500, folds=False),
+    Room(suites=1, slices=1, notes=2, problem=200, folds=False),
 )
 SHORTENED = f"Shortened to fit. The rest is in {quote('report.html')}."
 FENCE_WIDTH = 96  # GitHub scrolls a longer line of code out of sight
@@ -33,12 +36,21 @@ def render_comment(verdict: Verdict, *, limit: int = 60_000) -> str:
     return WORDS[verdict.verdict][: max(limit, 0)]
 
 
+def _advice(verdict: Verdict) -> list[str]:
+    if (verdict.verdict, verdict.source) != ("hold", "run"):
+        return []
+    accept = f"If this is intended, a maintainer can add the label {quote(ACCEPT_LABEL)}."
+    return [f"{next_step(verdict)} {accept}".strip()]
+
+
 def _versions(verdict: Verdict) -> Iterator[str]:
     opening = f"### {ICONS[verdict.verdict]} "
     title = opening + as_markdown(heading(verdict))
     closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
     for room in ROOMS:
-        blocks = [*overview(verdict, room), *(folds(verdict, room) if room.folds else [SHORTENED])]
+        brief = replace(room, brief=True)
+        rest = folds(verdict, brief) if room.folds else [SHORTENED]
+        blocks = [*overview(verdict, brief, advice=_advice(verdict)), *rest]
         yield "\n\n".join([title, *map(markdown, blocks), *closing]) + "\n"
     yield f"{title}\n\n{as_markdown(SHORTENED)}\n"
     yield f"{opening}{WORDS[verdict.verdict]}\n"

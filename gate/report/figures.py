@@ -32,12 +32,6 @@ def bounds(delta: Interval) -> str:
     return f"{signed(delta.low)} to {signed(delta.high)}"
 
 
-def level(delta: Interval) -> str:
-    """Rounded down, so that it never claims more confidence than the interval has."""
-    scale = 10 if delta.level < 0.999 else 1000
-    return f"{math.floor(delta.level * 100 * scale + 1e-6) / scale:g}%"
-
-
 def relative(rise: float) -> str:
     size = f"{abs(rise):,.0%}"
     return "same" if size == "0%" else f"{'−' if rise < 0 else '+'}{size}"

@@ -1,8 +1,10 @@
 """The verdict in one line."""
 
+from collections.abc import Iterator
+
 from gate.report.escape import log_safe
-from gate.report.prose import agree, as_plain, count
-from gate.report.wording import changed_suites, read
+from gate.report.prose import agree, as_plain, count, quote
+from gate.report.wording import as_one, changed_suites, fall, read, saw_little
 from gate.verdict.format import SuiteVerdict, Verdict
 
 WORDS = {"pass": "Pass", "hold": "Hold", "error": "Could not judge"}
@@ -19,32 +21,61 @@ def heading(verdict: Verdict) -> str:
 
 def reason(verdict: Verdict) -> str:
     suites = changed_suites(verdict)
+    return "; ".join([*_clauses(verdict, suites), *_shifts(suites)])
+
+
+def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
     deciding = [suite for suite in suites if suite.verdict == verdict.verdict]
     if verdict.verdict == "pass":
-        return _pass(verdict, deciding)
+        return [_pass(verdict, deciding)]
     if not deciding:
-        return "this change was not evaluated" if verdict.verdict == "error" else "this change is held"
+        return ["this change was not evaluated" if verdict.verdict == "error" else "this change is held"]
     if verdict.verdict == "error" and len(deciding) > 1:
-        return f"{len(deciding):,} suites were not evaluated"
-    clauses = [read(deciding[0], verdict.policy).clause]
+        return [f"{len(deciding):,} suites were not evaluated"]
+    told = [suite for suite in deciding if {"together", "only-breaks"} & {*suite.rules}]
+    if verdict.together and verdict.together.held and len(suites) > 1:
+        clauses = [f"this change makes the suites worse together{fall(verdict.together)}"]
+    elif len(told) > 1:
+        broke = count(sum(len(suite.broke) for suite in told), "case")
+        clauses = [f"{broke} broke in {len(told):,} suites, and none improved"]
+    else:
+        told, clauses = deciding[:1], [read(deciding[0], verdict.policy).clause]
     for status, state in (("hold", "held"), ("error", "not evaluated")):
-        if others := sum(suite.verdict == status for suite in suites[1:]):
+        if others := sum(
+            suite.verdict == status and not any(suite is each for each in told) for suite in suites
+        ):
             noun = "more suite" if status == verdict.verdict else "other suite"
             clauses.append(f"{count(others, noun)} {agree(others, 'was', 'were')} {state}")
-    return "; ".join(clauses)
+    return clauses
+
+
+def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
+    """The largest change in each measure, unless it is what made the hold."""
+    held = {over.measure for suite in suites for over in suite.overruns}
+    found = sorted(
+        ((shift, suite) for suite in suites for shift in suite.shifts), key=lambda each: abs(each[0].change)
+    )
+    for measure, (shift, suite) in sorted({shift.measure: (shift, suite) for shift, suite in found}.items()):
+        if measure not in held:
+            way = f"{'are' if measure == 'tokens' else 'is'} {'up' if shift.change > 0 else 'down'}"
+            yield f"{measure} {way} {abs(shift.change):,.0%}" + f" in {quote(suite.name)}" * (len(suites) > 1)
 
 
 def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     readings = [read(suite, verdict.policy) for suite in suites]
+    whole, steady = as_one(verdict, suites), all(reading.steady for reading in readings)
     clause = readings[0].clause
-    if len(suites) > 1 and all(reading.steady for reading in readings):
-        clause = f"no difference seen in {len(suites):,} suites"
+    if len(suites) > 1 and steady:
+        together = read(whole, verdict.policy) if whole else readings[0]
+        steady = together.steady
+        clause = f"no difference seen in {len(suites):,} suites" if steady else together.clause
     elif len(suites) > 1:
         clause += f"; {count(len(suites) - 1, 'more suite')} passed"
     if broke := sum(len(suite.broke) for suite in suites):
         return f"{clause}; {count(broke, 'case')} broke"
-    if len(suites) == 1 and readings[0].steady and suites[0].needs:
-        return f"{clause}, but it is too {'small' if suites[0].needs == 'cases' else 'noisy'} to be sure"
+    if steady and whole and saw_little(whole, whole.policy or verdict.policy):
+        flaw = "small" if whole.needs == "cases" else "noisy"
+        return f"{clause}, but {agree(len(suites), 'it is', 'they are')} too {flaw} to be sure"
     return clause

@@ -8,6 +8,7 @@ from gate.report.escape import one_line, visible
 from gate.report.heading import headline
 from gate.report.notes import suite_notes
 from gate.report.prose import as_plain
+from gate.report.story import story
 from gate.report.wording import read
 from gate.verdict.format import CaseDetail, SuiteVerdict, Verdict
 
@@ -34,7 +35,8 @@ def as_text(root: Element) -> str:
 
 def _suite(group: Element, suite: SuiteVerdict, verdict: Verdict) -> None:
     kind = "skipped" if suite.outcome == "unchanged" else None
-    lines = [suite.problem or "", *map(as_plain, suite_notes(suite, verdict.policy))]
+    sentences = [*story(verdict, [suite]), *suite_notes(suite, verdict.policy)]
+    lines = [suite.problem or "", *map(as_plain, sentences)]
     message = as_plain(read(suite, verdict.policy).clause)
     test = add_test(group, suite.name, "verdict")
     add_result(test, ELEMENTS.get(suite.verdict, kind), message, "\n".join(filter(None, lines)))

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from gate.report import figures
 from gate.report.blocks import Block, Bullets
 from gate.report.costs import price
 from gate.report.prose import count, names, quote, strong
@@ -21,36 +20,33 @@ def method_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Bloc
         return []
     terms = [
         f"{strong('The noise floor')} is how far the base moves with nothing changed, 19 times in 20.",
-        f"{strong('The interval')} is for the change in points, paired by case, and shown at its real level.",
+        f"{strong('The interval')} is where the true change in points lies, 19 times in 20.",
         f"{strong('A hold')} {_rule(verdict.policy)}",
     ]
-    return [Bullets([*(_suite_facts(suite, verdict) for suite in compared), *terms])]
+    return [Bullets([*(_suite_facts(suite) for suite in compared), *terms])]
 
 
 def _rule(policy: Policy) -> str:
-    tolerance = f" and the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
+    tolerance = f" beyond the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
     if policy.rule == "range":
-        by = f", and a drop beyond the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
+        by = f", and a drop{tolerance}" if tolerance else ""
         return f"needs the change's best run to be below the base's worst{by} ({quote('rule: range')})."
     return (
-        f"needs a drop beyond the noise floor{tolerance} that is consistent across cases or reaches "
-        f"{policy.max_drop:g} points. A clear drop on a tag or a backend is held too, as is a change that "
-        "breaks a critical case, or breaks several and improves none. The false-hold rate, for a change that "
-        f"behaves just like the base, is set to {policy.false_hold_rate * 100:g}%."
+        f"needs one of three things: the score fell{tolerance}, over all the suites or in one suite, tag or "
+        "backend; cases broke and none improved; or a critical case broke. A change that behaves just like "
+        f"the base is held at most {policy.false_hold_rate * 100:g}% of the time."
     )
 
 
-def _suite_facts(suite: SuiteVerdict, verdict: Verdict) -> str:
+def _suite_facts(suite: SuiteVerdict) -> str:
     facts = [f"{count(suite.cases, 'case')} × {count(suite.runs, 'run')}"]
-    if verdict.source == "run" and suite.verdict != "error" and suite.runs < verdict.policy.repeats:
-        facts[0] += f" (settled before the limit of {verdict.policy.repeats})"
     if suite.head_facts and suite.head_facts.model:
         facts[0] += f" on {quote(suite.head_facts.model)}"
     if not suite.fingerprints_sent:
         facts.append("no fingerprint was sent")
     facts.append(f"{suite.cases_down:,} went down and {suite.cases_up:,} up")
-    if suite.detectable_drop:
-        facts.append(f"a drop of {figures.points(suite.detectable_drop)} points would usually be caught")
+    if suite.policy:
+        facts.append(f"it has its own {quote('policy')}")
     changed = f" Changed: {names(suite.changed_files)}." if suite.changed_files else ""
     return f"{quote(suite.name)}: {'; '.join(facts)}.{changed}"
 

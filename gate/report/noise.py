@@ -7,13 +7,14 @@ from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.cases import EXCERPT
 from gate.report.costs import spent
-from gate.report.judges import agreed, never_failed
-from gate.report.notes import blind_spot, failure_counts
-from gate.report.prose import agree, count, names, quote
+from gate.report.judges import JUDGES_NOISE, agreed, mostly_the_judge, never_failed
+from gate.report.notes import failure_counts
+from gate.report.prose import agree, count, names, quote, strong
 from gate.report.terminal import render_blocks
 from gate.verdict.format import Noise, NoiseReport, SuiteNoise
 
 LISTED = 10
+LISTED_TAGS = 30
 
 
 def render_noise(report: NoiseReport) -> str:
@@ -47,6 +48,8 @@ def _suite(suite: SuiteNoise) -> Iterator[Block]:
     size = f"{count(noise.cases, 'case')} × {count(len(noise.score.runs), 'run')}"
     yield Table([Cell("Measured"), Cell(size)], facts)
     yield from _flaky(suite, noise)
+    yield from _failing(suite)
+    yield from _tags(suite)
     if advice := list(_advice(suite, noise)):
         yield Bullets(advice)
 
@@ -102,6 +105,35 @@ def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
         yield f"And {count(len(flaky) - len(rows), 'more flaky case')}."
 
 
+def _failing(suite: SuiteNoise) -> Iterator[Block]:
+    details = {case.id: case for case in suite.details}
+    shown = [details[id_] for id_ in suite.failing[:LISTED] if id_ in details]
+    rows = [
+        [
+            Cell(quote(case.id)),
+            *(Cell(quote(text, EXCERPT)) for text in (example.answer, "; ".join(example.failed))),
+        ]
+        for case in shown
+        for example in (case.head.examples[:1] if case.head else ())
+    ]
+    if rows:
+        yield Table([Cell("Always fails"), Cell("Answer"), Cell("Why")], rows)
+    if rest := len(suite.failing) - len(rows):
+        yield f"And {count(rest, 'more case')} that always {agree(rest, 'fails', 'fail')}."
+
+
+def _tags(suite: SuiteNoise) -> Iterator[Block]:
+    rows = [
+        [Cell(quote(tag.tag)), Cell(f"{tag.cases:,}"), Cell(figures.percent(tag.score))] for tag in suite.tags
+    ]
+    if rows:
+        yield Table(
+            [Cell("Tag"), Cell("Cases"), Cell("Score")], rows[:LISTED_TAGS], numeric=frozenset({1, 2})
+        )
+    if rest := len(rows[LISTED_TAGS:]):
+        yield f"And {count(rest, 'more tag')}, with higher scores."
+
+
 def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
     yield from blind_spot(noise.needs, noise.detectable_drop, suite.judge_share)
     if brittle := len(suite.brittle):
@@ -111,3 +143,17 @@ def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
             "or its meaning with a `rubric`."
         )
     yield from never_failed(suite.judge)
+
+
+def blind_spot(needs: str | None, detectable_drop: float | None, judge_share: float | None) -> Iterator[str]:
+    """What the suite can't see, and what would help."""
+    judges_noise = mostly_the_judge(judge_share)
+    if needs:
+        flaw = strong(f"This suite is too {'small' if needs == 'cases' else 'noisy'} to see a 10-point drop.")
+        smallest = (
+            f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
+        )
+        advice = "" if judges_noise and needs == "repeats" else f" More {needs} would help."
+        yield f"{flaw}{smallest}{advice}"
+    if judges_noise:
+        yield JUDGES_NOISE

@@ -1,100 +1,28 @@
-"""What a reviewer must know beyond the table."""
+"""What else a reviewer must know of a suite."""
 
 from collections.abc import Iterator
 
 from gate.report import figures
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
-from gate.report.prose import agree, capital, count, names, quote, series, strong
+from gate.report.prose import count, names, quote, series, strong
 from gate.report.reuse import provider_note
-from gate.report.wording import broken_critical, held_on_score, held_rules, read
-from gate.verdict.format import Edits, Policy, Rule, SideFacts, SuiteVerdict
-from gate.verdict.notable import common_tag
+from gate.report.wording import saw_little
+from gate.verdict.format import Edits, Policy, SideFacts, SuiteVerdict
 
-FAILURES = {"too-long": "with too long a prompt", "check-error": "with a check error"}
+FAILURES = {"too-long": "with too long a prompt"}
+NO_SCORE = ("lost", "check-error")
 
 
 def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
-    policy = suite.policy or policy
     return [
-        *_case_moves(suite),
-        *(note for rule in held_rules(suite) if (note := _why_held(rule, suite, policy))),
         *_not_compared(suite),
         *provider_note(suite),
         *_backends(suite),
-        *_certainty(suite, policy),
+        *_weak_spots(suite, suite.policy or policy),
         *_failures(suite),
         *_edits(suite.edits),
         *judge_notes(suite),
     ]
-
-
-def _case_moves(suite: SuiteVerdict) -> Iterator[str]:
-    broke, fixed = len(suite.broke), len(suite.fixed)
-    if broke:
-        mended = f"{fixed:,} {agree(fixed, 'was', 'were')} fixed" if fixed else "none was fixed"
-        note = strong(f"{count(broke, 'case')} broke, {mended}.") + _common_tag(suite)
-        if broke <= 3 or suite.verdict == "pass":
-            note += f" Broke: {names(suite.broke)}." + (f" Fixed: {names(suite.fixed, 3)}." if fixed else "")
-        yield note
-    elif fixed:
-        mended = strong(f"{count(fixed, 'case')} {agree(fixed, 'was', 'were')} fixed:")
-        yield f"{mended} {names(suite.fixed, 3)}."
-    # Beside confirmed breaks on a hold, these add nothing to the verdict, and stay in their fold.
-    if suite.suspected and not (broke and suite.verdict == "hold"):
-        yield (
-            f"{count(len(suite.suspected), 'case')} may have broken, with too few repeats to be sure: "
-            f"{names(suite.suspected, 3)}."
-        )
-
-
-def _common_tag(suite: SuiteVerdict) -> str:
-    if not (found := common_tag(suite)):
-        return ""
-    share = "All" if found[1] == len(suite.broke) else f"{found[1]:,} of the"
-    return f" {share} {len(suite.broke):,} are tagged {quote(found[0])}."
-
-
-def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy) -> str | None:
-    """Nothing for a rule that the heading and the table already explain."""
-    alone = not held_on_score(suite)
-    inconclusive = suite.delta is not None and suite.delta.high >= -policy.tolerance / 100
-    match rule:
-        case "large-drop" if inconclusive:
-            return (
-                f"The interval is too wide to decide, but a drop of {policy.max_drop:g} points or more "
-                "is held when repeat noise can't explain it."
-            )
-        case "reliable-cases" if inconclusive and "large-drop" not in suite.rules:
-            return (
-                "The interval alone would not hold this. But a case that nearly always passes says more when "
-                "it slips than one that flips anyway, and on those the drop is clear."
-            )
-        case "together":
-            return "No suite fell clearly by itself, but together they did."
-        case "only-breaks" if alone:
-            return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
-        case "critical":
-            ids = broken_critical(suite)
-            which = f"{names(ids)} {agree(len(ids), 'is', 'are')}" if ids else "A case that broke is"
-            return f"{which} marked critical, which holds the change whatever the suite's score."
-        case "tag" if alone:
-            return "A clear drop on one tag is held, even when the suite as a whole would pass."
-        case "fingerprint" if alone:
-            return "A clear drop on one backend is held, even when the suite as a whole would pass."
-        case "answer-leak":
-            columns = names(suite.edits.leaked) or "an expected answer"
-            return (
-                f"The prompt now reads {columns}, which only the checks used. "
-                "A model that is shown the expected answer proves nothing by repeating it."
-            )
-        case "removed":
-            return "Deleting a suite lowers the bar, so it needs a maintainer's acceptance."
-        case "limit":
-            return " ".join(
-                f"{capital(over.measure)} per case rose {over.rise:,.1%}; the limit is {over.limit * 100:g}%."
-                for over in suite.overruns
-            )
-    return None
 
 
 def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
@@ -152,7 +80,7 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
             )
 
 
-def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
+def _weak_spots(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
     if suite.delta is None or suite.verdict == "error":
         return
     if suite.noise_floor is None:
@@ -167,40 +95,22 @@ def _certainty(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
         )
     if suite.verdict != "pass" or suite.outcome == "improved":
         return
-    if read(suite, policy).lower:
-        up = f"{suite.cases_up:,}" if suite.cases_up else "none"
-        yield f"{count(suite.cases_down, 'case')} went down and {up} went up."
-    if suite.ruled_out is not None and suite.ruled_out > 0:
-        yield f"This run rules out a drop of more than {figures.points(suite.ruled_out)} points."
-    elif suite.ruled_out is not None:
-        yield "This run rules out any drop."
-    share = suite.judge.noise_share if suite.judge else None
-    yield from blind_spot(suite.needs, suite.detectable_drop, share)
-    if suite.needs == "cases" and suite.groups and suite.units < suite.cases:
+    if suite.judge and mostly_the_judge(suite.judge.noise_share):
+        yield JUDGES_NOISE
+    if saw_little(suite, policy) and suite.groups and suite.units < suite.cases:
         yield (
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
             f"If that column is only a category, rename it to {quote('tags')}."
         )
 
 
-def blind_spot(needs: str | None, detectable_drop: float | None, judge_share: float | None) -> Iterator[str]:
-    """What the suite can't see, and what would help."""
-    judges_noise = mostly_the_judge(judge_share)
-    if needs:
-        flaw = strong(f"This suite is too {'small' if needs == 'cases' else 'noisy'} to see a 10-point drop.")
-        smallest = (
-            f" It would usually catch {figures.points(detectable_drop)} points." if detectable_drop else ""
-        )
-        advice = "" if judges_noise and needs == "repeats" else f" More {needs} would help."
-        yield f"{flaw}{smallest}{advice}"
-    if judges_noise:
-        yield JUDGES_NOISE
-
-
 def failure_counts(facts: SideFacts | None) -> str:
+    """Calls that got no score are counted apart."""
     kinds = sorted(facts.failures.items()) if facts else []
     return ", ".join(
-        f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}" for kind, times in kinds if times
+        f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}"
+        for kind, times in kinds
+        if kind not in NO_SCORE
     )
 
 
@@ -208,9 +118,10 @@ def _failures(suite: SuiteVerdict) -> Iterator[str]:
     base, head = failure_counts(suite.base_facts), failure_counts(suite.head_facts)
     if base or head:
         yield f"Calls that went wrong: {head or 'none'} with this change; {base or 'none'} on the base."
-    if suite.lost_calls and suite.verdict != "error" and suite.delta:
-        lost = count(suite.lost_calls, "call")
-        yield f"{lost} got no score. The verdict is the same whether scored for or against this change."
+    if suite.lost_calls and suite.doubt != "lost-calls":
+        judged = suite.verdict != "error" and suite.delta is not None
+        same = " The verdict is the same whether scored for or against this change." * judged
+        yield f"{count(suite.lost_calls, 'call')} got no score.{same}"
 
 
 def _edits(edits: Edits) -> Iterator[str]:

@@ -166,7 +166,7 @@ def _change_row(label: str, part: Slice, scale: Scale, better: bool) -> ChangeRo
         label=label,
         size=count(part.cases, "case"),
         value=figures.signed(delta.mean) + (", held" if part.held else ""),
-        bounds=f"{figures.bounds(delta)} ({figures.level(delta)})",
+        bounds=figures.bounds(delta),
         tone="hold" if part.held else "pass" if better else "plain",
         mean=scale.at(delta.mean),
         low=scale.at(delta.low),

@@ -1,15 +1,16 @@
 """The table of scores, and the chart of each side's runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gate.report import figures
 from gate.report.blocks import Cell, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.report.wording import backend_name, held_on_score, held_tags, read, sole_backend
+from gate.report.wording import as_one, backend_name, held_on_score, held_tags, read, sole_backend
 from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, Verdict
 
 CHART_WIDTH = 50
+FEWEST_QUIET = 3
 MISSING = Cell("–")
 
 
@@ -21,29 +22,52 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
     if not any(suite.base or suite.head for suite in suites):
         results = [[Cell(quote(suite.name)), _result(suite, verdict)] for suite in suites]
         return Table([Cell("Suite"), Cell("Result")], results)
-    parts = [(suite, _slices(suite)) for suite in suites]
-    deltas = [suite.delta for suite in suites] + [part.delta for _, rows in parts for _, part in rows]
-    levels = {figures.level(delta) for delta in deltas if delta}
-    shared = levels.pop() if len(levels) == 1 else None
-    rows = []
-    for suite, labelled in parts:
+    quiet = quiet_suites(verdict, suites) if room.brief else []
+    rows = [*_together(verdict, suites)]
+    for suite in (suite for suite in suites if suite.name not in quiet):
+        labelled = _slices(suite)
         name = Cell(quote(suite.name), _backend(suite))
-        rows.append([name, *_numbers(suite, shared, held_on_score(suite)), _result(suite, verdict)])
+        rows.append(
+            [
+                name,
+                *_numbers(suite, held_on_score(suite) and "together" not in suite.rules),
+                _result(suite, verdict),
+            ]
+        )
         for label, part in labelled[: room.slices]:
             result = Cell("worse", status="hold") if part.held else Cell()
             name = Cell(f"↳ {label}", count(part.cases, "case"))
-            rows.append([name, *_numbers(part, shared, part.held), result])
+            rows.append([name, *_numbers(part, part.held), result])
         if rest := len(labelled[room.slices :]):
             rows.append([Cell(f"↳ {rest:,} more"), *[Cell()] * 5])
+    if quiet:
+        rest_label = count(len(quiet), "more suite" if len(quiet) < len(suites) else "suite")
+        rows.append([Cell(rest_label), *[Cell()] * 4, Cell("no difference seen", status="pass")])
     header = [
         Cell("Suite"),
         Cell("Base", "range of runs"),
         Cell(head_label(verdict), "range of runs"),
-        Cell("Change", f"{shared} interval" if shared else "interval"),
+        Cell("Change", "95% interval"),
         Cell("Noise floor"),
         Cell("Result"),
     ]
     return Table(header, rows, numeric=frozenset({1, 2, 3, 4}))
+
+
+def quiet_suites(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
+    """The names of those that share one row, if there are enough with nothing to show."""
+    quiet = [suite.name for suite in suites if read(suite, verdict.policy).steady and not suite.broke]
+    return quiet if len(quiet) >= FEWEST_QUIET else []
+
+
+def _together(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[list[Cell]]:
+    """Beside a suite that holds by itself, the sum would only blur it."""
+    whole = as_one(verdict, suites)
+    if whole and not whole.name and (whole.verdict == "hold" or verdict.verdict == "pass"):
+        backends = {_backend(suite) for suite in suites if suite.delta}
+        name = Cell("All together", backends.pop() if len(backends) == 1 else "")
+        result = Cell("worse", status="hold") if whole.verdict == "hold" else Cell()
+        yield [name, *_numbers(whole, whole.verdict == "hold"), result]
 
 
 def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
@@ -63,21 +87,20 @@ def _backend(suite: SuiteVerdict) -> str:
     return backend_name(backend) if backend and suite.fingerprints_sent else ""
 
 
-def _numbers(row: SuiteVerdict | Slice, shared_level: str | None, held: bool) -> list[Cell]:
+def _numbers(row: SuiteVerdict | Slice, held: bool) -> list[Cell]:
     floor = Cell(figures.floor(row.noise_floor)) if row.delta or row.noise_floor is not None else MISSING
-    return [_score(row.base), _score(row.head), _change(row.delta, shared_level, held), floor]
+    return [_score(row.base), _score(row.head), _change(row.delta, held), floor]
 
 
 def _score(score: Score | None) -> Cell:
     return Cell(figures.percent(score.mean), figures.run_range(score)) if score else MISSING
 
 
-def _change(delta: Interval | None, shared_level: str | None, held: bool) -> Cell:
+def _change(delta: Interval | None, held: bool) -> Cell:
     if delta is None:
         return MISSING
     change = figures.signed(delta.mean)
-    bounds = figures.bounds(delta) if shared_level else f"{figures.bounds(delta)} ({figures.level(delta)})"
-    return Cell(strong(change) if held else change, bounds)
+    return Cell(strong(change) if held else change, figures.bounds(delta))
 
 
 def axis(low: float, high: float, most: int = 5) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gate.core.text import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
@@ -13,14 +14,15 @@ from gate.report.notes import suite_notes
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, names, quote
 from gate.report.reuse import reuse_notes
-from gate.report.scores import head_label, run_chart, score_table
-from gate.report.wording import changed_suites, held_on_score
+from gate.report.scores import head_label, quiet_suites, run_chart, score_table
+from gate.report.story import story
+from gate.report.wording import as_one, changed_suites, held_on_score
 from gate.verdict.format import SuiteVerdict, Verdict
 
-SHORT_PARAGRAPH = 150  # characters
 
-
-def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Block]:
+def overview(
+    verdict: Verdict, room: Room, *, chart: bool = True, advice: Sequence[str] = ()
+) -> Iterator[Block]:
     """What is shown unfolded, under the heading."""
     changed = changed_suites(verdict)
     suites = changed[: room.suites]
@@ -30,11 +32,14 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
         yield score_table(verdict, suites, room)
     if len(changed) > len(suites):
         yield f"Not shown: {count(len(changed) - len(suites), 'changed suite')}. See {quote('report.html')}."
-    if chart and suites:
-        yield from _chart(verdict, suites[0])
+    if chart and not room.brief:
+        yield from _chart(verdict, suites)
+    if paragraph := " ".join(story(verdict, suites)):
+        yield paragraph
     yield from _problems(suites, room, named=len(changed) > 1)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
     yield from _notes(verdict, [*suites, *unchanged], room)
+    yield from advice
     yield from reuse_notes(verdict)
     if verdict.settings_edited:
         edited = names(verdict.settings_edited)
@@ -52,18 +57,25 @@ def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]
         yield from broken_cases(verdict, suites, room)
         yield from telling_cases(verdict, suites, room)
         yield from other_cases(verdict, suites, room)
+    if room.brief and quiet_suites(verdict, suites):
+        table = score_table(verdict, suites, replace(room, brief=False))
+        yield Fold("Each suite", [table, *_chart(verdict, suites)])
+    elif room.brief and (chart := [*_chart(verdict, suites)]):
+        yield Fold("The runs", chart)
     yield from cost_fold(verdict, suites)
     if method := method_blocks(verdict, suites):
         yield Fold("How this was decided", method)
 
 
-def _chart(verdict: Verdict, suite: SuiteVerdict) -> Iterator[Block]:
-    """Only where the suite's score is the story, and some runs differ."""
-    if not (suite.base and suite.head and (suite.verdict == "pass" or held_on_score(suite))):
+def _chart(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Block]:
+    """Only where one score is the story, and some runs differ."""
+    alone = [suite for suite in suites if held_on_score(suite) and "together" not in suite.rules]
+    suite = alone[0] if len(alone) == 1 else as_one(verdict, suites)
+    if not (suite and suite.base and suite.head and (suite.verdict == "pass" or held_on_score(suite))):
         return
     if suite.base.min < suite.base.max or suite.head.min < suite.head.max:
         # Other scripts have no fixed width, and would push the axis out of line.
-        title = clip(one_line(suite.name), 20) if suite.name.isascii() else "runs"
+        title = clip(one_line(suite.name or "all"), 20) if suite.name.isascii() else "runs"
         yield Verbatim(run_chart(title, {"Base": suite.base, head_label(verdict): suite.head}))
 
 
@@ -80,10 +92,16 @@ def _problems(suites: Sequence[SuiteVerdict], room: Room, named: bool) -> Iterat
 
 
 def _notes(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Block]:
-    noted = [(suite, notes) for suite in suites if (notes := suite_notes(suite, verdict.policy))]
-    if len(suites) == 1 and noted:
-        notes = noted[0][1]
-        paragraph = " ".join(notes)
-        yield paragraph if len(notes) == 1 or len(paragraph) <= SHORT_PARAGRAPH else Bullets(notes)
-    elif shown := noted[: room.suites]:
-        yield Bullets([f"{quote(suite.name)}: {' '.join(notes)}" for suite, notes in shown])
+    """A note that several suites share is shown once."""
+    about = defaultdict(list)
+    for suite in suites:
+        for note in suite_notes(suite, verdict.policy):
+            about[note].append(suite.name)
+    everywhere = [suite.name for suite in suites if suite.outcome != "unchanged" or len(suites) == 1]
+    notes = [note if where == everywhere else f"{names(where, 3)}: {note}" for note, where in about.items()]
+    if len(notes) > 1:
+        yield Bullets(notes[: room.notes])
+    else:
+        yield from notes
+    if rest := len(notes[room.notes :]):
+        yield f"And {count(rest, 'more note')}: see {quote('report.html')}."

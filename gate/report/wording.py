@@ -1,10 +1,12 @@
 """What happened to a suite, in words. The heading, the table and the notes all start from here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gate.core.fields import copy_as
 from gate.report import figures
 from gate.report.prose import count, names, quote, series
-from gate.verdict.format import BackendSlice, Policy, Rule, SuiteVerdict, TagSlice, Verdict
+from gate.verdict.format import BackendSlice, Policy, Rule, Slice, SuiteVerdict, TagSlice, Verdict
 from gate.verdict.notable import GLARING
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
@@ -64,6 +66,40 @@ def read(suite: SuiteVerdict, policy: Policy) -> Wording:
     return _pass(suite, suite.policy or policy)
 
 
+def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | None:
+    """The compared suites as a single one. It has no name if there are several."""
+    compared, whole = [suite for suite in suites if suite.delta], verdict.together
+    if whole is None or len(compared) < 2:
+        return compared[0] if len(compared) == 1 else None
+    return copy_as(
+        SuiteVerdict,
+        whole,
+        name="",
+        verdict="hold" if whole.held else "pass",
+        outcome="regressed" if whole.held else "no-difference",
+        rules=("together",) * whole.held,
+        runs=max(suite.runs for suite in compared),
+        cases_down=sum(suite.cases_down for suite in compared),
+        cases_up=sum(suite.cases_up for suite in compared),
+        ruled_out=max(0.0, -whole.delta.low) if whole.delta.low > -1 else None,
+    )
+
+
+def saw_little(suite: SuiteVerdict, policy: Policy) -> bool:
+    """A weak suite can still rule a large drop out, by luck or by a gain."""
+    return bool(suite.needs) and (
+        suite.ruled_out is None or suite.ruled_out > GLARING + policy.tolerance / 100
+    )
+
+
+def fall(part: SuiteVerdict | Slice) -> str:
+    """Such as ", 84% → 76%". Nothing unless the score is lower."""
+    if not (part.base and part.head) or (drop := part.base.mean - part.head.mean) < 0.001:
+        return ""
+    scores = part.base.mean, part.head.mean
+    return ", " + " → ".join(f"{score:.0%}" if drop >= 0.03 else figures.percent(score) for score in scores)
+
+
 def held_rules(suite: SuiteVerdict) -> list[Rule]:
     return [rule for rule in RULE_ORDER if rule in suite.rules]
 
@@ -99,11 +135,10 @@ def backend_name(backend: BackendSlice) -> str:
 
 def _hold(suite: SuiteVerdict) -> Wording:
     rule = next(iter(held_rules(suite)), None)
-    reading = _held_by(rule, suite)
     if suite.outcome == "confounded" and rule not in ("answer-leak", "limit"):
-        fell = _fell(suite) if rule in SCORE_RULES else reading.clause
-        return Wording("worse, backends differed", f"{fell}, but the two sides ran on different backends")
-    return reading
+        clause = f"{quote(suite.name)} is worse{fall(suite)}, but the two sides ran on different backends"
+        return Wording("worse, backends differed", clause)
+    return _held_by(rule, suite)
 
 
 def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
@@ -114,18 +149,8 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
         case "no-answer":
             return Wording("gives no answers", f"with this change, {name} gives no answers")
         case "together":
-            return Wording("worse, with the others", f"{_fell(suite)}, and the suites together got worse")
-        case "across-cases" | "large-drop" if suite.delta and -suite.delta.mean > (suite.noise_floor or 1):
-            floor = figures.floor(suite.noise_floor)
-            close = floor == figures.floor(suite.delta.mean)
             return Wording(
-                "worse", f"{_fell(suite)}, {'just ' if close else ''}beyond its noise floor of {floor}"
-            )
-        case "range":
-            return Wording("worse", f"{_fell(suite)}, and its best run is below the base's worst")
-        case "reliable-cases":
-            return Wording(
-                "worse on reliable cases", f"{_fell(suite)}, with losses on cases that were reliable"
+                "worse, with the others", f"{name} fell{fall(suite)}, and the suites together got worse"
             )
         case "critical":
             ids = broken_critical(suite)
@@ -135,27 +160,20 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
             broke = count(len(suite.broke), "case")
             return Wording(f"{broke} broke", f"{broke} broke in {name}, and none improved")
         case "tag" if tags := held_tags(suite):
-            drop = figures.points(tags[0].delta.mean)
             where = f"on cases tagged {quote(tags[0].tag)}"
-            return Wording("worse on a tag", f"{name} fell {drop} points {where}")
+            return Wording("worse on a tag", f"this change makes {name} worse {where}{fall(tags[0])}")
         case "fingerprint" if backends := held_backends(suite):
-            drop, where = figures.points(backends[0].delta.mean), backend_name(backends[0])
-            return Wording("worse on a backend", f"{name} fell {drop} points on {where}")
+            where = f"on {backend_name(backends[0])}"
+            return Wording("worse on a backend", f"this change makes {name} worse {where}{fall(backends[0])}")
         case "limit" if suite.overruns:
             rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
             limits = "its limit" if len(suite.overruns) == 1 else "their limits"
             return Wording("over a limit", f"{rises} per case in {name}, past {limits}")
-    return Wording("worse", _fell(suite))
-
-
-def _fell(suite: SuiteVerdict) -> str:
-    if suite.delta is None or suite.delta.mean >= 0:
-        return f"{quote(suite.name)} got worse"
-    return f"{quote(suite.name)} fell {figures.points(suite.delta.mean)} points"
+    return Wording("worse", f"this change makes {name} worse{fall(suite)}")
 
 
 def _pass(suite: SuiteVerdict, policy: Policy) -> Wording:
-    name, delta = quote(suite.name), suite.delta
+    name, delta = quote(suite.name) if suite.name else "the score over all the suites", suite.delta
     same = Wording("no difference seen", f"no difference seen in {name}", steady=True)
     if delta is None:
         return same

@@ -11,11 +11,13 @@ import numpy as np
 from gate.calls.index import CallSummary, Key, SuiteCalls
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
-from gate.stats.arrays import Tally
+from gate.stats.arrays import Tally, tidy
 from gate.stats.limits import rise_beyond
-from gate.verdict.format import Moment, Overrun, SideFacts
+from gate.verdict.format import Moment, Overrun, Shift, SideFacts
 
 MOMENTS = 40
+LARGE_SHIFT = 0.25
+FELT_SECONDS = 0.1
 MOST_UNMEASURED = 0.1  # of the cases, for a limit to count as checked
 Measure = Callable[[CallSummary], float | None]
 MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
@@ -70,6 +72,21 @@ def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun,
             if (rise := rise_beyond(base, head, percent / 100)) is not None:
                 passed.append(Overrun(name, rise, percent / 100))
     return tuple(passed), unknown
+
+
+def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
+    """Tokens stand in for an unknown cost. Stored answers were timed earlier, so they show no latency."""
+    found: dict[str, Shift] = {}
+    for name, measure in MEASURES.items():
+        base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
+        rise, fall = rise_beyond(base, head, 0), rise_beyond(head, base, 0)
+        change = rise or (fall and tidy(1 / (1 + fall) - 1)) or 0
+        if name == "cost" and (base.count * head.count).any():
+            found.pop("tokens", None)
+        unfelt = name == "latency" and (recorded.leaned or abs((head.mean - base.mean).mean()) < FELT_SECONDS)
+        if abs(change) >= LARGE_SHIFT and not unfelt:
+            found[name] = Shift(name, change)
+    return tuple(found.values())
 
 
 def _per_case(recorded: SuiteCalls, rows: Mapping[Key, CallSummary], measure: Measure) -> Tally:

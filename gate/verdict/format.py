@@ -191,6 +191,14 @@ class Overrun:
 
 
 @dataclass(frozen=True)
+class Shift:
+    """A large change per case, beyond noise, as a fraction of the base's figure."""
+
+    measure: Literal["tokens", "cost", "latency"]
+    change: float
+
+
+@dataclass(frozen=True)
 class Moment:
     """Calls by backend in one slice of the run's time."""
 
@@ -318,6 +326,7 @@ class SuiteVerdict:
     judge: JudgeFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
+    shifts: tuple[Shift, ...] = ()
     changed_files: tuple[
         str, ...
     ] = ()  # prompt, code or config files that differ, from the repository's root
@@ -377,6 +386,15 @@ class Verdict:
         return touched or bool(self.problem or self.settings_edited)
 
 
+@dataclass(frozen=True)
+class TagScore:
+    """One revision's score on the cases that have a tag."""
+
+    tag: str
+    cases: int
+    score: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class SuiteNoise:
     """What `evalverdict noise` shows for a suite."""
@@ -387,6 +405,8 @@ class SuiteNoise:
     fingerprints_sent: bool = False
     facts: SideFacts | None = None
     distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
+    failing: tuple[str, ...] = ()  # cases that scored zero every time
+    tags: tuple[TagScore, ...] = ()  # the lowest first
     brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
     judge_share: float | None = None  # the fraction of the score's variance that is the judge's
     judge: JudgeFacts | None = None

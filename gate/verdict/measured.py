@@ -101,6 +101,7 @@ def _suite(
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
+        shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
         details=case_details(recorded, records, named_cases(suite)),

@@ -2,19 +2,21 @@
 
 from collections import Counter, defaultdict
 from dataclasses import asdict
+from statistics import fmean
 
 import numpy as np
 
 from gate.calls.counting import as_counted
 from gate.calls.index import CallSummary, RunCalls, SuiteCalls
 from gate.calls.log import RecordReader
+from gate.calls.manifest import LoggedCase
 from gate.calls.samples import to_sample
 from gate.stats.noise import judge_share, measure_noise
 from gate.stats.sample import Sample
 from gate.verdict import facts
 from gate.verdict.assembly import published
 from gate.verdict.details import case_details
-from gate.verdict.format import Noise, NoiseReport, SuiteNoise
+from gate.verdict.format import Noise, NoiseReport, SuiteNoise, TagScore
 from gate.verdict.from_log import spend
 from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.soundness import cached, mostly_fails
@@ -56,6 +58,7 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
         if None not in (row.score, row.regraded)
     ]
     first, second, cases = np.array(twice, np.float64).reshape(-1, 3).T
+    means = _case_means(recorded)
     return SuiteNoise(
         name=logged.name,
         noise=published(Noise, asdict(noise)) if noise else None,
@@ -64,10 +67,29 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
         facts=facts.side_facts(rows.values(), logged.head_model),
         distinct_answers=dict(sorted(Counter(map(len, answers.values())).items())),
+        failing=tuple(case.id for case, mean in means if mean == 0),
+        tags=_tag_scores(means),
         brittle=tuple(logged.cases[case].id for case, seen in varied.items() if _is_brittle(seen, records)),
         judge_share=judge_share(first, second, cases.astype(np.int64)) if twice else None,
         details=case_details(recorded, records, {"flaky": noise.flaky if noise else ()}),
     )
+
+
+def _case_means(recorded: SuiteCalls) -> list[tuple[LoggedCase, float]]:
+    scores = defaultdict(list)
+    for (index, _), row in sorted(recorded.rows["head"].items()):
+        if row.score is not None:
+            scores[index].append(row.score)
+    return [(recorded.suite.cases[index], fmean(each)) for index, each in scores.items()]
+
+
+def _tag_scores(means: list[tuple[LoggedCase, float]]) -> tuple[TagScore, ...]:
+    tagged = defaultdict(list)
+    for case, mean in means:
+        for tag in set(case.tags):
+            tagged[tag].append(mean)
+    scores = (TagScore(tag, len(each), fmean(each)) for tag, each in tagged.items())
+    return tuple(sorted(scores, key=lambda each: (each.score, each.tag)))
 
 
 def _is_brittle(answers: list[CallSummary], records: RecordReader) -> bool:

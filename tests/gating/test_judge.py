@@ -8,7 +8,7 @@ from threading import Lock
 import pytest
 import yaml
 
-from gate.report.notes import blind_spot
+from gate.report.noise import blind_spot
 from tests.support import suites, vendors
 from tests.support.model_server import failure
 from tests.support.suites import DAMAGED, REWORDED, labeller

@@ -8,6 +8,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from tests.support import suites
+from tests.support.model_server import completion
 
 NAMES = "abcdefgh"
 
@@ -151,3 +152,20 @@ def test_noise_says_what_the_suites_can_detect_together(repo, model, cli):
     noise = json.loads((result.out / "noise.json").read_text())
     assert noise["together"]["detectable_drop"] < noise["suites"][0]["noise"]["detectable_drop"] / 2
     assert "Together, the 8 suites" in result.output
+
+
+def test_noise_shows_the_cases_that_always_fail_and_each_tags_score(repo, model, cli):
+    model.answer = failing(lambda ticket, *_: ticket < 3)
+    rows = (f"c{n},ticket {n},team{n},{'refunds' if n < 3 else 'login'}" for n in range(8))
+    repo.commit(suites.files() | {"cases.csv": "\n".join(["id,text,label,tags", *rows])})
+    text = " ".join(cli("noise", "--repeats", "2").output.split())
+    assert "Always fails" in text
+    assert "c2 unsure equals" in text
+    assert "refunds 3 0.0% login 5 100.0%" in text
+
+
+def test_a_large_rise_in_cost_is_in_the_heading(repo, model, cli):
+    model.answer = lambda request: completion(
+        suites.labeller(request), usage=(2000 if "Please" in request.text else 1000, 0), model="gpt-4o-mini"
+    )
+    assert run(repo, cli, {}).comment.splitlines()[0].endswith("; cost is up 100%")

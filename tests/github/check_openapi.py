@@ -13,8 +13,8 @@ import jsonschema
 import pytest
 from pydantic import TypeAdapter
 
+from gate.core.settings import ACCEPT_LABEL
 from gate.github import shapes
-from gate.github.acceptance import LABEL
 from tests.github.events import event_for
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 
@@ -90,7 +90,7 @@ def test_every_exchange_fits_the_description(description, hub, act, store_folder
     act(pull.opened())
     pull.push(hub.commit(DAMAGED | UNRELATED), forced=True)
     act(pull.reopen())
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     assert act(pull.label("bug", by="triager")).status == 0
     hub.server.permissions["issues"] = "write"
     for files, status in ((DAMAGED, 1), (HARMLESS, 0)):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.github.acceptance import LABEL, Accepted, Void, find_acceptance
+from gate.core.settings import ACCEPT_LABEL
+from gate.github.acceptance import Accepted, Void, find_acceptance
 from gate.github.client import Client
 from gate.github.records import Records
 from gate.github.shapes import PullRequest
@@ -39,22 +40,22 @@ def judge(server, pull, payload, attempt=1):
 )
 def test_only_write_access_accepts(server, login, outcome):
     pull, _ = open_pull(server)
-    assert isinstance(judge(server, pull, pull.label(LABEL, by=login)), outcome)
+    assert isinstance(judge(server, pull, pull.label(ACCEPT_LABEL, by=login)), outcome)
 
 
 def test_the_latest_labelling_counts_not_the_replayed_one(server):
     pull, _ = open_pull(server)
-    replayed = pull.label(LABEL, by="maintainer")
-    pull.unlabel(LABEL, by="maintainer")
+    replayed = pull.label(ACCEPT_LABEL, by="maintainer")
+    pull.unlabel(ACCEPT_LABEL, by="maintainer")
     assert judge(server, pull, replayed) is None
-    pull.label(LABEL, by="triager")
+    pull.label(ACCEPT_LABEL, by="triager")
     assert isinstance(judge(server, pull, replayed), Void)
 
 
 def test_a_commit_that_was_the_head_once_cannot_come_back_under_anothers_label(server):
     pull, first_run = open_pull(server)
     pull.push(B, forced=True)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     del server.state.runs[1:]  # B's message says [skip ci]
     returned = pull.push(A)  # no force needed: B is A's parent
     assert isinstance(judge(server, pull, first_run), Void)
@@ -65,7 +66,7 @@ def test_a_commit_that_was_the_head_once_cannot_come_back_under_anothers_label(s
 def test_a_run_on_another_branch_is_no_witness(server, elsewhere):
     pull, _ = open_pull(server)
     open_pull(server, head=B, **elsewhere)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     server.state.runs.pop()
     assert isinstance(judge(server, pull, pull.push(B)), Void)
 
@@ -74,7 +75,7 @@ def test_a_run_from_while_the_pull_request_was_closed_is_no_witness(server):
     pull, _ = open_pull(server)
     open_pull(server, head=B)  # the same branch, moved and then moved back
     pull.reopen()
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     del server.state.runs[2:]
     assert isinstance(judge(server, pull, pull.push(B)), Void)
 
@@ -82,7 +83,7 @@ def test_a_run_from_while_the_pull_request_was_closed_is_no_witness(server):
 def test_within_one_second_the_payloads_labels_give_the_order(server):
     server.state.step = timedelta(0)
     pull, before = open_pull(server)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     assert isinstance(judge(server, pull, before), Accepted)
     assert isinstance(judge(server, pull, pull.push(B)), Void)
 
@@ -91,14 +92,14 @@ def test_the_labelling_is_found_on_a_later_page(server):
     pull, _ = open_pull(server)
     for number in range(120):
         pull.label(f"area-{number}", by="triager")
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     assert isinstance(judge(server, pull, pull.label("bug", by="triager")), Accepted)
 
 
 def test_a_missing_permission_is_named_and_accepts_nothing(server):
     del server.permissions["actions"]
     pull, _ = open_pull(server)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     assert "`actions: read`" in judge(server, pull, pull.label("bug", by="triager")).reason
 
 
@@ -113,10 +114,10 @@ def lose(server, path):
 )
 def test_a_fresh_payload_makes_up_for_the_list_of_events(server, fault, login, attempt, outcome):
     pull, _ = open_pull(server)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     finish(server, pull.push(B, forced=True))
-    pull.unlabel(LABEL, by=login)
-    labelled = pull.label(LABEL, by=login)
+    pull.unlabel(ACCEPT_LABEL, by=login)
+    labelled = pull.label(ACCEPT_LABEL, by=login)
     if fault == "missing":
         lose(server, "events")
     del pull.events[-1 if fault == "behind" else 0 :]
@@ -130,21 +131,21 @@ def test_a_fresh_payload_makes_up_for_the_list_of_events(server, fault, login, a
 def test_access_that_cannot_be_looked_up_is_not_called_lacking(server):
     lose(server, "collaborators")
     pull, _ = open_pull(server)
-    reason = judge(server, pull, pull.label(LABEL, by="maintainer")).reason
+    reason = judge(server, pull, pull.label(ACCEPT_LABEL, by="maintainer")).reason
     assert "could not be confirmed" in reason and "no write access" not in reason
 
 
 @pytest.mark.parametrize("event", ["base_ref_changed", "automatic_base_change_succeeded"])
 def test_a_new_base_voids_the_label(server, event):
     pull, _ = open_pull(server)
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     pull.retarget("release", B, event=event)
     assert "base branch changed" in judge(server, pull, pull.label("bug", by="triager")).reason
 
 
 def test_a_new_base_voids_the_label_before_the_list_of_events_shows_it(server):
     pull, _ = open_pull(server)
-    labelled = pull.label(LABEL, by="maintainer")
+    labelled = pull.label(ACCEPT_LABEL, by="maintainer")
     retargeted = pull.retarget("release", B)
     pull.events.pop()
     assert isinstance(judge(server, pull, labelled), Void)
@@ -168,7 +169,7 @@ def test_a_change_just_before_the_label_is_not_accepted_unseen(server, move, con
     moved = MOVES[move](pull)
     if conclusion:
         finish(server, moved, conclusion)
-    labelled = pull.label(LABEL, by="maintainer")
+    labelled = pull.label(ACCEPT_LABEL, by="maintainer")
     if not conclusion:
         finish(server, moved)
     assert isinstance(judge(server, pull, labelled), outcome)
@@ -178,7 +179,7 @@ def test_another_jobs_end_is_not_this_jobs_verdict(server):
     pull, _ = open_pull(server)
     finish(server, pull.push(B), name="lint")
     server.state.start_job(run_id=1)["runner_name"] = "runner"  # the job that is asking
-    assert "had a verdict" in judge(server, pull, pull.label(LABEL, by="maintainer")).reason
+    assert "had a verdict" in judge(server, pull, pull.label(ACCEPT_LABEL, by="maintainer")).reason
 
 
 @pytest.mark.parametrize(("status", "outcome"), [(403, Accepted), (503, Void)])
@@ -186,7 +187,7 @@ def test_the_list_of_runs_is_optional_but_an_outage_accepts_nothing(server, no_p
     server.intercept = lambda sent, serve: refusal(status, "No") if "actions/" in sent.path else serve()
     pull, _ = open_pull(server)
     pull.push(B)
-    assert isinstance(judge(server, pull, pull.label(LABEL, by="maintainer")), outcome)
+    assert isinstance(judge(server, pull, pull.label(ACCEPT_LABEL, by="maintainer")), outcome)
 
 
 STEPS = st.sampled_from(
@@ -212,9 +213,9 @@ def test_in_any_history_and_from_any_payload_only_the_labelled_commit_is_accepte
                 payloads.append(pull.retarget("release" if pull.base_branch == "main" else "main", C))
                 accepted = False
             elif step in ("maintainer", "triager"):
-                if LABEL in pull.labels:
-                    payloads.append(pull.unlabel(LABEL, by=step))
-                payloads.append(pull.label(LABEL, by=step))
+                if ACCEPT_LABEL in pull.labels:
+                    payloads.append(pull.unlabel(ACCEPT_LABEL, by=step))
+                payloads.append(pull.label(ACCEPT_LABEL, by=step))
                 accepted = step == "maintainer"
             else:
                 payloads.append(pull.reopen() if step == "reopen" else pull.label("bug", by="triager"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED, answer
 
 
@@ -75,14 +75,14 @@ def test_an_acceptance_ends_with_its_base_and_can_be_given_again(hub, act):
     hub.origin.git("branch", "release", "main")
     pull = hub.open(DAMAGED)
     act(pull.opened())
-    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
     for base in ("release", "main"):
         assert act(hub.retarget(pull, base)).status == 1
         assert "before the base branch changed" in pull.comments[0]["body"]
     assert act(hub.enqueue(pull)).status == 1
 
-    pull.unlabel(LABEL, by="maintainer")
-    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    pull.unlabel(ACCEPT_LABEL, by="maintainer")
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
 
 
 @pytest.mark.parametrize("dropped", ["push", "new base"])
@@ -106,7 +106,7 @@ def test_a_label_counts_or_ends_although_its_own_run_was_dropped(hub, act, model
     pull = hub.open(DAMAGED)
     act(pull.opened())
     for change, status in ((pull.label, 0), (pull.unlabel, 1)):
-        change(LABEL, by="maintainer")
+        change(ACCEPT_LABEL, by="maintainer")
         assert act(pull.edit_title()).status == status
         assert model.requests == []
 

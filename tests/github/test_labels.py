@@ -3,7 +3,7 @@
 import pytest
 
 from gate import pipeline
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
 from tests.support.github_server import refusal
 from tests.support.model_server import failure
@@ -18,7 +18,7 @@ def test_the_label_accepts_one_commit_and_keeps_the_numbers(hub, act, model):
     act(pull.opened())
     table = [line for line in pull.comments[0]["body"].splitlines() if line.startswith("|")]
 
-    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    labelled = hub.trigger(pull.label(ACCEPT_LABEL, by="maintainer"))
     job = act(labelled)
     assert job.status == 0
     assert model.requests == []
@@ -40,9 +40,9 @@ def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
     pull = hub.open(DAMAGED)
     act(pull.opened())
     held = pull.comments[0]["body"]
-    act(pull.label(LABEL, by="maintainer"))
+    act(pull.label(ACCEPT_LABEL, by="maintainer"))
 
-    assert act(pull.unlabel(LABEL, by="maintainer")).status == 1
+    assert act(pull.unlabel(ACCEPT_LABEL, by="maintainer")).status == 1
     assert model.requests == []
     assert states(hub, pull) == ["failure", "success", "failure"]
     assert pull.comments[0]["body"] == held
@@ -51,14 +51,14 @@ def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
 def test_a_label_from_someone_without_write_access_is_explained(hub, act):
     pull = hub.open(DAMAGED)
     act(pull.opened())
-    assert act(pull.label(LABEL, by="triager")).status == 1
+    assert act(pull.label(ACCEPT_LABEL, by="triager")).status == 1
     assert "`triager`, who has no write access" in pull.comments[0]["body"]
 
 
 def test_a_running_job_honours_a_label_that_came_meanwhile(hub, act):
     del hub.server.permissions["actions"]
     pull = hub.open(DAMAGED)
-    job = act(pull.opened(), prepare=lambda job: pull.label(LABEL, by="maintainer"))
+    job = act(pull.opened(), prepare=lambda job: pull.label(ACCEPT_LABEL, by="maintainer"))
     assert job.status == 0
     assert states(hub, pull) == ["success"]
     assert not any(command.startswith("::error") for command in job.commands)
@@ -71,13 +71,13 @@ def test_a_push_just_before_the_label_needs_the_label_again(hub, act, model, who
     pull = hub.open(DAMAGED, **who)
     act(pull.opened())
     pushed = hub.push(pull, {"prompt.md": prompt("Guess wildly.")})
-    labelled = pull.label(LABEL, by="maintainer")
+    labelled = pull.label(ACCEPT_LABEL, by="maintainer")
     for trigger in (pushed, labelled):
         job = act(trigger)
         assert job.status != 0 and "before the latest push or base had a verdict" in job.summary
 
-    pull.unlabel(LABEL, by="maintainer")
-    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    pull.unlabel(ACCEPT_LABEL, by="maintainer")
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
     assert model.requests == []
 
 
@@ -85,7 +85,7 @@ def test_a_recorded_verdict_can_be_accepted_before_its_job_ends(hub, act):
     pull = hub.open(DAMAGED)
     pull.opened()
     act(hub.push(pull, UNRELATED)).listed.update(conclusion=None, completed_at=None)
-    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
 
 
 def test_an_unrelated_label_repeats_the_verdict_with_no_calls(hub, act, model):
@@ -96,7 +96,7 @@ def test_an_unrelated_label_repeats_the_verdict_with_no_calls(hub, act, model):
     assert model.requests == []
     assert states(hub, pull) == ["failure"]
 
-    act(pull.label(LABEL, by="maintainer"))
+    act(pull.label(ACCEPT_LABEL, by="maintainer"))
     assert act(pull.unlabel("bug", by="triager")).status == 0
     assert model.requests == []
 
@@ -129,7 +129,10 @@ def test_each_config_is_accepted_on_its_own_record(hub, act, model):
     hub.advance_main({f"other/{name}": text for name, text in BASE.items()})
     pull = hub.open(DAMAGED | {"other/prompt.md": prompt("Think well.")})
     configs = ("evalverdict.yml", "other/evalverdict.yml")
-    for payload, expected in ((pull.opened, [1, 0]), (lambda: pull.label(LABEL, by="maintainer"), [0, 0])):
+    for payload, expected in (
+        (pull.opened, [1, 0]),
+        (lambda: pull.label(ACCEPT_LABEL, by="maintainer"), [0, 0]),
+    ):
         sent = payload()
         assert [act(sent, config=config).status for config in configs] == expected
     assert ["Accepted" in comment["body"] for comment in pull.comments] == [True, False]
@@ -138,7 +141,7 @@ def test_each_config_is_accepted_on_its_own_record(hub, act, model):
 def test_a_fork_can_be_accepted_although_nothing_is_recorded(hub, act):
     pull = hub.open(HARMLESS, source="someone/shop", author="stranger")
     assert act(pull.opened()).status == 2
-    job = act(pull.label(LABEL, by="maintainer"))
+    job = act(pull.label(ACCEPT_LABEL, by="maintainer"))
     assert job.status == 0 and "Accepted by `maintainer`" in job.summary
     assert act(pull.label("bug", by="triager")).status == 0
     assert act(hub.push(pull, DAMAGED)).status == 2
@@ -148,7 +151,7 @@ def test_a_fork_can_be_accepted_although_nothing_is_recorded(hub, act):
 def test_the_merge_queue_honours_the_label_for_the_accepted_commit_only(hub, act):
     pull = hub.open(DAMAGED, source="someone/shop", author="stranger")
     pull.opened()
-    pull.label(LABEL, by="maintainer")
+    pull.label(ACCEPT_LABEL, by="maintainer")
     queued = hub.enqueue(pull)
     job = act(queued)
     assert job.status == 0
@@ -191,7 +194,7 @@ def test_without_statuses_the_comment_remembers_a_hold_on_this_commit(hub, act, 
 def test_a_first_attempt_does_without_the_live_pull_request(hub, act):
     hub.server.intercept = lambda sent, serve: refusal(404, "Not Found") if "pulls/" in sent.path else serve()
     pull = hub.open(DAMAGED)
-    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    labelled = hub.trigger(pull.label(ACCEPT_LABEL, by="maintainer"))
     assert act(labelled).status == 0
     assert act(labelled).status == 1
     assert "Accepted by `maintainer`" in pull.comments[0]["body"]
@@ -223,4 +226,4 @@ def test_a_crash_is_reported_and_can_be_accepted(hub, act, monkeypatch):
     pull = hub.open(HARMLESS)
     assert act(pull.opened()).status == 2
     assert "ZeroDivisionError" in pull.comments[0]["body"]
-    assert act(pull.label(LABEL, by="maintainer")).status == 0
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0

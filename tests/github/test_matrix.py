@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from gate.github.records import Record, standing
 from tests.github.suite import BASE, DAMAGED, HARMLESS, answer
 from tests.support.model_server import failure
@@ -86,7 +86,7 @@ def test_the_status_and_the_comment_show_the_worst_verdict_whichever_came_last(h
     assert "Hold" in pull.comments[0]["body"]
 
     for change, state in ((pull.label, "success"), (pull.unlabel, "failure")):
-        payload = change(LABEL, by="maintainer")
+        payload = change(ACCEPT_LABEL, by="maintainer")
         act(payload, matrix=east)
         assert act(payload, matrix=west).status == 0
         assert statuses[-1]["state"] == state

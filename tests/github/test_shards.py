@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer
 
 
@@ -43,7 +43,7 @@ def test_a_label_costs_the_shards_no_calls(hub, act, merge, model):
     trigger = hub.trigger(pull.opened())
     merge(trigger, [act(trigger, shard="1/1")])
 
-    labelled = hub.trigger(pull.label(LABEL, by="maintainer"))
+    labelled = hub.trigger(pull.label(ACCEPT_LABEL, by="maintainer"))
     assert act(labelled, shard="1/1").status == 0
     assert model.requests == []
     assert merge(labelled, []).status == 0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import DAMAGED, UNRELATED
 
 
@@ -25,7 +25,7 @@ def test_a_pass_in_one_waits_for_the_hold_in_the_other(hub, act, pulls, release)
     assert hub.state.statuses[other.head][-1]["state"] == "error"
 
     if release == "accept":
-        assert act(held.label(LABEL, by="maintainer")).status == 0
+        assert act(held.label(ACCEPT_LABEL, by="maintainer")).status == 0
     elif release == "close":
         held.close()
     else:
@@ -39,8 +39,8 @@ def test_two_holds_need_two_acceptances(hub, act, pulls):
     held, other = pulls
     hub.origin.git("branch", "release", "main")
     assert act(hub.retarget(other, "release")).status == 1
-    assert act(other.label(LABEL, by="maintainer")).status == 2
-    assert act(held.label(LABEL, by="maintainer")).status == 0
+    assert act(other.label(ACCEPT_LABEL, by="maintainer")).status == 2
+    assert act(held.label(ACCEPT_LABEL, by="maintainer")).status == 0
 
 
 def test_a_label_on_a_merged_one_does_not_release_the_other(act, pulls):

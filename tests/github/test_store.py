@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from gate.calls.store import FILE
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from gate.github.inputs import read_inputs
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 from tests.github.test_files import ROOT
@@ -41,7 +41,7 @@ def test_a_hold_fills_the_store_and_leaves_it_to_the_workspaces_owner(hub, store
 def accepted(hub, stored):
     pull = hub.open(DAMAGED)
     assert stored(pull.opened()).status == 1
-    assert stored(pull.label(LABEL, "maintainer")).status == 0
+    assert stored(pull.label(ACCEPT_LABEL, "maintainer")).status == 0
     return pull
 
 
@@ -67,7 +67,7 @@ def test_only_the_verdict_that_was_accepted_is_let_through(hub, stored):
     pull = hub.open(worse := {"prompt.md": DAMAGED["prompt.md"] + "Quickly."})
     stored(pull.opened())
     stored(hub.push(pull, DAMAGED))
-    assert stored(pull.label(LABEL, "maintainer")).status == 0
+    assert stored(pull.label(ACCEPT_LABEL, "maintainer")).status == 0
     back = stored(hub.push(pull, worse))
     assert (back.status, bool(back.verdict["kept"])) == (1, True)
 

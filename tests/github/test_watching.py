@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gate.github.acceptance import LABEL
+from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import DAMAGED
 from tests.support.github_state import Issue
 from tests.support.model_server import completion
@@ -38,7 +38,7 @@ def test_one_issue_is_opened_edited_and_closed_on_recovery(hub, night):
     assert "from `fp_test` to `fp_weak`" in issue.fields["body"] and "fp_weak" in job.summary
 
     issue.fields["state"] = "closed"  # which accepts nothing
-    issue.label(LABEL, "triager")
+    issue.label(ACCEPT_LABEL, "triager")
     assert night(weak=True, event="workflow_dispatch").status == 1
     assert (len(issues(hub)), issue.fields["state"]) == (2, "open")
     assert "doesn't count" in issue.fields["body"]
@@ -55,7 +55,7 @@ def test_a_shallow_checkout_finds_the_teams_drop_and_a_maintainer_accepts_it(hub
     (issue,) = hub.state.issues.values()
     assert "through changes to its prompts" in issue.fields["title"] and commit[:7] in issue.fields["body"]
 
-    issue.label(LABEL, "maintainer")
+    issue.label(ACCEPT_LABEL, "maintainer")
     job = night()
     assert (job.status, job.outputs["accepted-by"], issue.fields["state"]) == (0, "maintainer", "closed")
     assert "Accepted by `maintainer`" in issue.fields["body"]

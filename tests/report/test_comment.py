@@ -15,6 +15,7 @@ from tests.report.verdicts import (
     SCENARIOS,
     case,
     crowded,
+    facts,
     held,
     moved,
     numbers,
@@ -26,25 +27,43 @@ from tests.report.verdicts import (
 # For each scenario: its heading, its suite's result in the table, and what else shows without a click.
 EXPECTED = {
     "regressed": (
-        "Hold: triage fell 8.0 points, beyond its noise floor of ±2.4",
+        "Hold: this change makes triage worse, 84% → 76%",
         "🛑 worse",
         "14 cases broke, 1 was fixed. 11 of the 14 are tagged refunds.",
     ),
     "large-drop": (
-        "Hold: triage fell 30.0 points, beyond its noise floor of ±2.4",
+        "Hold: this change makes triage worse, 97% → 67%",
         "🛑 worse",
-        "The interval is too wide to decide",
+        "The interval spans zero because few cases moved",
     ),
-    "faded": ("Hold: triage fell 8.0 points, beyond its noise floor of ±2.4", "🛑 worse", "├"),
+    "faded": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "mend the change and push"),
     "reliable": (
-        "Hold: triage fell 3.0 points, with losses on cases that were reliable",
-        "🛑 worse on reliable cases",
-        "The interval alone would not hold this.",
+        "Hold: this change makes triage worse, 84% → 81%",
+        "🛑 worse",
+        "The interval spans zero, but the drop is clear",
     ),
     "together": (
-        "Hold: triage fell 3.0 points, and the suites together got worse",
-        "🛑 worse, with the others",
-        "No suite fell clearly by itself",
+        "Hold: this change makes the suites worse together, 84% → 80%",
+        "🛑 worse",
+        "together they did. Those that fell: suite-0, suite-1, suite-2, suite-3 and suite-4.",
+    ),
+    "eight-pass": ("Pass: no difference seen in 8 suites", "", "more than 3.1 points over all the suites"),
+    "eight-lower": (
+        "Pass: the score over all the suites is 3.0 points lower, but too few cases moved to be sure",
+        "",
+        "rules out a drop of more than 5.8 points",
+    ),
+    "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "7 more suites"),
+    "eight-breaks": ("Hold: 8 cases broke in 8 suites, and none improved", "🛑 1 case broke", "8 cases broke"),
+    "dearer": (
+        "Pass: no difference seen in triage; cost is up 117%; latency is down 30%",
+        "✅ no difference seen",
+        "rules out",
+    ),
+    "not-shown": (
+        "Could not judge: triage can't be shown to be as good as before",
+        "⚠️ not evaluated",
+        "about 640 cases",
     ),
     "only-breaks": (
         "Hold: 2 cases broke in triage, and none improved",
@@ -56,19 +75,19 @@ EXPECTED = {
         "🛑 critical case broke",
         "self-harm is marked critical",
     ),
-    "tag": ("Hold: triage fell 8.0 points on cases tagged refunds", "🛑 worse on a tag", "(99.95%)"),
+    "tag": ("Hold: this change makes triage worse on cases tagged refunds, 84% → 76%", "🛑 worse on a tag", "one tag"),
     "fingerprint": (
-        "Hold: triage fell 8.0 points on backend fp_b2",
+        "Hold: this change makes triage worse on backend fp_b2, 84% → 76%",
         "🛑 worse on a backend",
         "The backend changed during the run",
     ),
-    "range": ("Hold: triage fell 8.0 points, and its best run is below the base's worst", "🛑 worse", "├"),
+    "range": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "evalverdict:accept"),
     "answer-leak": ("Hold: the prompt of triage now reads the expected answer", None, "now reads label"),
     "limit": ("Hold: cost rose 42% per case in triage, past its limit", "🛑 over a limit", "limit is 20%"),
     "no-answer": ("Hold: with this change, triage gives no answers", None, "failed"),
     "removed": ("Hold: triage was removed", None, "needs a maintainer's acceptance"),
     "confounded": (
-        "Hold: triage fell 8.0 points, but the two sides ran on different backends",
+        "Hold: triage is worse, 84% → 76%, but the two sides ran on different backends",
         "🛑 worse, backends differed",
         "not the prompt's",
     ),
@@ -106,7 +125,7 @@ EXPECTED = {
     "too-small": (
         "Pass: no difference seen in triage, but it is too small to be sure",
         "✅ no difference seen",
-        "too small to see a 10-point drop. It would usually catch 22.0 points. More cases would help.",
+        "could see little, with too few cases. A drop of 10 points could have passed. More cases would help.",
     ),
     "too-noisy": (
         "Pass: no difference seen in triage, but it is too noisy to be sure",
@@ -199,7 +218,7 @@ def test_a_hold_with_no_broken_case_shows_those_that_fell_most():
 
 def test_scores_between_pass_and_fail_show_their_mean():
     graded = case("essay", head=CaseSide(passes=0, calls=5, mean=0.4))
-    assert Rendered(render_comment(verdict(suite(**moved(graded))))).rows[3][2] == "0/5 passed, mean 0.40"
+    assert Rendered(render_comment(verdict(suite(**moved(graded))))).rows[3][2] == "mean 0.40 of 5 calls"
 
 
 def test_cases_that_only_one_side_has_are_counted():
@@ -247,8 +266,6 @@ def test_the_command_survives_a_shell(name, arguments):
         (verdict(suite(**GAIN)), "7.0 points higher, but within the base's runs"),
         (verdict(suite(**numbers()), policy=Policy(tolerance=5)), "not clearly past the tolerance of 5"),
         (verdict(suite(**numbers()), policy=Policy(rule="range")), "the two sides' runs overlap"),
-        (verdict(replace(REGRESSED, noise_floor=0.0799)), "just beyond its noise floor of ±8.0"),
-        (verdict(replace(REGRESSED, noise_floor=None)), "triage fell 8.0 points"),
     ],
 )
 def test_the_heading_never_hides_what_the_table_shows(given, expected):
@@ -265,3 +282,35 @@ def test_a_huge_verdict_fits_any_limit_and_stays_whole(suites, cases):
     full = Rendered(render_comment(huge))
     assert f"{cases:,} cases broke" in full.unfolded
     assert "report.html" in full.codes
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_comment_says_nothing_twice_and_never_both_sure_and_unsure(name):
+    unfolded = rendered(name).unfolded
+    assert not ("rules out" in unfolded and any(word in unfolded for word in ("see little", "too small")))
+    sentences = [each for line in unfolded.splitlines() for each in line.split(". ") if len(each) > 60]
+    assert len(sentences) == len(set(sentences))
+
+
+def test_a_weak_suite_that_rules_a_large_drop_out_says_only_that():
+    comment = render_comment(verdict(suite(needs="cases", ruled_out=0.048)))
+    assert "more than 4.8 points" in comment
+    assert "too small" not in comment
+    assert "see little" not in comment
+
+
+def test_more_repeats_are_not_advised_after_stopping_early():
+    assert "More cases would help" in render_comment(verdict(suite(needs="repeats", ruled_out=0.2, runs=2)))
+
+
+def test_quiet_suites_share_a_row_and_keep_their_numbers_in_a_fold():
+    comment = rendered("eight-pass")
+    assert [row[0] for row in comment.rows[1:3]] == ["All together", "8 suites"]
+    assert "suite-3" not in comment.unfolded
+    assert any(row[:2] == ["suite-3", "84.0% 80.0–88.0"] for row in comment.rows)
+
+
+def test_lost_calls_have_one_count():
+    comment = render_comment(verdict(suite(lost_calls=24, head_facts=facts(failures={"lost": 15}))))
+    assert "24 calls got no score" in comment
+    assert "15 lost" not in comment

@@ -45,8 +45,8 @@ def test_the_heading_agrees_with_the_numbers(seed):
     (suite,), heading, comment = verdict.suites, headline(verdict), Rendered(render_comment(verdict))
     table = " ".join(cell for row in comment.rows for cell in row)
     assert all(number in table for number in re.findall(r"\d+\.\d+", heading))
-    if "beyond its noise floor" in heading:
-        assert -suite.delta.mean > suite.noise_floor
+    if suite.verdict == "hold" and suite.delta.high >= 0:
+        assert re.search("spans zero|only breaks|critical|one tag|one backend|best run", comment.live)
     if "no difference seen" in heading:
         assert suite.delta.low <= 0 <= suite.delta.high
         assert abs(suite.delta.mean) < 0.1

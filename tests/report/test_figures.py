@@ -2,7 +2,6 @@ import pytest
 
 from gate.report import figures
 from gate.report.scores import axis
-from gate.verdict.format import Interval
 
 
 @pytest.mark.parametrize(
@@ -20,11 +19,6 @@ from gate.verdict.format import Interval
 )
 def test_rounding_hides_no_change(show, number, text):
     assert show(number) == text
-
-
-@pytest.mark.parametrize(("level", "text"), [(0.95, "95%"), (0.94999, "94.9%"), (0.99999999, "99.999%")])
-def test_a_level_is_never_rounded_up(level, text):
-    assert figures.level(Interval(0, -1, 1, level)) == text
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 0), (100, 100), (84, 84), (0, 100), (74.5, 85), (-100, 100)])

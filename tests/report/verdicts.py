@@ -13,10 +13,12 @@ from gate.verdict.format import (
     Overrun,
     Policy,
     Score,
+    Shift,
     SideFacts,
     Spend,
     SuiteVerdict,
     TagSlice,
+    Together,
     Verdict,
 )
 
@@ -31,10 +33,10 @@ def score(*runs):
     return Score(sum(runs) / len(runs), min(runs), max(runs), runs)
 
 
-def numbers(base=(0.83, 0.85, 0.84), head=(0.745, 0.775, 0.76), margin=0.038, level=0.95, cases=200):
+def numbers(base=(0.83, 0.85, 0.84), head=(0.745, 0.775, 0.76), margin=0.038, cases=200):
     base, head = score(*base), score(*head)
     change = head.mean - base.mean
-    delta = Interval(change, change - margin, change + margin, level)
+    delta = Interval(change, change - margin, change + margin, 0.95)
     return {"cases": cases, "base": base, "head": head, "delta": delta, "noise_floor": 0.024}
 
 
@@ -144,11 +146,21 @@ ONE_RUN = numbers(base=(0.84,), head=(0.82,)) | {"noise_floor": None, "runs": 1,
 LOWER = numbers(head=(0.8, 0.81, 0.82), margin=0.04) | {"ranges_apart": True, "ruled_out": 0.07}
 GAIN = numbers(head=(0.9, 0.91, 0.92))
 
+SMALL = numbers((0.8, 0.84, 0.88), (0.84, 0.8, 0.84), 0.11, 25) | {"needs": "cases", "ruled_out": 0.123}
+SLIPPED = numbers((0.8, 0.84, 0.88), (0.76, 0.8, 0.8), 0.11, 25)
+
+
+def eight(*first, whole=LEVEL, held=False):
+    """Small suites with nothing to show make up the number."""
+    rest = (suite(name=f"suite-{n}", **SMALL) for n in range(len(first), 8))
+    return verdict(*first, *rest, together=Together(**whole, held=held, detectable_drop=0.03, needs=None))
+
+
 SCENARIOS = {
     "regressed": verdict(REGRESSED, suite(name="summary"), unscored("pass", "unchanged", "tone")),
     "large-drop": verdict(
         held(
-            "large-drop", **numbers((1, 1, 0.9), (0.7, 0.7, 0.6), 0.34, 0.978, 10), **moved(*map(case, "abc"))
+            "large-drop", **numbers((1, 1, 0.9), (0.7, 0.7, 0.6), 0.34, 10), **moved(*map(case, "abc"))
         )
     ),
     "faded": verdict(
@@ -161,11 +173,21 @@ SCENARIOS = {
         )
     ),
     "reliable": verdict(held("reliable-cases", **LOWER | {"ruled_out": None})),
-    "together": verdict(held("together", **LOWER | {"ruled_out": None}), suite(name="summary")),
+    "together": eight(
+        *(held("together", name=f"suite-{n}", **SLIPPED) for n in range(5)),
+        whole=numbers(head=(0.79, 0.8, 0.81), margin=0.025),
+        held=True,
+    ),
+    "eight-pass": eight(),
+    "eight-lower": eight(whole=numbers(head=(0.8, 0.81, 0.82), margin=0.028)),
+    "eight-one-held": eight(REGRESSED),
+    "eight-breaks": eight(*(held("only-breaks", name=f"s{n}", **moved(case(f"c{n}"))) for n in range(8))),
+    "dearer": verdict(suite(shifts=(Shift("cost", 1.17), Shift("latency", -0.3)))),
+    "not-shown": verdict(suite("error", "not-evaluated", doubt="not-shown", cases_needed=640)),
     "only-breaks": verdict(held("only-breaks", **moved(case("refund-1"), case("refund-2")))),
     "critical": verdict(held("critical", **moved(case("a"), case("self-harm", critical=True)))),
     "tag": verdict(
-        held("tag", tags=(TagSlice(tag="refunds", held=True, **numbers(level=0.9995, cases=40)),))
+        held("tag", tags=(TagSlice(tag="refunds", held=True, **numbers(cases=40)),))
     ),
     "fingerprint": verdict(
         held(
@@ -199,8 +221,8 @@ SCENARIOS = {
     "both-ways": verdict(suite(**LOWER, cases_down=14, cases_up=8)),
     "one-way": verdict(suite(**LOWER, cases_down=3)),
     "tolerated": verdict(suite(**numbers(), ruled_out=0.118, cases_down=16), policy=Policy(tolerance=9)),
-    "too-small": verdict(suite(needs="cases", detectable_drop=0.22, cases=12)),
-    "too-noisy": verdict(suite(needs="repeats", detectable_drop=0.13)),
+    "too-small": verdict(suite(**SMALL)),
+    "too-noisy": verdict(suite(**SMALL | {"needs": "repeats", "cases": 60}, runs=5)),
     "new-model": verdict(
         suite(
             model_changed=True,
