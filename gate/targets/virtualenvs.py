@@ -1,13 +1,16 @@
 """The virtual environment in which one side's Python packages are installed."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from gate.targets.processes import Launch, output_of
 
 _PACKAGE_FOLDERS = "import sys; print(*(path for path in sys.path if path.endswith('-packages')), sep='\\n')"
+_PROGRAM_FOLDER = "import sysconfig; print(sysconfig.get_path('scripts'))"
 
 
 async def make_virtualenv(outer: str, venv: Path, place: Launch) -> Path:
@@ -17,13 +20,26 @@ async def make_virtualenv(outer: str, venv: Path, place: Launch) -> Path:
     lines = (f"import site; site.addsitedir({folder!r})\n" for folder in inherited)
     (next(venv.glob("lib/*/site-packages")) / "job.pth").write_text("".join(lines))
     python = shlex.quote(str(venv / "bin/python"))
+    # pip installs no `pytest` or `uvicorn` that `outer` has, and that one would not see this side's packages.
+    programs = Path(os.fsdecode(await output_of([outer, "-E", "-c", _PROGRAM_FOLDER], place)).strip())
+    for program in filter(_is_entry_point, programs.glob("*")):
+        _write_script(venv / "bin" / program.name, f'exec {python} {shlex.quote(str(program))} "$@"')
     for name in ("pip", "pip3"):
-        (venv / "bin" / name).write_text(
-            f"#!/bin/sh\n{python} -c 'import pip' 2>/dev/null || {python} -m ensurepip >&2\n"
-            f'exec {python} -m pip "$@"\n'
-        )
-        (venv / "bin" / name).chmod(0o755)
+        ensure = f"{python} -c 'import pip' 2>/dev/null || {python} -m ensurepip >&2"
+        _write_script(venv / "bin" / name, f'{ensure}\nexec {python} -m pip "$@"')
     return venv
+
+
+def _is_entry_point(program: Path) -> bool:
+    with suppress(OSError), program.open("rb") as file:
+        return bool(re.match(rb"#!(/bin/sh\n'''exec' )?.*python", file.read(500)))
+    return False
+
+
+def _write_script(path: Path, lines: str) -> None:
+    if not path.is_symlink():  # as `python` is
+        path.write_text(f"#!/bin/sh\n{lines}\n")
+        path.chmod(0o755)
 
 
 def made_by_setup(folders: Iterable[Path], given: Path) -> Path | None:

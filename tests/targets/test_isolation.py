@@ -135,6 +135,20 @@ def wheel(folder, version, code):
         file.writestr(f"rules-{version}.dist-info/RECORD", "")
 
 
+def test_a_program_that_the_job_already_has_sees_the_sides_packages(gate, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "job"], check=True)
+    (program := tmp_path / "job/bin/tool").write_text(
+        f"#!{tmp_path}/job/bin/python\nimport rules\nprint(1)\n"
+    )
+    program.chmod(0o755)
+    config = "suites: {s: {setup: sh setup.sh, command: tool, cases: [a: 1], checks: [equals: 1]}}"
+    base = {"evalverdict.yml": config, "setup.sh": installer("python3"), "version.txt": GOOD}
+    result = gate(
+        {"version.txt": "raise KeyError"}, base=base, PATH=f"{tmp_path}/job/bin:{os.environ['PATH']}"
+    )
+    assert (result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 0)
+
+
 def test_setup_installs_each_sides_own_packages(gate, tmp_path):
     wheel(tmp_path, 1, GOOD)
     wheel(tmp_path, 2, BAD)
