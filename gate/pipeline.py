@@ -127,12 +127,12 @@ def plan(job: Job) -> Plan:
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
-    from gate.formats.results import read_results
+    from gate.formats.results import read_sides
     from gate.verdict.from_results import judge_results
 
     try:
         rules = read_policy(policy)
-        verdict = judge_results(read_results(base), read_results(head), (str(base), str(head)), rules)
+        verdict = judge_results(*read_sides(base, head), (str(base), str(head)), rules)
     except GateError as error:
         verdict = Verdict(verdict="error", source="compare", problem=str(error))
     return _written(verdict, out)

@@ -159,8 +159,8 @@ def compare(
 ) -> None:
     """Judge results that were made elsewhere.
 
-    Each file is CSV, xlsx or JSON Lines with case, run, score and perhaps fingerprint, or promptfoo's JSON
-    output, or an Inspect log.
+    Each is CSV, xlsx or JSON Lines with case, run, score and perhaps fingerprint; JUnit XML, or a folder of
+    it with a file for each run; promptfoo's JSON output; an Inspect log; or a call log.
     """
     from gate import pipeline
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from gate.core.errors import GateError, Where
 from gate.files.text import MAX_FILE_BYTES, check_size
-from gate.formats.rows import Row, case_name, sorted_json, tags_of
+from gate.formats.rows import Row, ToolRows, case_name, sorted_json, tags_of
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -43,8 +43,9 @@ def _member(archive: zipfile.ZipFile, name: str, where: Where) -> Any:
 
 def rows(header: Any, samples: Iterable[Any], where: Where) -> list[Row]:
     if header["status"] != "success":
-        raise GateError(f"This eval did not finish: its status is '{header['status']}'. Run it again.", where)
-    found = list(_samples(samples, where))
+        why = (header.get("error") or {}).get("message") or "Run it again."
+        raise GateError(f"This eval did not finish: its status is '{header['status']}'. {why}", where)
+    found = ToolRows(_samples(header["eval"], samples, where))
     # Inspect numbers samples by position unless they have ids, so a number alone says nothing.
     ids: dict[str, list[Any]] = defaultdict(list)
     for row in found:
@@ -56,7 +57,9 @@ def rows(header: Any, samples: Iterable[Any], where: Where) -> list[Row]:
     return found
 
 
-def _samples(samples: Iterable[Any], where: Where) -> Iterator[Row]:
+def _samples(task: Any, samples: Iterable[Any], where: Where) -> Iterator[Row]:
+    scorers = [(scorer["name"], scorer.get("options")) for scorer in task.get("scorers") or []]
+    judge = (task.get("model_roles") or {}).get("grader")
     for sample in samples:
         given = sample["input"]
         if not isinstance(given, str):
@@ -71,7 +74,10 @@ def _samples(samples: Iterable[Any], where: Where) -> Iterator[Row]:
             "run": sample["epoch"],
             "score": min(graded) if graded and graded == values and not sample.get("error") else None,
             "tags": tags_of(sample.get("metadata")),
-            **_fingerprint(sample),
+            "task": task["task"],
+            "input": given,
+            "grading": sorted_json([sample.get("target"), scorers, judge]),
+            **_answer(sample),
         }
 
 
@@ -92,8 +98,25 @@ def _value(value: Any, where: Where) -> float | None:
     return float(number)
 
 
-def _fingerprint(sample: Any) -> Row:
+def _answer(sample: Any) -> Row:
     """The first model call is the one under test; later ones may be a judge's."""
     call: Any = next((event for event in sample.get("events") or [] if event["event"] == "model"), {})
-    response = (call.get("call") or {}).get("response") or {}
-    return {"fingerprint": response["system_fingerprint"]} if response.get("system_fingerprint") else {}
+    response, output = (call.get("call") or {}).get("response") or {}, sample.get("output") or {}
+    used = (sample.get("model_usage") or {}).values()
+
+    def total(*names: str) -> float | None:
+        return sum(usage.get(name) or 0 for usage in used for name in names) or None
+
+    scores = (sample.get("scores") or {}).items()
+    return {
+        "answer": output.get("completion"),
+        "reason": "; ".join(f"{name} gave {sorted_json(score['value'])}" for name, score in scores),
+        "error": (sample.get("error") or {}).get("message"),
+        "latency": sample.get("working_time"),
+        "model": output.get("model"),
+        "fingerprint": response.get("system_fingerprint"),
+        "cached": call.get("cache") == "read",
+        "cost": total("total_cost"),
+        "input_tokens": total("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write"),
+        "output_tokens": total("output_tokens"),
+    }

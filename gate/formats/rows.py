@@ -2,11 +2,66 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
+from gate.core.errors import GateError, Where
+
+# One test in one run: `case`, `run` and `score`, which is None for a lost call. A tool may also tell of its
+# `input`, `answer`, `latency`, `model`, `fingerprint`, `cost`, `input_tokens` and `output_tokens`; the
+# `reason` for its score, the `error` that left it without an answer, or why it was `skipped`; whether it
+# was `cached`; and its `grading`: the expected answer and the scorers.
 Row = dict[str, Any]
 
+
+class ToolRows(list[Row]):
+    """The rows that a test or eval tool wrote, as against a table that a person made."""
+
+
 LONGEST_NAME = 80
+# A pass under other assertions says nothing of the base's, so it counts as lost.
+EDITED: Row = {
+    "score": None,
+    "reason": "A test passed under assertions or expected values that this change edits, which shows "
+    "nothing. Edit those in a pull request of their own, for a maintainer to accept.",
+}
+_KEY = r"api.?key|credential|\bno key\b|(?-i:_KEY\b|_TOKEN\b)"
+_OUTAGE = re.compile(
+    r"rate.?limit|too many requests|quota\b|overloaded|service.?unavailable|bad gateway|internal.?server"
+    r"|API(Connection|Timeout)|connect(ion)?.?(error|refused|reset)|\bE(CONN|TIMEDOUT|NOTFOUND)|fetch failed"
+    rf"|(status|code|error|HTTP)\W{{1,3}}(401|429|5\d\d)\b|authentication.?error|unauthorized|{_KEY}",
+    re.IGNORECASE,
+)
+
+
+def is_outage(error: str) -> bool:
+    """Whether an error tells of the provider or of a key, and so says nothing of the code under test."""
+    return bool(_OUTAGE.search(error))
+
+
+def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row]:
+    """The base's rows, less the tests that it always skips. One that only lacks a key stays, as lost."""
+    meant = {
+        row["case"] for row in rows if "skipped" not in row or re.search(_KEY, row["skipped"], re.IGNORECASE)
+    }
+    skipped = {row["case"]: row["skipped"] for row in rows if row["case"] not in meant}
+    if len(skipped) > len(meant):
+        case, why = next(iter(skipped.items()))
+        raise GateError(
+            f"{len(skipped):,} of the {len(skipped) + len(meant):,} tests were skipped, such as '{case}'"
+            f"{f' ({why})' if why else ''}. Give them what they need to run, or don't select them.",
+            where,
+        )
+    return [row for row in rows if row["case"] in meant]
+
+
+def void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:
+    """Takes away the head's scores where its `grading` is not the base's."""
+    grading = {row["case"]: row["grading"] for row in base if "grading" in row}
+    for row in head:
+        if row["score"] and grading.get(row["case"], row.get("grading")) != row.get("grading"):
+            row |= EDITED
 
 
 def case_name(text: str, identity: Any = None) -> str:

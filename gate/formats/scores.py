@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -17,6 +17,7 @@ from gate.files import cells
 from gate.files.documents import Map
 from gate.files.templates import as_text
 from gate.formats.promptfoo.results import Output
+from gate.formats.rows import Row
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 
@@ -79,6 +80,15 @@ def _calls(side: _Side, cases: dict[str, int], backends: list[str]) -> Calls:
     table = np.array(rows, np.float64)
     case, run, backend = (table[:, column].astype(np.int64) for column in (0, 1, 3))
     return Calls(case, run, table[:, 2].copy(), backend, np.zeros(len(rows), np.bool_))
+
+
+def checked_rows(rows: Iterable[Any], name: str) -> Iterator[Row]:
+    """A table's rows with their values read. Raises GateError for a bad one."""
+    side = _read_side(rows, name)
+    for (case, run), (score, backend) in side.scores.items():
+        info = side.cases[case]
+        labels = {"tags": info.tags, "critical": info.critical, "group": info.group, "fingerprint": backend}
+        yield {"case": case, "run": run, "score": None if math.isnan(score) else score, **labels}
 
 
 def _read_side(rows: Iterable[Any], name: str) -> _Side:

@@ -8,6 +8,7 @@ import pytest
 from gate.core.errors import GateError
 from gate.formats.promptfoo.results import Output
 from gate.formats.results import read_results as read
+from gate.formats.results import read_sides
 from gate.stats.policy import Policy
 from gate.verdict.from_results import judge_results
 
@@ -92,6 +93,39 @@ def test_promptfoo_results_pair_across_both_files(base, head, verdict, cases):
     (suite,) = judge_results(output(**base), output(**head), ("b", "h"), Policy()).suites
     assert suite.verdict == verdict
     assert suite.cases == cases
+
+
+def graded(config=None, **test):
+    case = {"vars": {"q": "a", "most": "9"}, "assert": [{"value": "file://../grade.js:f {{most}}"}], **test}
+    column = {"provider": "m", "label": "Ask", "raw": "Ask"}
+    result = {"testIdx": 0, "promptIdx": 0, "success": True, "testCase": case}
+    config = {"defaultTest": {"vars": {"most": case["vars"]["most"]}}, **(config or {})}
+    return Output({"results": {"results": [result], "prompts": [column]}, "config": config})
+
+
+@pytest.mark.parametrize(
+    ("edit", "files", "score"),
+    [
+        ({}, ["evals/upgrade.js"], 1),
+        ({"options": {"prefix": "Please"}}, [], 1),
+        ({"assert": [{"value": "file://../grade.js:f {{most}}"}, {"type": "is-json"}]}, [], 1),
+        ({}, ["evals/grade.js"], None),
+        ({"threshold": 0.1}, [], None),
+        ({"options": {"transform": "'yes'"}}, [], None),
+        ({"options": {"provider": "a-kinder-judge"}}, [], None),
+        ({"providerOutput": "yes"}, [], None),
+        ({"vars": {"q": "a", "most": "99"}}, [], None),
+        ({"config": {"providers": [{"id": "m", "transform": "'yes'"}]}}, [], None),
+    ],
+)
+def test_a_promptfoo_pass_counts_only_under_the_bases_grading(edit, files, score):
+    graded().pair(head := graded(**edit), files)
+    assert head[0]["score"] == score
+
+
+def test_an_inspect_pass_counts_only_for_the_bases_target(tmp_path):
+    head = edited(tmp_path, "inspect.json", lambda data: data["samples"][0].update(target="P"))
+    assert scores(read_sides(SAMPLES / "inspect.json", head)[1])["France"] == {1: None, 2: 1}
 
 
 @pytest.mark.parametrize(("kept", "score", "verdict"), [(16, 1, "error"), (19, 1, "pass"), (9, 0, "hold")])
