@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs lint-workflows test-real test-recipes test-container test-browser
+.PHONY: demo test lint docs lint-workflows test-real test-recipes test-runners test-container test-browser
 
 .venv/.with-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -31,6 +31,9 @@ test-real: .venv/.with-dev .venv/.with-real
 
 test-recipes: .venv/.with-dev
 	$(BIN)/pytest -s -m recipes
+
+test-runners: .venv/.with-dev
+	$(BIN)/pytest -s -m runners
 
 test-container: .venv/.with-dev .venv/.with-real
 	$(BIN)/pytest -s -m container

@@ -2,13 +2,14 @@
 
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
     CallRecord,
+    CasesRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -79,6 +80,7 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    skipped: int = 0  # a runner's tests that are left out because the base skips them
     judge: JudgeCalls = field(default_factory=JudgeCalls)
 
     @property
@@ -108,6 +110,11 @@ class RunCalls:
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
+            return
+        if isinstance(record, CasesRecord):
+            edits = replace(suite.suite.edits, added=record.added)
+            suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
+            suite.skipped = record.skipped
             return
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)

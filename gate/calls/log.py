@@ -127,7 +127,8 @@ def read_logs(places: Sequence[Path]) -> RunCalls:
     recorded = RunCalls(replace(manifests[paths[0]], shard=None))
     for path in sorted(paths, key=lambda path: manifests[path].part):
         _load(recorded, path)
-        if any(suite.suite.is_run and path not in suite.endings for suite in recorded.suites.values()):
+        begun = (each for each in recorded.suites.values() if each.suite.is_run or each.suite.awaits_cases)
+        if any(path not in suite.endings for suite in begun):
             raise GateError("This run did not finish. Finish it with --resume.", Where(str(path)))
     return recorded
 

@@ -52,6 +52,7 @@ class LoggedEdits:
     judge_examples: bool = False
     columns: tuple[str, ...] = ()
     leaked: tuple[str, ...] = ()
+    test_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,11 +94,16 @@ class LoggedSuite:
     changed_files: tuple[str, ...] = ()
     policy: LoggedPolicy | None = None  # its own
     follow_ups: bool = True  # false where only whole runs can be made
+    runner: bool = False  # a `cases` record follows, once its results have named them
     judge_examples: tuple[LoggedExample, ...] = ()
 
     @property
     def is_run(self) -> bool:
         return bool(self.cases or self.judge_examples)
+
+    @property
+    def awaits_cases(self) -> bool:
+        return self.runner and not self.cases and self.state in ("changed", "new", "base-broken")
 
     def indices(self, *, added: bool) -> list[int]:
         return [index for index, case in enumerate(self.cases) if case.added == added]

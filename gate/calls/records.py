@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
+from gate.calls.manifest import LoggedCase
 from gate.core.answer import Answer, AnswerKind
 from gate.core.case import CheckResult
 from gate.core.fields import copy_as
@@ -42,6 +43,7 @@ class Reply:
     answer: str
     reasoning: str = ""
     tool_calls: list[dict[str, Any]]
+    tools_listed: bool | None = None
     structured: bool
     transcript: Any = None
     metadata: dict[str, Any] | None = None
@@ -112,6 +114,17 @@ class GradeRecord(Grading, CallName):
 
 
 @dataclass(kw_only=True)
+class CasesRecord:
+    """A runner's cases, as its first results name them."""
+
+    type: Literal["cases"] = "cases"
+    suite: str
+    cases: tuple[LoggedCase, ...]
+    skipped: int  # tests that are left out because the base skips them
+    added: int  # or because only the head has them
+
+
+@dataclass(kw_only=True)
 class JudgeTestRecord(Grading, CallName):
     """A grade that tests the judge, and is part of no score. An example's `index` is among the examples."""
 
@@ -136,7 +149,7 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | EndRecord | ResumeRecord
+Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | CasesRecord | EndRecord | ResumeRecord
 
 
 def parse_record(line: bytes) -> Record:
@@ -154,7 +167,17 @@ def as_json(record: Any) -> dict[str, Any]:
     ungraded = (
         ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
     )
-    optional = ("request", "parts", "rubric", "test", "check_error", "transcript", "metadata", *ungraded)
+    optional = (
+        "request",
+        "parts",
+        "rubric",
+        "test",
+        "check_error",
+        "tools_listed",
+        "transcript",
+        "metadata",
+        *ungraded,
+    )
     names = sorted(record.__dataclass_fields__, key="type".__ne__)
     return {
         name: value for name in names if (value := getattr(record, name)) is not None or name not in optional

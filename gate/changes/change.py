@@ -12,7 +12,7 @@ from gate.core.case import Case, JudgeExample
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.suite import Suite
-from gate.core.variant import BASE, HEAD, SIDES, State, Variant
+from gate.core.variant import BASE, HEAD, SIDES, Files, State, Variant
 from gate.formats.config import Config
 from gate.stats.policy import Policy
 from gate.targets.endpoints import endpoint_of
@@ -30,6 +30,7 @@ class Change:
     configs: Mapping[str, Config]  # the base's and the head's
     base: Suite | None = None
     head: Suite | None = None
+    head_files: Files | None = None  # what the head runs from, where that is not its own revision
     paired_cases: Sequence[PairedCase] = ()
     edits: CaseEdits = field(default_factory=CaseEdits)
     problem: str | None = None
@@ -70,6 +71,11 @@ class Change:
         return [(side, example) for side in sides for example in side.suite.judge_examples]
 
     @property
+    def is_runner(self) -> bool:
+        """Its cases are known only once it has run, and it can make only whole runs."""
+        return self.grader.suite.is_runner
+
+    @property
     def own_policy(self) -> Policy | None:
         """The base's, unless the suite is new."""
         return next(iter(self._sides.values())).suite.policy
@@ -84,9 +90,8 @@ class Change:
 
     def _variant(self, name: str, suite: Suite) -> Variant:
         cases = [paired.case if name == BASE else paired.head_case for paired in self.paired_cases]
-        return Variant(
-            name, suite, cases, self.configs[name].tree, posixpath.dirname(self.configs[name].path)
-        )
+        files = (name == HEAD and self.head_files) or self.configs[name].tree
+        return Variant(name, suite, cases, files, posixpath.dirname(self.configs[name].path))
 
     def models(self) -> Iterator[Model]:
         """Every model that running it calls, each with its endpoint's vendor filled in."""

@@ -49,11 +49,12 @@ class CaseEdits:
     judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
+    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
 
 
 def unpaired_cases(suite: Suite) -> list[PairedCase]:
     """For a suite that has no other side."""
-    names = case_names(suite.cases, suite.reads)
+    names = case_names(suite.cases, suite.reads) if suite.cases else []
     return [PairedCase(name, case, case) for name, case in zip(names, suite.cases, strict=True)]
 
 
@@ -118,6 +119,7 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
         judge_examples=_labels_of_examples(base) != _labels_of_examples(head),
         columns=tuple(sorted(needed)),
         leaked=leaked,
+        test_files=(),
     )
 
 

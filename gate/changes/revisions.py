@@ -15,7 +15,7 @@ from gate.core.suite import Suite
 from gate.core.variant import BASE, HEAD
 from gate.files.tree import Tree, matching
 from gate.formats.config import Config
-from gate.formats.loading import load_config
+from gate.formats.loading import load_config, validate_suites
 from gate.stats.policy import Policy
 
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
@@ -30,7 +30,7 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
     def all_runs(policy: Policy) -> Policy:
         return replace(policy, repeats=repeats or policy.repeats, early_stop=False)
 
-    validate_checks(case for suite in config.suites.values() for case in suite.cases)
+    validate_suites(config, config.suites.values())
     suites = (
         replace(suite, policy=suite.policy and all_runs(suite.policy)) for suite in config.suites.values()
     )
@@ -87,7 +87,7 @@ def _with_valid_checks(change: Change) -> Change:
     """When the base's checks can't be used, the head is run alone under its own."""
     if change.head is None:
         return change
-    validate_checks(change.head.cases)
+    validate_suites(change.configs[HEAD], [change.head])
     try:
         validate_checks(change.base.cases if change.base and change.variants else ())
     except GateError as error:

@@ -11,7 +11,9 @@ from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
 from gate.changes.pairing import CaseEdits, PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
+from gate.changes.runners import runner_change
 from gate.changes.untried import (
+    easier_to_pass,
     edited_files,
     edited_scoring,
     overridden_setting,
@@ -48,6 +50,8 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         )
     if base is None:
         return alone(head, configs)
+    if base.is_runner or head.is_runner:
+        return runner_change(_with_the_heads_setup(base, head), head, configs)
     base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     files: list[str] = []
@@ -58,7 +62,8 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
             *trees, [*old.paths, *new.paths]
         )  # the head can't hide a change by narrowing its own
         reasons = untried_files(old, new, *trees, files)
-        untried = edited_scoring(base, head, trees) or next(iter(reasons.values()), None)
+        untried = edited_scoring(base, head, trees) or easier_to_pass(base, head, trees, files)
+        untried = untried or next(iter(reasons.values()), None)
         differs = len(files) > len(reasons) or _code_key(old) != _code_key(new)
 
     # Beside an edit to the target itself, rewritten inputs could be easier ones, so the base's are sent.

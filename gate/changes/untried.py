@@ -1,15 +1,19 @@
 """The parts of a change that running both sides would not test."""
 
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 
 from wcmatch.glob import escape
 
 from gate.changes.columns import columns_of, image_columns
 from gate.changes.dependencies import PYTHON_INSTALLER, changes_packages, installer_for
+from gate.changes.scoring import unlisted_grading, used_by
+from gate.core.case import ScoringFiles
 from gate.core.model import TOKEN_CAPS, token_cap
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
-from gate.files.tree import Tree
+from gate.files.tree import Tree, matching
 
 NOT_FETCHED = (
     "the checkout lacks its contents for one side. Check out with `fetch-depth: 0` and "
@@ -49,21 +53,68 @@ def _setup_text(target: CodeTarget, tree: Tree) -> str:
 
 def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | None:
     """A score that the head gives itself counts only while the code that works it out is the base's."""
-    patterns = {glob for case in base.cases for check in case.checks for glob in check.scoring_files}
+    scoring = {files for case in base.cases for check in case.checks if (files := check.scoring_files)}
     old, new = base.target, head.target
-    if not (patterns and isinstance(old, CodeTarget) and isinstance(new, CodeTarget)):
+    if not (scoring and isinstance(old, CodeTarget) and isinstance(new, CodeTarget)):
         return None
+    under_test = [glob for files in scoring for glob in files.under_test]
+    listed = listed_files(
+        trees, ScoringFiles(tuple(glob for files in scoring for glob in files.listed), (*under_test,))
+    )
     # The files that the suite starts from hand the score over, and so could alter it.
-    edited = [f"'{path}'" for path in edited_files(*trees, [*patterns, *map(escape, base.files)])]
+    listed += base.files
+    edited = [f"'{path}'" for path in edited_files(*trees, [*map(escape, listed)])]
     if (old.function, old.command, old.http) != (new.function, new.command, new.http):
         edited.append("what the suite runs")
     if not edited:
-        return None
+        unlisted = unlisted_grading(trees[0], listed, under_test)
+        return edited_unlisted(trees, unlisted, "own-score", old.folder)
     return (
         f"This change edits {edited[0]}, which has a part in the code's own score, so the two sides' scores "
         "can't be compared. Edit the scoring in a pull request of its own, for a maintainer to accept, and "
         "keep the code under test in other files."
     )
+
+
+def easier_to_pass(base: Suite, head: Suite, trees: tuple[Tree, Tree], edited: Sequence[str]) -> str | None:
+    """Ways in which code could pass its checks without answering any better."""
+    old, new = base.target, head.target
+    if isinstance(old, CodeTarget) and isinstance(new, CodeTarget) and old.http and new.http:
+        before, after = (dict(http.fields).get("output", "") for http in (old.http, new.http))
+        if before and re.match(rf"{re.escape(after)}[.\[]" if after else "(?!output$)", before):
+            return (
+                f"The checks would see more of the head's reply than `{before}`, such as documents that hold "
+                "the expected text. Point `http.answer` at the answer alone."
+            )
+    for path in base.case_files:
+        named = any(posixpath.basename(path) in trees[1].text_or_empty(file) for file in edited)
+        if named and path in used_by(trees[1], head.files) - used_by(trees[0], base.files):
+            return (
+                f"The head's code now reads '{path}', which has the expected answers, so its score proves "
+                "nothing. Take its examples from another file."
+            )
+    return None
+
+
+def listed_files(trees: tuple[Tree, Tree], scoring: ScoringFiles) -> list[str]:
+    """Those that either side has."""
+    paths = {path for tree in trees for path in tree.versions(scoring.listed)}
+    return sorted(paths - {*matching(paths, scoring.under_test)})
+
+
+def edited_unlisted(trees: tuple[Tree, Tree], unlisted: Iterable[str], key: str, folder: str) -> str | None:
+    for path in edited_files(*trees, [*map(escape, unlisted)]):
+        return (
+            f"This change edits '{path}', which seems to have a part in the grading, so the two sides' "
+            f"scores can't be compared. In a pull request of its own, list it under `{key}`: as "
+            f"{left_out(path, folder)} if it is under test."
+        )
+    return None
+
+
+def left_out(path: str, folder: str) -> str:
+    """How the config in `folder` says that a file has no part in the grading."""
+    return '"!' + posixpath.relpath(f"/{path}", f"/{folder}") + '"'
 
 
 def edited_files(base: Tree, head: Tree, patterns: Sequence[str]) -> list[str]:

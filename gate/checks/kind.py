@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from gate.checks.structured import Unreadable, parse_answer, pick
 from gate.core.answer import Answer
-from gate.core.case import Attempt, Check, CheckResult
+from gate.core.case import Attempt, Check, CheckResult, ScoringFiles
 from gate.core.model import Model
 from gate.files import cells
 from gate.files.fields import FIELD_PATH
@@ -50,7 +50,7 @@ class Surroundings(Protocol):
     def function(self, written: Any) -> tuple[str, str]:
         """A Python function's name from the repository's root, and its file's text."""
 
-    def scoring_files(self, patterns: list[str]) -> tuple[str, ...]:
+    def scoring_files(self, patterns: list[str]) -> ScoringFiles:
         """These globs from the repository's root. Raises ValueError unless the suite runs the team's code."""
 
 

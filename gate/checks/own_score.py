@@ -7,7 +7,7 @@ from gate.checks.equality import quoted
 from gate.checks.kind import Finding, Kind, Surroundings
 from gate.checks.remote import THRESHOLD
 from gate.checks.structured import Unreadable
-from gate.core.case import Attempt
+from gate.core.case import Attempt, ScoringFiles
 from gate.core.text import clip
 from gate.files.templates import as_text
 
@@ -27,8 +27,8 @@ class OwnScore(Kind):
         return {"value": config.scoring_files(patterns)}
 
     @property
-    def scoring_files(self) -> tuple[str, ...]:
-        return tuple(self.value)
+    def scoring_files(self) -> ScoringFiles:
+        return ScoringFiles(*self.value)
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
         returned = attempt.answer.metadata or {}

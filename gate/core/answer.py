@@ -18,6 +18,7 @@ class Answer:
     text: str = ""
     reasoning: str = ""  # logged, and never graded
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
+    tools_listed: bool | None = None  # code returned `tool_calls`, even if it was empty
     vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
     structured: bool = False  # code returned data, and `text` is its JSON
     transcript: Any = None  # an agent's messages, as its code returned them

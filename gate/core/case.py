@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from gate.core.answer import Answer
 from gate.core.errors import GateError, Where
@@ -12,6 +12,13 @@ from gate.core.model import Message, Model
 
 Values = Mapping[str, Any]
 MAX_CASES = 100_000
+
+
+class ScoringFiles(NamedTuple):
+    """The team's own files that grade its answers, as globs from the root."""
+
+    listed: tuple[str, ...]
+    under_test: tuple[str, ...]  # never among those, whatever they look like
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +50,9 @@ class Check(ABC):
         return False
 
     @property
-    def scoring_files(self) -> tuple[str, ...]:
-        """Globs of the files whose code it believes, though each side runs its own copy of them."""
-        return ()
+    def scoring_files(self) -> ScoringFiles | None:
+        """The files whose code it believes, though each side runs its own copy of them."""
+        return None
 
     def validate(self) -> None:  # noqa: B027 (most checks have nothing to validate)
         """Raises ValueError if it would fail on every answer."""

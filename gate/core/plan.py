@@ -36,6 +36,7 @@ class PlannedSuite:
     likely: Cost  # for a harmless change
     most: Cost
     problem: str | None
+    runs: tuple[int, int] | None = None  # the fewest and most of a runner, whose cases and calls are unknown
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.core.case import Case, JudgeExample
 from gate.core.errors import Where
-from gate.core.target import Target
+from gate.core.target import CodeTarget, Target
 from gate.core.text import canonical
 from gate.stats.policy import Policy
 
@@ -34,6 +34,10 @@ class Suite:
     def reads(self) -> frozenset[str]:
         """The columns that reach the target, in their canonical spelling."""
         return frozenset(map(canonical, self.target.inputs.reads))
+
+    @property
+    def is_runner(self) -> bool:
+        return isinstance(self.target, CodeTarget) and self.target.tests is not None
 
     def inputs_of(self, case: Case) -> dict[str, Any]:
         """The case's values that reach the target, which are all that a judge is shown."""

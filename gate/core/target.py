@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from gate.core.case import Case
+from gate.core.case import Case, ScoringFiles
 from gate.core.model import Model
 
-SHELL = ("sh", "-ec")  # runs `setup` and `serve`
+SHELL = ("sh", "-ec")  # runs `setup`, `serve` and `runner`
+RESULTS = "{results}"  # in a `runner`, the folder for its results
 
 
 class Inputs(Protocol):
@@ -50,6 +51,8 @@ class CodeTarget:
     setup_files: tuple[str, ...] = ()  # those that it names, or that an installer would read
     interpreter: str | None = None  # for `function`
     http: Http | None = None  # `command` starts a service, and the first argument is the request to it
+    # With these, `command` is a runner: it makes a whole run, and its results say which cases there are.
+    tests: ScoringFiles | None = None
     model: None = None  # the gate calls none
 
 

@@ -180,6 +180,12 @@ class Tree(ABC):
     def text(self, path: str, where: Where | None = None) -> str:
         return decode(self.read(path, where), path)
 
+    def text_or_empty(self, path: str) -> str:
+        """For a look at a file that may be missing, too large or no text at all."""
+        with suppress(GateError):
+            return (self._find(path) or b"").decode(errors="replace")
+        return ""
+
     def glob(self, pattern: str, where: Where | None = None) -> list[str]:
         """The files that a path or a glob names, in order. It is an error for a glob to match none."""
         if not glob.is_magic(pattern, flags=GLOB_FLAGS) or pattern in self.paths:

@@ -25,5 +25,6 @@ class Config:
     naming_an_endpoint: str = (
         "add it under `endpoints`, with its `base_url`, in a pull request that doesn't use it yet."
     )
+    is_promptfoo: bool = False
     # For a format whose suites are named after what is under test: pairs the base's suites with the head's.
     match_suites: Callable[["Config", "Config"], Iterator[tuple[Suite | None, Suite | None]]] | None = None

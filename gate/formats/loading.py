@@ -1,11 +1,34 @@
 """A config file in any of the formats that the gate reads."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import yaml
+
+from gate.checks.grading import validate_checks
 from gate.core.errors import GateError, Where
+from gate.core.suite import Suite
 from gate.files.documents import parse
 from gate.files.text import decode
 from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.native import config as native
+
+
+class NeedsPromptfoo(GateError):
+    """A promptfoo config that only promptfoo itself can run. The message shows how."""
+
+    def __init__(self, problem: str, where: Where | None, tree: Tree, path: str) -> None:
+        from gate.formats.promptfoo.runner import runner_for
+
+        self.suite = runner_for(tree, path)
+        how = "To run it on promptfoo itself, put this in evalverdict.yml, as `evalverdict init` does:"
+        super().__init__(f"{problem}\n\n{how}\n\n{config_text({'promptfoo': self.suite})}", where)
+
+
+def config_text(suites: dict[str, Any]) -> str:
+    return yaml.safe_dump({"suites": suites}, sort_keys=False, width=10_000, allow_unicode=True).rstrip()
 
 
 def load_config(tree: Tree, path: str) -> Config | None:
@@ -14,10 +37,8 @@ def load_config(tree: Tree, path: str) -> Config | None:
     if data is None:
         return None
     if path.lower().endswith((".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")):
-        raise GateError(
-            "A config in JavaScript or TypeScript is not supported. Write it as YAML or JSON, or run "
-            "promptfoo on each revision and give the results to `evalverdict compare`.",
-            Where(path),
+        raise NeedsPromptfoo(
+            "A config in JavaScript or TypeScript is not supported.", Where(path), tree, path
         )
     document = parse(decode(data, path), path)
     if not isinstance(document, dict):
@@ -27,9 +48,26 @@ def load_config(tree: Tree, path: str) -> Config | None:
     if "suites" not in document and document.keys() & {"prompts", "providers", "targets"}:
         from gate.formats.promptfoo import config as promptfoo
 
-        return promptfoo.load(tree, path, document)
+        with _or_on_promptfoo(tree, path):
+            return promptfoo.load(tree, path, document)
     if "suites" not in document and document.keys() & {"messages", "testData", "evaluators"}:
         from gate.formats.github_models import config as github_models
 
         return github_models.load(tree, path, document)
     return native.load(tree, path, document)
+
+
+def validate_suites(config: Config, suites: Iterable[Suite]) -> None:
+    """Refuses checks that can't work. It is slower than loading, and so is done apart."""
+    with _or_on_promptfoo(config.tree, config.path) if config.is_promptfoo else nullcontext():
+        validate_checks(case for suite in suites for case in suite.cases)
+
+
+@contextmanager
+def _or_on_promptfoo(tree: Tree, path: str) -> Iterator[None]:
+    try:
+        yield
+    except GateError as error:
+        if "not supported" not in error.problem:
+            raise
+        raise NeedsPromptfoo(error.problem, error.where, tree, path) from None

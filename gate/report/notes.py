@@ -22,6 +22,7 @@ def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
         *_certainty(suite, policy),
         *_failures(suite),
         *_edits(suite.edits),
+        *_runner(suite),
         *judge_notes(suite),
     ]
 
@@ -238,3 +239,18 @@ def _edits(edits: Edits) -> Iterator[str]:
     if edits.regraded_score is not None:
         note += f" Under its own checks it scores {figures.percent(edits.regraded_score)}."
     yield note
+
+
+def _runner(suite: SuiteVerdict) -> Iterator[str]:
+    if suite.edits.test_files:
+        yield (
+            f"This change edits the tests in {names(suite.edits.test_files, 3)}. Until it is merged, both "
+            "sides get the base's copy, so those edits were not run."
+        )
+    if suite.skipped:
+        yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."
+    if suite.runner and suite.head and suite.head_facts:
+        unseen = {"fingerprints": suite.fingerprints_sent, "cost": suite.head_facts.dollars is not None}
+        if lacking := [name for name, seen in unseen.items() if not seen]:
+            effect = "" if suite.fingerprints_sent else ", so a change of backend would go unnoticed"
+            yield f"The runner's results have no {series(lacking, 'or')}{effect}."

@@ -34,6 +34,9 @@ def render_plan(plan: Plan) -> str:
         for row in rows
     ]
     notes = [f"{one_line(suite.name)}: {suite.problem}" for suite in plan.suites if suite.problem]
+    for suite in plan.suites:
+        if runs := " to ".join(map(str, dict.fromkeys(suite.runs or ()))):
+            notes.append(f"{one_line(suite.name)}: its runner makes {runs} whole runs a side.")
     notes += shutdown_notes(plan.shutdowns)
     return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most)]))
 
@@ -45,6 +48,8 @@ def shutdown_notes(dates: dict[str, str], shown: Callable[[str], str] = one_line
 
 
 def _row(suite: PlannedSuite) -> tuple[str, ...]:
+    if suite.runs:
+        return one_line(suite.name), STATES[suite.state], *["unknown"] * 4
     figures = _figures(suite.least, suite.likely, suite.most)
     return one_line(suite.name), STATES[suite.state], f"{suite.cases:,}", *figures
 
@@ -64,7 +69,7 @@ def _figures(least: Cost, likely: Cost, most: Cost) -> tuple[str, str, str]:
 
 def _advice(plan: Plan, least: Cost, most: Cost) -> list[str]:
     if not most.calls:
-        return ["Nothing would be called."]
+        return [] if any(suite.runs for suite in plan.suites) else ["Nothing would be called."]
     lines = [
         "The first figure is likely for a harmless change. The fewest are for a verdict that is settled at",
         "once, and the most allow for every run and follow-up. Tokens and dollars are estimates.",

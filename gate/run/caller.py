@@ -38,6 +38,9 @@ class Caller:
         self._timeout = max(variant.suite.timeout for variant in change.variants.values())
         self._stand_ins: dict[str, Model] = {}
 
+    async def prepare(self) -> None:
+        """What must be done before the suite's cases are known. Here they are in the config."""
+
     def replace_judge(self, judge: Model) -> bool:
         """Grades with the head's model from now on, if the judge is the base's model that it replaces."""
         models = [

@@ -20,7 +20,7 @@ from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.stats.layout import Layout, SuiteInfo
-from gate.stats.schedule import planned_pairs
+from gate.stats.schedule import first_runs, planned_pairs
 from gate.targets.endpoints import base_url, endpoint_of
 
 BYTES_PER_TOKEN = 4
@@ -39,7 +39,8 @@ class Estimator:
 
     def plan(self) -> Plan:
         changes = self._changes
-        compared = {change.name: self._info(change) for change in changes.suites if change.state == "changed"}
+        changed = (change for change in changes.suites if change.state == "changed" and not change.is_runner)
+        compared = {change.name: self._info(change) for change in changed}
         pairs = (
             dict(zip(compared, planned_pairs(Layout([*compared.values()])), strict=True)) if compared else {}
         )
@@ -53,6 +54,8 @@ class Estimator:
 
     def _suite(self, change: Change, runs: Sequence[float] | None) -> PlannedSuite:
         """`runs` is the fewest, likely and most calls to each case on each side, if the suite is compared."""
+        if change.is_runner and change.variants:
+            return self._runner(change)
         cases = sum(not paired.added for paired in change.paired_cases)
         one_run, apart = self._one_run(change)
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
@@ -61,6 +64,15 @@ class Estimator:
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
+
+    def _runner(self, change: Change) -> PlannedSuite:
+        info, unknown = self._info(change), Cost(dollars=None)
+        runs = (
+            (first_runs(info), info.policy.most_runs)
+            if change.state == "changed"
+            else (lone_runs(info.policy),) * 2
+        )
+        return PlannedSuite(change.name, change.state, 0, unknown, unknown, unknown, change.problem, runs)
 
     def _one_run(self, change: Change) -> tuple[Cost, Cost]:
         """A whole run of each side, and all calls to the cases that the head adds. Judges are included."""

@@ -67,7 +67,8 @@ class Keys:
 
     def _code(self, variant: Variant) -> str:
         assert variant.code
-        files = self._versions(variant, variant.code.paths)
+        tests = variant.code.tests.listed if variant.code.tests else ()
+        files = self._versions(variant, (*variant.code.paths, *tests))
         return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
 
     def _all_files(self, owner: Variant) -> str:

@@ -73,6 +73,8 @@ def logged_suite(change: Change) -> LoggedSuite:
         model_changed=change.model_changed,
         changed_files=change.changed_files[:LISTED_FILES],
         policy=LoggedPolicy.of(change.own_policy) if change.own_policy else None,
+        follow_ups=not change.is_runner,
+        runner=change.is_runner,
         judge_examples=tuple(
             LoggedExample(
                 side=side.name, id=str(each.where), answer=each.answer.text[:INPUT_LENGTH], passes=each.passes

@@ -1,7 +1,7 @@
 """The changed suites' calls go in rounds, since what to ask next depends on all of their answers."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +23,15 @@ class Pair(NamedTuple):
 class Rounds:
     """Waits until every suite has ended its round, then gives each its part of the next."""
 
-    def __init__(self, recorded: RunCalls, cases: Mapping[str, list[int]]) -> None:
-        """`cases` has those to ask, for each suite that takes part."""
-        self._recorded, self._cases = recorded, dict(cases)
+    def __init__(self, recorded: RunCalls, suites: Iterable[str]) -> None:
+        self._recorded = recorded
+        self._cases: dict[str, list[int]] = {name: [] for name in suites}  # a runner finds its own late
         self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
 
-    async def next(self, suite: str, asked: list[Key]) -> list[Pair] | None:
+    async def next(self, suite: str, cases: list[int], asked: list[Key]) -> list[Pair] | None:
         """None when the verdict is settled. Only the `asked` calls count, so a resumed run keeps its path."""
         pairs = asyncio.Future[list[Pair] | None]()
-        self._waiting[suite] = asked, pairs
+        self._cases[suite], self._waiting[suite] = cases, (asked, pairs)
         self._start_when_ready()
         return await pairs
 

@@ -12,9 +12,10 @@ from gate.changes.change import Change, Changes
 from gate.core.errors import GateError
 from gate.run.judge_tests import JudgeTester
 from gate.run.rounds import Rounds
-from gate.run.scheduler import HeadFailed, Scheduler, Stop, share_of
+from gate.run.scheduler import Scheduler
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
+from gate.run.stops import HeadFailed, Stop
 from gate.targets.endpoints import check_access
 
 
@@ -32,11 +33,7 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
-    compared = {
-        name: cases
-        for name, recorded in log.recorded.suites.items()
-        if recorded.suite.state == "changed" and (cases := share_of(recorded, log.recorded.manifest))
-    }
+    compared = [name for name, recorded in log.recorded.suites.items() if recorded.suite.state == "changed"]
     rounds = Rounds(log.recorded, compared)
     with _cancel_on_signals():
         async with Session(changes, log, options) as session:
@@ -62,7 +59,7 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls, rounds:
         with suppress(TimeoutError):
             async with asyncio.timeout(minutes and minutes * 60):
                 untrusted = await JudgeTester(session, change, recorded).on_examples()
-                if untrusted or not change.paired_cases:
+                if untrusted or not (change.paired_cases or change.is_runner):
                     stop = Stop(untrusted) if untrusted else None
                 else:
                     stop = await Scheduler(session, change, recorded, rounds).run()

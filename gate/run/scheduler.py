@@ -20,6 +20,8 @@ from gate.run.rounds import Pair, Rounds
 from gate.run.services import GraderUnusable
 from gate.run.session import Session
 from gate.run.spending import OverBudget
+from gate.run.stops import HeadFailed, Stop
+from gate.run.whole_runs import RunnerCaller
 from gate.stats.policy import Policy
 from gate.stats.schedule import first_runs, second_opinion, takes_second_opinions
 from gate.targets.failures import Rejected, Transient, Unusable
@@ -42,14 +44,6 @@ class Task(NamedTuple):
     extra: bool
 
 
-class Stop(Exception):
-    """The suite's calls end early. The message says why."""
-
-
-class HeadFailed(Stop):
-    """The head's code can't answer at all, where the base's can."""
-
-
 def lone_runs(policy: Policy) -> int:
     """Runs for a side with nothing to be compared with."""
     return 2 if policy.early_stop else policy.usual_runs
@@ -69,7 +63,7 @@ class Scheduler:
         self._asked: list[Key] = []
         self._in_first_round = False
         self._half_answered: set[Key] = set()
-        self._caller = Caller(session, change, recorded)
+        self._caller = (RunnerCaller if change.is_runner else Caller)(session, change, recorded)
         self._scored: Counter[str] = Counter()
         self._timed_out: Counter[str] = Counter()
         self._hopeless: Counter[str] = Counter()
@@ -82,6 +76,7 @@ class Scheduler:
         stop = None
         try:
             await self._prepare()
+            await self._caller.prepare()
             await self._calls()
             await self._check_isolation()  # the code may have made a link of its own
         except* Stop as stops:
@@ -126,7 +121,7 @@ class Scheduler:
         await self._make([*self._tasks(first), *apart])
         self._in_first_round = False
         while compared and cases and not self._base_problem:
-            if (pairs := await self._rounds.next(recorded.suite.name, self._asked)) is None:
+            if (pairs := await self._rounds.next(recorded.suite.name, cases, self._asked)) is None:
                 return
             await self._make(self._tasks(pairs))
 
@@ -203,7 +198,7 @@ class Scheduler:
         except Unusable as error:
             self._abandon(side, error)
             return None
-        if self._change.paired_cases[task.case].added:
+        if self._recorded.suite.cases[task.case].added:
             return failure
         if failure is None:
             self._scored[side] += 1

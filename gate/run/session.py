@@ -73,7 +73,8 @@ class Session(AsyncExitStack):
     async def workspace(self, variant: Variant) -> Workspace:
         """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""
         own = code if (code := variant.code) and (code.setup or code.interpreter) else None
-        key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)))
+        alone = variant.suite.is_runner and variant.suite.name  # its copy is put back after each run
+        key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)), alone)
         if key not in self._workspaces:
             workspace = Workspace(variant.files, self.env, self.options.checkout, self._changed)
             self.push_async_callback(workspace.close)

@@ -66,6 +66,7 @@ def _too_deep(value: Any, levels: int) -> bool:
 
 
 def _take_tool_calls(answer: Answer, fields: dict[str, Any]) -> None:
+    answer.tools_listed = "tool_calls" in fields or None
     calls = fields.get("tool_calls") or []
     calls = calls if isinstance(calls, list) else [calls]
     for call in calls:

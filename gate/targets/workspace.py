@@ -3,21 +3,25 @@
 import asyncio
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
-from gate.core.target import SHELL, CodeTarget, Http
+from gate.core.target import RESULTS, SHELL, CodeTarget, Http
 from gate.core.variant import Files
 from gate.targets.environment import environment, way_into_checkout
+from gate.targets.eval_tools import fresh_run, make_portable
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed, Launch, Process, Reaper, output_of
 from gate.targets.service_replies import returned_by
+from gate.targets.snapshot import Snapshot
 from gate.targets.virtualenvs import made_by_setup, make_virtualenv
 
 if TYPE_CHECKING:
@@ -41,6 +45,7 @@ class Workspace:
         self._idle: dict[tuple[str, str], list[Process]] = {}
         self._services: dict[object, asyncio.Task[Service]] = {}
         self._started: list[Service] = []
+        self._snapshot: Snapshot | None = None
 
     async def set_up(
         self, script: str | None, interpreter: str | None, folder: str, *, command: bool
@@ -117,6 +122,29 @@ class Workspace:
         started = time.perf_counter()
         output = await output_of(command, self._place(folder), json.dumps(request).encode() + b"\n")
         return output.decode(errors="replace"), time.perf_counter() - started
+
+    async def run_tool(self, target: CodeTarget, timeout: float) -> tuple[Path, str]:
+        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+        if self._snapshot:
+            await asyncio.to_thread(self._snapshot.restore)
+        else:
+            self._snapshot = await asyncio.to_thread(Snapshot, self._root, self._scratch / "snapshot")
+        shutil.rmtree(own := self._scratch / "run", ignore_errors=True)
+        (results := own / "results").mkdir(parents=True)
+        # Failing tests set the exit status, so a script carries on after them.
+        script = "set +e\n" + target.command[-1].replace(RESULTS, shlex.quote(str(results)))
+        process = Process(replace(self._place(target.folder), env=fresh_run(self._env, own / "caches")))
+        try:
+            await process.start([*SHELL, script], subprocess.DEVNULL)
+            ending = process.failure(await asyncio.wait_for(process.wait(), timeout))
+        except TimeoutError:
+            raise TimeoutError(process.tail()) from None
+        finally:
+            await process.stop()
+        if isinstance(ending, Transient):
+            raise ending
+        make_portable(results, self._root)
+        return results, str(ending)
 
     async def call(
         self, function: str, folder: str, arguments: Sequence[Any], source: str | None = None, **offered: Any

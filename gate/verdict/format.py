@@ -146,6 +146,7 @@ class Edits:
     judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
+    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
 
@@ -289,6 +290,8 @@ class SuiteVerdict:
     policy: Policy | None = None  # its own
     problem: str | None = None  # why it could not be judged, as plain text
     groups: int | None = None  # with a `group` column, the units that the interval rests on
+    runner: bool = False  # the team's own eval tool made the calls
+    skipped: int = 0  # a runner's tests that are left out because the base skips them
     model_changed: bool = False
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from gate.calls.index import RunCalls
+from gate.calls.index import RunCalls, SuiteCalls
 from gate.calls.log import RecordReader
-from gate.calls.manifest import LoggedSuite
 from gate.core.fields import copy_as
 from gate.verdict.assembly import suite_verdict
 from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict
@@ -20,7 +19,7 @@ def judge(recorded: RunCalls) -> Verdict:
 
         with RecordReader() as records:
             measured, together = judge_measured(were_run, manifest, records)
-    suites = tuple(_suite(logged, measured.get(logged.name)) for logged in manifest.suites)
+    suites = tuple(_suite(each, measured.get(name)) for name, each in recorded.suites.items())
     verdict = Verdict(
         verdict=overall(suite.verdict for suite in suites),
         calls=recorded.totals.calls,
@@ -48,11 +47,19 @@ def spend(recorded: RunCalls) -> Spend:
     return copy_as(Spend, totals, dollars=None if totals.unpriced else totals.nanodollars / 1e9)
 
 
-def _suite(logged: LoggedSuite, suite: SuiteVerdict | None) -> SuiteVerdict:
-    if suite is None:
-        suite = suite_verdict(logged.name, Evidence(state=logged.state, stopped=logged.problem))
-        suite = replace(suite, cases=logged.size, edits=copy_as(Edits, logged.edits))
-    policy = copy_as(Policy, logged.policy) if logged.policy else None
+def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
+    logged = recorded.suite
+    if suite is None:  # it was not run, or it is a runner that gave no results
+        stopped = " ".join(filter(None, (logged.problem, recorded.stop))) or None
+        evidence = Evidence(state=logged.state, stopped=stopped, head_failed=recorded.head_failed)
+        suite = replace(
+            suite_verdict(logged.name, evidence), cases=logged.size, edits=copy_as(Edits, logged.edits)
+        )
     return replace(
-        suite, policy=policy, model_changed=logged.model_changed, changed_files=logged.changed_files
+        suite,
+        policy=copy_as(Policy, logged.policy) if logged.policy else None,
+        runner=logged.runner,
+        skipped=recorded.skipped,
+        model_changed=logged.model_changed,
+        changed_files=logged.changed_files,
     )

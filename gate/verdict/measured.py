@@ -23,7 +23,7 @@ from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict, Together
 from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.rules import Evidence
-from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
+from gate.verdict.soundness import cached, critical_unanswered, mostly_fails, tools_unreported
 
 
 def judge_measured(
@@ -68,7 +68,9 @@ def _suite(
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
         unsound=unsound,
-        untried=logged.untried or critical_unanswered(recorded, records),
+        untried=logged.untried
+        or critical_unanswered(recorded, records)
+        or tools_unreported(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
         lost_because=_last_loss(recorded, records),

@@ -46,7 +46,7 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
     noise = measure_noise(_sample(recorded))
     answers: defaultdict[int, dict[int, CallSummary]] = defaultdict(dict)
     for (case, _), row in sorted(rows.items()):
-        if row.kind != "lost":
+        if row.kind != "lost" and (not logged.runner or records.call(row).answer):  # JUnit has no answers
             answers[case].setdefault(row.answer_hash, row)
     varied = {case: [*seen.values()] for case, seen in answers.items() if len(seen) > 1}
     # A judged answer is graded twice; the second grade is logged as `regraded`.

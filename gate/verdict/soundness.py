@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from gate.calls.counting import is_failure
 from gate.calls.index import CallSummary, SuiteCalls
 from gate.calls.log import RecordReader
+from gate.core.answer import Answer
 from gate.core.variant import SIDES
 
 CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
+MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 FIXES = {
     "cut-off": "were cut off. Raise the token limit under `params`.",
     "too-long": "had too long a prompt. Shorten it, or use a model with more context.",
@@ -28,7 +30,9 @@ def mostly_fails(recorded: SuiteCalls, records: RecordReader) -> str | None:
         return None
     ((kind, _),) = Counter(row.kind for row in failures).most_common(1)
     error = records.call(next(row for row in failures if row.kind == kind)).error or ""
-    hint = " A column that a check reads must be listed under `inputs`." * error.startswith("KeyError")
+    hint = " A column that a check reads must be listed under `inputs`." * (
+        error.startswith("KeyError") and not recorded.suite.runner
+    )
     share = f"{len(failures):,} of the {side}'s {len(rows):,} calls"
     return f"{share} gave no answer, so the suite measures nothing. Most {FIXES[kind]} {error}{hint}".strip()
 
@@ -47,8 +51,35 @@ def critical_unanswered(recorded: SuiteCalls, records: RecordReader) -> str | No
     return None
 
 
+def tools_unreported(recorded: SuiteCalls, records: RecordReader) -> str | None:
+    """Code that stops telling of its tool calls would seem to have made none."""
+    if recorded.suite.head_model or recorded.suite.runner:
+        return None
+    base, head = (
+        [
+            _tells_of_tools(records.call(row).as_answer())
+            for (_, run), row in recorded.rows[side].items()
+            if run == 1 and any("tool-call" in check.check for check in records.grading(row).checks or ())
+        ]
+        for side in SIDES
+    )
+    if base and head and (max(head) < max(base) or min(head) == 0 < min(base)):
+        return (
+            "The head's code no longer reports its tool calls as the base's does, so `tool-call` can't see "
+            "them. Return `tool_calls` with every answer, even when the list is empty."
+        )
+    return None
+
+
+def _tells_of_tools(answer: Answer) -> int:
+    """2 if it lists its calls, 1 for a transcript that has none, and 0 if it says nothing."""
+    return 2 if answer.tools_listed or answer.calls_made() else int(answer.transcript is not None)
+
+
 def cached(recorded: SuiteCalls) -> str | None:
     """Repeats from a cache show no noise, so chance differences between the sides look real."""
+    if recorded.suite.runner:
+        return _cached_by_runner(recorded)
     cases_with_id = defaultdict(set)
     for rows in recorded.rows.values():
         for (case, _), row in rows.items():
@@ -70,6 +101,23 @@ def cached(recorded: SuiteCalls) -> str | None:
         "can't be measured. Turn the gateway's cache off for this key. For LiteLLM, put "
         "`cache: {no-cache: true}` under `params`."
     )
+
+
+def _cached_by_runner(recorded: SuiteCalls) -> str | None:
+    """The results say so, or most tests took time only in their first run."""
+    for rows in recorded.rows.values():
+        answered = {key: row for key, row in rows.items() if row.kind == "ok"}
+        marked = sum(bool(row.cache) for row in answered.values())
+        repeats = [(answered.get((case, 1)), row) for (case, run), row in answered.items() if run > 1]
+        slow = [(first, row) for first, row in repeats if first and first.latency >= MODEL_SECONDS]
+        instant = sum(row.latency < min(first.latency / 20, MODEL_SECONDS / 5) for first, row in slow)
+        if marked > CACHED_SHARE * len(answered) or (instant > 2 and 2 * instant > len(repeats)):
+            sign = f"marks {marked:,} answers as cached" if marked else f"made {instant:,} repeats in no time"
+            return (
+                f"The `runner` {sign}, so the noise can't be measured, and old answers may hide the change. "
+                "Turn its cache off, or keep it in the repository's folder, which is reset for each run."
+            )
+    return None
 
 
 def _sign_of_cache(row: CallSummary, earlier: list[CallSummary], own_id: bool) -> str | None:

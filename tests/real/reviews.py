@@ -1,4 +1,4 @@
-"""The reviews and service examples, and two pull requests against each."""
+"""The reviews, service and pytest examples, and two pull requests against each."""
 
 from pathlib import Path
 
@@ -18,3 +18,12 @@ SERVICE_REWORDED = {
     "prompt.js": SERVICE["prompt.js"].replace("Answer with one word.", "Reply with a single word.")
 }
 SERVICE_DAMAGED = {"prompt.js": SERVICE["prompt.js"].replace("    ...EXAMPLES.flatMap(turns),\n", "")}
+
+_PYTEST = EXAMPLE.parent / "pytest"
+PYTEST = {
+    str(file.relative_to(_PYTEST)): file.read_text()
+    for file in _PYTEST.glob("**/*.*")
+    if file.suffix != ".pyc"
+}
+PYTEST_REWORDED = {"app.py": PYTEST["app.py"].replace("Answer with one word.", "Reply with a single word.")}
+PYTEST_DAMAGED = {"app.py": PYTEST["app.py"].replace("in EXAMPLES:", "in []:")}

@@ -26,14 +26,20 @@ def test_reviews(repo, real_model, prompt, status):
 
 
 @pytest.mark.parametrize(
-    ("head", "status"),
-    [(reviews.SERVICE_DAMAGED, 1), (reviews.SERVICE_REWORDED, 0)],
-    ids=["damaged", "reworded"],
+    ("base", "head", "status"),
+    [
+        (reviews.SERVICE, reviews.SERVICE_DAMAGED, 1),
+        (reviews.SERVICE, reviews.SERVICE_REWORDED, 0),
+        (reviews.PYTEST, reviews.PYTEST_DAMAGED, 1),
+        (reviews.PYTEST, reviews.PYTEST_REWORDED, 0),
+    ],
+    ids=["service damaged", "service reworded", "pytest damaged", "pytest reworded"],
 )
-def test_a_node_service_with_an_npm_dependency(repo, real_model, head, status):
-    repo.commit(reviews.SERVICE)
+def test_a_node_service_and_a_pytest_suite_with_their_own_packages(repo, real_model, base, head, status):
+    repo.commit(base)
     repo.write(head)
-    result = evalverdict("run", cwd=repo.path, env={**os.environ, **real_model.env})  # with npm's settings
+    env = {**os.environ, **real_model.env}  # with npm's and pip's settings
+    result = evalverdict("run", cwd=repo.path, env=env)
     print(result.output)
     assert result.status == status
     assert result.suite["base"]["mean"] >= 0.7

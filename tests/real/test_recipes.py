@@ -12,6 +12,8 @@ import yaml
 
 from tests.commands import test_examples
 from tests.real import reviews
+from tests.support import suites
+from tests.support.eval_tools import DAMAGED, PROMPT, PYTEST, REWORDED, edited
 from tests.support.github_job import COMPOSITE, Hub
 from tests.support.github_server import TOKEN
 from tests.support.model_server import KEY
@@ -120,3 +122,11 @@ def test_a_node_service(play, file, old, new, status, said):
     job = play("node.yml", reviews.SERVICE, {file: reviews.SERVICE[file].replace(old, new)})
     assert job.status == status
     assert said in job.summary
+
+
+@pytest.mark.parametrize(("prompt", "status"), [(DAMAGED, 1), (REWORDED, 0)], ids=["damaged", "reworded"])
+def test_a_pytest_suite_pinned_to_an_older_openai(play, model, prompt, status):
+    model.answer = suites.labeller
+    config = {"evalverdict.yml": reviews.PYTEST["evalverdict.yml"]}
+    assert play("python.yml", PYTEST | config, edited(PYTEST, PROMPT, prompt)).status == status
+    assert {request.headers["x-stainless-package-version"][:2] for request in model.requests} == {"1."}

@@ -88,7 +88,7 @@ def test_order_and_count(once, check, made, passes):
         ({"tool-call": "a", "count": {"most": 1}}, "`min`, `max`"),
         ({"tool-call": [{"name": "a"}]}, "list of names"),
         ("own-score", "the files that work out the score"),
-        ({"own-score": "grading"}, "no file matches 'grading'"),
+        ({"own-score": "grading"}, "No file matches 'grading'"),
     ],
 )
 def test_a_check_that_makes_no_sense_is_refused(once, check, problem):
@@ -190,6 +190,45 @@ def test_a_change_that_grades_itself_leniently_cannot_pass(gate, edit, named):
     result = gate(CARELESS | edit, "--concurrency", "1", base=agent({"own-score": "evals"}))
     assert result.status == 2
     assert named in result.suite["problem"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "edit", "status"),
+    [
+        (["evals"], {"words.py": "WORD = ''"}, 2),
+        (["evals"], {"lib/scoring.py": "BAR = 0"}, 2),
+        (["evals", "!lib/scoring.py"], {"lib/scoring.py": "BAR = 0"}, 0),
+        (["evals"], {"lib/metrics.py": "NAME = 'requests'"}, 0),
+    ],
+    ids=["the grader's import", "named as a grader", "left out", "not used"],
+)
+def test_scoring_files_count_though_they_are_not_listed(gate, listed, edit, status):
+    base = agent({"own-score": listed}) | {
+        "app.py": "from lib import scoring\n" + HARNESS,
+        "evals/grade.py": "from words import WORD\n" + GRADE.replace("'lookup'", "WORD"),
+        "words.py": "WORD = 'lookup'",
+        "lib/scoring.py": "BAR = 1",
+        "lib/metrics.py": "",
+    }
+    result = gate(RETRYING | edit, "--concurrency", "1", base=base)
+    assert result.status == status
+    assert (f"edits '{min(edit)}'" in result.output) == (status == 2)
+
+
+@pytest.mark.parametrize(
+    ("reported", "status"),
+    [
+        ("", 2),
+        ('"transcript": transcript[:2]', 2),
+        ('"transcript": "see the logs"', 2),
+        ('"tool_calls": []', 0),
+    ],
+)
+def test_a_head_that_stops_reporting_its_tool_calls_cannot_pass(gate, reported, status):
+    silent = AGENT.format(tools=["delete"]).replace('"transcript": transcript', reported)
+    result = gate({"agent.py": silent}, "--concurrency", "1", base=agent({"not-tool-call": "delete"}))
+    assert result.status == status
+    assert ("no longer reports" in result.output) == (status == 2)
 
 
 def test_a_model_has_no_own_score(gate):

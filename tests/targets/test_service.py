@@ -90,6 +90,20 @@ def test_the_head_may_change_its_api(gate):
     assert gate(head, base=service()).status == 0
 
 
+@pytest.mark.parametrize(
+    ("head", "said"),
+    [
+        (config({"answer": "reply"}), "more of the head's reply"),
+        (app(start="import examples") | {"examples.py": "open('cases.csv')"}, "now reads 'cases.csv'"),
+    ],
+)
+def test_a_head_that_only_makes_its_checks_easier_cannot_pass(gate, head, said):
+    checks = {"checks": [{"contains": "{{ label }}"}]}
+    result = gate(head, base=service(**checks))
+    assert result.status == 2
+    assert said in result.suite["problem"]
+
+
 def test_a_request_that_newly_carries_the_answer_is_held(gate):
     head = config({"headers": {"X-Hint": "{{ label }}"}})
     assert gate(head, base=service()).suite["rules"] == ["answer-leak"]

@@ -1,22 +1,24 @@
 """`evalverdict init`: a working config, sample cases and a workflow."""
 
-import json
 import os
-import re
 import shlex
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from importlib.metadata import distribution
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
 from gate.changes.change import suite_models
-from gate.cli.init.vendor import pick_api, variables
+from gate.cli.init.evals import Keys, find_evals
+from gate.cli.init.vendor import keys_in_code, pick_api, variables
+from gate.cli.init.workflow import UNKNOWN_ACTION, installed_from, workflow, yaml_text
 from gate.core.errors import GateError
 from gate.core.model import Model
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget
 from gate.files.tree import WorkingTree, matching
-from gate.formats.loading import load_config
+from gate.formats.loading import NeedsPromptfoo, config_text, load_config, validate_suites
 from gate.formats.native.schema import json_schema
 from gate.report.escape import log_safe
 from gate.report.plan import shutdown_notes
@@ -26,9 +28,13 @@ from gate.targets.shutdowns import near_shutdown
 CONFIG = "evalverdict.yml"
 WORKFLOW = ".github/workflows/evalverdict.yml"
 SCHEMA = ".github/evalverdict.schema.json"
-UNKNOWN_ACTION = "OWNER/evalverdict@main"
-INPUTS = {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"}  # other variables go under `env`
-OTHER_CONFIGS = ("**/promptfooconfig.{yaml,yml,json}", "**/*.prompt.{yml,yaml}")
+OTHER_CONFIGS = ("**/promptfooconfig.{yaml,yml,json,js,cjs,mjs,ts}", "**/*.prompt.{yml,yaml}")
+MOST_LISTED = 5
+ABOUT_RUNNERS = """\
+# yaml-language-server: $schema={schema}
+# Both sides get the base's copy of `tests`, so list there all that grades, and nothing that is under test.
+# Any other change runs a suite. To narrow that, give it `paths`.
+"""
 
 
 def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
@@ -38,36 +44,75 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
         matching(tree.paths, OTHER_CONFIGS), key=lambda path: (path.count("/"), ".prompt." in path)
     )
     found = [path for path in found if "node_modules/" not in path and "${{" not in path]
-    has_config = os.path.lexists(root / CONFIG)
-    config = found[0] if found and not has_config else CONFIG
-    action = _installed_from() or UNKNOWN_ACTION
     api = pick_api(model, env)
-    wanted = {} if has_config or found else _sample_suite(root, model or str(api.sample_model), api)
+    config, wanted, model = CONFIG, {}, model or str(api.sample_model)
+    if not os.path.lexists(root / CONFIG):
+        runners, found = _runners(tree, found, model, api)
+        if runners:
+            text = f"{ABOUT_RUNNERS.format(schema=SCHEMA)}{config_text(runners)}\n"
+            wanted = {CONFIG: text, SCHEMA: json_schema()}
+        elif found:
+            config = found[0]
+        else:
+            wanted = _sample_suite(root, model, api)
     written = [path for path, text in wanted.items() if _create(root / path, text)]
-    models, notes = _models(WorkingTree(root), config)
-    names = variables(models, api, env)
-    wanted[WORKFLOW] = _workflow(config, action, names)
+    tree = WorkingTree(root)
+    suites, notes = _suites(tree, config)
+    models = [each for suite in suites for each in suite_models(suite)]
+    notes += [f"\n{note}" for note in shutdown_notes(near_shutdown(models, date.today()))]
+    code = [suite.target for suite in suites if isinstance(suite.target, CodeTarget)]
+    names = variables(models, api, env, keys_in_code(tree, suites))
+    action = installed_from() or UNKNOWN_ACTION
+    wanted[WORKFLOW] = workflow(
+        _template("workflow.yml"), None if config == CONFIG else config, action, names, code
+    )
     written += [WORKFLOW] * _create(root / WORKFLOW, wanted[WORKFLOW])
 
     lines = [f"Wrote {path}" for path in written]
     lines += [f"Kept your {path}" for path in dict.fromkeys((config, *wanted)) if path not in written]
-    lines += notes
-    if others := [path for path in found if path != config]:
+    for suite in (suite for suite in suites if suite.is_runner and CONFIG in written):
         lines.append(
-            f"\nAlso found {', '.join(others[:5])}. Each needs a step with its own `config` and `out`."
+            f"The suite '{suite.name}' runs your own evals. Check its `setup`, `runner` and `tests`."
         )
+    lines += notes
+    named = " ".join(word for target in code for word in target.command)
+    if others := [path for path in found if path != config and path not in named]:
+        listed = ", ".join(others[:MOST_LISTED])
+        lines.append(f"\nAlso found {listed}. Each needs a step with its own `config` and `out`.")
     lines += _next_steps(config, names, needs_owner=action == UNKNOWN_ACTION and WORKFLOW in written)
     return log_safe("\n".join(lines))
 
 
-def _models(tree: WorkingTree, path: str) -> tuple[list[Model], list[str]]:
-    """Those that the config calls, and what the user should know about it."""
+def _runners(
+    tree: WorkingTree, configs: list[str], model: str, api: Api
+) -> tuple[dict[str, Keys], list[str]]:
+    """Suites for the team's own evals, by name, and the other `configs`, which the gate reads itself."""
+    found, others = [*find_evals(tree, model, api.name)], configs[MOST_LISTED:]
+    for path in reversed(configs[:MOST_LISTED]):
+        try:
+            if config := load_config(tree, path):
+                validate_suites(config, config.suites.values())
+        except NeedsPromptfoo as refusal:
+            found.insert(0, ("promptfoo", refusal.suite))
+            continue
+        except GateError:
+            pass
+        others.insert(0, path)
+    seen: Counter[str] = Counter()
+    suites = {}
+    for tool, keys in found:
+        seen[tool] += 1
+        suites[tool if seen[tool] == 1 else f"{tool}-{seen[tool]}"] = keys
+    return suites, others
+
+
+def _suites(tree: WorkingTree, path: str) -> tuple[list[Suite], list[str]]:
+    """The config's suites, or else what is wrong with it."""
     try:
         config = load_config(tree, path)
     except GateError as error:
         return [], [f"\nMend this first: {error}"]
-    models = [model for suite in (config.suites.values() if config else ()) for model in suite_models(suite)]
-    return models, [f"\n{note}" for note in shutdown_notes(near_shutdown(models, date.today()))]
+    return [*config.suites.values()] if config else [], []
 
 
 def _next_steps(config: str, names: list[str], *, needs_owner: bool) -> list[str]:
@@ -92,37 +137,11 @@ def _sample_suite(root: Path, model: str, api: Api) -> dict[str, str]:
     config = _template("config.yml").replace("@SCHEMA@", SCHEMA).replace("@FOLDER@", folder)
     protocol = "" if api.name == Model.api else f"\n    api: {api.name}"
     return {
-        CONFIG: config.replace("@CAP@", api.token_cap).replace("@MODEL@", _yaml_text(model) + protocol),
+        CONFIG: config.replace("@CAP@", api.token_cap).replace("@MODEL@", yaml_text(model) + protocol),
         f"{folder}/prompt.md": _template("prompt.md"),
         f"{folder}/cases.csv": _template("cases.csv"),
         SCHEMA: json_schema(),
     }
-
-
-def _workflow(config: str, action: str, names: list[str]) -> str:
-    secrets = {name: f"${{{{ secrets.{name} }}}}" for name in names}
-    inputs = {} if config == CONFIG else {"config": _yaml_text(config)}
-    inputs |= {name: secrets.pop(variable) for name, variable in INPUTS.items() if variable in secrets}
-    lines = []
-    for section, values in (("with", inputs), ("env", secrets)):
-        lines += [f"{section}:"] * bool(values) + [f"  {name}: {value}" for name, value in values.items()]
-    text = _template("workflow.yml").replace(UNKNOWN_ACTION, action)
-    return re.sub(
-        r"( +)with:\n +api-key:.*\n", lambda old: "".join(f"{old[1]}{line}\n" for line in lines), text
-    )
-
-
-def _yaml_text(text: str) -> str:
-    return text if re.fullmatch(r"[A-Za-z][\w./:-]*\w", text) else json.dumps(text)
-
-
-def _installed_from() -> str | None:
-    """The action at the very commit that pip installed, if that came from GitHub."""
-    origin = json.loads(distribution("evalverdict").read_text("direct_url.json") or "{}")
-    repository = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
-    return (
-        f"{repository[1]}@{origin['vcs_info']['commit_id']}" if repository and "vcs_info" in origin else None
-    )
 
 
 def _create(path: Path, text: str) -> bool:

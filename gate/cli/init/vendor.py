@@ -4,8 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 
 from gate.core.model import Endpoint, Model
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget
+from gate.files.tree import Tree, matching
 from gate.targets.apis import Api, apis
 from gate.targets.endpoints import endpoint_of, maker_of
+
+_SDK_KEYS = {
+    "openai": "OPENAI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "google(.genai|[:/]gemini)": "GOOGLE_API_KEY",
+}
 
 
 def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
@@ -20,10 +29,16 @@ def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
     return usual if maker not in keyed and usual.vendor.url_from(env) else maker
 
 
-def variables(models: Sequence[Model], fallback: Api, env: Mapping[str, str]) -> list[str]:
+def variables(
+    models: Sequence[Model], fallback: Api, env: Mapping[str, str], keys_in_code: Sequence[str] = ()
+) -> list[str]:
     """Each key that the models need, and each address that is set here or that has no default."""
-    names = []
-    for endpoint in [*map(endpoint_of, models)] or [Endpoint(vendor=fallback.vendor)]:
+    names: list[str | None] = []
+    endpoints = [*map(endpoint_of, models)]
+    for key in keys_in_code:
+        vendor = next((api.vendor for api in apis().values() if key in api.vendor.key_variables), None)
+        names += [key, _first_set(vendor.url_variables if vendor else (), env)]
+    for endpoint in endpoints or ([] if names else [Endpoint(vendor=fallback.vendor)]):
         vendor, keys = endpoint.vendor, endpoint.key_variables
         assert vendor
         names.append(_first_set(keys, env) or (keys[0] if keys and endpoint.needs_key else None))
@@ -32,6 +47,19 @@ def variables(models: Sequence[Model], fallback: Api, env: Mapping[str, str]) ->
             names.append(_first_set(addresses, env) or (None if vendor.url else addresses[0]))
     # A config's own text must not become a workflow's expression.
     return [name for name in dict.fromkeys(names) if name and re.fullmatch(r"\w+", name, re.ASCII)]
+
+
+def keys_in_code(tree: Tree, suites: Sequence[Suite]) -> list[str]:
+    """The keys that the team's code seems to read, going by its commands, its tests and its packages."""
+    texts = []
+    for suite in suites:
+        if isinstance(target := suite.target, CodeTarget):
+            tests = matching(tree.paths, target.tests.listed) if target.tests else []
+            files = (*suite.files, *target.setup_files, *tests)
+            texts += [*target.command, *(tree.text_or_empty(path) for path in files if "lock" not in path)]
+    text = "\n".join(texts)
+    by_sdk = (key for sdk, key in _SDK_KEYS.items() if re.search(rf"\b{sdk}\b", text))
+    return [*dict.fromkeys([*by_sdk, *re.findall(r"\b[A-Z][A-Z0-9_]*_API_KEY\b", text)])]
 
 
 def _first_set(names: Sequence[str], env: Mapping[str, str]) -> str | None:

@@ -7,14 +7,13 @@ from functools import cache
 from typing import Any, TypeVar
 
 from gate.checks.kind import Kind, Option, kinds, require
-from gate.core.case import Check, Values
+from gate.core.case import Check, ScoringFiles, Values
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import locate, parse_yaml
 from gate.files.templates import DataTemplate, printed
-from gate.files.tree import matching, with_contents
 from gate.formats.native.source import Source
 
 T = TypeVar("T")
@@ -65,14 +64,10 @@ class CheckSpec:
     def function(self, written: Any) -> tuple[str, str]:
         return self._source.function(written, self._where)
 
-    def scoring_files(self, patterns: list[str]) -> tuple[str, ...]:
+    def scoring_files(self, patterns: list[str]) -> ScoringFiles:
         if not self._graders.runs_code:
             raise ValueError("it is for a suite that runs your code, and this one calls a model")
-        paths = [self._source.path(pattern, self._where) for pattern in patterns]
-        for path in paths:
-            if not matching(self._source.tree.paths, with_contents([path])):
-                raise ValueError(f"no file matches '{path}'")
-        return tuple(with_contents(paths))
+        return ScoringFiles(*self._source.globs(patterns, self._where))
 
     def _build(self, values: Values, case: Where) -> Kind:
         kind, template = self._kind, self._value

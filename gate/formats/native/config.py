@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gate.core.case import Case
@@ -23,6 +23,7 @@ from gate.formats.native.judge_examples import ExampleReader
 from gate.formats.native.prompts import ChatPrompt
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
+from gate.formats.native.runner import refuse_budgets, runner_suite
 from gate.formats.native.sameness import refuse_same_requests
 from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
 from gate.formats.native.source import Source
@@ -42,11 +43,13 @@ CHAT_KEYS = (
     "response_format",
 )
 CODE_KEYS = ("paths", "setup", "interpreter")
+CASE_KEYS = ("cases", "checks", "judge")
 KEYS_BY_TARGET = {
-    "model": CHAT_KEYS,
-    "python": (*CODE_KEYS, "inputs"),
-    "command": (*CODE_KEYS, "inputs"),
-    "serve": (*CODE_KEYS, "http"),
+    "model": (*CASE_KEYS, *CHAT_KEYS),
+    "python": (*CASE_KEYS, *CODE_KEYS, "inputs"),
+    "command": (*CASE_KEYS, *CODE_KEYS, "inputs"),
+    "serve": (*CASE_KEYS, *CODE_KEYS, "http"),
+    "runner": (*CODE_KEYS, "tests"),
 }
 REFUSED_PARAMS = {
     "n": "Every repeat is a request of its own; set `policy.repeats`.",
@@ -84,6 +87,8 @@ def load(tree: Tree, path: str, document: Any) -> Config:
             "There are no suites. `evalverdict init` writes an example.", locate(document, "suites", top)
         )
     suites = {name: loader.suite(name, written[name], locate(written, name, top)) for name in file.suites}
+    if any(suite.is_runner for suite in suites.values()):
+        refuse_budgets(file.budget, locate(document, "budget", top))
     endpoints = frozenset(loader.endpoints.values())
     return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, **file.as_config_fields())
 
@@ -110,6 +115,11 @@ class _Loader:
     def suite(self, name: str, written: Any, where: Where) -> Suite:
         section = self._file.suites[name]
         kind = _target_kind(section, written, where)
+        policy = section.policy.over(self._file.policy) if section.policy else None
+        if kind == "runner":
+            return replace(runner_suite(name, section, written, self._source, where), policy=policy)
+        if "cases" not in written:
+            raise GateError(f"suites.{name} needs the key 'cases'.", where)
         chat, files, overridden = self._chat(section, written, where) if kind == "model" else (None, [], {})
         graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings, not chat)
         checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
@@ -139,7 +149,7 @@ class _Loader:
             graded_columns=graded,
             files=tuple(files),
             case_files=tuple(reader.files),
-            policy=section.policy.over(self._file.policy) if section.policy else None,
+            policy=policy,
             judge_examples=examples.read(
                 written.get("judge_examples"), locate(written, "judge_examples", where)
             ),
@@ -252,7 +262,9 @@ def _target_kind(section: SuiteSection, written: Any, where: Where) -> str:
             locate(written, "http", where),
         )
     if len(kinds) != 1:
-        raise GateError("A suite needs exactly one of `model`, `python`, `command` and `serve`.", where)
+        raise GateError(
+            "A suite needs exactly one of `model`, `python`, `command`, `serve` and `runner`.", where
+        )
     for key in written:
         if key not in KEYS_BY_TARGET[kinds[0]] and any(key in keys for keys in KEYS_BY_TARGET.values()):
             raise GateError(

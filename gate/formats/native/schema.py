@@ -73,7 +73,7 @@ class SuiteSection(CodeSection):
     """A target, its cases and their checks."""
 
     model: str | None = Field(default=None, min_length=1)
-    """The model under test. A suite has one of `model`, `python`, `command` and `serve`."""
+    """The model under test. A suite has one of `model`, `python`, `command`, `serve` and `runner`."""
     params: dict[str, Any] = {}
     """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
     endpoint: str | None = None
@@ -100,11 +100,15 @@ class SuiteSection(CodeSection):
     """A shell command that starts a service to test, once for each side. It listens on the port in `PORT`."""
     http: HttpSection | None = None
     """The request that each case makes to that service."""
+    runner: str | None = Field(default=None, min_length=1)
+    """A shell command that runs your own eval tool once, and leaves its results in the folder `{results}`."""
+    tests: Names | None = None
+    """Globs of the files with which `runner` grades. Both sides get the base's copy. `!` leaves some out."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
     timeout: float = Field(120, gt=0, le=3600)
-    """Seconds allowed for one call."""
-    cases: Annotated[Any, _shaped("string", "array")]
+    """Seconds allowed for one call. For `runner`, for one whole run, and then 1800 by default."""
+    cases: Annotated[Any, _shaped("string", "array")] = None
     """A CSV, TSV, xlsx, JSON, JSON Lines or YAML file, a glob, or a list of these and of cases."""
     checks: Annotated[Any, WithJsonSchema(checks_schema())] = None
     """Checks on every case."""

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from gate.core.errors import GateError, Where
 from gate.files.documents import parse
 from gate.files.templates import Templates
-from gate.files.tree import Tree, join
+from gate.files.tree import Tree, join, with_contents
 
 
 class Source:
@@ -20,6 +21,16 @@ class Source:
 
     def path(self, relative: str, where: Where) -> str:
         return join(self.folder, relative, where)
+
+    def globs(self, written: Iterable[str], where: Where) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The globs from the root, and apart from them those that were written with `!` in front."""
+        found: tuple[list[str], list[str]] = [], []
+        for pattern in written:
+            path = self.path(pattern.removeprefix("!"), where)
+            if not (pattern.startswith("!") or self.tree.versions(with_contents([path]))):
+                raise GateError(f"No file matches '{path}'.", where)
+            found[pattern.startswith("!")].extend(with_contents([path]))
+        return tuple(found[0]), tuple(found[1])
 
     def data(self, path: str, where: Where) -> Any:
         return parse(self.tree.text(path, where), path)

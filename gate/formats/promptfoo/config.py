@@ -119,6 +119,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         suites=suites,
         endpoints=endpoints,
         naming_an_endpoint="add its provider with `prompts: []`, so that it runs nothing yet.",
+        is_promptfoo=True,
         match_suites=matched,
         **settings,
     )

@@ -1,0 +1,121 @@
+"""What one run of a `runner` left in its folder, as one result for each test."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import inf
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from gate.core.answer import Answer
+from gate.core.errors import Where
+from gate.core.text import canonical, clip
+from gate.files.documents import parse, parse_json_lines
+from gate.files.tables import TABLE_SUFFIXES, read_table
+from gate.files.text import decode, read_file
+from gate.formats.promptfoo.results import Output
+from gate.formats.results import TOOL_SUFFIXES, from_a_tool
+from gate.formats.rows import Row, ToolRows, is_outage, void_regraded
+from gate.formats.scores import COLUMNS, checked_rows
+
+Files = dict[str, list[Row]]  # rows by the name of their file
+TEXT_LENGTH = 2000
+
+
+class Result(NamedTuple):
+    """How one test went in one run. Without a score it is a lost call."""
+
+    score: float | None
+    reason: str
+    answer: Answer
+
+
+def read_folder(folder: Path) -> Files:
+    """Files of other kinds, such as a report in HTML, are passed over."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    names = {path: path.relative_to(folder).as_posix() for path in paths}
+    return {name: rows for path, name in names.items() if (rows := _read(path, name))}
+
+
+def _read(path: Path, name: str) -> list[Row] | None:
+    suffix = path.suffix.lower()
+    rows: Any = from_a_tool(path, Where(name)) if suffix in TOOL_SUFFIXES else None
+    if isinstance(rows, Output):
+        return rows
+    if rows is None and suffix in TABLE_SUFFIXES:
+        rows = [*read_table(read_file(path, name), name, COLUMNS)]
+    elif rows is None and suffix in (".json", ".jsonl", ".ndjson"):
+        text = decode(read_file(path, name), name)
+        rows = parse(text, name) if suffix == ".json" else [*parse_json_lines(text, name)]
+    if not (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
+        return None
+    if not {"case", "score"} & {canonical(str(key)) for key in rows[0]}:
+        return None
+    if isinstance(rows, ToolRows):
+        for row in rows:
+            if "task" in row:  # Inspect's, whose tasks may have samples in common
+                row["case"] = f"{row['task']} | {row['case']}"
+        return ToolRows(row | read for row, read in zip(rows, checked_rows(rows, name), strict=True))
+    return [*checked_rows(rows, name)]
+
+
+def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[list[Row], list[Row]]:
+    """Each side's rows, with the same name for the same test, and no pass under edited assertions."""
+    old, new = ([rows for rows in side.values() if isinstance(rows, Output)] for side in (base, head))
+    for before, after in zip(old, new, strict=False):
+        before.pair(after, edited_files)
+    for outputs in (old, new) if len(old) > 1 else ():
+        for number, rows in enumerate(outputs, 1):
+            for row in rows:
+                row["case"] = f"file {number} | {row['case']}"
+    base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))
+    void_regraded(base_rows, head_rows)
+    return base_rows, head_rows
+
+
+def by_test(rows: Sequence[Row]) -> Iterator[tuple[str, Result]]:
+    """The tool's own repeats make one result: their mean score, and the worst one's answer."""
+    repeats: defaultdict[str, list[Result]] = defaultdict(list)
+    for row in rows:
+        repeats[row["case"]].append(_result(row))
+    for case, results in repeats.items():
+        worst = min(results, key=lambda result: -1 if result.score is None else result.score)
+        if worst.score is not None:
+            worst = worst._replace(score=fmean(result.score or 0 for result in results))
+        for name in ("input_tokens", "output_tokens", "dollars", "list_dollars"):
+            amounts = [getattr(result.answer, name) for result in results]
+            setattr(worst.answer, name, None if None in amounts else sum(amounts))
+        yield case, worst
+
+
+def _result(row: Row) -> Result:
+    input_tokens, output_tokens, dollars, latency = (
+        _amount(row.get(name)) for name in ("input_tokens", "output_tokens", "cost", "latency")
+    )
+    answer = Answer(
+        text=row.get("answer") or "",
+        served_model=row.get("model") or None,
+        system_fingerprint=row.get("fingerprint") or None,
+        cache="cached" if row.get("cached") else None,
+        input_tokens=None if input_tokens is None else int(input_tokens),
+        output_tokens=None if output_tokens is None else int(output_tokens),
+        dollars=dollars,
+        list_dollars=dollars,
+        latency=latency or 0.0,
+    )
+    score, reason = row["score"], clip(str(row.get("error") or row.get("reason") or ""), TEXT_LENGTH)
+    if "skipped" in row:
+        reason = clip(f"The test was skipped. {row['skipped']}".strip(), TEXT_LENGTH)
+    elif row.get("error") and not is_outage(reason):
+        return Result(0.0, reason, replace(answer, kind="crashed", error=reason))
+    if score is None:
+        return Result(None, reason, replace(answer, kind="lost", error=reason or "The test got no score."))
+    return Result(score, reason or f"scored {score:g}", answer)
+
+
+def _amount(value: Any) -> float | None:
+    try:
+        return float(value) if 0 <= float(value) < inf else None
+    except (TypeError, ValueError):
+        return None
