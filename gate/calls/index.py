@@ -13,6 +13,7 @@ from gate.calls.records import (
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
+    PastRecord,
     Record,
     Reply,
     ResumeRecord,
@@ -82,6 +83,7 @@ class SuiteCalls:
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     skipped: int = 0  # a runner's tests that are left out because the base skips them
     judge: JudgeCalls = field(default_factory=JudgeCalls)
+    past: PastRecord | None = None
 
     @property
     def stop(self) -> str | None:
@@ -115,6 +117,11 @@ class RunCalls:
             edits = replace(suite.suite.edits, added=record.added)
             suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
             suite.skipped = record.skipped
+            return
+        if isinstance(record, PastRecord):
+            if not len(record.level) == len(record.doubted) == len(suite.suite.cases):
+                raise ValueError("the cases are not those that the first line lists")
+            suite.past = record
             return
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)

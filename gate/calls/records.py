@@ -120,8 +120,8 @@ class CasesRecord:
     type: Literal["cases"] = "cases"
     suite: str
     cases: tuple[LoggedCase, ...]
-    skipped: int  # tests that are left out because the base skips them
-    added: int  # or because only the head has them
+    skipped: int = 0  # tests that are left out because the base skips them
+    added: int = 0  # or because only the head has them
 
 
 @dataclass(kw_only=True)
@@ -130,6 +130,16 @@ class JudgeTestRecord(Grading, CallName):
 
     type: Literal["judge-test"] = "judge-test"
     test: JudgeTest
+
+
+@dataclass(kw_only=True)
+class PastRecord:
+    """For `watch`: each case's earlier scores, as their count and the sums of their first three powers."""
+
+    type: Literal["past"] = "past"
+    suite: str
+    level: list[tuple[float, float, float, float]]
+    doubted: list[tuple[float, float, float, float]]  # last night's, if they settled nothing
 
 
 @dataclass(kw_only=True)
@@ -149,7 +159,16 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | CasesRecord | EndRecord | ResumeRecord
+Record = (
+    CallRecord
+    | JudgeRecord
+    | GradeRecord
+    | JudgeTestRecord
+    | PastRecord
+    | CasesRecord
+    | EndRecord
+    | ResumeRecord
+)
 
 
 def parse_record(line: bytes) -> Record:

@@ -21,11 +21,15 @@ from gate.stats.policy import Policy
 SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
 
 
+def load(tree: Tree, path: str) -> Config:
+    if (config := load_config(tree, path)) is None:
+        raise _no_config(tree, path)
+    return config
+
+
 def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
     """Every suite by itself, for all of its runs."""
-    config = load_config(tree, path)
-    if config is None:
-        raise _no_config(tree, path)
+    config = load(tree, path)
 
     def all_runs(policy: Policy) -> Policy:
         return replace(policy, repeats=repeats or policy.repeats, early_stop=False)

@@ -60,7 +60,7 @@ class Estimator:
         one_run, apart = self._one_run(change)
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
         apart += sum(tests, Cost()) * GRADINGS
-        runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
+        runs = runs or [lone_runs(change, change.own_policy or self._changes.settings.policy)] * 3
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
@@ -70,7 +70,7 @@ class Estimator:
         runs = (
             (first_runs(info), info.policy.most_runs)
             if change.state == "changed"
-            else (lone_runs(info.policy),) * 2
+            else (lone_runs(change, info.policy),) * 2
         )
         return PlannedSuite(change.name, change.state, 0, unknown, unknown, unknown, change.problem, runs)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from wcmatch.glob import escape
+
 from gate.calls.manifest import Manifest
 from gate.changes.change import Change, Changes, check_models
 from gate.core.case import Case
@@ -48,6 +50,22 @@ class Keys:
         servers = [*map(self._server, change.models())]
         return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
 
+    def scores(self, ids: Sequence[str]) -> list[str]:
+        """For `watch`: the head's request and the checks. No release or commit may end a case's past."""
+        if self.change.is_runner:
+            code = self.prompts()
+            return [digest(code, name) for name in ids]
+        cases = (paired.case for paired in self.change.paired_cases)
+        return [
+            digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
+        ]
+
+    def prompts(self) -> str:
+        """For `watch`: changes with the head's prompt, model or code, but not with most of its cases."""
+        head = self.change.variants[HEAD]
+        files = self.change.configs[HEAD].tree.versions([*map(escape, head.suite.files)])
+        return self._code(head) if head.code else digest(files, self.answers[HEAD][:1])
+
     def answers_of(self, variant: Variant) -> list[str]:
         sent = map(variant.suite.render, variant.cases)
         if model := variant.suite.target.model:
@@ -67,8 +85,9 @@ class Keys:
 
     def _code(self, variant: Variant) -> str:
         assert variant.code
-        tests = variant.code.tests.listed if variant.code.tests else ()
-        files = self._versions(variant, (*variant.code.paths, *tests))
+        files, grader = self._versions(variant, variant.code.paths), self.change.grader
+        if grader.code and grader.code.tests:
+            files = files, self._versions(grader, grader.code.tests.listed)
         return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
 
     def _all_files(self, owner: Variant) -> str:

@@ -44,9 +44,9 @@ class Task(NamedTuple):
     extra: bool
 
 
-def lone_runs(policy: Policy) -> int:
+def lone_runs(change: Change, policy: Policy) -> int:
     """Runs for a side with nothing to be compared with."""
-    return 2 if policy.early_stop else policy.usual_runs
+    return change.runs or (2 if policy.early_stop else policy.usual_runs)
 
 
 def share_of(recorded: SuiteCalls, manifest: Manifest, *, added: bool = False) -> list[int]:
@@ -100,7 +100,8 @@ class Scheduler:
         await self._check_isolation()
 
     async def _check_isolation(self) -> None:
-        for variant in self._change.variants.values() if self._change.state == "changed" else ():
+        compared = self._change.state == "changed" or self._change.runs  # `watch` compares lone heads
+        for variant in self._change.variants.values() if compared and self._change.changed_files else ():
             workspace = variant.code and await self._session.workspace(variant)
             if variant.code and workspace and (way := workspace.way_into_checkout(variant.code.command)):
                 raise Stop(
@@ -115,7 +116,7 @@ class Scheduler:
         apart = [Task(HEAD, case, run + 1, False) for run in range(ADDED_CASE_RUNS) for case in added]
         info, shard = suite_info(recorded.suite, recorded.policy, ()), bool(manifest.shard)
         compared = self._change.state == "changed"
-        runs = first_runs(info, shard=shard) if compared else lone_runs(info.policy)
+        runs = first_runs(info, shard=shard) if compared else lone_runs(self._change, info.policy)
         first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
         self._in_first_round = compared and takes_second_opinions(info, shard=shard)
         await self._make([*self._tasks(first), *apart])

@@ -32,6 +32,7 @@ NOT_ON_HEAD = (
     "This change deletes a test, or edits its inputs. Do that in a pull request of its own, for a maintainer "
     "to accept."
 )
+OWN_GRADING = "This tool keeps its assertions beside its prompts, so those of today can't grade them."
 
 Rows = dict[str, list[Row]]  # by side
 
@@ -56,7 +57,10 @@ class RunnerCaller(Caller):
         if self._recorded.suite.cases or self._session.log.recorded.manifest.part[0] > 1:
             return
         runs = {run: await self._run(first=run == 1) for run in FIRST_RUNS}
-        self._log_cases([*runs.values()])
+        if self._change.state == "new" and self._change.base:
+            await self._take_cases(self._session.log.recorded.suites[self._change.base.name], runs[1][HEAD])
+        else:
+            self._log_cases([*runs.values()])
         for run, rows in runs.items():
             self._log(run, rows)
 
@@ -112,6 +116,14 @@ class RunnerCaller(Caller):
             return _Execution({}, 0, f"met an outage. Run the check again. {error}")
         return _Execution({}, time.monotonic() - started, problem.strip(), not is_outage(cause))
 
+    async def _take_cases(self, today: SuiteCalls, rows: list[Row]) -> None:
+        """For `watch`, which runs the earlier code by itself, on today's tests."""
+        if any(map(_is_editable, rows)):
+            raise Stop(OWN_GRADING)
+        while not (today.suite.cases or today.endings):
+            await asyncio.sleep(0.1)
+        self._session.log.append(CasesRecord(suite=self._recorded.suite.name, cases=today.suite.cases))
+
     def _log_cases(self, runs: Sequence[Rows]) -> None:
         side = BASE if BASE in runs[0] else HEAD
         rows = [row for run in runs for row in run[side]]
@@ -163,8 +175,7 @@ class RunnerCaller(Caller):
 def _not_run(rows: Rows, base: dict[str, Result], head: dict[str, Result]) -> dict[str, Result]:
     """The base's tests that the head skips or lacks. Where both had the same tests, that is its failure."""
     skipped = {row["case"] for row in rows[HEAD] if "skipped" in row}
-    # These tools keep their cases beside their prompts, so the head may simply have edited them.
-    editable = {row["case"] for row in rows[BASE] if "input" in row}
+    editable = {row["case"] for row in rows[BASE] if _is_editable(row)}
     # A file of tests that can't be imported is reported as a failed test of its own.
     crash = next(
         (result.reason for name, result in head.items() if name not in base and not result.score), ""
@@ -178,6 +189,11 @@ def _not_run(rows: Rows, base: dict[str, Result], head: dict[str, Result]) -> di
         elif name not in head:
             found[name] = (_lost if is_outage(crash) else _failed)(f"The test did not run. {crash}".strip())
     return found
+
+
+def _is_editable(row: Row) -> bool:
+    """promptfoo and Inspect keep their cases beside their prompts, so each side may have its own."""
+    return "input" in row
 
 
 def _lost(reason: str) -> Result:

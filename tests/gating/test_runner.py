@@ -282,6 +282,13 @@ def test_noise_plan_and_a_new_suite(gate, cli, repo, runs):
     assert cli("run", RUNS=str(runs)).suite["outcome"] == "new"
 
 
+def test_watch_runs_the_earlier_code_on_todays_tests(repo, cli, runs):
+    repo.commit(FILES)
+    repo.commit({"app.py": BAD, "evals/test_labels.py": TESTS.replace("12", "14")})
+    result = cli("watch", RUNS=str(runs))
+    assert (result.status, result.suite["team"]["change"], len(result.records("cases"))) == (1, -0.5, 2)
+
+
 def test_a_removed_runner_is_held(gate):
     assert gate({"evalverdict.yml": None}).suite["rules"] == ["removed"]
 

@@ -27,6 +27,7 @@ from gate.targets.shutdowns import near_shutdown
 
 CONFIG = "evalverdict.yml"
 WORKFLOW = ".github/workflows/evalverdict.yml"
+WATCH_WORKFLOW = ".github/workflows/evalverdict-watch.yml"
 SCHEMA = ".github/evalverdict.schema.json"
 OTHER_CONFIGS = ("**/promptfooconfig.{yaml,yml,json,js,cjs,mjs,ts}", "**/*.prompt.{yml,yaml}")
 MOST_LISTED = 5
@@ -37,7 +38,7 @@ ABOUT_RUNNERS = """\
 """
 
 
-def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
+def set_up(root: Path, model: str | None, env: Mapping[str, str], *, watch: bool = False) -> str:
     """Writes what is missing, and returns what to tell the user."""
     tree = WorkingTree(root)
     found = sorted(
@@ -63,10 +64,11 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
     code = [suite.target for suite in suites if isinstance(suite.target, CodeTarget)]
     names = variables(models, api, env, keys_in_code(tree, suites))
     action = installed_from() or UNKNOWN_ACTION
-    wanted[WORKFLOW] = workflow(
-        _template("workflow.yml"), None if config == CONFIG else config, action, names, code
-    )
-    written += [WORKFLOW] * _create(root / WORKFLOW, wanted[WORKFLOW])
+    for path, template in [(WORKFLOW, "workflow.yml"), *[(WATCH_WORKFLOW, "watch.yml")] * watch]:
+        wanted[path] = workflow(
+            _template(template), None if config == CONFIG else config, action, names, code
+        )
+        written += [path] * _create(root / path, wanted[path])
 
     lines = [f"Wrote {path}" for path in written]
     lines += [f"Kept your {path}" for path in dict.fromkeys((config, *wanted)) if path not in written]
@@ -79,7 +81,7 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str]) -> str:
     if others := [path for path in found if path != config and path not in named]:
         listed = ", ".join(others[:MOST_LISTED])
         lines.append(f"\nAlso found {listed}. Each needs a step with its own `config` and `out`.")
-    lines += _next_steps(config, names, needs_owner=action == UNKNOWN_ACTION and WORKFLOW in written)
+    lines += _next_steps(config, names, [path for path in written if "uses: OWNER/" in wanted[path]])
     return log_safe("\n".join(lines))
 
 
@@ -115,12 +117,12 @@ def _suites(tree: WorkingTree, path: str) -> tuple[list[Suite], list[str]]:
     return [*config.suites.values()] if config else [], []
 
 
-def _next_steps(config: str, names: list[str], *, needs_owner: bool) -> list[str]:
+def _next_steps(config: str, names: list[str], need_owner: list[str]) -> list[str]:
     option = "" if config == CONFIG else f" --config {shlex.quote(config)}"
     listed, kind = " and ".join(names), "repository secrets" if len(names) > 1 else "a repository secret"
     steps = [
         f"{f'With {listed} set, try' if names else 'Try'}: evalverdict noise{option}",
-        *([f"In {WORKFLOW}, replace OWNER with the account that hosts evalverdict."] if needs_owner else []),
+        *(f"In {path}, replace OWNER with the account that hosts evalverdict." for path in need_owner),
         f"Add {listed} as {kind}, and commit these files." if names else "Commit these files.",
         "Make `evalverdict` a required check.",
     ]
