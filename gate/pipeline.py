@@ -183,6 +183,7 @@ def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, pr
         if storing.manifest.kept:
             log.copy(storing.kept_records)
         else:
+            storing.recall_base(log)
             make_calls(job, changes, log, redactor, progress)
     return log.recorded
 

@@ -18,8 +18,9 @@ from gate.core.fields import copy_as
 from gate.core.redaction import Redactor
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
-from gate.pipeline import Job, Progress
+from gate.pipeline import Job
 from gate.report.watch_files import write_watch
+from gate.run.progress import Progress
 from gate.run.watching import Night, describe, look_back
 from gate.verdict.rules import overall
 from gate.verdict.watch import judge_night

@@ -8,6 +8,7 @@ from pathlib import Path
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
+    AnswerRecord,
     CallRecord,
     CasesRecord,
     EndRecord,
@@ -17,6 +18,7 @@ from gate.calls.records import (
     Record,
     Reply,
     ResumeRecord,
+    StoredRecord,
 )
 
 Position = tuple[Path, int]  # a record's file and offset
@@ -82,6 +84,9 @@ class SuiteCalls:
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     skipped: int = 0  # a runner's tests that are left out because the base skips them
+    stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
+    stored_age: int = 0  # seconds, of the oldest
+    leaned: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
 
@@ -106,12 +111,19 @@ class RunCalls:
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
-                resumed.head_failed = False
+                resumed.head_failed = resumed.leaned = False
             return
         suite = self.suites[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
+            suite.leaned = record.leaned
+            return
+        if isinstance(record, StoredRecord):
+            row = suite.stored[record.index, record.run] = _row(record, place)
+            row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
+            row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
+            suite.stored_age = max(suite.stored_age, record.age)
             return
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)
@@ -149,7 +161,7 @@ class RunCalls:
                 suite.judge.add_checks(record.index, record.checks)
 
 
-def _row(call: CallRecord, place: Position) -> CallSummary:
+def _row(call: AnswerRecord, place: Position) -> CallSummary:
     return CallSummary(
         place=place,
         extra=call.extra,

@@ -65,7 +65,10 @@ async def _suite(session: Session, change: Change, recorded: SuiteCalls, rounds:
                     stop = await Scheduler(session, change, recorded, rounds).run()
     rounds.leave(recorded.suite.name)
     problem, head_failed = str(stop) if stop else None, isinstance(stop, HeadFailed)
-    session.log.append(EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed))
+    leaned = recorded.suite.name in rounds.probes and not stop
+    session.log.append(
+        EndRecord(suite=recorded.suite.name, problem=problem, head_failed=head_failed, leaned=leaned)
+    )
 
 
 def _missing_access(session: Session, change: Change) -> Stop | None:
