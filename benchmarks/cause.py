@@ -1,0 +1,58 @@
+"""Measures how often the search names the harmful edit, and exits 1 if it misses a target."""
+
+import argparse
+import sys
+from dataclasses import replace
+
+from gate.stats.cause import most_calls
+from tests.simulation.causes import POOLS, Scenario, measure
+
+LEAST_NAMED, MOST_INNOCENT = 90, 3
+ONE_HARMFUL = {
+    "break 4": Scenario("break", 4),
+    "fade 8": Scenario("fade", 8),
+    "mixed 8": Scenario("mixed", 8),
+    "mixed 8, all the rewording in one edit": Scenario("mixed", 8, rewording="one"),
+    "fade 8, 2 edits": Scenario("fade", 8, edits=2),
+    "mixed 8, 4 edits": Scenario("mixed", 8, edits=4),
+}
+# These have no target for how often the edits are named.
+OTHERS = {
+    "break 8, half by each of two edits": Scenario("break", 8, harm="apart"),
+    "break 4, by each of two edits": Scenario("break", 4, harm="alike"),
+    "break 4, by two edits together": Scenario("break", 4, harm="together"),
+    "fade 16, half by each of two edits": Scenario("fade", 16, harm="apart"),
+    "break 4, 40 edits": Scenario("break", 4, edits=40),
+    "no edit does anything": Scenario("same", 0),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pulls", type=int, default=500, help="pull requests a cell (default: 500)")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+
+    print(f"Percent of {arguments.pulls:,} pull requests, as {' / '.join(POOLS)}\n")
+    print("| Change | Named | Innocent named | Mean calls | Most calls |\n|---|--:|--:|--:|--:|")
+    missed = []
+    for name, scenario in (ONE_HARMFUL | OTHERS).items():
+        pools = [measure(replace(scenario, pool=pool), arguments.pulls, arguments.seed) for pool in POOLS]
+        formats = {"named": ".1f", "innocent": ".1f", "mean_calls": ".0f", "most_calls": "d"}
+        cells = (
+            " / ".join(format(getattr(each, key), form) for each in pools) for key, form in formats.items()
+        )
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        missed += [
+            f"MISSED: {name}, {pool}"
+            for pool, rates in zip(POOLS, pools, strict=True)
+            if (name in ONE_HARMFUL and rates.named < LEAST_NAMED)
+            or rates.innocent > MOST_INNOCENT
+            or rates.most_calls > most_calls(scenario.edits)
+        ]
+    print("", *missed or ["Every target was met."], sep="\n")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
