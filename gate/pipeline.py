@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from time import monotonic
+from typing import TYPE_CHECKING, Any
 
-from gate.calls.index import RunCalls
 from gate.calls.log import FolderInUse, Log, open_log, read_logs
 from gate.calls.manifest import Command, Manifest
 from gate.calls.store import Store
@@ -29,9 +29,13 @@ from gate.report.heading import headline
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress
 from gate.run.storing import Storing
+from gate.verdict.causes import to_explain
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 from gate.verdict.watch_format import WatchVerdict
+
+if TYPE_CHECKING:
+    from gate.run.session import SessionOptions
 
 __all__ = [
     "Job",
@@ -55,6 +59,7 @@ class Job:
     checkout: Path | None = None  # the user's own copy, when `repo` is a scratch repository
     base: str | None = None  # None: the merge base with the default branch
     head: str | None = None  # None: the working tree
+    pushed: str | None = None  # the pull request's own commit, when `head` is a test merge
     config: str = "evalverdict.yml"  # from the repository's root
     suites: Sequence[str] = ()  # none: all
     out: Path
@@ -80,14 +85,21 @@ def run(job: Job, progress: Progress) -> Verdict | None:
         storing = storing_for(job, changes, "run")
         if not job.resume:
             storing.look_for_verdict()
-        recorded = _sample(job, changes, storing, redactor, progress)
-        stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
-        if job.shard and not stops:
-            return None
-        verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
-        unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
-        storing.save_answers(recorded, unjudged)
-        storing.save_verdict(recorded, unjudged, job.out / LOG)
+        started = monotonic()
+        with _sampled(job, changes, storing, redactor, progress) as log:
+            recorded = log.recorded
+            stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
+            if job.shard and not stops:
+                return None
+            verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
+            unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
+            storing.save_answers(recorded, unjudged)
+            storing.save_verdict(recorded, unjudged, job.out / LOG)
+            if changes.settings.find_cause and to_explain(verdict):
+                _written(verdict, job.out)  # now, so that the hold stands if the search is killed
+                _find_causes(job, changes, log, _options(job, redactor, progress), verdict, started)
+                storing.save_verdict(recorded, unjudged, job.out / LOG)
+                verdict = judge(recorded)
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -121,9 +133,9 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
     from gate.verdict.noise import measure
 
     changes = revisions.for_noise(_head_tree(job), join("", job.config), repeats).only(job.suites)
-    measured = measure(
-        _sample(job, changes, storing_for(job, changes, "noise"), Redactor.from_env(job.env), progress)
-    )
+    storing = storing_for(job, changes, "noise")
+    with _sampled(job, changes, storing, Redactor.from_env(job.env), progress) as log:
+        measured = measure(log.recorded)
     write_noise(measured, job.out)
     return measured
 
@@ -178,14 +190,18 @@ def _changes(job: Job) -> Changes:
     return with_ignored_settings(changes, job.env)
 
 
-def _sample(job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress) -> RunCalls:
+@contextmanager
+def _sampled(
+    job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress
+) -> Iterator[Log]:
+    """The log, still open, once the calls are made."""
     with opened_log(job, changes, storing.manifest, redactor) as log:
         if storing.manifest.kept:
             log.copy(storing.kept_records)
         else:
             storing.recall_base(log)
             make_calls(job, changes, log, redactor, progress)
-    return log.recorded
+        yield log
 
 
 @contextmanager
@@ -205,13 +221,27 @@ def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redacto
 def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progress: Progress) -> None:
     if any(change.variants for change in changes.suites):
         from gate.run import runner
-        from gate.run.session import SessionOptions
 
-        options = SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
         try:
-            runner.sample(changes, log, options)
+            runner.sample(changes, log, _options(job, redactor, progress))
         finally:
             progress.finish()
+
+
+def _options(job: Job, redactor: Redactor, progress: Progress) -> "SessionOptions":
+    from gate.run.session import SessionOptions
+
+    return SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
+
+
+def _find_causes(
+    job: Job, changes: Changes, log: Log, options: "SessionOptions", verdict: Verdict, started: float
+) -> None:
+    from gate.run.causes import Hold, find_causes
+
+    commit = CommitTree(job.repo, job.pushed, job.checkout) if job.pushed else changes.configs["head"].tree
+    doubtful = any(suite.outcome == "confounded" for suite in verdict.suites)
+    find_causes(changes, log, options, Hold(to_explain(verdict), doubtful, commit, started))
 
 
 def storing_for(job: Job, changes: Changes, command: Command) -> Storing:

@@ -8,9 +8,12 @@ from pathlib import Path
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
+    SEARCH,
     AnswerRecord,
+    CallName,
     CallRecord,
     CasesRecord,
+    CauseRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -105,6 +108,9 @@ class RunCalls:
             suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
         }
         self.totals = Totals()
+        # The search for a hold's cause is kept apart, so that none of its calls can reach a verdict.
+        self.searches = {name: SuiteCalls(each.suite, each.policy) for name, each in self.suites.items()}
+        self.causes: dict[str, CauseRecord] = {}  # by suite
 
     def add(self, record: Record, place: Position) -> None:
         """Raises LookupError or ValueError for a record that names no call of this run."""
@@ -112,8 +118,13 @@ class RunCalls:
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
                 resumed.head_failed = resumed.leaned = False
+            self.causes.clear()
             return
-        suite = self.suites[record.suite]
+        if isinstance(record, CauseRecord):
+            self.causes |= dict.fromkeys(record.suites, record)
+            return
+        is_search = isinstance(record, CallName) and record.side.startswith(SEARCH)
+        suite = (self.searches if is_search else self.suites)[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed

@@ -15,6 +15,8 @@ from gate.core.fields import copy_as
 from gate.core.model import token_cap
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+SEARCH = "cause:"  # starts the `side` of each call that looks for a hold's cause
+SearchOutcome = Literal["found", "only-edit", "together", "unexplained", "rewritten", "too-many", "stopped"]
 # What tests a judge: an example with its right grade, or an answer that it has graded before.
 JudgeTest = Literal["example", "again"]
 RUBRIC_LENGTH = 200
@@ -170,6 +172,43 @@ class EndRecord:
 
 
 @dataclass(kw_only=True)
+class LoggedUndo:
+    """The text that, in place of these lines, undoes an edit."""
+
+    line: int
+    end_line: int
+    text: str
+
+
+@dataclass(kw_only=True)
+class LoggedCause:
+    """An edit that caused a hold."""
+
+    file: str
+    line: int
+    end_line: int
+    whole_file: bool
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    undo: LoggedUndo | None
+
+
+@dataclass(kw_only=True)
+class CauseRecord:
+    """What the search for a hold's cause found. Suites with the same edits are searched as one."""
+
+    type: Literal["cause"] = "cause"
+    suites: tuple[str, ...]
+    outcome: SearchOutcome
+    causes: tuple[LoggedCause, ...] = ()
+    edits: int = 0
+    cases: int = 0
+    recovered: int = 0
+    control: int = 0
+    problem: str | None = None
+
+
+@dataclass(kw_only=True)
 class ResumeRecord:
     """The run carries on, so earlier `end` records no longer hold."""
 
@@ -185,6 +224,7 @@ Record = (
     | PastRecord
     | CasesRecord
     | EndRecord
+    | CauseRecord
     | ResumeRecord
 )
 

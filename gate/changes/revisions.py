@@ -18,7 +18,7 @@ from gate.formats.config import Config
 from gate.formats.loading import load_config, validate_suites
 from gate.stats.policy import Policy
 
-SETTINGS = ("policy", "budget", "limits", "prices", "endpoints")
+SETTINGS = ("policy", "budget", "limits", "prices", "endpoints", "find_cause")
 
 
 def load(tree: Tree, path: str) -> Config:
@@ -85,6 +85,15 @@ def _edited_settings(base: Config, head: Config) -> tuple[str, ...]:
     if any(old and new and old.policy != new.policy for old, new in _matched(base, head)):
         edited.add("policy")
     return tuple(name for name in SETTINGS if name in edited)
+
+
+def with_another_head(change: Change, head: Config) -> Change | None:
+    """The same suite's change, had the pull request led to this config. None if it lacks the suite."""
+    configs = {**change.configs, HEAD: head}
+    for old, new in _matched(configs[BASE], head):
+        if old and new and change.base and old.name == change.base.name:
+            return guard_keys(change_of(old, new, configs))
+    return None
 
 
 def _with_valid_checks(change: Change) -> Change:

@@ -64,7 +64,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         reasons = untried_files(old, new, *trees, files)
         untried = edited_scoring(base, head, trees) or easier_to_pass(base, head, trees, files)
         untried = untried or next(iter(reasons.values()), None)
-        differs = len(files) > len(reasons) or _code_key(old) != _code_key(new)
+        differs = len(files) > len(reasons) or code_key(old) != code_key(new)
 
     # Beside an edit to the target itself, rewritten inputs could be easier ones, so the base's are sent.
     same_target = not ({*files} - {*head.case_files} or _requests_differ(base, head))
@@ -174,7 +174,7 @@ def _requests_differ(base: Suite, head: Suite) -> bool:
         return True
 
 
-def _code_key(target: CodeTarget) -> object:
+def code_key(target: CodeTarget) -> object:
     return target.function, target.command, target.setup, target.interpreter, target.http
 
 

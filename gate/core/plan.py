@@ -46,4 +46,5 @@ class Plan:
     suites: list[PlannedSuite]
     budget: Budget
     shutdowns: dict[str, str]  # dates by model
+    cause: Cost = field(default_factory=Cost)  # the most that finding a hold's cause could add
     watch: Cost = field(default_factory=Cost)  # for a month

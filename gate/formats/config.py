@@ -21,6 +21,7 @@ class Config:
     budget: Budget = field(default_factory=Budget)
     limits: Limits = field(default_factory=Limits)
     prices: Mapping[str, Price] = field(default_factory=dict)
+    find_cause: bool = True
     endpoints: frozenset[Endpoint] = frozenset()  # declared, even if no suite uses them yet
     naming_an_endpoint: str = (
         "add it under `endpoints`, with its `base_url`, in a pull request that doesn't use it yet."

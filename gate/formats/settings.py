@@ -76,6 +76,8 @@ class Settings(Section):
     """How much dearer or slower a pull request may make a suite."""
     prices: dict[str, PriceSection] = {}
     """Prices by model name, in place of the built-in ones."""
+    find_cause: bool = True
+    """After a hold, make more calls to find the edit that caused it."""
 
     def as_config_fields(self) -> dict[str, Any]:
         return {
@@ -83,11 +85,12 @@ class Settings(Section):
             "budget": Budget(**dict(self.budget)),
             "limits": Limits(**dict(self.limits)),
             "prices": {name: Price(**dict(price)) for name, price in self.prices.items()},
+            "find_cause": self.find_cause,
         }
 
 
 def read_settings(document: Any, where: Where) -> dict[str, Any]:
-    """`policy`, `budget`, `limits` and `prices` as keyword arguments for Config."""
+    """The settings as keyword arguments for Config."""
     return validate(Settings, document or {}, where).as_config_fields()
 
 

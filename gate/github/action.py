@@ -23,8 +23,10 @@ from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
 from gate.github.watching import Watcher
+from gate.report.cause import cause_sentence
 from gate.report.comment import render_comment
 from gate.report.heading import headline
+from gate.report.prose import as_plain
 from gate.report.terminal import render_text
 from gate.run.progress import Progress
 from gate.verdict.format import Verdict
@@ -124,6 +126,8 @@ class _Action:
             report = f"{report.rstrip()}\n\n{advice}"
         accepted_by = self._publisher.publish(record, report, is_news=verdict.has_news)
         self._annotate(evaluation, accepted=bool(accepted_by))
+        if not accepted_by:
+            self._publisher.suggest(verdict)
         return record, accepted_by
 
     def _repeat(self, recorded: Record) -> tuple[Record | None, str]:
@@ -151,9 +155,13 @@ class _Action:
         for suite in verdict.suites:
             if suite.verdict == "hold":
                 message = headline(replace(verdict, verdict="hold", suites=(suite,)))
-                for file in suite.changed_files:
-                    self._runner.annotate(level, message, file=file, line=evaluation.first_changes[file])
-                if not suite.changed_files:
+                if suite.cause_search:
+                    message += f". {as_plain(cause_sentence(suite))}"
+                places = [(cause.file, cause.line) for cause in suite.causes]
+                places = places or [(file, evaluation.first_changes[file]) for file in suite.changed_files]
+                for file, line in dict.fromkeys(places):
+                    self._runner.annotate(level, message, file=file, line=line)
+                if not places:
                     self._runner.annotate(level, message)
         if verdict.verdict == "error":
             self._runner.annotate(level, _problems(verdict) or headline(verdict))

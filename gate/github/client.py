@@ -65,7 +65,7 @@ class Client:
             yield _parse(shape, response)
 
     def send(
-        self, method: str, path: str, body: Mapping[str, str], *, needs: str, once: bool = False
+        self, method: str, path: str, body: Mapping[str, object], *, needs: str, once: bool = False
     ) -> None:
         """With `once`, a request that may have landed is not sent again."""
         self._request(method, f"{self._root}/{path}", needs, once=once, json=body)

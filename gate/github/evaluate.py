@@ -61,6 +61,7 @@ def _run(inputs: Inputs, revisions: Revisions, store: Store, progress: pipeline.
         checkout=inputs.workspace,
         base=revisions.base,
         head=revisions.head,
+        pushed=revisions.pushed,
         config=inputs.config,
         out=inputs.out,
         env=inputs.env,

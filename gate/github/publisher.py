@@ -14,6 +14,8 @@ from gate.github.records import STATES, Record, Records, current, standing
 from gate.github.runner import Runner
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
+from gate.github.suggestions import suggest
+from gate.verdict.format import Verdict
 
 
 class Publisher:
@@ -61,6 +63,14 @@ class Publisher:
         if obstacle:
             raise GateError(obstacle)
         return accepted_by
+
+    def suggest(self, verdict: Verdict) -> None:
+        """A suggestion on a commit that has been replaced would be out of date from the start."""
+        if self._event.pull and any(cause.undo for suite in verdict.suites for cause in suite.causes):
+            live = self._live_pull()
+            if live and live.head.sha == self._event.commit:
+                with self._allowed_to_fail("suggest undoing the edit"):
+                    suggest(self._client, live.number, live.head.sha, verdict)
 
     def read_records(self) -> list[Record]:
         """The head commit's, for any pull request and base."""

@@ -22,6 +22,7 @@ class Revisions:
     repo: Path
     base: str
     head: str
+    pushed: str | None = None  # the pull request's own commit, by whose lines GitHub places a comment
 
     def first_changed_line(self, file: str) -> int:
         diff = git(self.repo, "diff-tree", "--unified=0", self.base, self.head, "--", f":(literal){file}")
@@ -36,7 +37,8 @@ def gather(
     origin = _Origin(event, workspace, token, scratch, ca_bundle)
     checked_out = _read(workspace, "rev-parse", "HEAD")
     base, head = _choose(event, origin, checked_out, _parents(workspace, checked_out))
-    return Revisions(origin.snapshots(base, head), base, head)
+    pushed = event.pull.head.sha if event.pull else None
+    return Revisions(origin.snapshots(*{base, head, pushed or head}), base, head, pushed)
 
 
 def gather_branch(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from gate.verdict.format import Status
 
@@ -36,6 +37,7 @@ class Verbatim:
     """Untrusted lines, shown as they are."""
 
     text: str
+    language: Literal["text", "diff"] = "text"
 
 
 @dataclass(frozen=True)

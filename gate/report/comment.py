@@ -50,6 +50,9 @@ def markdown(block: Block) -> str:
             return as_markdown(block)
         case Bullets(items):
             return "\n".join(f"- {as_markdown(item)}" for item in items)
+        case Verbatim(text, "diff"):
+            parts = ((line[:2], _wrap(line[2:])) for line in text.split("\n"))
+            return fence("\n".join(textwrap.indent(rest, sign) for sign, rest in parts), "diff")
         case Verbatim(text):
             return fence("\n".join(_wrap(line) for line in text.split("\n")))
         case Table(header, rows, numeric):

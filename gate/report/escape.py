@@ -32,9 +32,9 @@ def span(line: str) -> str:
     return f"{ticks} {line} {ticks}" if padded else f"{ticks}{line or ' '}{ticks}"
 
 
-def fence(text: str) -> str:
+def fence(text: str, language: str = "text") -> str:
     ticks, text = _delimit(text, least=3)
-    return f"{ticks}text\n{visible(text)}\n{ticks}"
+    return f"{ticks}{language}\n{visible(text)}\n{ticks}"
 
 
 def _delimit(text: str, least: int) -> tuple[str, str]:

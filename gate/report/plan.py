@@ -23,8 +23,10 @@ def render_plan(plan: Plan) -> str:
         sum((getattr(suite, name) for suite in plan.suites), Cost()) for name in ("least", "likely", "most")
     )
     rows = [("Suite", "", "Cases", "Calls", "Tokens", "Dollars"), *map(_row, plan.suites)]
-    if len(plan.suites) > 1:
-        rows.append(("Total", "", "", *_figures(least, likely, most)))
+    if plan.cause.calls:
+        rows.append(("Finding the cause", "after a hold", "", *_figures(Cost(), Cost(), plan.cause)))
+    if len(rows) > 2:
+        rows.append(("Total", "", "", *_figures(least, likely, most + plan.cause)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(

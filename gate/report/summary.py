@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from gate.core.text import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import broken_cases, other_cases, telling_cases
+from gate.report.cause import cause_blocks
 from gate.report.costs import cost_fold
 from gate.report.escape import one_line
 from gate.report.method import method_blocks
@@ -30,6 +31,7 @@ def overview(verdict: Verdict, room: Room, *, chart: bool = True) -> Iterator[Bl
         yield score_table(verdict, suites, room)
     if len(changed) > len(suites):
         yield f"Not shown: {count(len(changed) - len(suites), 'changed suite')}. See {quote('report.html')}."
+    yield from cause_blocks(verdict, room)
     if chart and suites:
         yield from _chart(verdict, suites[0])
     yield from _problems(suites, room, named=len(changed) > 1)

@@ -15,6 +15,7 @@ from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
+from gate.run.causes import planned_calls
 from gate.run.judge_tests import MOST_PAIRS
 from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
@@ -45,7 +46,19 @@ class Estimator:
             dict(zip(compared, planned_pairs(Layout([*compared.values()])), strict=True)) if compared else {}
         )
         suites = [self._suite(change, pairs.get(change.name)) for change in changes.suites]
-        return Plan(suites, changes.settings.budget, changes.shutdowns())
+        cause = sum((self._search(*search) for search in planned_calls(changes)), Cost())
+        return Plan(suites, changes.settings.budget, changes.shutdowns(), cause=cause)
+
+    def _search(self, suites: Sequence[Change], calls: int) -> Cost:
+        """Any case may be among those that fall, so each call is priced as the dearest."""
+        costs = (
+            self._call(variant.suite, case, [paired.case])
+            for change in suites
+            for variant in change.variants.values()
+            for paired, case in zip(change.paired_cases, variant.cases, strict=True)
+            if not paired.added
+        )
+        return max(costs, key=lambda cost: (cost.calls, cost.dollars or 0, cost.input_tokens)) * calls
 
     def _info(self, change: Change) -> SuiteInfo:
         logged = logged_suite(change)

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 
 from gate.calls.index import SuiteCalls
@@ -21,8 +21,12 @@ from gate.targets.endpoints import check_access
 
 def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
     """Raises KeyboardInterrupt on SIGINT or SIGTERM, with the log whole."""
+    until_done(_sample(changes, log, options))
+
+
+def until_done(calls: Coroutine[None, None, None]) -> None:
     try:
-        asyncio.run(_sample(changes, log, options))
+        asyncio.run(calls)
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     except ExceptionGroup as group:
@@ -35,7 +39,7 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
     compared = [name for name, recorded in log.recorded.suites.items() if recorded.suite.state == "changed"]
     rounds = Rounds(log.recorded, compared)
-    with _cancel_on_signals():
+    with cancel_on_signals():
         async with Session(changes, log, options) as session:
             minutes = session.budget.minutes
             deadline = minutes and asyncio.get_running_loop().time() + minutes * 60
@@ -81,7 +85,7 @@ def _missing_access(session: Session, change: Change) -> Stop | None:
 
 
 @contextmanager
-def _cancel_on_signals() -> Iterator[None]:
+def cancel_on_signals() -> Iterator[None]:
     """Between two records, never in the middle of one."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task is not None

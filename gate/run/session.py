@@ -85,6 +85,12 @@ class Session(AsyncExitStack):
             await workspace.service(code)
         return workspace
 
+    async def rest(self, variant: Variant) -> None:
+        """Stops the processes in its copies, but keeps what `setup` installed there."""
+        for (files, *_), task in [*self._workspaces.items()]:
+            if files is variant.files and task.done() and not task.exception():
+                await task.result().rest()
+
     def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
         endpoint = endpoint_of(model)
         if endpoint not in self._clients:

@@ -175,14 +175,17 @@ class Workspace:
     def _place(self, folder: str) -> Launch:
         return Launch(self._root, folder, self._env, self._reaper)
 
-    async def close(self) -> None:
+    async def rest(self) -> None:
+        """Stops its workers and services. They start again when they are needed."""
         for starting in self._services.values():
             starting.cancel()
+        await asyncio.gather(*self._services.values(), return_exceptions=True)
+        workers = (worker for idle in self._idle.values() for worker in idle)
+        await asyncio.gather(*(worker.stop() for worker in workers), *(each.stop() for each in self._started))
+        self._idle, self._services, self._started = {}, {}, []
+
+    async def close(self) -> None:
         try:
-            await asyncio.gather(*self._services.values(), return_exceptions=True)
-            workers = (worker for idle in self._idle.values() for worker in idle)
-            await asyncio.gather(
-                *(worker.stop() for worker in workers), *(each.stop() for each in self._started)
-            )
+            await self.rest()
         finally:
             self._reaper.close()

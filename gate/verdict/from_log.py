@@ -6,6 +6,7 @@ from gate.calls.index import RunCalls, SuiteCalls
 from gate.calls.log import RecordReader
 from gate.core.fields import copy_as
 from gate.verdict.assembly import suite_verdict
+from gate.verdict.causes import with_causes
 from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict
 from gate.verdict.rules import Evidence, overall
 
@@ -34,7 +35,7 @@ def judge(recorded: RunCalls) -> Verdict:
         together=together,
         fresh=manifest.fresh,
         key=manifest.key,
-        suites=suites,
+        suites=tuple(with_causes(suite, recorded) for suite in suites),
     )
     if manifest.kept:
         kept = copy_as(Kept, manifest.kept, calls=verdict.calls, dollars=spend(recorded).dollars)

@@ -23,6 +23,8 @@ ROOT = "/repos/{owner}/{repo}/"
 # Every call that the action makes, and the shape that it reads.
 CALLS = {
     ("GET", "pulls/{pull_number}"): shapes.PullRequest,
+    ("GET", "pulls/{pull_number}/comments"): list[shapes.Comment],
+    ("POST", "pulls/{pull_number}/comments"): shapes.Comment,
     ("GET", "issues/{issue_number}/events"): list[shapes.IssueEvent],
     ("GET", "issues/{issue_number}/comments"): list[shapes.Comment],
     ("POST", "issues/{issue_number}/comments"): shapes.Comment,

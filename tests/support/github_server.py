@@ -88,6 +88,8 @@ class GitHubServer:
             ("PATCH", issue, "issues", self._edit_issue),
             ("GET", f"{issue}/events", "issues", self._issue_events),
             ("GET", r"pulls/(\d+)", "pull-requests", self._pull),
+            ("GET", r"pulls/(\d+)/comments", "pull-requests", self._review_comments),
+            ("POST", r"pulls/(\d+)/comments", "pull-requests", self._create_review_comment),
             ("GET", r"issues/(\d+)/events", "pull-requests", self._events),
             ("GET", r"issues/(\d+)/comments", "pull-requests", self._comments),
             ("POST", r"issues/(\d+)/comments", "pull-requests", self._create_comment),
@@ -121,6 +123,21 @@ class GitHubServer:
 
     def _pull(self, exchange, number):
         return Reply(200, self.state.pulls[int(number)].shape())
+
+    def _review_comments(self, exchange, number):
+        return self._page(exchange, self.state.pulls[int(number)].review_comments)
+
+    def _create_review_comment(self, exchange, number):
+        """Its lines must lie in one hunk of the pull request's diff."""
+        pull, body = self.state.pulls[int(number)], exchange.body
+        git = ["git", "--git-dir", self.git_folder, "diff", f"{pull.base}...{body['commit_id']}"]
+        diff = subprocess.run([*git, "--", body["path"]], capture_output=True, text=True).stdout
+        hunks = [(int(a), int(size or 1)) for a, size in re.findall(r"^@@ \S+ \+(\d+),?(\d*)", diff, re.M)]
+        first, last = body.get("start_line", body["line"]), body["line"]
+        if body.get("start_line") == last or not any(a <= first <= last < a + size for a, size in hunks):
+            return refusal(422, "Validation Failed")
+        pull.review_comments.append({"id": next(self.state.ids), "user": user(self.login), **body})
+        return Reply(201, pull.review_comments[-1])
 
     def _events(self, exchange, number):
         return self._page(exchange, self.state.pulls[int(number)].events)

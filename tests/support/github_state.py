@@ -78,7 +78,7 @@ class Pull:
         self.branch, self.base_branch = branch, base_branch
         self.source, self.author = source, author
         self.closed = self.merged = False
-        self.labels, self.events, self.comments = [], [], []
+        self.labels, self.events, self.comments, self.review_comments = [], [], [], []
         self.created_at = self.updated_at = state.now()
         state.pulls[self.number] = self
 

@@ -41,7 +41,9 @@ def play(out: Path) -> None:
     with TemporaryDirectory() as scratch:
         repo = Path(scratch)
         git(repo, "init", "--quiet", env=GIT_ENV)
-        base = _commit(repo, recording["files"], "Sort reviews")
+        # Only the committed prompts' answers are recorded.
+        config = recording["files"]["evalverdict.yml"] + "find_cause: false\n"
+        base = _commit(repo, recording["files"] | {"evalverdict.yml": config}, "Sort reviews")
         for folder, prompt, title in PULL_REQUESTS:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
             with serve(Replay(recording)) as url:

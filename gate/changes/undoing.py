@@ -1,0 +1,139 @@
+"""The head's config, loaded again with some of its differences from the base undone.
+
+It works on the files' text and asks each format's own reader what came of it, so it serves every format.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from gate.changes import splices
+from gate.changes.change import Change, Changes
+from gate.changes.revisions import with_another_head
+from gate.changes.splices import Splice
+from gate.core.errors import GateError
+from gate.core.variant import BASE, HEAD, Variant
+from gate.files.overlay import Overlay
+from gate.files.text import decode
+from gate.files.tree import Tree
+from gate.formats.config import Config
+from gate.formats.loading import load_config
+
+KEPT_CONFIGS = 16
+
+
+class Part(NamedTuple):
+    """One difference in a file, or with no splice the whole file."""
+
+    file: str
+    splice: Splice | None = None
+
+
+@dataclass(frozen=True)
+class Undone:
+    """A suite's head, had some parts been left out of the pull request."""
+
+    head: Variant
+    files: frozenset[str]  # those that the config looked for
+    needs_deleted: bool  # it works only with a file that the head deletes
+
+
+class Undoer:
+    """Undoes parts of a pull request, for any of its suites."""
+
+    def __init__(self, changes: Changes) -> None:
+        self._configs = changes.configs
+        self.base, self.head = (changes.configs[side].tree for side in (BASE, HEAD))
+        self._load = lru_cache(KEPT_CONFIGS)(self._config_without)
+
+    @cached_property
+    def parts(self) -> dict[str, list[Part]]:
+        """The differences in each file that the head's config reads."""
+        suites = self._configs[HEAD].suites.values()
+        tables = {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
+        parts = {}
+        for file in sorted(self._read[HEAD]):
+            old, new = text_of(self.base, self._old_name(file)), text_of(self.head, file)
+            if file in tables or old is None or new is None:
+                parts[file] = [Part(file)] * (self.base.find(file) != self.head.find(file))
+            else:
+                parts[file] = (
+                    [Part(file, each) for each in splices.split(old, new, file)] if old != new else []
+                )
+        return {file: found for file, found in parts.items() if found}
+
+    def without(self, change: Change, parts: Iterable[Part]) -> Undone | None:
+        """None if the suite could not be run like that."""
+        deleted = frozenset(file for file in self._read[BASE] if self.head.find(file) is None)
+        for restored in dict.fromkeys([frozenset[str](), deleted]):
+            with suppress(GateError):
+                config, tree = self._load(frozenset(parts), restored)
+                other = config and with_another_head(change, config)
+                if other and other.state in ("changed", "unchanged"):
+                    head = replace(other, state="changed").variants[HEAD]
+                    return Undone(head, frozenset(tree.asked), bool(restored))
+        return None
+
+    def text_without(self, file: str, parts: Iterable[Part]) -> str:
+        undone = (part.splice for part in parts if part.file == file and part.splice)
+        return splices.undo(text_of(self.head, file) or "", undone, file)
+
+    def _config_without(
+        self, parts: frozenset[Part], deleted: frozenset[str]
+    ) -> tuple[Config | None, Overlay]:
+        by_file = defaultdict(list)
+        for part in parts:
+            by_file[part.file].append(part)
+        whole = {part.file for part in parts if part.splice is None}
+        texts = {file: self.text_without(file, own) for file, own in by_file.items() if file not in whole}
+        tree = Overlay(self.head, self.base, whole | deleted, texts)
+        return load_config(tree, self._configs[HEAD].path), tree
+
+    @cached_property
+    def _read(self) -> dict[str, set[str]]:
+        """The files that each side's config reads, its templates' includes among them."""
+        read = {}
+        for side, config in self._configs.items():
+            tree = Overlay(config.tree, config.tree)
+            loaded = load_config(tree, config.path)
+            for suite in loaded.suites.values() if loaded else ():
+                with suppress(GateError):
+                    for case in suite.cases:
+                        suite.render(case)
+            read[side] = {file for file in tree.asked if config.tree.find(file) is not None}
+        return read
+
+    def _old_name(self, file: str) -> str:
+        """A new file is compared with the likeliest of those that it may have replaced."""
+        if self.base.find(file) is not None:
+            return file
+        new = words(text_of(self.head, file) or "")
+
+        def likeness(other: str) -> float:
+            return overlap(words(text_of(self.base, other) or ""), new)
+
+        return max(sorted(self._read[BASE] - self._read[HEAD]), key=likeness, default=file)
+
+
+def text_of(tree: Tree, file: str) -> str | None:
+    """Empty for a file that isn't there, and None for one that isn't text."""
+    try:
+        return decode(tree.find(file) or b"", file)
+    except GateError:
+        return None
+
+
+def words(text: str) -> set[tuple[str, str]]:
+    """Each two in a row, since any two prompts share many single words. Chinese has a word a character."""
+    each = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.lower())
+    return {*pairwise(each)}
+
+
+def overlap(old: set[tuple[str, str]], new: set[tuple[str, str]]) -> float:
+    """The share of the shorter text that is in the other."""
+    return len(old & new) / max(min(len(old), len(new)), 1)
