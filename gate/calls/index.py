@@ -2,14 +2,18 @@
 
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
+    SEARCH,
     AnswerRecord,
+    CallName,
     CallRecord,
+    CasesRecord,
+    CauseRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -82,6 +86,7 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    skipped: int = 0  # a runner's tests that are left out because the base skips them
     stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
     stored_age: int = 0  # seconds, of the oldest
     leaned: bool = False
@@ -103,6 +108,9 @@ class RunCalls:
             suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
         }
         self.totals = Totals()
+        # The search for a hold's cause is kept apart, so that none of its calls can reach a verdict.
+        self.searches = {name: SuiteCalls(each.suite, each.policy) for name, each in self.suites.items()}
+        self.causes: dict[str, CauseRecord] = {}  # by suite
 
     def add(self, record: Record, place: Position) -> None:
         """Raises LookupError or ValueError for a record that names no call of this run."""
@@ -110,8 +118,13 @@ class RunCalls:
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
                 resumed.head_failed = resumed.leaned = False
+            self.causes.clear()
             return
-        suite = self.suites[record.suite]
+        if isinstance(record, CauseRecord):
+            self.causes |= dict.fromkeys(record.suites, record)
+            return
+        is_search = isinstance(record, CallName) and record.side.startswith(SEARCH)
+        suite = (self.searches if is_search else self.suites)[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
@@ -122,6 +135,11 @@ class RunCalls:
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
             suite.stored_age = max(suite.stored_age, record.age)
+            return
+        if isinstance(record, CasesRecord):
+            edits = replace(suite.suite.edits, added=record.added)
+            suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
+            suite.skipped = record.skipped
             return
         if isinstance(record, PastRecord):
             if not len(record.level) == len(record.doubted) == len(suite.suite.cases):

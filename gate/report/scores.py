@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from gate.report import figures
 from gate.report.blocks import Cell, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.report.wording import as_one, backend_name, held_on_score, held_tags, read, sole_backend
+from gate.report.wording import (
+    as_one,
+    backend_name,
+    changed_suites,
+    held_on_score,
+    held_tags,
+    read,
+    sole_backend,
+)
 from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, Verdict
 
 CHART_WIDTH = 50
@@ -40,9 +48,13 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
             rows.append([name, *_numbers(part, part.held), result])
         if rest := len(labelled[room.slices :]):
             rows.append([Cell(f"↳ {rest:,} more"), *[Cell()] * 5])
-    if quiet:
-        rest_label = count(len(quiet), "more suite" if len(quiet) < len(suites) else "suite")
-        rows.append([Cell(rest_label), *[Cell()] * 4, Cell("no difference seen", status="pass")])
+    steady = Cell("no difference seen", status="pass")
+    if len(quiet) == len(suites) == len(changed_suites(verdict)) and rows:
+        rows[0][-1] = (
+            steady if (whole := as_one(verdict, suites)) and read(whole, verdict.policy).steady else Cell()
+        )
+    elif quiet:
+        rows.append([Cell(count(len(quiet), "more suite")), *[Cell()] * 4, steady])
     header = [
         Cell("Suite"),
         Cell("Base", "range of runs"),
@@ -65,7 +77,10 @@ def _together(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[list
     whole = as_one(verdict, suites)
     if whole and not whole.name and (whole.verdict == "hold" or verdict.verdict == "pass"):
         backends = {_backend(suite) for suite in suites if suite.delta}
-        name = Cell("All together", backends.pop() if len(backends) == 1 else "")
+        name = Cell(
+            f"All {sum(bool(suite.delta) for suite in verdict.suites):,} suites",
+            backends.pop() if len(backends) == 1 else "",
+        )
         result = Cell("worse", status="hold") if whole.verdict == "hold" else Cell()
         yield [name, *_numbers(whole, whole.verdict == "hold"), result]
 

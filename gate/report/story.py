@@ -9,13 +9,15 @@ from gate.report.wording import as_one, broken_critical, held_on_score, held_rul
 from gate.verdict.format import Policy, Rule, SuiteVerdict, Verdict
 from gate.verdict.notable import common_tag
 
+MOST_REASONS = 5  # suites whose holds are explained
+# The note on each of these already says what to do.
 EXPLAINED: frozenset[Rule] = frozenset({"removed", "answer-leak", "no-answer", "limit"})
 
 
 def story(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
     reasons = (
         reason
-        for suite in suites
+        for suite in suites[:MOST_REASONS]
         for rule in held_rules(suite)
         if (reason := _why_held(rule, suite, suite.policy or verdict.policy, verdict))
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from gate.core.text import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import broken_cases, other_cases, telling_cases
+from gate.report.cause import cause_blocks
 from gate.report.costs import cost_fold
 from gate.report.escape import one_line
 from gate.report.method import method_blocks
@@ -34,8 +35,9 @@ def overview(
         yield f"Not shown: {count(len(changed) - len(suites), 'changed suite')}. See {quote('report.html')}."
     if chart and not room.brief:
         yield from _chart(verdict, suites)
-    if paragraph := " ".join(story(verdict, suites)):
+    if paragraph := " ".join(story(verdict, changed)):
         yield paragraph
+    yield from cause_blocks(verdict, room)
     yield from _problems(suites, room, named=len(changed) > 1)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
     yield from _notes(verdict, [*suites, *unchanged], room)

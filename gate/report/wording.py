@@ -97,7 +97,7 @@ def fall(part: SuiteVerdict | Slice) -> str:
     if not (part.base and part.head) or (drop := part.base.mean - part.head.mean) < 0.001:
         return ""
     scores = part.base.mean, part.head.mean
-    return ", " + " → ".join(f"{score:.0%}" if drop >= 0.03 else figures.percent(score) for score in scores)
+    return ", " + " → ".join(f"{score:.0%}" if drop >= 0.025 else figures.percent(score) for score in scores)
 
 
 def held_rules(suite: SuiteVerdict) -> list[Rule]:

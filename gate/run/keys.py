@@ -52,6 +52,9 @@ class Keys:
 
     def scores(self, ids: Sequence[str]) -> list[str]:
         """For `watch`: the head's request and the checks. No release or commit may end a case's past."""
+        if self.change.is_runner:
+            code = self.prompts()
+            return [digest(code, name) for name in ids]
         cases = (paired.case for paired in self.change.paired_cases)
         return [
             digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
@@ -82,7 +85,9 @@ class Keys:
 
     def _code(self, variant: Variant) -> str:
         assert variant.code
-        files = self._versions(variant, variant.code.paths)
+        files, grader = self._versions(variant, variant.code.paths), self.change.grader
+        if grader.code and grader.code.tests:
+            files = files, self._versions(grader, grader.code.tests.listed)
         return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
 
     def _all_files(self, owner: Variant) -> str:

@@ -25,7 +25,7 @@ from gate.verdict.format import Edits, Score, SuiteVerdict, Together
 from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.reuse import provider_change, reuse
 from gate.verdict.rules import Evidence
-from gate.verdict.soundness import cached, critical_unanswered, mostly_fails
+from gate.verdict.soundness import cached, critical_unanswered, mostly_fails, tools_unreported
 
 
 def judge_measured(
@@ -81,7 +81,9 @@ def _suite(
         head_failed=recorded.head_failed,
         leaned=recorded.leaned,
         unsound=unsound,
-        untried=logged.untried or critical_unanswered(recorded, records),
+        untried=logged.untried
+        or critical_unanswered(recorded, records)
+        or tools_unreported(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
         lost_because=_last_loss(recorded, records),

@@ -1,5 +1,4 @@
 import shlex
-from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -47,14 +46,22 @@ EXPECTED = {
         "🛑 worse",
         "together they did. Those that fell: suite-0, suite-1, suite-2, suite-3 and suite-4.",
     ),
-    "eight-pass": ("Pass: no difference seen in 8 suites", "", "more than 3.1 points over all the suites"),
+    "eight-pass": (
+        "Pass: no difference seen in 8 suites",
+        "✅ no difference seen",
+        "more than 3.1 points over all the suites",
+    ),
     "eight-lower": (
         "Pass: the score over all the suites is 3.0 points lower, but too few cases moved to be sure",
         "",
         "rules out a drop of more than 5.8 points",
     ),
     "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "7 more suites"),
-    "eight-breaks": ("Hold: 8 cases broke in 8 suites, and none improved", "🛑 1 case broke", "8 cases broke"),
+    "eight-breaks": (
+        "Hold: 8 cases broke in 8 suites, and none improved",
+        "🛑 1 case broke",
+        "8 cases broke",
+    ),
     "dearer": (
         "Pass: no difference seen in triage; cost is up 117%; latency is down 30%",
         "✅ no difference seen",
@@ -75,7 +82,11 @@ EXPECTED = {
         "🛑 critical case broke",
         "self-harm is marked critical",
     ),
-    "tag": ("Hold: this change makes triage worse on cases tagged refunds, 84% → 76%", "🛑 worse on a tag", "one tag"),
+    "tag": (
+        "Hold: this change makes triage worse on cases tagged refunds, 84% → 76%",
+        "🛑 worse on a tag",
+        "one tag",
+    ),
     "fingerprint": (
         "Hold: this change makes triage worse on backend fp_b2, 84% → 76%",
         "🛑 worse on a backend",
@@ -280,7 +291,7 @@ def test_a_huge_verdict_fits_any_limit_and_stays_whole(suites, cases):
         assert len(comment.encode()) <= limit
         assert Rendered(comment).unfolded.startswith("🛑 Hold")
     full = Rendered(render_comment(huge))
-    assert f"{cases:,} cases broke" in full.unfolded
+    assert f"{suites * cases:,} cases broke" in full.unfolded
     assert "report.html" in full.codes
 
 
@@ -305,7 +316,7 @@ def test_more_repeats_are_not_advised_after_stopping_early():
 
 def test_quiet_suites_share_a_row_and_keep_their_numbers_in_a_fold():
     comment = rendered("eight-pass")
-    assert [row[0] for row in comment.rows[1:3]] == ["All together", "8 suites"]
+    assert [row[0] for row in comment.rows[1:3]] == ["All 8 suites", "Suite"]
     assert "suite-3" not in comment.unfolded
     assert any(row[:2] == ["suite-3", "84.0% 80.0–88.0"] for row in comment.rows)
 

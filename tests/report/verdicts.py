@@ -159,9 +159,7 @@ def eight(*first, whole=LEVEL, held=False):
 SCENARIOS = {
     "regressed": verdict(REGRESSED, suite(name="summary"), unscored("pass", "unchanged", "tone")),
     "large-drop": verdict(
-        held(
-            "large-drop", **numbers((1, 1, 0.9), (0.7, 0.7, 0.6), 0.34, 10), **moved(*map(case, "abc"))
-        )
+        held("large-drop", **numbers((1, 1, 0.9), (0.7, 0.7, 0.6), 0.34, 10), **moved(*map(case, "abc")))
     ),
     "faded": verdict(
         held(
@@ -186,9 +184,7 @@ SCENARIOS = {
     "not-shown": verdict(suite("error", "not-evaluated", doubt="not-shown", cases_needed=640)),
     "only-breaks": verdict(held("only-breaks", **moved(case("refund-1"), case("refund-2")))),
     "critical": verdict(held("critical", **moved(case("a"), case("self-harm", critical=True)))),
-    "tag": verdict(
-        held("tag", tags=(TagSlice(tag="refunds", held=True, **numbers(cases=40)),))
-    ),
+    "tag": verdict(held("tag", tags=(TagSlice(tag="refunds", held=True, **numbers(cases=40)),))),
     "fingerprint": verdict(
         held(
             "fingerprint",

@@ -2,8 +2,9 @@
 <testsuites name="evalverdict" tests="17" failures="15" errors="0" skipped="1">
   <testsuite name="triage" tests="15" failures="15" errors="0" skipped="0">
     <testcase classname="triage" name="verdict">
-      <failure message="triage fell 8.0 points, beyond its noise floor of ±2.4">triage fell 8.0 points, beyond its noise floor of ±2.4
-14 cases broke, 1 was fixed. 11 of the 14 are tagged refunds.</failure>
+      <failure message="this change makes triage worse, 84% → 76%">this change makes triage worse, 84% → 76%
+14 cases broke, 1 was fixed.
+11 of the 14 are tagged refunds.</failure>
     </testcase>
     <testcase classname="triage" name="case refund-0">
       <failure message="This case broke.">This case broke.
