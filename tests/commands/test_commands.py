@@ -82,16 +82,17 @@ def test_init_points_the_workflow_at_a_promptfoo_config(repo, cli):
     assert not (repo.path / "evalverdict.yml").exists()
 
 
-def test_the_demo_passes_a_false_alarm_and_holds_a_regression(tmp_path):
+def test_the_demo_names_the_harmful_edit_and_passes_the_fix(tmp_path, store_folder):
     result = evalverdict("demo", "--out", "shown", cwd=tmp_path)
-    harmless, regression = (
-        json.loads((result.out / name / "verdict.json").read_text()) for name in ("harmless", "regression")
+    held, fixed = (
+        json.loads((result.out / name / "verdict.json").read_text()) for name in ("regression", "harmless")
     )
-    assert result.status == 0
-    assert harmless["verdict"] == "pass"
-    assert regression["verdict"] == "hold"
-    assert "cry wolf" in result.output
+    assert (result.status, held["verdict"], fixed["verdict"]) == (0, "hold", "pass")
+    assert held["suites"][0]["cause_search"]["edits"] == 4
+    assert "The cause is line 9 of prompt.yml" in result.output
+    assert fixed["calls"] < held["calls"] / 2
     assert "recorded" in result.output
+    assert not store_folder.exists()
 
 
 def test_a_config_path_is_relative_to_where_you_are(repo, model):

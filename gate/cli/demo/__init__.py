@@ -1,4 +1,4 @@
-"""`evalverdict demo`: the real pipeline on two pull requests, against recorded answers."""
+"""`evalverdict demo`: the real pipeline on a pull request and its fix, against recorded answers."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gate import pipeline
+from gate.calls.store import Store
 from gate.cli.demo.server import Replay, serve
 from gate.core.errors import GateError
 from gate.files.git import git
@@ -14,15 +15,15 @@ from gate.report.escape import log_safe
 from gate.report.files import make_folder
 from gate.report.terminal import render_text
 from gate.run.progress import Silent
-from gate.verdict.format import SuiteVerdict
 
 INTRODUCTION = """\
-A prompt sorts 48 reviews into positive and negative. Two pull requests change it.
+A prompt sorts 48 reviews into positive and negative. A pull request makes four edits to it.
 No model is called: a local server replays answers recorded from SmolLM2-360M-Instruct at temperature 0.8.
 The rest is the real gate, on a scratch git repository."""
-PULL_REQUESTS = (
-    ("harmless", "reworded", "1. Reword the instruction"),
-    ("regression", "damaged", "2. Delete the example turns"),
+# Each one's output folder, prompt in the recording, and title.
+PUSHES = (
+    ("regression", "edited", "1. Four edits: which one does harm?"),
+    ("harmless", "fixed", "2. The author undoes that line, and pushes"),
 )
 # The user's own git settings, such as signing, have no place in a scratch repository.
 GIT_ENV = {
@@ -38,26 +39,27 @@ def play(out: Path) -> None:
     make_folder(out)
     # A proxy can't reach this process's server.
     os.environ["no_proxy"] = "127.0.0.1"
-    with TemporaryDirectory() as scratch:
-        repo = Path(scratch)
+    with TemporaryDirectory() as scratch, serve(Replay(recording)) as url:
+        (repo := Path(scratch, "repo")).mkdir()
         git(repo, "init", "--quiet", env=GIT_ENV)
-        # Only the committed prompts' answers are recorded.
-        config = recording["files"]["evalverdict.yml"] + "find_cause: false\n"
-        base = _commit(repo, recording["files"] | {"evalverdict.yml": config}, "Sort reviews")
-        for folder, prompt, title in PULL_REQUESTS:
+        base = _commit(repo, recording["files"], "Sort reviews")
+        env, store = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "demo"}, Store(Path(scratch, "store"))
+        verdicts = []
+        for folder, prompt, title in PUSHES:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
-            with serve(Replay(recording)) as url:
-                env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "demo"}
-                job = pipeline.Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4)
-                verdict = pipeline.run(job, Silent())
+            job = pipeline.Job(
+                repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4, store=store
+            )
+            verdict = pipeline.run(job, Silent())
             assert verdict is not None
             if verdict.verdict == "error":
                 raise GateError(render_text(verdict))
-            print(f"\n\n{title}\n{'=' * len(title)}\n{_single_run(verdict.suites[0])}\n")
-            print(render_text(verdict).rstrip())
-    print(
-        log_safe(f"\n\nThe comments and the full reports are in {out / 'harmless'} and {out / 'regression'}.")
-    )
+            verdicts.append(verdict)
+            print(f"\n\n{title}\n{'=' * len(title)}\n\n{render_text(verdict).rstrip()}")
+    first, second = (verdict.calls for verdict in verdicts)
+    print(f"\n\nThe first push took {first} calls, with the search for the cause. The second took {second}.")
+    folders = " and ".join(str(out / folder) for folder, _, _ in PUSHES)
+    print(log_safe(f"The comments and the full reports are in {folders}."))
 
 
 def _commit(repo: Path, contents: dict[str, str], message: str) -> str:
@@ -66,12 +68,3 @@ def _commit(repo: Path, contents: dict[str, str], message: str) -> str:
     git(repo, "add", "--all", env=GIT_ENV)
     git(repo, "commit", "--quiet", "--message", message, env=GIT_ENV)
     return git(repo, "rev-parse", "HEAD").decode().strip()
-
-
-def _single_run(suite: SuiteVerdict) -> str:
-    assert suite.base and suite.head
-    runs = zip(suite.base.runs, suite.head.runs, strict=True)
-    number, (before, after) = min(enumerate(runs, 1), key=lambda run: run[1][1] - run[1][0])
-    alarm = "cry wolf" if suite.verdict == "pass" else "raise the alarm too, but prove nothing"
-    reading = f"A single run would {alarm}." if after < before else ""
-    return f"Run {number} alone says {before:.1%} before and {after:.1%} after. {reading}".rstrip()
