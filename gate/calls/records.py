@@ -187,10 +187,10 @@ class LoggedCause:
     file: str
     line: int
     end_line: int
-    whole_file: bool
-    removed: tuple[str, ...]
-    added: tuple[str, ...]
-    undo: LoggedUndo | None
+    whole_file: bool = False
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
+    undo: LoggedUndo | None = None
 
 
 @dataclass(kw_only=True)

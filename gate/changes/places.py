@@ -25,25 +25,22 @@ def describe(undoer: Undoer, change: Change, edit: Edit, commit: Tree) -> Logged
     numbers = _numbers(lines, lines_of(text_of(commit, file) or ""))
     before = lines_of(undoer.text_without(file, edit.parts) if main else text_of(undoer.base, file) or "")
     removed, added, changed = _difference(before, lines)
-    first = last = changed[0] if changed else 0
-    undo = None
-    if main:
-        own = [part.splice for part in edit.parts if part.file == file and part.splice]
-        first, last = _run_of_lines(text, main, own)
-        if max(map(len, [*removed, *added]), default=0) > LONG_LINE:
-            removed, added = ([each.old for each in sorted(own)], [text[a:b] for a, b, *_ in sorted(own)])
-        undone = undoer.without(change, edit.parts)
-        if len(own) == len(edit.parts) and undone and not undone.needs_deleted:
-            undo = _undo(before, lines, changed, numbers)
-    line, end_line = (_nearest(numbers, index) for index in (first, last))
+    if main is None:  # not quoted, since the file may hold anything
+        line = _nearest(numbers, min(changed, default=0))
+        return LoggedCause(file=file, line=line, end_line=line, whole_file=True)
+    own = sorted(part.splice for part in edit.parts if part.file == file and part.splice)
+    if max(map(len, [*removed, *added]), default=0) > LONG_LINE:
+        removed, added = [each.old for each in own], [text[each.start : each.end] for each in own]
+    undone = undoer.without(change, edit.parts)
+    is_enough = len(own) == len(edit.parts) and undone and not undone.needs_deleted
+    first, last = _run_of_lines(text, main, own)
     return LoggedCause(
         file=file,
-        line=line,
-        end_line=end_line,
-        whole_file=main is None,
+        line=_nearest(numbers, first),
+        end_line=_nearest(numbers, last),
         removed=_quoted(removed),
         added=_quoted(added),
-        undo=undo,
+        undo=_undo(before, lines, changed, numbers) if is_enough else None,
     )
 
 

@@ -96,8 +96,8 @@ def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
     for split, suites in by_edits(undoer, named).items():
         now = [describe(undoer, suites[0], edit, hold.commit) for edit in (split.edits if split else ())]
         for record in {kept[each.name].suites: kept[each.name] for each in suites}.values():
-            texts = [(cause.removed, cause.added) for cause in record.causes]
-            causes = tuple(cause for cause in now if (cause.removed, cause.added) in texts)
+            texts = [(cause.file, cause.removed, cause.added) for cause in record.causes]
+            causes = tuple(cause for cause in now if (cause.file, cause.removed, cause.added) in texts)
             if len(causes) != len(texts):
                 log.append(CauseRecord(suites=record.suites, outcome="stopped", problem=MOVED))
             elif causes != record.causes:

@@ -133,6 +133,7 @@ class _Beliefs:
         each, pairs = range(edits), [*combinations(range(edits), 2)]
         ones = [_Explanation((edit,)) for edit in each]
         twos = [_Explanation(pair, kind) for pair in pairs for kind in ("apart", "alike", "together")]
+        twos = [each for each in twos if len(each.harms) <= cases]
         # No edit does anything, or else all of them do a little.
         neither = [_Explanation(())] + [_Explanation(tuple(each))] * (edits > 3)
         self.explanations = [*neither, *ones, *twos]
@@ -221,6 +222,8 @@ class _Search:
         size = self._fallen.cases.size
         scores = dict(zip(variants, (yield from self._ask_each(variants, np.arange(size))), strict=True))
         kept = []
+        # A case has recovered if its calls are, on the whole, nearer to the base than to the head.
+        totals = {variant: np.nan_to_num(row - 0.5) for variant, row in scores.items()}
         for edit in self._to_blame(explanation):
             without, with_it = pairs[edit]
             gains = (scores[without] - scores[with_it]) * weights[edit]
@@ -234,11 +237,13 @@ class _Search:
                 asked[cases] += 1
                 more = yield from self._ask_each([without, with_it], cases)
                 gains = np.append(gains, more[0] - more[1])
+                for variant, row in zip(pairs[edit], more, strict=True):
+                    np.add.at(totals[variant], cases, np.nan_to_num(row - 0.5))
             kept += [edit] * (_z(gains) >= CONFIRMED_Z)
         if not kept:
             return Finding()
         recovered, control = (
-            int(np.count_nonzero(scores[variant] > 0.5))
+            int(np.count_nonzero(totals[variant] > 0))
             for variant in (Undone(kept[:1] if together else kept), head)
         )
         return Finding(tuple(sorted(kept)), together and len(kept) > 1, size, recovered, control)

@@ -69,6 +69,7 @@ def test_a_regression_is_held_and_its_log_gives_the_same_verdict(gate, cli, runs
     result = gate({"app.py": BAD})
     assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 12, 0.5)
     assert "got unsure" in result.comment
+    assert [cause["file"] for cause in result.suite["causes"]] == ["app.py"]
     assert "no fingerprints or cost" in result.comment
     assert len(runs.read_text().split()) == 2 * result.suite["runs"]
     assert not any(call["extra"] for call in result.records())
