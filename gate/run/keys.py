@@ -77,8 +77,9 @@ class Keys:
         return digest(gate_version(), case.checks, case.values, self.change.grader.suite.reads, judges, code)
 
     def _server(self, model: Model) -> object:
+        """A gateway may route by key, so the name of the key's variable counts."""
         endpoint = endpoint_of(model)
-        return model.api, base_url(endpoint, self._env), endpoint.azure_api_version
+        return model.api, base_url(endpoint, self._env), endpoint.azure_api_version, endpoint.key_variables
 
     def _code(self, variant: Variant) -> str:
         assert variant.code
