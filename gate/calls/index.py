@@ -2,13 +2,18 @@
 
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
+    SEARCH,
+    AnswerRecord,
+    CallName,
     CallRecord,
+    CasesRecord,
+    CauseRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -16,6 +21,7 @@ from gate.calls.records import (
     Record,
     Reply,
     ResumeRecord,
+    StoredRecord,
 )
 
 Position = tuple[Path, int]  # a record's file and offset
@@ -80,6 +86,10 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    skipped: int = 0  # a runner's tests that are left out because the base skips them
+    stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
+    stored_age: int = 0  # seconds, of the oldest
+    leaned: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
 
@@ -98,18 +108,38 @@ class RunCalls:
             suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
         }
         self.totals = Totals()
+        # The search for a hold's cause is kept apart, so that none of its calls can reach a verdict.
+        self.searches = {name: SuiteCalls(each.suite, each.policy) for name, each in self.suites.items()}
+        self.causes: dict[str, CauseRecord] = {}  # by suite
 
     def add(self, record: Record, place: Position) -> None:
         """Raises LookupError or ValueError for a record that names no call of this run."""
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
-                resumed.head_failed = False
+                resumed.head_failed = resumed.leaned = False
+            self.causes.clear()
             return
-        suite = self.suites[record.suite]
+        if isinstance(record, CauseRecord):
+            self.causes |= dict.fromkeys(record.suites, record)
+            return
+        is_search = isinstance(record, CallName) and record.side.startswith(SEARCH)
+        suite = (self.searches if is_search else self.suites)[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
+            suite.leaned = record.leaned
+            return
+        if isinstance(record, StoredRecord):
+            row = suite.stored[record.index, record.run] = _row(record, place)
+            row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
+            row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
+            suite.stored_age = max(suite.stored_age, record.age)
+            return
+        if isinstance(record, CasesRecord):
+            edits = replace(suite.suite.edits, added=record.added)
+            suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
+            suite.skipped = record.skipped
             return
         if isinstance(record, PastRecord):
             if not len(record.level) == len(record.doubted) == len(suite.suite.cases):
@@ -142,7 +172,7 @@ class RunCalls:
                 suite.judge.add_checks(record.index, record.checks)
 
 
-def _row(call: CallRecord, place: Position) -> CallSummary:
+def _row(call: AnswerRecord, place: Position) -> CallSummary:
     return CallSummary(
         place=place,
         extra=call.extra,

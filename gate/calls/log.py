@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from gate.calls.index import CallSummary, Position, RunCalls
 from gate.calls.manifest import LOG_FORMAT, Manifest
-from gate.calls.records import CallRecord, Grading, Record, ResumeRecord, as_json, parse_record
+from gate.calls.records import AnswerRecord, Grading, Record, ResumeRecord, as_json, parse_record
 from gate.core.errors import GateError, Where
 from gate.core.outputs import LOG, old_log
 from gate.core.redaction import Redactor
@@ -127,7 +127,8 @@ def read_logs(places: Sequence[Path]) -> RunCalls:
     recorded = RunCalls(replace(manifests[paths[0]], shard=None))
     for path in sorted(paths, key=lambda path: manifests[path].part):
         _load(recorded, path)
-        if any(suite.suite.is_run and path not in suite.endings for suite in recorded.suites.values()):
+        begun = (each for each in recorded.suites.values() if each.suite.is_run or each.suite.awaits_cases)
+        if any(path not in suite.endings for suite in begun):
             raise GateError("This run did not finish. Finish it with --resume.", Where(str(path)))
     return recorded
 
@@ -201,8 +202,8 @@ class RecordReader(ExitStack):
         assert isinstance(record, kind)
         return record
 
-    def call(self, row: CallSummary) -> CallRecord:
-        return self.at(row.place, CallRecord)
+    def call(self, row: CallSummary) -> AnswerRecord:
+        return self.at(row.place, AnswerRecord)
 
     def grading(self, row: CallSummary) -> Grading:
         return self.at(row.grade_place or row.place, Grading)

@@ -8,12 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
+from gate.calls.manifest import LoggedCase
 from gate.core.answer import Answer, AnswerKind
 from gate.core.case import CheckResult
 from gate.core.fields import copy_as
 from gate.core.model import token_cap
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+SEARCH = "cause:"  # starts the `side` of each call that looks for a hold's cause
+SearchOutcome = Literal["found", "only-edit", "together", "unexplained", "rewritten", "too-many", "stopped"]
 # What tests a judge: an example with its right grade, or an answer that it has graded before.
 JudgeTest = Literal["example", "again"]
 RUBRIC_LENGTH = 200
@@ -42,6 +45,7 @@ class Reply:
     answer: str
     reasoning: str = ""
     tool_calls: list[dict[str, Any]]
+    tools_listed: bool | None = None
     structured: bool
     transcript: Any = None
     metadata: dict[str, Any] | None = None
@@ -87,12 +91,28 @@ class Grading:
 
 
 @dataclass(kw_only=True)
-class CallRecord(Grading, Reply, CallName):
+class AnswerRecord(Grading, Reply, CallName):
     """An answer to a case, with its grade unless that has to wait for a judge or a function."""
 
-    type: Literal["call"] = "call"
     extra: bool  # a follow-up call
     request: list[Any] | None = None  # in run 1
+
+
+@dataclass(kw_only=True)
+class CallRecord(AnswerRecord):
+    """An answer that this run asked for."""
+
+    type: Literal["call"] = "call"
+
+
+@dataclass(kw_only=True)
+class StoredRecord(AnswerRecord):
+    """An answer of the base's that an earlier run left in the store."""
+
+    type: Literal["stored"] = "stored"
+    age: int  # seconds, when this run began
+    judge_calls: int
+    judge_dollars: float
 
 
 @dataclass(kw_only=True)
@@ -109,6 +129,17 @@ class GradeRecord(Grading, CallName):
     """The grade of an answer that was logged without one."""
 
     type: Literal["grade"] = "grade"
+
+
+@dataclass(kw_only=True)
+class CasesRecord:
+    """A runner's cases, as its first results name them."""
+
+    type: Literal["cases"] = "cases"
+    suite: str
+    cases: tuple[LoggedCase, ...]
+    skipped: int = 0  # tests that are left out because the base skips them
+    added: int = 0  # or because only the head has them
 
 
 @dataclass(kw_only=True)
@@ -137,6 +168,44 @@ class EndRecord:
     suite: str
     problem: str | None
     head_failed: bool = False
+    leaned: bool = False  # the stored answers stand in for the base's runs
+
+
+@dataclass(kw_only=True)
+class LoggedUndo:
+    """The text that, in place of these lines, undoes an edit."""
+
+    line: int
+    end_line: int
+    text: str
+
+
+@dataclass(kw_only=True)
+class LoggedCause:
+    """An edit that caused a hold."""
+
+    file: str
+    line: int
+    end_line: int
+    whole_file: bool
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    undo: LoggedUndo | None
+
+
+@dataclass(kw_only=True)
+class CauseRecord:
+    """What the search for a hold's cause found. Suites with the same edits are searched as one."""
+
+    type: Literal["cause"] = "cause"
+    suites: tuple[str, ...]
+    outcome: SearchOutcome
+    causes: tuple[LoggedCause, ...] = ()
+    edits: int = 0
+    cases: int = 0
+    recovered: int = 0
+    control: int = 0
+    problem: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -146,7 +215,18 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = CallRecord | JudgeRecord | GradeRecord | JudgeTestRecord | PastRecord | EndRecord | ResumeRecord
+Record = (
+    CallRecord
+    | StoredRecord
+    | JudgeRecord
+    | GradeRecord
+    | JudgeTestRecord
+    | PastRecord
+    | CasesRecord
+    | EndRecord
+    | CauseRecord
+    | ResumeRecord
+)
 
 
 def parse_record(line: bytes) -> Record:
@@ -164,7 +244,17 @@ def as_json(record: Any) -> dict[str, Any]:
     ungraded = (
         ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
     )
-    optional = ("request", "parts", "rubric", "test", "check_error", "transcript", "metadata", *ungraded)
+    optional = (
+        "request",
+        "parts",
+        "rubric",
+        "test",
+        "check_error",
+        "tools_listed",
+        "transcript",
+        "metadata",
+        *ungraded,
+    )
     names = sorted(record.__dataclass_fields__, key="type".__ne__)
     return {
         name: value for name in names if (value := getattr(record, name)) is not None or name not in optional

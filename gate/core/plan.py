@@ -36,6 +36,7 @@ class PlannedSuite:
     likely: Cost  # for a harmless change
     most: Cost
     problem: str | None
+    runs: tuple[int, int] | None = None  # the fewest and most of a runner, whose cases and calls are unknown
 
 
 @dataclass(frozen=True)
@@ -45,4 +46,5 @@ class Plan:
     suites: list[PlannedSuite]
     budget: Budget
     shutdowns: dict[str, str]  # dates by model
+    cause: Cost = field(default_factory=Cost)  # the most that finding a hold's cause could add
     watch: Cost = field(default_factory=Cost)  # for a month

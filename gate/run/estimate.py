@@ -15,12 +15,13 @@ from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
+from gate.run.causes import planned_calls
 from gate.run.judge_tests import MOST_PAIRS
 from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.stats.layout import Layout, SuiteInfo
-from gate.stats.schedule import planned_pairs
+from gate.stats.schedule import first_runs, planned_pairs
 from gate.targets.endpoints import base_url, endpoint_of
 
 BYTES_PER_TOKEN = 4
@@ -39,12 +40,25 @@ class Estimator:
 
     def plan(self) -> Plan:
         changes = self._changes
-        compared = {change.name: self._info(change) for change in changes.suites if change.state == "changed"}
+        changed = (change for change in changes.suites if change.state == "changed" and not change.is_runner)
+        compared = {change.name: self._info(change) for change in changed}
         pairs = (
             dict(zip(compared, planned_pairs(Layout([*compared.values()])), strict=True)) if compared else {}
         )
         suites = [self._suite(change, pairs.get(change.name)) for change in changes.suites]
-        return Plan(suites, changes.settings.budget, changes.shutdowns())
+        cause = sum((self._search(*search) for search in planned_calls(changes)), Cost())
+        return Plan(suites, changes.settings.budget, changes.shutdowns(), cause=cause)
+
+    def _search(self, suites: Sequence[Change], calls: int) -> Cost:
+        """Any case may be among those that fall, so each call is priced as the dearest."""
+        costs = (
+            self._call(variant.suite, case, [paired.case])
+            for change in suites
+            for variant in change.variants.values()
+            for paired, case in zip(change.paired_cases, variant.cases, strict=True)
+            if not paired.added
+        )
+        return max(costs, key=lambda cost: (cost.calls, cost.dollars or 0, cost.input_tokens)) * calls
 
     def _info(self, change: Change) -> SuiteInfo:
         logged = logged_suite(change)
@@ -53,6 +67,8 @@ class Estimator:
 
     def _suite(self, change: Change, runs: Sequence[float] | None) -> PlannedSuite:
         """`runs` is the fewest, likely and most calls to each case on each side, if the suite is compared."""
+        if change.is_runner and change.variants:
+            return self._runner(change)
         cases = sum(not paired.added for paired in change.paired_cases)
         one_run, apart = self._one_run(change)
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
@@ -61,6 +77,15 @@ class Estimator:
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
+
+    def _runner(self, change: Change) -> PlannedSuite:
+        info, unknown = self._info(change), Cost(dollars=None)
+        runs = (
+            (first_runs(info), info.policy.most_runs)
+            if change.state == "changed"
+            else (lone_runs(change, info.policy),) * 2
+        )
+        return PlannedSuite(change.name, change.state, 0, unknown, unknown, unknown, change.problem, runs)
 
     def _one_run(self, change: Change) -> tuple[Cost, Cost]:
         """A whole run of each side, and all calls to the cases that the head adds. Judges are included."""
