@@ -35,7 +35,7 @@ def evaluate(
             verdict, merged = (
                 shards.merge(inputs, revisions)
                 if inputs.merge
-                else (_run(inputs, revisions, store, progress), ())
+                else (pipeline.run(job_for(inputs, revisions, store), progress), ())
             )
         except GateError as error:
             return _failure(inputs, str(error))
@@ -55,8 +55,8 @@ def _failure(inputs: Inputs, problem: str) -> Evaluation:
     return Evaluation(verdict)
 
 
-def _run(inputs: Inputs, revisions: Revisions, store: Store, progress: pipeline.Progress) -> Verdict | None:
-    job = pipeline.Job(
+def job_for(inputs: Inputs, revisions: Revisions, store: Store) -> pipeline.Job:
+    return pipeline.Job(
         repo=revisions.repo,
         checkout=inputs.workspace,
         base=revisions.base,
@@ -69,4 +69,3 @@ def _run(inputs: Inputs, revisions: Revisions, store: Store, progress: pipeline.
         shard=inputs.shard,
         store=store,
     )
-    return pipeline.run(job, progress)

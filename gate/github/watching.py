@@ -12,6 +12,7 @@ from gate.core.digest import digest
 from gate.core.errors import GateError
 from gate.github.acceptance import LABEL, Accepted, Void, issue_acceptance
 from gate.github.client import ApiError, Client
+from gate.github.evaluate import job_for
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.issue import DropIssue
@@ -62,16 +63,7 @@ class Watcher:
             found, branch = gather_branch(
                 self._event, inputs.workspace, inputs.token, Path(scratch), self._bundle
             )
-            job = pipeline.Job(
-                repo=found.repo,
-                checkout=inputs.workspace,
-                head=found.head,
-                config=inputs.config,
-                out=inputs.out,
-                env=inputs.env,
-                concurrency=inputs.concurrency,
-                store=store,
-            )
+            job = job_for(inputs, found, store)
             return watch.watch(job, progress, accept=accept, branch=replace(branch, label=self._label))
 
     def _surround(self, verdict: WatchVerdict, label: Accepted | Void | None) -> str:

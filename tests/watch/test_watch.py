@@ -10,6 +10,7 @@ import yaml
 
 from gate.calls.store import DAY, Store
 from gate.calls.stored import recent_answers
+from tests.gating import test_runner
 from tests.store.test_answers import CODE, ROOT, keys_in
 from tests.support import suites
 from tests.support.model_server import completion, failure
@@ -130,6 +131,28 @@ def test_the_teams_code_is_watched_too(repo, cli):
     repo.commit({"app.py": CODE["app.py"].replace("return", "return 'team0' or")})
     result = cli("watch")
     assert (result.status, len(result.suite["team"]["broke"])) == (1, CASES - 1)
+
+
+def test_a_runner_is_watched_and_keeps_its_verdict(repo, cli, tmp_path):
+    env = {"RUNS": str(tmp_path / "runs")}
+    repo.commit(test_runner.FILES | {"evalverdict.yml": test_runner.config("paths: [app.py]")})
+    repo.commit({"app.py": test_runner.BAD})
+    result = cli("watch", **env)
+    assert (result.status, result.suite["team"]["change"], len(result.suite["commits"])) == (1, -0.5, 1)
+    assert cli("watch", **env).suite["provider"]["status"] == "steady"
+
+    repo.write({"app.py": test_runner.SAME})
+    assert not cli("run", **env).verdict["kept"]
+    repo.write({"README.md": "Hello"})
+    assert cli("run", **env).verdict["kept"]
+
+
+def test_the_next_pull_request_leans_on_the_nights_answers(night, repo, cli):
+    repo.commit(suites.files(24))
+    night()
+    repo.write({"prompt.md": suites.REWORDED})
+    result = cli("run")
+    assert (result.status, {call["side"] for call in result.records()}) == (0, {"head"})
 
 
 def test_a_store_that_forgets_cannot_be_watched_with(night):
