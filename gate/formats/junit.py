@@ -88,4 +88,7 @@ def _outcome(test: Element) -> Row:
 def _message(part: Element) -> str:
     """With the exception's name in front, where the tool keeps it apart."""
     message, kind = (part.get("message") or part.text or "").strip(), part.get("type", "")
+    if message in ("collection failure", "collection skipped"):  # pytest's, for a whole file
+        last_line = (part.text or "").strip().rpartition("\n")[2]
+        return f"{message}: {last_line.removeprefix('E ').strip()}"
     return f"{kind}: {message}" if _EXCEPTION.match(kind) and not message.startswith(kind) else message

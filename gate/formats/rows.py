@@ -33,6 +33,10 @@ _OUTAGE = re.compile(
     rf"|(status|code|error|HTTP)\W{{1,3}}(401|429|5\d\d)\b|authentication.?error|unauthorized|{_KEY}",
     re.IGNORECASE,
 )
+_NOT_LOADED = re.compile(
+    r"collection failure|could not import|ModuleNotFoundError|ImportError|Cannot find (module|package)"
+    r"|Failed to (load|resolve)"
+)
 
 
 def is_outage(error: str) -> bool:
@@ -41,19 +45,26 @@ def is_outage(error: str) -> bool:
 
 
 def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row]:
-    """The base's rows, less the tests that it always skips. One that only lacks a key stays, as lost."""
-    meant = {
-        row["case"] for row in rows if "skipped" not in row or re.search(_KEY, row["skipped"], re.IGNORECASE)
+    """The base's rows, less the tests that it always skips.
+
+    Raises GateError where the tests that matter may not have run, since the rest could pass without a model.
+    """
+    ran = {
+        row["case"] for row in rows if "skipped" not in row and not _NOT_LOADED.search(row.get("error") or "")
     }
-    skipped = {row["case"]: row["skipped"] for row in rows if row["case"] not in meant}
-    if len(skipped) > len(meant):
-        case, why = next(iter(skipped.items()))
+    idle = {
+        row["case"]: row.get("skipped") or row.get("error") or "" for row in rows if row["case"] not in ran
+    }
+    wanting = [case for case, why in idle.items() if _NOT_LOADED.search(why) or re.search(_KEY, why, re.I)]
+    if wanting or len(idle) > len(ran):
+        case = next(iter(wanting or idle))
         raise GateError(
-            f"{len(skipped):,} of the {len(skipped) + len(meant):,} tests were skipped, such as '{case}'"
-            f"{f' ({why})' if why else ''}. Give them what they need to run, or don't select them.",
+            f"{len(idle):,} of the {len(idle) + len(ran):,} tests did not run, such as '{case}'"
+            f"{f' ({idle[case][:300]})' if idle[case] else ''}. "
+            "Give them what they need, or don't select them.",
             where,
         )
-    return [row for row in rows if row["case"] in meant]
+    return [row for row in rows if row["case"] in ran]
 
 
 def void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:

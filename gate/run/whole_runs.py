@@ -144,7 +144,7 @@ class RunnerCaller(Caller):
                 suite=self._recorded.suite.name,
                 cases=tuple(map(_case, kept.values())),
                 skipped=len(names) - len(kept),
-                added=len({row["case"] for row in runs[0][HEAD]} - names),
+                added=len({row["case"] for row in runs[0][HEAD] if not row.get("error")} - names),
             )
         )
 

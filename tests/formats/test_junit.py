@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from gate.core.errors import GateError, Where
 from gate.formats import junit
+from gate.formats.rows import without_skipped
 from tests.support import suites
 
 
@@ -84,6 +85,20 @@ def test_compare_takes_a_folder_of_runs(repo, cli, on_base, on_head, status):
     result = cli("compare", "base", "head")
     assert result.status == status
     assert status == 2 or result.suite["runs"] == 3
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        '<skipped message="needs OPENAI_API_KEY"/>',
+        "<skipped message='collection skipped'>('a.py', 2, \"Skipped: could not import 'openai'\")</skipped>",
+        '<error message="collection failure">a.py:1\nE   openai.OpenAIError: The api_key must be set</error>',
+    ],
+)
+def test_tests_that_lack_a_key_or_a_package_are_never_left_out(inside):
+    rows = read(f"<testcase name='a'/><testcase name='b'/><testcase name='model'>{inside}</testcase>")
+    with pytest.raises(GateError, match=r"(?i)1 of the 3 tests did not run.*openai"):
+        without_skipped(rows)
 
 
 def test_compare_takes_two_call_logs(repo, model, cli):

@@ -132,8 +132,9 @@ def test_a_test_that_the_head_does_not_run_fails(gate, app, said):
     ("app", "said"),
     [
         ("import os; os._exit(3)", "The base's `runner` left no results"),
-        ("import nowhere", "measures nothing"),
-        ("def label(case): return 'skip' if case else 0", "11 of the 12 tests were skipped"),
+        ("def label(case): return 1 / 0", "measures nothing"),
+        ("def label(case): return case or __import__('nowhere')", "1 of the 12 tests did not run"),
+        ("def label(case): return 'skip' if case else 0", "11 of the 12 tests did not run"),
         ("def label(case): raise KeyError('OPENAI_API_KEY')", "No test of the base's got a score"),
         ("def label(case): return case if case % 2 else {}['OPENAI_API_KEY']", "got no score"),
     ],
