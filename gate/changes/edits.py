@@ -19,6 +19,7 @@ from gate.files.templates import as_text
 
 MOST_EDITS = 64
 MOST_TRIES = 400  # of loading the config again
+FEW_PARTS = 10  # are tried one by one
 LONGEST_RUN = 12  # of parts that can be undone only together
 # A prompt is rewritten when it keeps less than this share of its wording, and has this many edits or more.
 REWRITTEN_SHARE, REWRITTEN_EDITS = 0.2, 4
@@ -77,8 +78,10 @@ def variant_without(undoer: Undoer, change: Change, edits: Iterable[Edit], name:
     """The head with these edits undone, or None if that can't be run."""
     if not (parts := [part for edit in edits for part in edit.parts]):
         return replace(change.variants[HEAD], name=name)
-    undone = undoer.without(change, parts)
-    return replace(undone.head, name=name) if undone else None
+    if (undone := undoer.without(change, parts)) is None:
+        return None
+    # It is sent the base's cases, so its own copy of them would only fill the memory.
+    return replace(undone.head, name=name, suite=replace(undone.head.suite, cases=()))
 
 
 def _by_file(undoer: Undoer, change: Change) -> Split:
@@ -139,8 +142,9 @@ class _Splitter:
         if len(parts) == 1 or is_rewrite:
             yield whole
         else:
-            yield from self._that_matter(parts[: len(parts) // 2])
-            yield from self._that_matter(parts[len(parts) // 2 :])
+            size = 1 if len(parts) <= FEW_PARTS else -(-len(parts) // 2)
+            for start in range(0, len(parts), size):
+                yield from self._that_matter(parts[start : start + size])
 
     def _with_partners(
         self, stuck: list[tuple[Part, ...]], groups: list[tuple[Part, ...]]

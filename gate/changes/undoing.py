@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from time import monotonic
 from typing import NamedTuple
 
 from gate.changes import splices
@@ -24,7 +25,7 @@ from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.loading import load_config
 
-KEPT_CONFIGS = 16
+KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next suite to use
 
 
 class Part(NamedTuple):
@@ -44,12 +45,13 @@ class Undone:
 
 
 class Undoer:
-    """Undoes parts of a pull request, for any of its suites."""
+    """Undoes parts of a pull request, for any of its suites. After `deadline`, it raises TimeoutError."""
 
-    def __init__(self, changes: Changes) -> None:
-        self._configs = changes.configs
+    def __init__(self, changes: Changes, deadline: float | None = None) -> None:
+        self._configs, self._deadline = changes.configs, deadline
         self.base, self.head = (changes.configs[side].tree for side in (BASE, HEAD))
-        self._load = lru_cache(KEPT_CONFIGS)(self._config_without)
+        cases = sum(len(suite.cases) for suite in changes.configs[HEAD].suites.values())
+        self._load = lru_cache(min(KEPT_CASES // (cases + 1), 32))(self._config_without)
 
     @cached_property
     def parts(self) -> dict[str, list[Part]]:
@@ -69,6 +71,8 @@ class Undoer:
 
     def without(self, change: Change, parts: Iterable[Part]) -> Undone | None:
         """None if the suite could not be run like that."""
+        if self._deadline and monotonic() > self._deadline:
+            raise TimeoutError
         deleted = frozenset(file for file in self._read[BASE] if self.head.find(file) is None)
         for restored in dict.fromkeys([frozenset[str](), deleted]):
             with suppress(GateError):

@@ -34,6 +34,7 @@ from gate.targets.processes import Crashed
 FIRST_RUN = 1001  # beyond every whole run's, so that a seeded request is not one that was asked before
 MOST_LOST = 0.2  # of its calls, for a search that found nothing to say that no edit explains the drop
 OUT_OF_BUDGET = "The run reached its `budget`."
+ENDINGS: dict[type, str] = {TimeoutError: OUT_OF_BUDGET, KeyboardInterrupt: "It was interrupted."}
 MOVED = "The edit that it named is no longer written that way. Run it again, with --fresh."
 
 
@@ -56,7 +57,7 @@ def find_causes(changes: Changes, log: Log, options: SessionOptions, hold: Hold)
             _find(changes, log, options, hold)
     except (Exception, KeyboardInterrupt) as error:
         problem = str(error) if isinstance(error, GateError) else repr(error)
-        problem = "It was interrupted." if isinstance(error, KeyboardInterrupt) else problem
+        problem = ENDINGS.get(type(error), problem)
         if left := tuple(name for name in hold.suites if name not in log.recorded.causes):
             with suppress(GateError):
                 log.append(CauseRecord(suites=left, outcome="stopped", problem=problem))
@@ -75,7 +76,9 @@ def planned_calls(changes: Changes) -> Iterator[tuple[Sequence[Change], int]]:
 
 
 def _find(changes: Changes, log: Log, options: SessionOptions, hold: Hold) -> None:
-    undoer, searches = Undoer(changes), []
+    minutes = changes.settings.budget.minutes
+    deadline = minutes and hold.started + minutes * 60
+    undoer, searches = Undoer(changes, deadline), []
     for split, suites in by_edits(
         undoer, (each for each in changes.suites if each.name in hold.suites)
     ).items():
@@ -86,7 +89,7 @@ def _find(changes: Changes, log: Log, options: SessionOptions, hold: Hold) -> No
         elif not hold.doubtful:
             log.append(_Search(undoer, suites, split.edits, hold, log.recorded).without_calls())
     if searches:
-        until_done(_run_all(searches, changes, log, options, hold.started))
+        until_done(_run_all(searches, changes, log, options, deadline))
 
 
 def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
@@ -105,19 +108,16 @@ def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
 
 
 async def _run_all(
-    searches: Sequence["_Search"], changes: Changes, log: Log, options: SessionOptions, started: float
+    searches: Sequence["_Search"], changes: Changes, log: Log, options: SessionOptions, deadline: float | None
 ) -> None:
     """In turn, since two searches could share the head's processes, and a tight budget should finish one."""
     with cancel_on_signals():
-        async with Session(changes, log, options) as session:
-            minutes = session.budget.minutes
-            deadline = minutes and asyncio.get_running_loop().time() + minutes * 60 - (monotonic() - started)
+        async with (
+            Session(changes, log, options) as session,
+            asyncio.timeout(deadline and deadline - monotonic()),
+        ):
             for each in searches:
-                record = each.stopped(OUT_OF_BUDGET)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(deadline):
-                        record = await each.run(session)
-                log.append(record)
+                log.append(await each.run(session))
 
 
 class _Search:
@@ -152,15 +152,15 @@ class _Search:
             while True:
                 scores = await self._ask(session, probes)
                 if self._stop:
-                    return self.stopped(self._stop)
+                    return self._stopped(self._stop)
                 probes = steps.send(scores)
         except StopIteration as end:
             found: Finding = end.value
         if not found.edits and self._lost > MOST_LOST * self._asked.total():
-            return self.stopped(self._last_failure)
+            return self._stopped(self._last_failure)
         return self._record(found)
 
-    def stopped(self, problem: str) -> CauseRecord:
+    def _stopped(self, problem: str) -> CauseRecord:
         return CauseRecord(suites=self.names, outcome="stopped", edits=len(self._edits), problem=problem)
 
     def _record(self, found: Finding) -> CauseRecord:
