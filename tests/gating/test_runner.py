@@ -69,6 +69,7 @@ def test_a_regression_is_held_and_its_log_gives_the_same_verdict(gate, cli, runs
     result = gate({"app.py": BAD})
     assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 12, 0.5)
     assert "got unsure" in result.comment
+    assert [cause["file"] for cause in result.suite["causes"]] == ["app.py"]
     assert "no fingerprints or cost" in result.comment
     assert len(runs.read_text().split()) == 2 * result.suite["runs"]
     assert not any(call["extra"] for call in result.records())
@@ -132,8 +133,9 @@ def test_a_test_that_the_head_does_not_run_fails(gate, app, said):
     ("app", "said"),
     [
         ("import os; os._exit(3)", "The base's `runner` left no results"),
-        ("import nowhere", "measures nothing"),
-        ("def label(case): return 'skip' if case else 0", "11 of the 12 tests were skipped"),
+        ("def label(case): return 1 / 0", "measures nothing"),
+        ("def label(case): return case or __import__('nowhere')", "1 of the 12 tests did not run"),
+        ("def label(case): return 'skip' if case else 0", "11 of the 12 tests did not run"),
         ("def label(case): raise KeyError('OPENAI_API_KEY')", "No test of the base's got a score"),
         ("def label(case): return case if case % 2 else {}['OPENAI_API_KEY']", "got no score"),
     ],
