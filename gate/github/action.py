@@ -120,7 +120,7 @@ class _Action:
         )
         if can_claim(self._identity, record):
             record = replace(record, shards=evaluation.shards)
-        report = render_comment(verdict, limit=notes.REPORT_BYTES)
+        report = render_comment(verdict, limit=notes.REPORT_BYTES, can_be_accepted=bool(self._event.pull))
         if advice := notes.advice_on_keys(verdict, self._event, self._inputs):
             self._runner.say(advice)
             report = f"{report.rstrip()}\n\n{advice}"

@@ -28,29 +28,28 @@ SHORTENED = f"Shortened to fit. The rest is in {quote('report.html')}."
 FENCE_WIDTH = 96  # GitHub scrolls a longer line of code out of sight
 
 
-def render_comment(verdict: Verdict, *, limit: int = 60_000) -> str:
+def render_comment(verdict: Verdict, *, limit: int = 60_000, can_be_accepted: bool = True) -> str:
     """The fullest comment that fits in `limit` bytes of UTF-8."""
-    for comment in _versions(verdict):
+    for comment in _versions(verdict, _advice(verdict, can_be_accepted)):
         if len(comment.encode()) <= limit:
             return comment
     return WORDS[verdict.verdict][: max(limit, 0)]
 
 
-def _advice(verdict: Verdict) -> list[str]:
-    if (verdict.verdict, verdict.source) != ("hold", "run"):
-        return []
-    accept = f"If this is intended, a maintainer can add the label {quote(ACCEPT_LABEL)}."
-    return [f"{next_step(verdict)} {accept}".strip()]
+def _advice(verdict: Verdict, can_be_accepted: bool) -> list[str]:
+    accept = f"If this is intended, a maintainer can add the label {quote(ACCEPT_LABEL)}." * can_be_accepted
+    advice = f"{next_step(verdict)} {accept}".strip()
+    return [advice] if advice and (verdict.verdict, verdict.source) == ("hold", "run") else []
 
 
-def _versions(verdict: Verdict) -> Iterator[str]:
+def _versions(verdict: Verdict, advice: list[str]) -> Iterator[str]:
     opening = f"### {ICONS[verdict.verdict]} "
     title = opening + as_markdown(heading(verdict))
     closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
     for room in ROOMS:
         brief = replace(room, brief=True)
         rest = folds(verdict, brief) if room.folds else [SHORTENED]
-        blocks = [*overview(verdict, brief, advice=_advice(verdict)), *rest]
+        blocks = [*overview(verdict, brief, advice=advice), *rest]
         yield "\n\n".join([title, *map(markdown, blocks), *closing]) + "\n"
     yield f"{title}\n\n{as_markdown(SHORTENED)}\n"
     yield f"{opening}{WORDS[verdict.verdict]}\n"

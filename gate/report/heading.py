@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gate.report.escape import log_safe
-from gate.report.prose import agree, as_plain, count, quote
+from gate.report.prose import agree, as_plain, count, names, quote
 from gate.report.wording import as_one, changed_suites, fall, read, saw_little
 from gate.verdict.format import SuiteVerdict, Verdict
 
@@ -62,6 +62,14 @@ def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
 
 
 def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
+    regraded = [
+        (each, each.judge.regrading) for each in verdict.suites if each.judge and each.judge.regrading
+    ]
+    if regraded and not suites:
+        (suite, scores), *_ = regraded
+        whole = len(regraded) == 1 and scores.cases == suite.cases
+        move = f", {scores.base:.0%} → {scores.head:.0%}" if whole and scores.base is not None else ""
+        return f"only the grading of {names([each.name for each, _ in regraded], 3)} changed{move}"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     readings = [read(suite, verdict.policy) for suite in suites]

@@ -45,7 +45,7 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
     elif suite.doubt == "lost-calls":
         yield (
             f"{count(suite.lost_calls, 'call')} got no score, and the verdict depends on how they would have "
-            f"scored.{'' if suite.unpaired else ' Run the check again.'}"
+            f"scored.{'' if suite.unpaired or suite.runner else ' Run the check again.'}"
         )
     elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
         yield (

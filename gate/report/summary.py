@@ -49,8 +49,8 @@ def overview(
     yield from shutdown_notes(verdict.shutdowns, quote)
     if verdict.picked:
         yield f"Only {names(verdict.picked)} {agree(len(verdict.picked), 'was', 'were')} looked at."
-    if unchanged:
-        yield f"Unchanged, so not compared: {names([suite.name for suite in unchanged])}."
+    if idle := [suite.name for suite in unchanged if not (suite.judge and suite.judge.regrading)]:
+        yield f"Unchanged, so not compared: {names(idle)}."
 
 
 def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]:

@@ -69,6 +69,7 @@ def next_round(sample: Sample) -> Round | None:
     # The cases on which the verdict may turn, and those that are worth a check before a hold for breaks.
     unproven, worth_checking = _union(each.critical_unproven for each in every), nobody.copy()
     not_always_broken = _union(~_union(each.broke for each in look.breaks) for look in looks)
+    not_always_broken &= looks[0].pairs.paired  # a side that has never answered won't start now
     for breaks in every:
         if breaks.alone(breaks.fell):
             unproven |= breaks.unproven | (breaks.fell & not_always_broken)

@@ -18,7 +18,9 @@ def with_settings(top):
 
 def test_cost_comes_from_the_price_list_or_the_config(gate, repo, cli):
     assert gate(HEAD).verdict["spend"]["dollars"] == pytest.approx(48 * (20 * 0.15 + 5 * 0.6) / 1e6)
-    assert gate(HEAD, base=with_settings(PRICES)).verdict["spend"]["dollars"] == pytest.approx(48 * 0.03)
+    assert gate(HEAD, "--fresh", base=with_settings(PRICES)).verdict["spend"]["dollars"] == pytest.approx(
+        48 * 0.03
+    )
 
 
 @pytest.mark.parametrize(("budget", "calls"), [("{calls: 30}", 30), ("{dollars: 0.5}", 16)])
