@@ -67,8 +67,8 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
     ]
     if regraded and not suites:
         (suite, scores), *_ = regraded
-        whole = len(regraded) == 1 and scores.cases == suite.cases
-        move = f", {scores.base:.0%} → {scores.head:.0%}" if whole and scores.base is not None else ""
+        alone = len(regraded) == 1 and scores.cases == suite.cases
+        move = f", {scores.base:.0%} → {scores.head:.0%}" if alone and scores.base is not None else ""
         return f"only the grading of {names([each.name for each, _ in regraded], 3)} changed{move}"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"

@@ -103,6 +103,7 @@ def _suite(
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
+        runs=len(suite.head.runs) if recorded.leaned and suite.head else suite.runs,
         shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
