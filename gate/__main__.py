@@ -42,7 +42,8 @@ def _leave(*_: object) -> NoReturn:
 
 @cache
 def program() -> "Typer":
-    from gate.cli.commands import Finished, app
+    from gate.cli.commands import app
+    from gate.cli.finishing import Finished
 
     @app.command()
     def action() -> None:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate import pipeline
 from gate.calls.history import Memory
 from gate.calls.log import FolderInUse
 from gate.calls.manifest import LoggedCommit, LoggedWatch
@@ -18,7 +17,7 @@ from gate.core.fields import copy_as
 from gate.core.redaction import Redactor
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
-from gate.pipeline import Job
+from gate.job import Job, make_calls, opened_log, storing_for
 from gate.report.watch_files import write_watch
 from gate.run.progress import Progress
 from gate.run.watching import Night, describe, look_back
@@ -76,7 +75,7 @@ def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress:
         old_tree = CommitTree(job.repo, earlier.id, job.checkout)
     config, suites = for_watch(CommitTree(job.repo, head, job.checkout), old_tree, path)
     changes = as_changes(config, [version for suite in suites for version in suite.versions()])
-    storing = pipeline.storing_for(job, changes, "watch")
+    storing = storing_for(job, changes, "watch")
     if not storing.keys:
         raise GateError(NO_STORE if suites else "The config has no suite to watch.")
     logged = LoggedWatch(
@@ -90,10 +89,10 @@ def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress:
         ),
     )
     night = Night(logged, storing.keys, memory, history)
-    with pipeline.opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
+    with opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
 
         def make_runs(versions: list[Change]) -> None:
-            pipeline.make_calls(job, as_changes(config, versions), log, redactor, progress)
+            make_calls(job, as_changes(config, versions), log, redactor, progress)
 
         night.sample(log, make_runs)
     judged = judge_night(log.recorded)

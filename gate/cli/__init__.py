@@ -10,7 +10,7 @@ COULD_NOT_JUDGE = 2
 
 def invoke(app: Callable[..., object], arguments: Sequence[str]) -> int:
     """No way out of here but a verdict gives 0 or 1."""
-    from gate.cli.commands import Finished
+    from gate.cli.finishing import Finished
     from gate.core.errors import GateError
 
     try:

@@ -1,19 +1,26 @@
 """The commands and their options. Each imports what it needs, so that `--help` starts at once."""
 
 import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from gate.core.errors import GateError
-
-if TYPE_CHECKING:
-    from gate.calls.store import Store
-    from gate.pipeline import Job
-    from gate.verdict.format import Verdict
-    from gate.verdict.watch_format import WatchVerdict
+from gate.cli import COULD_NOT_JUDGE
+from gate.cli.finishing import Finished, finish
+from gate.cli.options import (
+    DEFAULT_OUT,
+    Base,
+    Concurrency,
+    ConfigFile,
+    Head,
+    Out,
+    Resume,
+    StoreFolder,
+    Suites,
+    job_from,
+    store_in,
+)
 
 app = Typer(
     help="Did this prompt change make things worse, or is that just noise?\n\n"
@@ -23,49 +30,6 @@ app = Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-DEFAULT_OUT = Path("evalverdict-out")
-Base = Annotated[
-    str | None,
-    Option(
-        metavar="REF", help="The revision to compare with. Default: the merge base with the default branch."
-    ),
-]
-Head = Annotated[
-    str | None, Option(metavar="REF", help="The revision under test. Default: the working tree.")
-]
-ConfigFileOption = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        help="An evalverdict, promptfoo or .prompt.yml file. Default: evalverdict.yml at the root.",
-    ),
-]
-Suites = Annotated[
-    list[str] | None, Option("--suite", metavar="NAME", help="Only this suite. May be given more than once.")
-]
-Out = Annotated[Path, Option(metavar="DIR", help="Where to write.")]
-Concurrency = Annotated[
-    int | None,
-    Option(
-        metavar="N", min=1, max=1000, help="The most calls in flight to a server. Default: adapts, up to 128."
-    ),
-]
-Resume = Annotated[bool, Option("--resume", help="Carry on from the call log in --out.")]
-StoreFolder = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        help="Where answers are kept between runs. Default: $EVALVERDICT_STORE, or ~/.cache/evalverdict.",
-    ),
-]
-
-
-class Finished(BaseException):
-    """A command's own exit status, which nothing that the framework raises can be mistaken for."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
 
 
 def _version(asked: bool) -> None:
@@ -89,7 +53,7 @@ def _options(
 def run(
     base: Base = None,
     head: Head = None,
-    config: ConfigFileOption = None,
+    config: ConfigFile = None,
     suites: Suites = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
@@ -103,26 +67,30 @@ def run(
     """Run each changed suite on base and head, and pass or hold."""
     from gate import pipeline
     from gate.cli.progress import for_stderr
+    from gate.job import parse_shard
 
-    part = None if shard is None else pipeline.parse_shard(shard)
-    options: dict[str, Any] = {
-        "concurrency": concurrency,
-        "resume": resume,
-        "shard": part,
-        "store": _store(store, fresh),
-    }
-    job = _job(config, suites, base=base, head=head, out=out, **options)
+    job = job_from(
+        config,
+        suites,
+        base=base,
+        head=head,
+        out=out,
+        concurrency=concurrency,
+        resume=resume,
+        shard=None if shard is None else parse_shard(shard),
+        store=store_in(store, fresh=fresh),
+    )
     verdict = pipeline.run(job, for_stderr())
     if verdict is None:
         print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
         raise Finished(0)
-    _finish(verdict, out)
+    finish(verdict, out)
 
 
 @app.command()
 def watch(
     head: Annotated[str, Option(metavar="REF", help="The commit to watch.")] = "HEAD",
-    config: ConfigFileOption = None,
+    config: ConfigFile = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
     store: StoreFolder = None,
@@ -137,8 +105,8 @@ def watch(
     from gate.cli.progress import for_stderr
     from gate.watch import watch as watch_job
 
-    job = _job(config, None, head=head, out=out, concurrency=concurrency, store=_store(store))
-    _finish(watch_job(job, for_stderr(), accept=accept), out)
+    job = job_from(config, None, head=head, out=out, concurrency=concurrency, store=store_in(store))
+    finish(watch_job(job, for_stderr(), accept=accept), out)
 
 
 @app.command()
@@ -146,7 +114,7 @@ def noise(
     head: Annotated[
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
     ] = None,
-    config: ConfigFileOption = None,
+    config: ConfigFile = None,
     suites: Suites = None,
     repeats: Annotated[
         int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats, or 5.")
@@ -160,12 +128,13 @@ def noise(
     from gate.cli.progress import for_stderr
     from gate.report.noise import render_noise
 
-    job = _job(
+    job = job_from(
         config, suites, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume
     )
     measured = pipeline.noise(job, repeats, for_stderr())
     print(render_noise(measured).rstrip())
-    raise Finished(0 if all(suite.noise and not suite.problem for suite in measured.suites) else 2)
+    is_whole = all(suite.noise and not suite.problem for suite in measured.suites)
+    raise Finished(0 if is_whole else COULD_NOT_JUDGE)
 
 
 @app.command()
@@ -188,7 +157,7 @@ def compare(
     from gate import pipeline
 
     policy = {"tolerance": tolerance, "max_drop": max_drop, "false_hold_rate": false_hold_rate, "rule": rule}
-    _finish(pipeline.compare_files(base, head, policy, out), out)
+    finish(pipeline.compare_files(base, head, policy, out), out)
 
 
 @app.command()
@@ -201,18 +170,16 @@ def report(
     """Judge saved call logs again, with no calls. Merges shards."""
     from gate import pipeline
 
-    _finish(pipeline.report(folders, out), out)
+    finish(pipeline.report(folders, out), out)
 
 
 @app.command()
-def plan(
-    base: Base = None, head: Head = None, config: ConfigFileOption = None, suites: Suites = None
-) -> None:
+def plan(base: Base = None, head: Head = None, config: ConfigFile = None, suites: Suites = None) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import pipeline
     from gate.report.plan import render_plan
 
-    print(render_plan(pipeline.plan(_job(config, suites, base=base, head=head, out=DEFAULT_OUT))))
+    print(render_plan(pipeline.plan(job_from(config, suites, base=base, head=head, out=DEFAULT_OUT))))
 
 
 @app.command()
@@ -250,43 +217,3 @@ def schema() -> None:
     from gate.formats.native.schema import json_schema
 
     print(json_schema(), end="")
-
-
-def _job(config: Path | None, suites: list[str] | None, *, needs_git: bool = True, **options: Any) -> "Job":
-    from gate.files.git import find_root
-    from gate.pipeline import Job
-
-    root = find_root(Path.cwd())
-    if root is None and needs_git:
-        raise GateError("This folder is not in a git repository, and the base is read through git.")
-    root = root or Path.cwd().resolve()
-    if config is not None:
-        options["config"] = os.path.relpath(config.parent.resolve() / config.name, root)
-    return Job(repo=root, suites=suites or (), env=os.environ, **options)
-
-
-def _store(folder: Path | None, fresh: bool = False) -> "Store":
-    from gate.calls.store import Store, default_folder
-    from gate.report.escape import log_safe
-
-    def warn(problem: str) -> None:
-        print(log_safe(f"evalverdict: {problem}"), file=sys.stderr)
-
-    return Store(folder or default_folder(os.environ), fresh=fresh, warn=warn)
-
-
-def _finish(verdict: "Verdict | WatchVerdict", out: Path) -> NoReturn:
-    from gate.report import terminal
-    from gate.report.escape import log_safe
-
-    if verdict.source == "watch":
-        from gate.report import watch_files
-
-        text, has_more = watch_files.render_text(verdict), any(suite.nights for suite in verdict.suites)
-        text += "\nTo accept the new level, run: evalverdict watch --accept" * (verdict.verdict == "hold")
-    else:
-        text, has_more = terminal.render_text(verdict), any(suite.details for suite in verdict.suites)
-    print(text.rstrip())
-    if has_more:
-        print(log_safe(f"\nFull report: {out / 'report.html'}"))
-    raise Finished(verdict.exit_status)

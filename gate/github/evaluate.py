@@ -13,6 +13,9 @@ from gate.github import shards
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions, gather
+from gate.job import Job
+from gate.report.files import write_reports
+from gate.run.progress import Progress
 from gate.verdict.format import Verdict
 
 
@@ -26,7 +29,7 @@ class Evaluation:
 
 
 def evaluate(
-    inputs: Inputs, event: Event, store: Store, ca_bundle: Path | None, progress: pipeline.Progress
+    inputs: Inputs, event: Event, store: Store, ca_bundle: Path | None, progress: Progress
 ) -> Evaluation | None:
     """None for a shard whose log is whole."""
     with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
@@ -51,12 +54,12 @@ def evaluate(
 def _failure(inputs: Inputs, problem: str) -> Evaluation:
     problem = Redactor.from_env(inputs.env).text(problem)
     verdict = Verdict(verdict="error", problem=problem, config=inputs.config)
-    pipeline.write_reports(verdict, inputs.out)
+    write_reports(verdict, inputs.out)
     return Evaluation(verdict)
 
 
-def job_for(inputs: Inputs, revisions: Revisions, store: Store) -> pipeline.Job:
-    return pipeline.Job(
+def job_for(inputs: Inputs, revisions: Revisions, store: Store) -> Job:
+    return Job(
         repo=revisions.repo,
         checkout=inputs.workspace,
         base=revisions.base,

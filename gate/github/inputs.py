@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core.errors import GateError
-from gate.pipeline import parse_shard
+from gate.job import parse_shard
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from gate import pipeline, watch
+from gate import watch
 from gate.calls.store import Store
 from gate.core.digest import digest
 from gate.core.errors import GateError
@@ -21,6 +21,7 @@ from gate.github.revisions import gather_branch
 from gate.github.runner import Runner
 from gate.report.escape import span
 from gate.report.watch_files import headline, render_markdown, render_text
+from gate.run.progress import Progress
 from gate.verdict.watch_format import WatchVerdict
 
 FORGOTTEN = (
@@ -38,7 +39,7 @@ class Watcher:
         self._label = "" if inputs.matrix in ("", "null") else digest(inputs.matrix)[:12]
         self._issue = DropIssue(self._client, f"{inputs.config} {self._label}".strip())
 
-    def run(self, store: Store, progress: pipeline.Progress) -> tuple[WatchVerdict, str]:
+    def run(self, store: Store, progress: Progress) -> tuple[WatchVerdict, str]:
         """The verdict, and who accepted the level before it."""
         if self._inputs.shard or self._inputs.merge:
             raise GateError("`watch` has no shards. Leave out the inputs `shard` and `merge`.")
@@ -58,7 +59,7 @@ class Watcher:
             self._keep_issue(verdict, text, accepted_by)
         return verdict, accepted_by
 
-    def _watch(self, store: Store, progress: pipeline.Progress, *, accept: bool) -> WatchVerdict:
+    def _watch(self, store: Store, progress: Progress, *, accept: bool) -> WatchVerdict:
         inputs = self._inputs
         with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
             found, branch = gather_branch(

@@ -11,6 +11,7 @@ from gate.calls.store import Store
 from gate.cli.demo.server import Replay, serve
 from gate.core.errors import GateError
 from gate.files.git import git
+from gate.job import Job
 from gate.report.escape import log_safe
 from gate.report.files import make_folder
 from gate.report.terminal import render_text
@@ -47,9 +48,7 @@ def play(out: Path) -> None:
         verdicts = []
         for folder, prompt, title in PUSHES:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
-            job = pipeline.Job(
-                repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4, store=store
-            )
+            job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4, store=store)
             verdict = pipeline.run(job, Silent())
             assert verdict is not None
             if verdict.verdict == "error":
