@@ -16,7 +16,8 @@ from gate.changes.ignored import with_ignored_settings
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor, secrets_within
 from gate.files import git
-from gate.files.tree import CommitTree, Tree, WorkingTree, join
+from gate.files.tree import CommitTree, Tree, join
+from gate.files.working_tree import WorkingTree
 from gate.report.files import make_folder, remove_reports
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress

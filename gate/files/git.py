@@ -61,3 +61,8 @@ def default_base(repo: Path, head: str) -> str:
 def commit_named(repo: Path, ref: str) -> str | None:
     found = git(repo, "cat-file", "--batch-check", stdin=os.fsencode(f"{ref}^{{commit}}\n")).split()
     return found[0].decode() if len(found) == 3 and found[1] == b"commit" else None
+
+
+def split_listing(listing: bytes) -> list[str]:
+    """The rows that git prints under -z."""
+    return [os.fsdecode(name) for name in listing.split(b"\0") if name]

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 import shutil
-import stat
 import subprocess
 import weakref
 from abc import ABC, abstractmethod
@@ -12,7 +11,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -20,7 +18,6 @@ from typing import NamedTuple
 from wcmatch import glob
 
 from gate.core.errors import GateError, Where
-from gate.core.outputs import is_output
 from gate.files import git
 from gate.files.text import check_size, decode, read_file
 
@@ -210,7 +207,7 @@ class CommitTree(Tree):
 
     @cached_property
     def _listing(self) -> dict[str, Entry]:
-        lines = _names(git.git(self._repo, "ls-tree", "-rz", "--full-tree", self.commit))
+        lines = git.split_listing(git.git(self._repo, "ls-tree", "-rz", "--full-tree", self.commit))
         rows = (line.split("\t", 1) for line in lines)
         return {path: Entry(facts.split()[0], facts.split()[2]) for facts, path in rows}
 
@@ -245,7 +242,7 @@ class CommitTree(Tree):
             raise
         data = reader.stdout.read(size + 1)[:-1]
         if kind == b"symlink":
-            raise _escapes(path)
+            raise escaping_link(path)
         return data if kind == b"blob" else None
 
     def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
@@ -270,97 +267,7 @@ class CommitTree(Tree):
             git.git(self._repo, "checkout-index", "--all", env=env)
 
 
-class WorkingTree(Tree):
-    """The files on disk. Listings leave out what git ignores, and the gate's own output in `out`."""
-
-    def __init__(self, root: Path, out: Path | None = None) -> None:
-        self._root = self._checkout = root.resolve()
-        self._out = out and out.resolve()
-        self._seen: dict[str, str] = {}
-
-    @property
-    def identity(self) -> str:
-        return sha256(repr(sorted(self._seen.items())).encode()).hexdigest()
-
-    @cached_property
-    def paths(self) -> Sequence[str]:
-        if (self._root / ".git").exists():
-            names = _names(
-                git.git(self._root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-            )
-        else:
-            names = glob.glob("**", root_dir=self._root, flags=glob.GLOBSTAR)
-        on_disk = ((name, self._root / name) for name in set(names))
-        theirs = (
-            (name, file) for name, file in on_disk if file.parent != self._out or not is_output(file.name)
-        )
-        return sorted(name for name, file in theirs if file.is_symlink() or file.is_file())
-
-    def _find(self, path: str) -> bytes | None:
-        file = Path(os.path.realpath(self._root / path))
-        if not file.is_relative_to(self._root) or ".git" in file.relative_to(self._root).parts:
-            raise _escapes(path)
-        return read_file(file, path) if file.is_file() else None
-
-    def find(self, path: str) -> bytes | None:
-        if (data := self._find(path)) is not None:
-            self._seen[path] = sha256(data).hexdigest()
-        return data
-
-    @cached_property
-    def _submodules(self) -> dict[str, str]:
-        if not (self._root / ".git").exists():
-            return {}
-        staged = (line.split("\t", 1) for line in _names(git.git(self._root, "ls-files", "-z", "--stage")))
-        commits = {path: facts.split()[1] for facts, path in staged if facts.startswith(SUBMODULE)}
-        cloned = (path for path in commits if (self._root / path / ".git").exists())
-        return commits | {path: git.resolve(self._root / path, "HEAD") for path in cloned}
-
-    def _submodule(self, path: str, commit: str) -> Tree | None:
-        return WorkingTree(self._root / path) if (self._root / path / ".git").exists() else None
-
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
-        submodules = self._submodules
-        entries = {path: Entry(SUBMODULE, submodules[path]) for path in matching(submodules, patterns)}
-        for path in entries:  # edits that are not committed in the submodule
-            if (clone := self._root / path / ".git").exists() and git.git(
-                clone.parent, "status", "--porcelain"
-            ):
-                entries[path] = Entry(SUBMODULE, EDITED)
-        files = []
-        for name in matching(self.paths, patterns):
-            if (self._root / name).is_symlink():
-                target = os.fsencode(self._link_target(name))
-                entries[name] = Entry(
-                    LINK, git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
-                )
-            else:
-                files.append(name)
-        listing = os.fsencode("".join(map(_quoted_line, files)))
-        ids = git.git(self._root, "hash-object", "--stdin-paths", stdin=listing).decode().split()
-        for name, id in zip(files, ids, strict=True):
-            entries[name] = Entry(PROGRAM if (self._root / name).stat().st_mode & stat.S_IXUSR else FILE, id)
-        self._seen |= {f"{path} version": repr(entry) for path, entry in entries.items()}
-        return entries
-
-    def _link_target(self, path: str) -> str:
-        return str((self._root / path).readlink())
-
-    def _export(self, folder: Path) -> None:
-        for name in self.paths:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self._root / name, folder / name, follow_symlinks=False)
-
-
-def _quoted_line(name: str) -> str:
-    return '"' + name.translate({ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}) + '"\n'
-
-
-def _names(listing: bytes) -> list[str]:
-    return [os.fsdecode(name) for name in listing.split(b"\0") if name]
-
-
-def _escapes(path: str) -> GateError:
+def escaping_link(path: str) -> GateError:
     return GateError("This is a symbolic link that leads outside the repository's files.", Where(path))
 
 

@@ -8,7 +8,8 @@ from gate.changes import revisions
 from gate.changes.edits import by_edits, variant_without
 from gate.changes.places import describe
 from gate.changes.undoing import Undoer
-from gate.files.tree import CommitTree, WorkingTree
+from gate.files.tree import CommitTree
+from gate.files.working_tree import WorkingTree
 from gate.report.cause import place
 from tests.cause.prompts import RULES, TWO_RUNS, edited, prompt
 from tests.support import suites

@@ -10,7 +10,7 @@ from gate.core.errors import GateError, Where
 from gate.core.model import Model
 from gate.files import bounds
 from gate.files.documents import parse_yaml
-from gate.files.tree import WorkingTree
+from gate.files.working_tree import WorkingTree
 from gate.formats.native.checks import Graders, read_checks
 from gate.formats.native.source import Source
 

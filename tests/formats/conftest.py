@@ -8,7 +8,7 @@ from gate.checks.grading import grade, validate_checks
 from gate.core.answer import Answer
 from gate.core.case import Attempt
 from gate.core.errors import GateError
-from gate.files.tree import WorkingTree
+from gate.files.working_tree import WorkingTree
 from gate.formats.loading import load_config
 
 DEFAULTS = {

@@ -3,7 +3,7 @@ import pytest
 from gate.changes.revisions import for_noise
 from gate.checks.grading import validate_checks
 from gate.core.errors import GateError
-from gate.files.tree import WorkingTree
+from gate.files.working_tree import WorkingTree
 from tests.support import suites
 
 

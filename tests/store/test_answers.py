@@ -11,7 +11,7 @@ import pytest
 from gate.calls.store import FILE, Store
 from gate.calls.stored import recent_answers
 from gate.changes import revisions
-from gate.files.tree import WorkingTree
+from gate.files.working_tree import WorkingTree
 from gate.run.keys import keys_of
 from tests.support import suites
 from tests.support.model_server import KEY, failure

@@ -7,7 +7,8 @@ import pytest
 
 from gate.calls.store import DAY
 from gate.changes import revisions
-from gate.files.tree import CommitTree, WorkingTree
+from gate.files.tree import CommitTree
+from gate.files.working_tree import WorkingTree
 from gate.run import keys
 from gate.run.manifest import manifest_of
 from tests.store.test_answers import CODE, DAMAGED, REWORDED

@@ -17,7 +17,8 @@ from gate.core.errors import GateError
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
-from gate.files.tree import WorkingTree, matching
+from gate.files.tree import matching
+from gate.files.working_tree import WorkingTree
 from gate.formats.loading import NeedsPromptfoo, config_text, load_config, validate_suites
 from gate.formats.native.schema import json_schema
 from gate.report.escape import log_safe
