@@ -32,21 +32,21 @@ NO_STORE = (
 
 
 @dataclass(frozen=True)
-class Branch:
+class WatchedBranch:
     """The watched branch's past, where the job's repository has only its last commit."""
 
     log: Path  # a repository with all of its commits
     fetch: Callable[[str], object]  # brings a commit's files into the job's repository
-    label: str = ""  # tells apart the jobs that watch one config
+    matrix_id: str = ""  # tells apart the jobs that watch one config
 
 
 def watch(
-    job: Job, progress: Progress, *, accept: bool = False, branch: Branch | None = None
+    job: Job, progress: Progress, *, accept: bool = False, branch: WatchedBranch | None = None
 ) -> WatchVerdict:
     """With `accept`, last night's level counts from now on."""
     redactor = Redactor.from_env(job.env)
     try:
-        verdict = _night(job, branch or Branch(job.repo, lambda _: None), accept, redactor, progress)
+        verdict = _night(job, branch or WatchedBranch(job.repo, lambda _: None), accept, redactor, progress)
     except FolderInUse as error:
         return failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -63,9 +63,11 @@ def failure(config: str, problem: str) -> WatchVerdict:
     return WatchVerdict(verdict="error", config=config, problem=problem)
 
 
-def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress: Progress) -> WatchVerdict:
+def _night(
+    job: Job, branch: WatchedBranch, accept: bool, redactor: Redactor, progress: Progress
+) -> WatchVerdict:
     now, path, head = time.time(), join("", job.config), git.resolve(job.repo, job.head or "HEAD")
-    memory = Memory(job.store, digest("watch", commits.identity(branch.log), path, branch.label), now)
+    memory = Memory(job.store, digest("watch", commits.identity(branch.log), path, branch.matrix_id), now)
     history = memory.history().accepted() if accept else memory.history()
     earlier, earlier_at = look_back(branch.log, head, path, history, now)
     history = replace(history, earlier=earlier.id if earlier else None, earlier_at=earlier_at)

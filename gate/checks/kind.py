@@ -14,7 +14,7 @@ from gate.core.answer import Answer
 from gate.core.case import Attempt, Check, CheckResult, ScoringFiles
 from gate.core.model import Model
 from gate.files import cells
-from gate.files.fields import FIELD_PATH
+from gate.files.field_paths import FIELD_PATH
 from gate.files.templates import as_text, printed
 
 SCALAR = ("string", "number", "boolean")

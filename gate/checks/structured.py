@@ -11,7 +11,7 @@ from gate.core.case import CheckError
 from gate.core.errors import GateError
 from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
 from gate.files.documents import STRICT_JSON, parse_yaml, typed
-from gate.files.fields import MISSING, field_at
+from gate.files.field_paths import MISSING, field_at
 
 
 class Unreadable(ValueError):

@@ -9,7 +9,7 @@ from typing import Any
 from gate.core.errors import GateError, Where, suggest
 from gate.core.text import canonical, column
 from gate.files.documents import typed
-from gate.files.fields import MISSING, field_at
+from gate.files.field_paths import MISSING, field_at
 from gate.files.templates import MAX_RENDERED_CHARACTERS, TextTemplate, too_large
 
 _FIELD = re.compile(r"(?!\d)(\w[\w -]*)((?:\.\w+|\[[^\[\].]+\])*)")

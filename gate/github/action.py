@@ -10,6 +10,7 @@ from gate.calls.store import Store
 from gate.core.errors import GateError
 from gate.github import notes, shards
 from gate.github.certificates import ca_bundle
+from gate.github.channels import Channels, Level, owned_like
 from gate.github.client import ApiError, Client
 from gate.github.evaluate import Evaluation, evaluate
 from gate.github.event import Event, read_event
@@ -18,7 +19,6 @@ from gate.github.inputs import Inputs, read_inputs
 from gate.github.publisher import Publisher
 from gate.github.records import Record, fit
 from gate.github.repeats import can_claim, to_repeat
-from gate.github.runner import Level, Runner, owned_like
 from gate.github.runs import Runs
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
@@ -34,14 +34,14 @@ from gate.verdict.format import Verdict
 
 def main(env: Mapping[str, str], progress: Progress) -> int:
     """Runs the action, and returns its exit status."""
-    runner = Runner(env)
+    channels = Channels(env)
     outputs = {"verdict": "error"}  # stands after a crash or a cancellation
     try:
         inputs, event = read_inputs(env), read_event(env)
         inside = inputs.out.is_relative_to(inputs.workspace)
         # The container's path to the workspace means nothing to later steps.
         outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
-        warn = partial(runner.annotate, "warning")
+        warn = partial(channels.annotate, "warning")
         # A fork could have planted entries in its own cache. A re-run is asked for to get new answers.
         fresh = event.attempt > 1 and not event.is_watch
         store = Store(None if event.lacks_secrets else inputs.store, fresh=fresh, warn=warn)
@@ -50,19 +50,19 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
             ca_bundle(env, event.server_url, warn) as bundle,
         ):
             if event.is_watch:
-                night, accepted_by = Watcher(inputs, event, runner, bundle).run(store, progress)
+                night, accepted_by = Watcher(inputs, event, channels, bundle).run(store, progress)
                 outputs |= {"verdict": night.verdict, "accepted-by": accepted_by}
                 return night.exit_status
-            record, accepted_by = _Action(inputs, event, runner, bundle).run(store, progress)
+            record, accepted_by = _Action(inputs, event, channels, bundle).run(store, progress)
         outputs |= {"verdict": record.verdict if record else "", "accepted-by": accepted_by}
         return 0 if accepted_by or not record else Verdict(verdict=record.verdict).exit_status
     except GateError as error:
-        verdict = Verdict(verdict="error", problem=runner.redact(str(error)))
-        runner.annotate("error", str(error))
-        runner.summarise(render_comment(verdict))
+        verdict = Verdict(verdict="error", problem=channels.redact(str(error)))
+        channels.annotate("error", str(error))
+        channels.summarise(render_comment(verdict))
         return verdict.exit_status
     finally:
-        runner.set_outputs(outputs)
+        channels.set_outputs(outputs)
 
 
 def _caught_up(event: Event, client: Client) -> Event:
@@ -74,15 +74,15 @@ def _caught_up(event: Event, client: Client) -> Event:
 
 
 class _Action:
-    def __init__(self, inputs: Inputs, event: Event, runner: Runner, bundle: Path | None) -> None:
+    def __init__(self, inputs: Inputs, event: Event, channels: Channels, bundle: Path | None) -> None:
         client = Client(event, inputs.token, bundle)
         self._client = client
         self._inputs = inputs
         self._event = _caught_up(event, client)
-        self._runner = runner
+        self._channels = channels
         self._bundle = bundle
         self._identity = identify(inputs, self._event, Runs(client, self._event))
-        self._publisher = Publisher(client, self._event, inputs.config, runner)
+        self._publisher = Publisher(client, self._event, inputs.config, channels)
 
     def run(self, store: Store, progress: Progress) -> tuple[Record | None, str]:
         """The verdict, which a shard leaves open, and who accepted it."""
@@ -98,9 +98,9 @@ class _Action:
         if self._inputs.shard:
             shards.sign(self._inputs.out, self._identity.source)
         if evaluation is None:
-            self._runner.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
+            self._channels.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
             return None, ""
-        self._runner.say(render_text(evaluation.verdict))
+        self._channels.say(render_text(evaluation.verdict))
         if self._inputs.shard:
             raise GateError(_problems(evaluation.verdict) or "This shard could not finish.")
         return self._announce(evaluation)
@@ -109,7 +109,7 @@ class _Action:
         verdict, pull = evaluation.verdict, self._event.current_pull
         record = Record(
             verdict=verdict.verdict,
-            headline=fit(self._runner.redact(headline(verdict))),
+            headline=fit(self._channels.redact(headline(verdict))),
             run_url=self._event.run_url,
             pull=self._event.number,
             base=pull.base.ref if pull else "",
@@ -122,7 +122,7 @@ class _Action:
             record = replace(record, shards=evaluation.shards)
         report = render_comment(verdict, limit=notes.REPORT_BYTES, can_be_accepted=bool(self._event.pull))
         if advice := notes.advice_on_keys(verdict, self._event, self._inputs):
-            self._runner.say(advice)
+            self._channels.say(advice)
             report = f"{report.rstrip()}\n\n{advice}"
         accepted_by = self._publisher.publish(record, report, is_news=verdict.has_news)
         self._annotate(evaluation, accepted=bool(accepted_by))
@@ -132,13 +132,13 @@ class _Action:
 
     def _repeat(self, recorded: Record) -> tuple[Record | None, str]:
         record = replace(recorded, label_event=None, repeated=True)
-        self._runner.say(f"This commit was judged against this base already: {record.headline}")
+        self._channels.say(f"This commit was judged against this base already: {record.headline}")
         if self._inputs.shard:
             return None, ""
         report = notes.report_of(record, self._publisher.read_comment())
         accepted_by = self._publisher.publish(record, report, is_news=record.verdict != "pass")
         if record.verdict != "pass" and not accepted_by:
-            self._runner.annotate("error", record.headline)
+            self._channels.annotate("error", record.headline)
         return record, accepted_by
 
     def _leave_unjudged(self, pull: PullRequest, statuses: list[Record]) -> None:
@@ -147,7 +147,7 @@ class _Action:
             raise GateError("The pull request is closed, and has no verdict on record. Reopen it to get one.")
         if obstacle := why_not_green(self._client, self._event, self._identity.job, statuses):
             raise GateError(obstacle)
-        self._runner.say("The pull request is closed, so there is nothing to judge.")
+        self._channels.say("The pull request is closed, so there is nothing to judge.")
 
     def _annotate(self, evaluation: Evaluation, *, accepted: bool) -> None:
         verdict = evaluation.verdict
@@ -160,11 +160,11 @@ class _Action:
                 places = [(cause.file, cause.line) for cause in suite.causes]
                 places = places or [(file, evaluation.first_changes[file]) for file in suite.changed_files]
                 for file, line in dict.fromkeys(places):
-                    self._runner.annotate(level, message, file=file, line=line)
+                    self._channels.annotate(level, message, file=file, line=line)
                 if not places:
-                    self._runner.annotate(level, message)
+                    self._channels.annotate(level, message)
         if verdict.verdict == "error":
-            self._runner.annotate(level, _problems(verdict) or headline(verdict))
+            self._channels.annotate(level, _problems(verdict) or headline(verdict))
 
 
 def _problems(verdict: Verdict) -> str:

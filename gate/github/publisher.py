@@ -8,11 +8,11 @@ from gate.core.errors import GateError
 from gate.core.settings import ACCEPT_LABEL
 from gate.github import notes
 from gate.github.acceptance import Accepted, Void, find_acceptance
+from gate.github.channels import Channels
 from gate.github.client import ApiError, Client
 from gate.github.comment import Thread
 from gate.github.event import Event
 from gate.github.records import STATES, Record, Records, current, standing
-from gate.github.runner import Runner
 from gate.github.shapes import PullRequest
 from gate.github.shared_head import why_not_green
 from gate.github.suggestions import suggest
@@ -22,10 +22,10 @@ from gate.verdict.format import Verdict
 class Publisher:
     """A call that GitHub refuses becomes a warning."""
 
-    def __init__(self, client: Client, event: Event, config: str, runner: Runner) -> None:
+    def __init__(self, client: Client, event: Event, config: str, channels: Channels) -> None:
         self._client = client
         self._event = event
-        self._runner = runner
+        self._channels = channels
         self._records = Records(client, config)
         pull = event.pull
         self._thread = pull and Thread(client, pull.number, config, pull.head.sha)
@@ -55,8 +55,8 @@ class Publisher:
         earlier = [
             item for item in records if not (item.repeated or item is restated or item.source in elsewhere)
         ]
-        text = self._runner.redact(notes.surround(report, self._event, record, earlier, label, obstacle))
-        self._runner.summarise(text)
+        text = self._channels.redact(notes.surround(report, self._event, record, earlier, label, obstacle))
+        self._channels.summarise(text)
         self._keep_status(record, statuses, accepted_by, obstacle)
         if live:
             outranked = any(item.severity > record.severity for item in others)
@@ -91,9 +91,9 @@ class Publisher:
             self._client, self._event, self._records, live, record.key if record.kept else ""
         )
         if isinstance(label, Accepted):
-            self._runner.annotate("notice", f"Accepted by {label.by} with the label {ACCEPT_LABEL}.")
+            self._channels.annotate("notice", f"Accepted by {label.by} with the label {ACCEPT_LABEL}.")
         elif isinstance(label, Void):
-            self._runner.annotate("warning", f"The label {ACCEPT_LABEL} doesn't count. {label.reason}")
+            self._channels.annotate("warning", f"The label {ACCEPT_LABEL} doesn't count. {label.reason}")
         return label
 
     def _keep_status(self, record: Record, statuses: list[Record], accepted_by: str, obstacle: str) -> None:
@@ -119,9 +119,9 @@ class Publisher:
         if not self._thread:
             return
         if live.head.sha != self._event.commit:
-            self._runner.say("The pull request has a newer commit, so its comment is left alone.")
+            self._channels.say("The pull request has a newer commit, so its comment is left alone.")
         elif outranked:
-            self._runner.say("Another job with this config has a worse verdict, and keeps the comment.")
+            self._channels.say("Another job with this config has a worse verdict, and keeps the comment.")
         else:
             with self._allowed_to_fail("post the comment"):
                 self._thread.post(text, create=is_news)
@@ -143,7 +143,7 @@ class Publisher:
                 message += " A fork's or Dependabot's pull request gets a read-only token."
             if message not in self._warned:
                 self._warned.add(message)
-                self._runner.annotate("warning", message)
+                self._channels.annotate("warning", message)
 
 
 def _beside(record: Record, records: list[Record]) -> list[Record]:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from gate.core.errors import GateError
 from gate.files.git import git
 from gate.github.event import Event
-from gate.watch import Branch
+from gate.watch import WatchedBranch
 
 TARGET = "refs/heads/base"  # the target branch, in the scratch repository
 
@@ -43,11 +43,11 @@ def gather(
 
 def gather_branch(
     event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
-) -> tuple[Revisions, Branch]:
+) -> tuple[Revisions, WatchedBranch]:
     """For `watch`: the checked-out commit, and its past."""
     origin = _Origin(event, workspace, token, scratch, ca_bundle)
     head = _read(workspace, "rev-parse", "HEAD")
-    return Revisions(origin.snapshots(head), head, head), Branch(origin.log(head), origin.snapshots)
+    return Revisions(origin.snapshots(head), head, head), WatchedBranch(origin.log(head), origin.snapshots)
 
 
 def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:

@@ -12,13 +12,13 @@ from gate.core.digest import digest
 from gate.core.errors import GateError
 from gate.core.settings import ACCEPT_LABEL
 from gate.github.acceptance import Accepted, Void, issue_acceptance
+from gate.github.channels import Channels
 from gate.github.client import ApiError, Client
 from gate.github.evaluate import job_for
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.issue import DropIssue
 from gate.github.revisions import gather_branch
-from gate.github.runner import Runner
 from gate.report.escape import span
 from gate.report.watch_files import headline, render_markdown, render_text
 from gate.run.progress import Progress
@@ -33,11 +33,11 @@ FORGOTTEN = (
 class Watcher:
     """A call that GitHub refuses becomes a warning."""
 
-    def __init__(self, inputs: Inputs, event: Event, runner: Runner, bundle: Path | None) -> None:
-        self._inputs, self._event, self._runner, self._bundle = inputs, event, runner, bundle
+    def __init__(self, inputs: Inputs, event: Event, channels: Channels, bundle: Path | None) -> None:
+        self._inputs, self._event, self._channels, self._bundle = inputs, event, channels, bundle
         self._client = Client(event, inputs.token, bundle)
-        self._label = "" if inputs.matrix in ("", "null") else digest(inputs.matrix)[:12]
-        self._issue = DropIssue(self._client, f"{inputs.config} {self._label}".strip())
+        self._matrix_id = "" if inputs.matrix in ("", "null") else digest(inputs.matrix)[:12]
+        self._issue = DropIssue(self._client, f"{inputs.config} {self._matrix_id}".strip())
 
     def run(self, store: Store, progress: Progress) -> tuple[WatchVerdict, str]:
         """The verdict, and who accepted the level before it."""
@@ -50,11 +50,11 @@ class Watcher:
             label = issue_acceptance(self._client, issue) if (issue := self._issue.current) else None
         accepted_by = label.by if isinstance(label, Accepted) else ""
         verdict = self._watch(store, progress, accept=bool(accepted_by))
-        text = self._runner.redact(self._surround(verdict, label))
-        self._runner.say(render_text(verdict))
-        self._runner.summarise(text)
+        text = self._channels.redact(self._surround(verdict, label))
+        self._channels.say(render_text(verdict))
+        self._channels.summarise(text)
         if verdict.verdict != "pass":
-            self._runner.annotate("error", headline(verdict))
+            self._channels.annotate("error", headline(verdict))
         with self._allowed_to_fail("keep the issue"):
             self._keep_issue(verdict, text, accepted_by)
         return verdict, accepted_by
@@ -66,7 +66,9 @@ class Watcher:
                 self._event, inputs.workspace, inputs.token, Path(scratch), self._bundle
             )
             job = job_for(inputs, found, store)
-            return watch.watch(job, progress, accept=accept, branch=replace(branch, label=self._label))
+            return watch.watch(
+                job, progress, accept=accept, branch=replace(branch, matrix_id=self._matrix_id)
+            )
 
     def _surround(self, verdict: WatchVerdict, label: Accepted | Void | None) -> str:
         void = (
@@ -89,7 +91,7 @@ class Watcher:
                 f"### ☑️ Accepted by {span(accepted_by)}\n\n{run} took the level below as the new one."
             )
         if verdict.verdict == "hold":
-            title = self._runner.redact(headline(verdict)).removeprefix("Drop: ")
+            title = self._channels.redact(headline(verdict)).removeprefix("Drop: ")
             self._issue.report(f"evalverdict: {title}", text, verdict.started)
         elif verdict.verdict == "pass" and self._issue.is_from(verdict.started):
             self._issue.close(f"### ✅ Recovered\n\n{run} no longer sees the drop below.")
@@ -101,4 +103,4 @@ class Watcher:
         try:
             yield
         except ApiError as error:
-            self._runner.annotate("warning", f"Can't {deed}. {error} The result is in the job summary.")
+            self._channels.annotate("warning", f"Can't {deed}. {error} The result is in the job summary.")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gate.core.target import Http
-from gate.files.fields import MISSING, field_at
+from gate.files.field_paths import MISSING, field_at
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed
 

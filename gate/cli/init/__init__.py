@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from gate.changes.change import suite_models
-from gate.cli.init.evals import Keys, find_evals
+from gate.cli.init.evals import SuiteKeys, find_evals
 from gate.cli.init.vendor import keys_in_code, pick_api, variables
 from gate.cli.init.workflow import UNKNOWN_ACTION, installed_from, workflow, yaml_text
 from gate.core.errors import GateError
@@ -88,7 +88,7 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str], *, watch: bool
 
 def _runners(
     tree: WorkingTree, configs: list[str], model: str, api: Api
-) -> tuple[dict[str, Keys], list[str]]:
+) -> tuple[dict[str, SuiteKeys], list[str]]:
     """Suites for the team's own evals, by name, and the other `configs`, which the gate reads itself."""
     found, others = [*find_evals(tree, model, api.name)], configs[MOST_LISTED:]
     for path in reversed(configs[:MOST_LISTED]):

@@ -21,7 +21,7 @@ from gate.formats.installs import (
     within,
 )
 
-Keys = dict[str, Any]
+SuiteKeys = dict[str, Any]
 
 _SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
@@ -35,7 +35,7 @@ _CASES = re.compile(r"\.(csv|tsv|xlsx|jsonl)$|(case|dataset|golden|expected|fixt
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
 
 
-def find_evals(tree: Tree, model: str, api: str) -> Iterator[tuple[str, Keys]]:
+def find_evals(tree: Tree, model: str, api: str) -> Iterator[tuple[str, SuiteKeys]]:
     """By the tool's name. `model` is for a tool that must be told one."""
     for folder, files in _by_project(tree, _eval_tests(tree, "**/{test_*,*_test}.py"), PYTHON_FILES):
         command = f"python -m pytest {_places(files, folder)} --junitxml {RESULTS}/junit.xml"
@@ -87,7 +87,7 @@ def _evals_folder(path: str) -> str | None:
     return "/".join(parts[:depth]) or None
 
 
-def _suite(tree: Tree, setup: list[str], folder: str, command: str, files: Sequence[str]) -> Keys:
+def _suite(tree: Tree, setup: list[str], folder: str, command: str, files: Sequence[str]) -> SuiteKeys:
     """`tests` has no whole folders, since prompts are often kept beside the tests."""
     tests = [_with_its_like(path) for path in files]
     tests += _case_files(tree, files)
@@ -106,7 +106,7 @@ def _with_its_like(path: str) -> str:
     return f"{escape(folder)}/**/{f'*{kind[0]}' if kind else 'test_*.py'}"
 
 
-def _vitest(tree: Tree, folder: str, files: list[str]) -> Iterator[tuple[str, Keys]]:
+def _vitest(tree: Tree, folder: str, files: list[str]) -> Iterator[tuple[str, SuiteKeys]]:
     configs = _own(tree, posixpath.join(escape(folder), f"vite*.{_SCRIPTS}"))
     own = next((path for path in configs if "eval" in posixpath.basename(path)), None)
     # Without a config that asks for them, vitest leaves *.eval.ts files to other tools.
@@ -118,7 +118,7 @@ def _vitest(tree: Tree, folder: str, files: list[str]) -> Iterator[tuple[str, Ke
         yield "vitest", _suite(tree, node_install(tree, files[0]), folder, command, files)
 
 
-def _inspect(tree: Tree, folder: str, files: list[str], model: str, api: str) -> Keys:
+def _inspect(tree: Tree, folder: str, files: list[str], model: str, api: str) -> SuiteKeys:
     """A task's file has its prompt, so only its data is under `tests`."""
     vendor, package = _INSPECT_VENDORS.get(api, ("openai", "openai"))
     words = ["inspect", "eval", *(posixpath.relpath(f"/{path}", f"/{folder}") for path in files)]

@@ -10,7 +10,7 @@ from gate.core.case import Case
 from gate.core.errors import GateError, Where, suggest
 from gate.core.target import Http
 from gate.files.documents import locate, typed
-from gate.files.fields import FIELD_PATH
+from gate.files.field_paths import FIELD_PATH
 from gate.files.templates import DataTemplate, Template, Templates, printed
 from gate.formats.sections import Section
 from gate.targets.returned import FIELDS

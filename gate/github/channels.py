@@ -1,4 +1,4 @@
-"""The runner's channels: the log, annotations, the job summary, outputs, and its files' owner."""
+"""What a step can tell its job without the API: the log, annotations, the summary, outputs and files."""
 
 import os
 import secrets
@@ -15,7 +15,7 @@ MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 PROPERTY_ESCAPES = MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"}
 
 
-class Runner:
+class Channels:
     """Writes to the job's log, summary and outputs, with keys masked."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
