@@ -45,7 +45,10 @@ class Keys:
     def whole(self) -> str:
         """All that decides which calls the suite makes, and how they are graded."""
         change = self.change
-        code = [self._code(variant) for variant in change.variants.values() if variant.code]
+        coded = [variant for variant in change.variants.values() if variant.code]
+        # Either side's `paths` make the suite run, so the head can't keep a verdict by narrowing its own.
+        paths = [path for variant in coded if variant.code for path in variant.code.paths]
+        code = [(self._code(variant), self._versions(variant, paths)) for variant in coded]
         settings = [_fields(suite, "target", "cases") for suite in (change.base, change.head) if suite]
         servers = [*map(self._server, change.models())]
         return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)

@@ -137,3 +137,10 @@ def test_so_do_the_endpoint_and_the_gates_own_code(repo, monkeypatch):
 def test_a_base_that_moved_elsewhere_keeps_the_key(repo):
     first = key_of(repo, config(TWO_SUITES), {})
     assert first == key_of(repo, config("# Ours\n" + TWO_SUITES) | README | {"other.md": suites.DAMAGED}, {})
+
+
+def test_narrowing_paths_keeps_no_pass_for_a_file_that_the_base_lists(gate, push):
+    narrowed = config(CODE["evalverdict.yml"].replace(", lib/", ""))
+    app = {"app.py": "import lib.words\n" + CODE["app.py"]}
+    assert gate(narrowed | {"lib/words.py": "A = 1"}, base=CODE | app).status == 0
+    assert push({"lib/words.py": "A = 1 / 0"}).status == 1
