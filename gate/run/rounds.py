@@ -33,6 +33,7 @@ class Rounds:
         self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
         # While the stored answers stand in for the base: by suite, the cases that it is asked again.
         self.probes = _probes(recorded, [*self._cases])
+        self.needs_base = False  # a suite's calls have shown that no pass can lean on those answers
 
     async def next(self, suite: str, cases: list[int], asked: Iterable[Key]) -> list[Pair] | None:
         """None when the verdict is settled, or when `probes` is emptied, so that the base must run afresh.
@@ -70,8 +71,8 @@ class Rounds:
 
     def _screen(self, sample: Sample) -> Round | None:
         runs = np.array([stored_runs(self._recorded.suites[name]) for name in self._cases])
-        # Once a suite has dropped out, no pass is to be had.
-        pairs = screen(sample, runs) if self.probes.keys() == self._cases.keys() else None
+        self.needs_base |= self.probes.keys() != self._cases.keys()  # a suite has dropped out
+        pairs = None if self.needs_base else screen(sample, runs)
         if pairs is None:
             self.probes = {}
         return Round(0 * runs, pairs) if pairs is not None and pairs.any() else None

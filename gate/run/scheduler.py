@@ -20,7 +20,7 @@ from gate.run.rounds import Pair, Rounds
 from gate.run.services import GraderUnusable
 from gate.run.session import Session
 from gate.run.spending import OverBudget
-from gate.run.stops import HeadFailed, Stop
+from gate.run.stops import HeadFailed, NeedsBase, Stop
 from gate.run.whole_runs import RunnerCaller
 from gate.stats.policy import Policy
 from gate.stats.schedule import first_runs, second_opinion, takes_second_opinions
@@ -62,6 +62,8 @@ class Scheduler:
         self._session, self._change, self._recorded, self._rounds = session, change, recorded, rounds
         self._asked: set[Key] = set()
         self._in_first_round = False
+        self._leaning = False
+        self._probes: set[Task] = set()  # the base's calls while leaning, picked because they may fail
         self._half_answered: set[Key] = set()
         self._caller = (RunnerCaller if change.is_runner else Caller)(session, change, recorded)
         self._scored: Counter[str] = Counter()
@@ -120,9 +122,7 @@ class Scheduler:
         first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
         tasks = [*self._tasks(first), *apart]
         if compared and self._rounds.probes:
-            probed = {(case, 1) for case in self._rounds.probes[recorded.suite.name]}
-            await self._make([task for task in tasks if task.side == HEAD or (task.case, task.run) in probed])
-            await self._further_rounds(cases)
+            await self._lean(cases, tasks)
             if self._rounds.probes and not self._base_problem:
                 return
         self._in_first_round = compared and takes_second_opinions(info, shard=shard)
@@ -130,6 +130,18 @@ class Scheduler:
         self._in_first_round = False
         if compared and cases:
             await self._further_rounds(cases)
+
+    async def _lean(self, cases: list[int], tasks: list[Task]) -> None:
+        """The head's calls, with the stored answers in place of most of the base's."""
+        probed = {(case, 1) for case in self._rounds.probes[self._recorded.suite.name]}
+        self._leaning = True
+        try:
+            await self._make([task for task in tasks if task.side == HEAD or (task.case, task.run) in probed])
+            await self._further_rounds(cases)
+        except* NeedsBase:
+            self._rounds.needs_base = True
+            await self._further_rounds(cases)  # makes no call, and waits until all the suites stop leaning
+        self._leaning = False
 
     async def _further_rounds(self, cases: list[int]) -> None:
         while not self._base_problem:
@@ -210,8 +222,10 @@ class Scheduler:
         except Unusable as error:
             self._abandon(side, error)
             return None
-        if self._recorded.suite.cases[task.case].added:
-            return failure
+        if self._leaning and side == "base":
+            self._probes.add(task)
+        if self._recorded.suite.cases[task.case].added or task in self._probes:
+            return failure  # it says nothing of whether the side works
         if failure is None:
             self._scored[side] += 1
             self._timed_out[side] += self._recorded.rows[side][task.case, task.run].kind == "timed-out"
@@ -231,6 +245,8 @@ class Scheduler:
             f"code gave no answer within {limit:g} seconds to any of its first {HOPELESS_TIMEOUTS} calls."
         )
         base_works = self._scored["base"] > 2 * self._timed_out["base"]
+        if hangs["head"] and self._leaning:
+            raise NeedsBase
         if hangs["head"] and base_works:
             raise HeadFailed(f"The head's {problem} The base's code answered.")
         if hangs["base"] or (hangs["head"] and "base" not in self._change.variants):

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
+from tests.store.test_answers import CODE
 from tests.support import suites
-from tests.support.model_server import completion
+from tests.support.model_server import completion, failure
 
 AGAIN = {"prompt.md": "Kindly label this: {{ text }}\n"}
 CASES = 24
@@ -107,3 +108,43 @@ def test_a_run_that_leaned_is_resumed_from_any_line(push, repo, cli):
         resumed = cli("run", "--base", "main", "--resume")
         assert (resumed.status, resumed.suite["delta"]["mean"]) == (0, 0)
         assert bool(resumed.suite["reuse"]) == (kept > 48)
+
+
+def test_a_lost_probe_has_the_base_run_afresh(push, quick_retries):
+    outage = iter(range(8))
+
+    def answer(request):
+        is_lost = request.text.startswith("Label") and next(outage, None) is not None
+        return failure(500) if is_lost else wrong_on({3})(request)
+
+    result = push(wrong_on({3}), answer)
+    assert (result.status, result.suite["reuse"]) == (0, None)
+
+
+def hanging(condition):
+    body = f"    time.sleep(60 * (int(case['text'][7:]) in {condition}))\n    return"
+    return {"app.py": "import time\n" + CODE["app.py"].replace("    return", body)}
+
+
+@pytest.fixture
+def push_code(repo, cli):
+    def run(base, head):
+        config = CODE["evalverdict.yml"].replace("paths:", "timeout: 1\n    paths:")
+        repo.commit(suites.files(CASES) | CODE | base | {"evalverdict.yml": config})
+        repo.write({"lib/words.py": "A = 1"})
+        assert cli("run", "--base", "main").status == 0
+        repo.write(head)
+        return cli("run", "--base", "main")
+
+    return run
+
+
+def test_a_head_that_hangs_is_held_without_waiting_for_every_case(push_code):
+    result = push_code(hanging("()"), hanging("range(99)"))
+    assert (result.status, result.suite["rules"]) == (1, ["no-answer"])
+    assert sum(call["side"] == "head" for call in result.records()) < 2 * CASES
+
+
+def test_probes_of_cases_that_always_time_out_do_not_condemn_the_base(push_code):
+    result = push_code(hanging("range(6)"), {"lib/words.py": "A = 2"})
+    assert (result.status, base_calls(result)) == (0, 6)
