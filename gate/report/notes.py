@@ -40,7 +40,7 @@ def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
         fix = f"It would take about {count(suite.cases_needed, 'case')}." if suite.cases_needed else ""
         yield (
             f"Under {quote('rule: non-inferior')}, the interval must rule out a drop beyond the "
-            f"{quote('tolerance')}. {fix or 'At this score, no number of cases would.'}"
+            f"{quote('tolerance')}. {fix or 'At this score, no number of cases would: raise it.'}"
         )
     elif suite.doubt == "lost-calls":
         yield (
