@@ -157,6 +157,7 @@ class LoggedWatched:
     problem: str | None  # why those can't be run
     commits: tuple[LoggedCommit, ...]
     nights: tuple[LoggedNight, ...]
+    newer: bool = False  # the earlier commit has no such suite
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ class WatchedChange:
     today: Change
     earlier: Change | None = None  # None: its requests are the same, it is newer, or there is a `problem`
     problem: str | None = None  # why the earlier prompts can't be run
+    newer: bool = False  # the earlier commit has no such suite
 
     def versions(self) -> Iterator[Change]:
         return filter(None, (self.today, self.earlier))
@@ -51,7 +52,9 @@ def as_changes(config: Config, versions: list[Change]) -> Changes:
 
 
 def _with_earlier(today: Change, change: Change | None) -> WatchedChange:
-    if change is None or change.head is None or change.state in ("unchanged", "regraded"):
+    if change is None or change.head is None:
+        return WatchedChange(today, newer=True)
+    if change.state in ("unchanged", "regraded"):
         return WatchedChange(today)
     if change.state != "changed":
         return WatchedChange(today, problem=REASONS.get(change.state, change.problem))

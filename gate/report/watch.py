@@ -69,7 +69,8 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
     if any(suite.score is not None for suite in suites):
         header = [Cell("Suite"), Cell("Now"), Cell("The provider's part", "same requests, then → now")]
         header += [Cell("The team's part", "earlier prompts → today's"), Cell()]
-        yield Table(header, [*map(_row, suites)], numeric=frozenset({1, 2, 3}))
+        rows = [_row(suite, has_earlier=bool(verdict.earlier)) for suite in suites]
+        yield Table(header, rows, numeric=frozenset({1, 2, 3}))
     if left_out := len(verdict.suites) - len(suites):
         yield f"Not shown: {count(left_out, 'suite')}. See {quote('report.html')}."
     for suite in suites:
@@ -78,6 +79,11 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
         yield "The level of the night before was accepted, and counts from now on."
     if verdict.suites and not verdict.earlier:
         yield f"The clone is too shallow to have last month's prompts. Run {quote('git fetch --unshallow')}."
+    if verdict.earlier and (newer := [suite.name for suite in suites if suite.newer]):
+        yield (
+            f"The team's part is unknown for {names(newer)}, which the config did not have at "
+            f"{quote(verdict.earlier.id[:7])} ({day(verdict.earlier.at)})."
+        )
     if started := [suite.name for suite in suites if suite.score is not None and not suite.provider]:
         yield (
             f"The store has no earlier scores for the requests of {names(started)}, so the provider's part "
@@ -85,7 +91,7 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
         )
 
 
-def _row(suite: WatchedSuite) -> list[Cell]:
+def _row(suite: WatchedSuite, *, has_earlier: bool) -> list[Cell]:
     def cell(part: Part | None, otherwise: str) -> Cell:
         if part is None:
             return Cell(otherwise if suite.score is not None else "")
@@ -97,7 +103,7 @@ def _row(suite: WatchedSuite) -> list[Cell]:
         Cell(quote(suite.name)),
         Cell("" if suite.score is None else figures.percent(suite.score)),
         cell(suite.provider, "unknown"),
-        cell(suite.team, "unknown" if suite.team_problem else "no change"),
+        cell(suite.team, "unknown" if suite.team_problem or suite.newer or not has_earlier else "no change"),
         Cell(LABELS[suite.outcome], status=suite.verdict),
     ]
 

@@ -67,6 +67,7 @@ def describe(
         prompts=keys[name].prompts(),
         earlier=earlier.name if earlier else None,
         problem=suite.problem,
+        newer=suite.newer,
         commits=tuple(copy_as(LoggedCommit, commit) for commit in touching),
         nights=history.nights.get(name, ()),
     )
@@ -129,9 +130,15 @@ class Night:
 
     def _is_beyond_use(self, recorded: RunCalls, suite: LoggedWatched, failed: Sequence[str]) -> bool:
         """The earlier prompts mostly gave no answer where today's did, as when their model is retired."""
-        rows = recorded.suites[suite.earlier].rows[HEAD].values() if suite.earlier else ()
-        silent = suite.earlier in failed and 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
-        return suite.name not in failed and bool(suite.problem or silent)
+
+        def is_silent(name: str) -> bool:
+            rows = recorded.suites[name].rows[HEAD].values()
+            return 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
+
+        if suite.name in failed:
+            return False
+        retired = suite.earlier and suite.earlier in failed and is_silent(suite.earlier)
+        return bool(suite.problem or (retired and not is_silent(suite.name)))
 
     def _scores(
         self, recorded: RunCalls, name: str, night: LoggedNight

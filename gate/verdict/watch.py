@@ -10,9 +10,10 @@ from gate.calls.log import RecordReader
 from gate.calls.manifest import LoggedNight, LoggedWatch, LoggedWatched
 from gate.calls.nights import watched
 from gate.core.fields import copy_as
+from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
 from gate.core.variant import HEAD
-from gate.stats.drift import CONFIRMING_RUNS, Finding
+from gate.stats.drift import CONFIRMING_RUNS, LASTING_SHARE, Finding
 from gate.stats.nights import Parts, Watched, assess
 from gate.verdict.from_log import spend
 from gate.verdict.rules import MOST_LOST, overall, rule_on_night
@@ -38,9 +39,13 @@ def judge_night(recorded: RunCalls) -> Judged:
     manifest, watch = recorded.manifest, recorded.manifest.watch
     assert watch
     with RecordReader() as records:
-        problems = {name: _problem(as_counted(suite), records) for name, suite in recorded.suites.items()}
+        silent = {name: mostly_fails(as_counted(each), records) for name, each in recorded.suites.items()}
+        problems = {name: _problem(each, silent[name], records) for name, each in recorded.suites.items()}
         for suite in watch.suites:
-            if not (problems[suite.name] or _ever_passed(recorded, suite)):
+            # Code that mostly crashes may only lack a key. A model that stops answering may have got worse.
+            if (calls := recorded.suites[suite.name]).suite.head_model and _ever_passed(recorded, suite):
+                problems[suite.name] = _problem(calls, None, records)
+            elif not (problems[suite.name] or _ever_passed(recorded, suite)):
                 problems[suite.name] = NEVER_PASSES
         measured = {
             suite.name: watched(recorded, suite, with_earlier=not problems.get(suite.earlier or ""))
@@ -51,6 +56,9 @@ def judge_night(recorded: RunCalls) -> Judged:
         suites, tonight = [], {}
         for suite in watch.suites:
             team_problem = suite.problem or problems.get(suite.earlier or "")
+            if (found := parts.get(suite.name)) and not _has_drop(found):
+                score = measured[suite.name].today.now.level
+                problems[suite.name] = silent[suite.name] or _lost_track(suite, found, score, team_problem)
             if problem := problems[suite.name]:
                 nights = tuple(_nights(suite.nights))
                 suites.append(
@@ -81,14 +89,36 @@ def judge_night(recorded: RunCalls) -> Judged:
     return Judged(verdict, tonight, [name for name, problem in problems.items() if problem])
 
 
-def _problem(recorded: SuiteCalls, records: RecordReader) -> str | None:
-    if problem := recorded.stop or mostly_fails(recorded, records) or cached(recorded):
+def _problem(recorded: SuiteCalls, silent: str | None, records: RecordReader) -> str | None:
+    if problem := recorded.stop or silent or cached(recorded):
         return problem
     rows = recorded.rows[HEAD].values()
     lost = [row for row in rows if row.score is None]
     if len(lost) > MOST_LOST * len(rows):
         reason = records.grading(lost[-1]).check_error or records.call(lost[-1]).error
         return f"{len(lost):,} of {len(rows):,} calls got no score. {reason}"
+    return None
+
+
+def _has_drop(parts: Parts) -> bool:
+    return any(found and found.status == "drop" for found in (parts.provider, parts.team))
+
+
+def _lost_track(suite: LoggedWatched, parts: Parts, score: float, team_problem: str | None) -> str | None:
+    """A confirmed drop doesn't end just because there is nothing left to compare with."""
+    if not suite.nights:
+        return None
+    last = suite.nights[-1]
+    for drop, is_lost, reason in (
+        (last.provider_drop, not parts.provider, "The suite's requests or checks have changed"),
+        (last.team_drop, team_problem, "The earlier prompts can no longer be run"),
+    ):
+        if is_lost and drop is not None and score <= last.score + (1 - LASTING_SHARE) * max(drop, 0):
+            return (
+                f"{reason} since its drop was confirmed, and at {score:.0%} its score is not back. Mend the "
+                f"drop, or accept the level with `watch --accept` or the label `{ACCEPT_LABEL}`. "
+                f"{team_problem or ''}"
+            ).strip()
     return None
 
 
@@ -163,6 +193,7 @@ def _suite(
         verdict=verdict,
         outcome=outcome,
         team_problem=team_problem,
+        newer=suite.newer,
         score=night.score,
         provider=_part(parts.provider, recorded, records) if parts.provider else None,
         team=_part(parts.team, recorded, records) if parts.team else None,

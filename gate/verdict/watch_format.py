@@ -67,9 +67,10 @@ class WatchedSuite:
     outcome: WatchOutcome
     problem: str | None = None
     team_problem: str | None = None  # why the earlier prompts could not be run
+    newer: bool = False  # the earlier commit has no such suite
     score: float | None = None
     provider: Part | None = None  # None: these requests have no past yet
-    team: Part | None = None  # None: the prompts are as they were
+    team: Part | None = None  # None: the prompts are as they were, or there are no earlier ones
     last_steady: Night | None = None  # before the provider's drop
     first_seen: Night | None = None  # of either drop
     commits: tuple[Commit, ...] = ()  # those that touched its prompts, newest first

@@ -120,6 +120,40 @@ def test_a_retired_model_costs_one_night(night, repo):
     assert night(retired).suite["outcome"] == "steady"
 
 
+def test_a_drop_is_not_over_because_its_checks_were_edited(night, repo):
+    night()
+    night(weaker)
+    repo.commit({"evalverdict.yml": suites.CONFIG.replace("equals", "contains")})
+    assert night(weaker).status == 2
+    assert "its score is not back" in night(weaker).suite["problem"]
+    assert night().status == 0
+
+
+def test_nor_because_the_earlier_model_was_retired_until_it_is_accepted(night, repo):
+    def retired(request):
+        return weaker(request) if request.body["model"] == "next" else failure(404, "No such model.")
+
+    repo.commit({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "next")})
+    assert night(lambda each: (weaker if each.body["model"] == "next" else suites.labeller)(each)).status == 1
+    assert [night(retired).status, night(retired).status, night(retired, "--accept").status] == [2, 2, 0]
+
+
+def test_a_model_that_mostly_stops_answering_has_dropped(night):
+    def cut_off(request):
+        return completion("Let me", finish_reason="length") if suites.ticket(request) else "team0"
+
+    assert "were cut off" in night(cut_off).suite["problem"]
+    night()
+    result = night(cut_off)
+    assert (result.status, len(result.suite["provider"]["broke"])) == (1, CASES - 1)
+
+
+def test_a_suite_with_no_earlier_prompts_is_not_called_unchanged(night, repo):
+    repo.commit(DAMAGED | {"evalverdict.yml": suites.CONFIG.replace("triage", "renamed")})
+    comment = night().comment
+    assert "no change" not in comment and "The team's part is unknown for `renamed`" in comment
+
+
 def test_an_outage_is_no_drop_and_leaves_no_trace(night):
     night()
     assert night(lambda request: failure(401)).status == 2
