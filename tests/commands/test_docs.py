@@ -41,7 +41,7 @@ def test_the_quick_start_works_from_top_to_bottom(repo, model, cli):
         else:
             subprocess.run(line, shell=True, cwd=repo.path, check=True, capture_output=True)
     assert result.suite["outcome"] == "no-difference"
-    code = "".join(blocks("docs/quickstart.md", "python") + blocks("docs/call-log.md", "python"))
+    code = "".join(blocks("docs/compare.md", "python") + blocks("docs/call-log.md", "python"))
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=repo.path, env=clean_env({}), capture_output=True, text=True
     )

@@ -39,7 +39,8 @@ def config_reference() -> str:
     lines += [
         "Paths are relative to the config. Top-level keys that start with `x-` are ignored, and can hold",
         "YAML anchors. [evalverdict.schema.json](evalverdict.schema.json) gives editors completion, and",
-        "`evalverdict schema` prints it. See [suites](suites.md) and [checks](checks.md) for examples.",
+        "`evalverdict schema` prints it. [Suites](suites.md), [policy](suites.md#policy) and",
+        "[checks](checks.md) have examples.",
     ]
     for title, section in SECTIONS.items():
         lines += ["", f"## {title}", "", "| Key | Default | Meaning |", "|---|---|---|"]
