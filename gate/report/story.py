@@ -79,7 +79,7 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict)
                 f"The interval spans zero because few cases moved, but a drop of {policy.max_drop:g} points "
                 "or more is held when it repeats."
             )
-        case "across-cases" | "reliable-cases" if unclear and "large-drop" not in suite.rules:
+        case "across-cases" if unclear and "large-drop" not in suite.rules:
             return f"The interval spans zero, but the drop {weights}."
         case "together":
             fell = [each.name for each in verdict.suites if "together" in each.rules]

@@ -11,10 +11,10 @@ from gate.verdict.notable import GLARING
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
 RULE_ORDER: tuple[Rule, ...] = (
-    "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range", "reliable-cases",
+    "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range",
     "together", "critical", "only-breaks", "tag", "fingerprint", "limit",
 )  # fmt: skip
-SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "reliable-cases", "together"})
+SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "together"})
 DOUBTS = {
     "no-cases": "has no cases that both sides answered",
     "never-passes": "never passed, on either side",

@@ -186,7 +186,7 @@ def test_heading_table_and_notes_tell_one_story(name):
 
 def test_every_rule_has_a_scenario():
     used = {rule for each in SCENARIOS.values() for suite in each.suites for rule in suite.rules}
-    assert used == set(get_args(Rule))
+    assert used == set(get_args(Rule)) - {"reliable-cases"}  # only in released files
 
 
 def test_the_table_has_ranges_the_interval_and_the_floor():

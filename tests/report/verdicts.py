@@ -170,7 +170,7 @@ SCENARIOS = {
             ),
         )
     ),
-    "reliable": verdict(held("reliable-cases", **LOWER | {"ruled_out": None})),
+    "reliable": verdict(held("across-cases", **LOWER | {"ruled_out": None})),
     "together": eight(
         *(held("together", name=f"suite-{n}", **SLIPPED) for n in range(5)),
         whole=numbers(head=(0.79, 0.8, 0.81), margin=0.025),
