@@ -1,4 +1,4 @@
-"""The yardstick for speed: calls through AsyncOpenAI, with no grading, logging or retries."""
+"""The baseline for speed: calls through AsyncOpenAI, with no grading, logging or retries."""
 
 import asyncio
 import sys

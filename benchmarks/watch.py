@@ -1,11 +1,15 @@
 """How often `watch` raises an alarm on simulated nights. Exits 1 on a missed target."""
 
+import argparse
 import sys
 
 from tests.simulation.nights import BETAS, SITUATIONS, measure
 
 
-def main(watches: int) -> int:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("watches", type=int, nargs="?", default=1000, help="in each cell (default: 1000)")
+    watches = parser.parse_args().watches
     missed = False
     print("| Situation | Alarms, % | Target | Runs a night |\n|---|--:|--:|--:|")
     for name, (situation, least, most) in SITUATIONS.items():
@@ -18,4 +22,4 @@ def main(watches: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
+    sys.exit(main())

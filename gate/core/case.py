@@ -18,7 +18,7 @@ class ScoringFiles(NamedTuple):
     """The team's own files that grade its answers, as globs from the root."""
 
     listed: tuple[str, ...]
-    under_test: tuple[str, ...]  # never among those, whatever they look like
+    under_test: tuple[str, ...]  # never taken for grading, whatever they are called
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,7 @@ class Check(ABC):
 
     @property
     def scoring_files(self) -> ScoringFiles | None:
-        """The files whose code it believes, though each side runs its own copy of them."""
+        """The team's files that work out the score which it trusts. Each side runs its own copy."""
         return None
 
     def validate(self) -> None:  # noqa: B027 (most checks have nothing to validate)

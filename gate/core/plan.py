@@ -36,7 +36,7 @@ class PlannedSuite:
     likely: Cost  # for a harmless change
     most: Cost
     problem: str | None
-    runs: tuple[int, int] | None = None  # the fewest and most of a runner, whose cases and calls are unknown
+    runs: tuple[int, int] | None = None  # a runner's fewest and most, since its calls are unknown
 
 
 @dataclass(frozen=True)
@@ -47,4 +47,4 @@ class Plan:
     budget: Budget
     shutdowns: dict[str, str]  # dates by model
     cause: Cost = field(default_factory=Cost)  # the most that finding a hold's cause could add
-    watch: Cost = field(default_factory=Cost)  # for a month
+    watch: Cost = field(default_factory=Cost)  # of a month of `watch`

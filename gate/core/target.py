@@ -51,7 +51,7 @@ class CodeTarget:
     setup_files: tuple[str, ...] = ()  # those that it names, or that an installer would read
     interpreter: str | None = None  # for `function`
     http: Http | None = None  # `command` starts a service, and the first argument is the request to it
-    # With these, `command` is a runner: it makes a whole run, and its results say which cases there are.
+    # Set only when `command` is a runner: it makes a whole run, and its results name the cases.
     tests: ScoringFiles | None = None
     model: None = None  # the gate calls none
 

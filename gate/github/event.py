@@ -30,7 +30,7 @@ class Event:
     graphql_url: str
     run_id: str
     attempt: int
-    runner: str  # the machine's name
+    machine: str  # the name of GitHub's runner
     updated_pull: PullRequest | None = None
 
     @property
@@ -117,7 +117,7 @@ def read_event(env: Mapping[str, str]) -> Event:
         graphql_url=env.get("GITHUB_GRAPHQL_URL") or f"{api_url.removesuffix('/v3')}/graphql",
         run_id=env.get("GITHUB_RUN_ID", "0"),
         attempt=int(env.get("GITHUB_RUN_ATTEMPT") or 1),
-        runner=env.get("RUNNER_NAME", ""),
+        machine=env.get("RUNNER_NAME", ""),
     )
 
 

@@ -9,11 +9,12 @@ from gate.github.records import fit
 from gate.github.shapes import Issue
 
 NEEDS = "issues: write"
-SETTLED = "settled"  # in the marker of an issue whose drop is over, in place of when the watch began
+# An issue's marker ends in the time at which the watch began or, once its drop is over, in this word.
+SETTLED = "settled"
 
 
 class DropIssue:
-    """Finds, opens, edits and closes it. A later drop gets a new one."""
+    """Finds, opens, edits and closes the issue of a drop. A later drop gets a new one."""
 
     def __init__(self, client: Client, name: str) -> None:
         self._client, self._marker = client, f"<!-- evalverdict watch {quote(name)} "
@@ -30,12 +31,12 @@ class DropIssue:
                     and self._client.is_me(issue.user)
                     and not issue.pull_request
                 ):
-                    return None if self._note(issue) == SETTLED else issue
+                    return None if self._marker_end(issue) == SETTLED else issue
         return None
 
     def is_from(self, started: float | None) -> bool:
-        """Whether the history that began then is the one that saw the drop."""
-        return self.current is not None and self._note(self.current) == str(started)
+        """Whether the issue is from the watch that began at `started`, and not from a lost one."""
+        return self.current is not None and self._marker_end(self.current) == str(started)
 
     def report(self, title: str, text: str, started: float | None) -> None:
         fields = {"title": fit(title), "body": f"{self._marker}{started} -->\n{text}"}
@@ -61,5 +62,5 @@ class DropIssue:
             fields = {"body": body, "state": "closed", "state_reason": "completed"}
             self._client.send("PATCH", f"issues/{issue.number}", fields, needs=NEEDS)
 
-    def _note(self, issue: Issue) -> str:
+    def _marker_end(self, issue: Issue) -> str:
         return re.split(r"\s", (issue.body or "").removeprefix(self._marker))[0]

@@ -80,7 +80,11 @@ def _label(label: Accepted | Void | None, event: Event) -> str:
             f"The check passes for {commit} in spite of the verdict below. A new base voids this, and so "
             "does a push that is judged anew."
         )
-    return f"> [!NOTE]\n> The label `{ACCEPT_LABEL}` doesn't count. {label.reason}" if label else ""
+    return about_void_label(label) if label else ""
+
+
+def about_void_label(label: Void) -> str:
+    return f"> [!NOTE]\n> The label `{ACCEPT_LABEL}` doesn't count. {label.reason}"
 
 
 def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:

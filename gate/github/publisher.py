@@ -20,7 +20,7 @@ from gate.verdict.format import Verdict
 
 
 class Publisher:
-    """A call that GitHub refuses becomes a warning."""
+    """Publishes one config's verdict. A call that GitHub refuses becomes a warning."""
 
     def __init__(self, client: Client, event: Event, config: str, channels: Channels) -> None:
         self._client = client

@@ -31,7 +31,7 @@ class Record:
     source: str  # Identity.source
     shards: tuple[str, ...] = ()  # the signatures of those that need not run again
     label_event: int | None = None  # the labelling that accepted it
-    key: str = ""  # Verdict.key
+    key: str = ""  # the same for pushes that share a verdict
     kept: bool = False  # from an earlier push, with no calls
     repeated: bool = False  # restates an earlier record, with nothing measured
     state: str = ""  # what the status showed, which speaks for all of the config's jobs

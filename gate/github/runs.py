@@ -43,6 +43,6 @@ class Runs:
             jobs = self.jobs(self._event.run_id, self._event.attempt)
         except ApiError:
             return ""
-        here = {job.name for job in jobs if job.runner_name == self._event.runner and not job.completed_at}
+        here = {job.name for job in jobs if job.runner_name == self._event.machine and not job.completed_at}
         namesakes = [job for job in jobs if job.name in here]
         return namesakes[0].name if len(namesakes) == 1 else ""

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gate import pipeline
 from gate.core.errors import GateError, Where
+from gate.core.outputs import VERDICT
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions
 from gate.verdict.format import Verdict
@@ -79,7 +80,7 @@ def _signatures(folders: list[Path]) -> tuple[str, ...]:
 def _why_it_stopped(shard: Path) -> str | None:
     """A shard that a bad config stopped leaves no log, only this."""
     try:
-        return TypeAdapter(Verdict).validate_json((shard / "verdict.json").read_bytes()).problem
+        return TypeAdapter(Verdict).validate_json((shard / VERDICT).read_bytes()).problem
     except (OSError, ValidationError):
         return None
 

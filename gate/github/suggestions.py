@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from hashlib import sha256
 
+from gate.core.digest import digest
 from gate.core.redaction import MASK
 from gate.github.client import Client
 from gate.github.comment import NEEDS
@@ -45,9 +45,8 @@ def _undoable(verdict: Verdict) -> Iterator[tuple[SuiteVerdict, Cause, Undo]]:
 
 
 def _marker(cause: Cause) -> str:
-    """Of the edit's text and not its line, which a later push may move."""
-    digest = sha256(ascii((cause.file, cause.removed, cause.added)).encode()).hexdigest()
-    return f"<!-- evalverdict undo {digest[:16]} -->"
+    """Made from the edit's text and not its line, which a later push may move."""
+    return f"<!-- evalverdict undo {digest(cause.file, cause.removed, cause.added)[:16]} -->"
 
 
 def _block(text: str) -> str:

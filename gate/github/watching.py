@@ -18,6 +18,7 @@ from gate.github.evaluate import job_for
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.issue import DropIssue
+from gate.github.notes import about_void_label
 from gate.github.revisions import gather_branch
 from gate.report.escape import span
 from gate.report.watch_files import headline, render_markdown, render_text
@@ -31,7 +32,7 @@ FORGOTTEN = (
 
 
 class Watcher:
-    """A call that GitHub refuses becomes a warning."""
+    """Runs one night of `watch` and tells GitHub. A call that GitHub refuses becomes a warning."""
 
     def __init__(self, inputs: Inputs, event: Event, channels: Channels, bundle: Path | None) -> None:
         self._inputs, self._event, self._channels, self._bundle = inputs, event, channels, bundle
@@ -71,11 +72,7 @@ class Watcher:
             )
 
     def _surround(self, verdict: WatchVerdict, label: Accepted | Void | None) -> str:
-        void = (
-            f"> [!NOTE]\n> The label `{ACCEPT_LABEL}` doesn't count. {label.reason}"
-            if isinstance(label, Void)
-            else ""
-        )
+        void = about_void_label(label) if isinstance(label, Void) else ""
         accepting = (
             "The issue closes when the score is back. To accept the new level, someone with write access can "
             f"add the label `{ACCEPT_LABEL}` to it, which the next run honours."

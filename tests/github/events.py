@@ -12,5 +12,5 @@ def event_for(server, payload, attempt=1):
         graphql_url=f"{server.url}/api/graphql",
         run_id="1",
         attempt=attempt,
-        runner="runner",
+        machine="runner",
     )
