@@ -1,12 +1,12 @@
 """One revision with some of its files changed, in memory."""
 
+import os
 import shutil
 from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gate.core.errors import GateError, Where
 from gate.files.tree import Entry, Tree
 
 
@@ -60,13 +60,20 @@ class Overlay(Tree):
         with TemporaryDirectory() as scratch:
             old = Path(scratch).resolve()
             self._base.export(old)
+            for path in self._restored:
+                _make_room(folder, Path(path))
             for path in sorted(self._restored):
-                source, place = old / path, folder.resolve() / path
-                if any(file.parent.resolve() != file.parent for file in (source, place)):
-                    raise GateError("This file is below a symbolic link on one side.", Where(path))
-                if place.is_dir() and not place.is_symlink():
-                    shutil.rmtree(place)
-                place.unlink(missing_ok=True)
-                if source.is_symlink() or source.exists():
-                    place.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(source, place)
+                source = old / path
+                # What lies below a link is not the base's file, and may be outside its copy.
+                if source.parent.resolve() == source.parent and os.path.lexists(source):
+                    _make_room(folder, Path(path))
+                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(source, folder / path)
+
+
+def _make_room(folder: Path, path: Path) -> None:
+    """Removes what is at `path`, and any file or link that stands where one of its folders should."""
+    for step in (*reversed(path.parents[:-1]), path):
+        if (folder / step).is_symlink() or (folder / step).is_file():
+            (folder / step).unlink()
+    shutil.rmtree(folder / path, ignore_errors=True)
