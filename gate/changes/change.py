@@ -33,6 +33,7 @@ class Change:
     head_files: Files | None = None  # what the head runs from, where that is not its own revision
     paired_cases: Sequence[PairedCase] = ()
     edits: CaseEdits = field(default_factory=CaseEdits)
+    dropped_examples: tuple[JudgeExample, ...] = ()  # the base's, which still test the head's judge
     problem: str | None = None
     untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
     model_changed: bool = False
@@ -69,7 +70,8 @@ class Change:
         sides = [base] if base and self.state == "changed" else []
         if head and self.variants and _test_of_judge(self.head) != _test_of_judge(self.base):
             sides.append(head)
-        return [(side, example) for side in sides for example in side.suite.judge_examples]
+        examples = [(side, example) for side in sides for example in side.suite.judge_examples]
+        return examples + [(head, example) for example in self.dropped_examples if head and self.variants]
 
     @property
     def is_runner(self) -> bool:

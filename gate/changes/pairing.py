@@ -33,7 +33,7 @@ class PairedCase:
     @property
     def is_judged(self) -> bool:
         """Whether a judge has a part in its score, and that in the suite's."""
-        return not self.added and bool(_judged(self.case))
+        return not self.added and bool(judged_checks(self.case))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
 
     counts: Counter[str] = Counter()
     judge_edited = False
-    judges = {check.name: check.models for case in base.cases for check in case.checks if check.models}
+    judges = judges_of(base)
     kept: list[PairedCase] = []  # named once the head's own cases are known
     taken = set(matches.values())
     own = [case for index, case in enumerate(head.cases) if index not in taken]
@@ -96,16 +96,16 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
             counts["edited"] += 1
             own.append(match)
         elif case.checks != match.checks:
-            rejudged = match if _judged(case) != _judged(match) else None
+            rejudged = match if judged_checks(case) != judged_checks(match) else None
             if _without_models(case.checks) != _without_models(match.checks):
                 counts["regraded"] += 1
-                regrade = _judged_by(match, judges)
+                regrade = judged_by(match, judges)
         counts["relabelled"] += _labels(case) != _labels(match)
         judge_edited |= bool(_models(case) and _models(match)) and _models(case) != _models(match)
         given = _for_head(case, match.values, new_columns)
         kept.append(PairedCase("", case, given, regrade, rejudged=rejudged))
 
-    own = [_judged_by(case, judges) for case in own]
+    own = [judged_by(case, judges) for case in own]
     constant = set(map(canonical, base_common | head_common))
     names = case_names([*base.cases, *own], (base.reads | head.reads - base_columns) - constant)
     paired_cases = [replace(paired, id=name) for name, paired in zip(names, kept, strict=False)]
@@ -184,8 +184,12 @@ def _without_models(checks: Sequence[Check]) -> list[Check]:
     return [replace(check, models=()) if check.models else check for check in checks]
 
 
-def _judged_by(case: Case, judges: dict[str, tuple[Model, ...]]) -> Case:
-    """The head's checks are still graded by the base's judge."""
+def judges_of(suite: Suite) -> dict[str, tuple[Model, ...]]:
+    return {check.name: check.models for case in suite.cases for check in case.checks if check.models}
+
+
+def judged_by(case: Case, judges: dict[str, tuple[Model, ...]]) -> Case:
+    """Its checks, graded by the other side's judges."""
     checks = (
         replace(check, models=judges.get(check.name, check.models)) if check.models else check
         for check in case.checks
@@ -193,7 +197,7 @@ def _judged_by(case: Case, judges: dict[str, tuple[Model, ...]]) -> Case:
     return replace(case, checks=tuple(checks))
 
 
-def _judged(case: Case) -> list[Check]:
+def judged_checks(case: Case) -> list[Check]:
     return [check for check in case.checks if check.judged]
 
 

@@ -9,6 +9,7 @@ from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
+from gate.changes.judge_examples import dropped_examples
 from gate.changes.pairing import CaseEdits, PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
 from gate.changes.runners import runner_change
@@ -100,6 +101,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         head=head,
         paired_cases=paired_cases,
         edits=edits if differs else replace(edits, leaked=()),
+        dropped_examples=tuple(dropped_examples(base, head, paired_cases)),
         problem=problem,
         untried=untried,
         model_changed=model_changed,

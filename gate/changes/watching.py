@@ -66,5 +66,6 @@ def _with_earlier(today: Change, change: Change | None) -> WatchedChange:
             for own, paired in zip(today.paired_cases, kept, strict=True)
         ],
         edits=CaseEdits(),
+        dropped_examples=(),
     )
     return WatchedChange(today, earlier)

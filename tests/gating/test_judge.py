@@ -14,6 +14,11 @@ from tests.support.model_server import failure
 from tests.support.suites import DAMAGED, REWORDED, labeller
 
 EXAMPLES = "case,answer,pass\nc1,team1,yes\nc2,team2,yes\nc3,unsure,no\nc4,team9,no\n"
+FEWER = EXAMPLES.replace("team9", "team8")
+OWN_COLUMNS = [
+    {"case": {"text": "new", "label": "teamA"}, "answer": answer, "pass": answer == "teamA"}
+    for answer in ("teamA", "teamA", "teamB", "teamC")
+]
 RUBRIC = "Names {{ label }}."
 
 
@@ -187,6 +192,14 @@ def test_an_edit_to_one_cases_rubric_runs_that_case(pull):
         (files("yes", None), files("yes"), 2, "The judge agrees with 2 of its 4"),
         (files(examples=None), files(), 0, "With this change, the judge agrees with 4 of 4"),
         (files(), files(examples=None), 0, "edits the judge's examples"),
+        (files(), files("yes", None), 2, "the base's examples.csv:4: it passed 'unsure'"),
+        (files(), files("yes", None) | {"prompt.md": REWORDED}, 2, "the base's examples.csv:4"),
+        (files(), files(examples=None, rubric="Says anything."), 2, "the base's examples.csv:4"),
+        (files(examples=OWN_COLUMNS), files("yes", None), 2, "agrees with 2 of its 4"),
+        (files(examples=OWN_COLUMNS), files(examples=None, rubric="Says anything."), 2, "agrees with 2 of"),
+        (files(examples=EXAMPLES + "c5,team9,no\n" * 3), files("slips", FEWER), 2, "agrees with 4 of its 8"),
+        (files(), files("twin", None), 0, "With this change, the judge agrees with 4 of 4"),
+        (files(), files(examples=None, checks=[{"equals": "{{ label }}"}]), 0, "only the grading"),
     ],
 )
 def test_a_judge_that_would_block_every_later_change_is_not_merged(pull, base, head, status, words):
@@ -257,11 +270,7 @@ def test_an_example_needs_the_field_that_its_rubric_reads(pull):
 
 
 def test_an_example_may_give_its_own_columns(pull, model):
-    examples = [
-        {"case": {"text": "new", "label": "teamA"}, "answer": answer, "pass": answer == "teamA"}
-        for answer in ("teamA", "teamA", "teamB", "teamC")
-    ]
-    assert pull(files(examples=examples), files(examples=None)).status == 0
+    assert pull(files(examples=OWN_COLUMNS), files(examples=None)).status == 0
     assert [task_of(request)["input"] for request in model.requests] == [{"text": "new"}] * 12
 
 
