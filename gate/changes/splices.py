@@ -175,9 +175,32 @@ def _pieces(
 ) -> Iterator[tuple[int, int, str]]:
     before, after = ([*filter(None, re.split(f"({pattern}|\n$)", text))] for text in (old, new))
     offsets = [*accumulate(map(len, after), initial=start)]
-    for hunk in _differences([*map(key, before)], [*map(key, after)]):
+    for hunk in _aligned([*map(key, before)], [*map(key, after)]):
         for a, b, c, d in _steps(before, after, hunk):
             yield offsets[c], offsets[d], "".join(before[a:b])
+
+
+def _aligned(old: Sequence[str], new: Sequence[str]) -> list[Span]:
+    """One separator is like any other, so the text between separators is paired first."""
+    spans: list[Span] = []
+    for hunk in _joined(_differences(old, new), lambda gap: _FILLER.fullmatch("".join(old[gap]))):
+        a, c = hunk[0], hunk[2]
+        for i, j in [*_paired(old, new, hunk), (hunk[1], hunk[3])]:
+            spans += [(a + e, a + f, c + g, c + h) for e, f, g, h in _differences(old[a:i], new[c:j])]
+            spans += [(i, i + 1, j, j + 1)] * (i < hunk[1] and old[i] != new[j])
+            a, c = i + 1, j + 1
+    return _joined(spans, lambda gap: not old[gap])
+
+
+def _joined(spans: Iterable[Span], bridges: Callable[[slice], object]) -> list[Span]:
+    """`bridges` is given the old pieces between two spans."""
+    joined: list[Span] = []
+    for a, b, c, d in spans:
+        if joined and bridges(slice(joined[-1][1], a)):
+            joined[-1] = (joined[-1][0], b, joined[-1][2], d)
+        else:
+            joined.append((a, b, c, d))
+    return joined
 
 
 def _just_one(start: int, limit: int) -> int:

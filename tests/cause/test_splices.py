@@ -52,6 +52,14 @@ def test_a_long_paragraph_is_split_into_sentences(layout, name):
     ]
 
 
+@pytest.mark.parametrize("gap", [" ", "\\n"])
+def test_a_new_sentence_does_not_shift_the_edited_ones_after_it(gap):
+    rules = [f"Rule {number} of the shop is to be kind." for number in range(4)]
+    edited = [rule.replace("kind", "nice") for rule in rules]
+    found = differences(gap.join(rules), gap.join(["Hello there.", *edited]))
+    assert found[1:] == [*zip(rules, edited, strict=True)]
+
+
 def test_a_new_or_deleted_paragraph_is_split_too():
     short, long = "Hi.\n", f"Hi.\n{PARAGRAPH}\n"
     assert differences(short, long)[1] == ("", "Answer in English.")
