@@ -2,21 +2,33 @@
 
 import posixpath
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from itertools import chain
 
 from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.pairing import CaseEdits
-from gate.changes.scoring import edits_a_scorer, unlisted_grading
-from gate.changes.untried import edited_files, edited_unlisted, left_out, listed_files, untried_files
+from gate.changes.scoring import (
+    ASKS_A_MODEL,
+    edits_a_scorer,
+    holds_cases,
+    is_plain_module,
+    unlisted_grading,
+    used_by,
+)
+from gate.changes.untried import (
+    READS_THE_CASES,
+    edited_files,
+    edited_unlisted,
+    left_out,
+    listed_files,
+    untried_files,
+)
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.core.variant import BASE, HEAD
+from gate.files.overlay import Overlay
 from gate.files.tree import Tree, matching
 from gate.formats.config import Config
 
@@ -49,29 +61,6 @@ _PROMPT_YAML = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class WithBaseTests:
-    """The head's files, but for the tests that it edits, adds or deletes: those are as on the base."""
-
-    head: Tree
-    base: Tree
-    edited: tuple[str, ...]
-
-    def export(self, folder: Path) -> None:
-        self.head.export(folder)
-        with TemporaryDirectory() as scratch:
-            self.base.export(Path(scratch))
-            for path in self.edited:
-                for step in (*reversed(Path(path).parents), Path(path)):
-                    if (folder / step).is_symlink() or (folder / step).is_file():
-                        (folder / step).unlink()
-                shutil.rmtree(folder / path, ignore_errors=True)
-            for path in self.edited:
-                if (source := Path(scratch, path)).is_symlink() or source.exists():
-                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(source, folder / path)
-
-
 def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Change:
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     if not (isinstance(old, CodeTarget) and isinstance(new, CodeTarget) and old.tests and new.tests):
@@ -84,11 +73,16 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
     not_reached = untried_files(old, new, *trees, files)
     same_run = (old.command, old.setup, old.interpreter) == (new.command, new.setup, new.interpreter)
     differs = len(files) > len(not_reached) or not same_run
-    reasons = [*_hidden_prompts(trees, edited_tests, old.folder), *not_reached.values()]
+    hidden = (
+        _hidden_prompts(trees, edited_tests, old.folder),
+        _hidden_code(trees, tests, edited_tests, old.folder),
+    )
+    reasons = [*chain(*hidden), *not_reached.values()]
     if differs:
         unlisted = unlisted_grading(trees[0], tests, old.tests.under_test)
         reasons += filter(None, [edited_unlisted(trees, unlisted, "tests", old.folder)])
         reasons += _other_grading(old, new, trees, files)
+        reasons += _newly_read(trees, tests, files)
         reasons += _replays(old, trees[0], tests)
     untried = next(iter(reasons), None)
     return Change(
@@ -97,7 +91,7 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
         configs=configs,
         base=base,
         head=head,
-        head_files=WithBaseTests(trees[1], trees[0], tuple(edited_tests)) if edited_tests else None,
+        head_files=Overlay(trees[1], trees[0], frozenset(edited_tests)) if edited_tests else None,
         edits=CaseEdits(test_files=tuple(edited_tests)),
         problem=None if differs else untried,
         untried=untried,
@@ -106,17 +100,51 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
 
 
 def _hidden_prompts(trees: tuple[Tree, Tree], edited_tests: Sequence[str], folder: str) -> Iterator[str]:
+    prompts = {posixpath.basename(path) for tree in trees for path in tree.paths if _PROMPT_FILE.search(path)}
     for path in edited_tests:
         before, after = (tree.text_or_empty(path) for tree in trees)
         pattern = _PROMPT_YAML if path.endswith((".yaml", ".yml")) else _PROMPT_TEXT
-        old, new = ({text.strip("+ \n") for text in pattern.findall(each)} for each in (before, after))
+        # A test that names another prompt file than it did has another prompt.
+        old, new = (
+            {text.strip("+ \n") for text in pattern.findall(each)} | prompts & {*re.findall(r"[\w.-]+", each)}
+            for each in (before, after)
+        )
         if before and after and (_PROMPT_FILE.search(path) or (old - new and new - old)):
-            yield (
-                f"This change edits a prompt or a model's settings in '{path}'. Both sides get the base's "
-                "copy of that file, so the edit was not tested. Keep what is under test in files of its own, "
-                f"and leave those out of `tests`, as in {left_out(path, folder)}. If it is the judge's, a "
-                "maintainer can accept the edit."
-            )
+            yield _not_tested("a prompt or a model's settings", path, folder)
+
+
+def _hidden_code(
+    trees: tuple[Tree, Tree], tests: Sequence[str], edited_tests: Sequence[str], folder: str
+) -> Iterator[str]:
+    """A module among the tests is under test if it asks a model, or if the app itself imports it."""
+    modules = [path for path in edited_tests if is_plain_module(path) and all(t.find(path) for t in trees)]
+    if not modules:
+        return
+    others = used_by(trees[0], [*tests]) - {*tests}
+    of_the_app = used_by(trees[0], [*filter(is_plain_module, others)])
+    for path in modules:
+        if path in of_the_app or ASKS_A_MODEL.search(trees[0].text_or_empty(path)):
+            yield _not_tested("what seems to be code under test", path, folder)
+
+
+def _not_tested(what: str, path: str, folder: str) -> str:
+    return (
+        f"This change edits {what} in '{path}'. Both sides get the base's copy of that file, so the edit was "
+        "not tested. Keep what is under test in files of its own, and leave those out of `tests`, as in "
+        f"{left_out(path, folder)}. If it is the judge's, a maintainer can accept the edit."
+    )
+
+
+def _newly_read(trees: tuple[Tree, Tree], tests: Sequence[str], files: Sequence[str]) -> Iterator[str]:
+    """The tests' cases, where the head's own code has begun to name their file."""
+    elsewhere = {posixpath.basename(path) for path in {*trees[1].paths} - {*tests}}
+    cases = [path for path in tests if holds_cases(path) and posixpath.basename(path) not in elsewhere]
+    for file in (file for file in files if cases and is_plain_module(file)):
+        before, after = (tree.text_or_empty(file) for tree in trees)
+        for path in cases:
+            name = posixpath.basename(path)
+            if name in after and name not in before and file in used_by(trees[1], tests):
+                yield READS_THE_CASES.format(path)
 
 
 def _other_grading(

@@ -17,6 +17,11 @@ _TEST_HELPER = re.compile(r"(^|/)_*(test|eval)s?_*/(.*[/_.-])?(helper|util|commo
 _SETTINGS = re.compile(r"prompt|system|config|setting|model|param|tool|schema|package|example|shot")
 _DATA = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml", ".yml")
 _CODE = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+ASKS_A_MODEL = re.compile(
+    r"""(import|from|require\() *["']?(openai|@?anthropic|litellm|ollama|google[./]genai|@ai-sdk"""
+    r"|langchain_\w+|deepeval|ragas|autoevals|pydantic_evals|vitest-evals)\b"
+)
+_TEST = re.compile(r"(^|/)(test_|conftest)|[._](test|spec|eval)\.")
 _IMPORT = re.compile(
     r"""^[ \t]*(?:from[ \t]+[\w.]+[ \t]+)?import[ \t]+(?:\([^)]*|[\w., \t]+$)"""
     r"""|(?:from|require\(|import\(?) *["'][^"'\n]+""",
@@ -36,12 +41,20 @@ def unlisted_grading(tree: Tree, listed: Sequence[str], under_test: Sequence[str
         user = queue.pop()
         grades = seen[user] or _named_like_a_grader(user)
         for path in _used_by(user, tree.text_or_empty(user), by_name):
-            holds_cases = path.endswith(_DATA) and not _SETTINGS.search(path.lower())
             by_its_name = _named_like_a_grader(path)
-            if path not in seen and (grades or by_its_name or holds_cases or _TEST_HELPER.search(path)):
+            if path not in seen and (grades or by_its_name or holds_cases(path) or _TEST_HELPER.search(path)):
                 seen[path] = grades or by_its_name
                 queue.append(path)
     return {*seen} - {*listed}
+
+
+def holds_cases(path: str) -> bool:
+    return path.endswith(_DATA) and not _SETTINGS.search(path.lower())
+
+
+def is_plain_module(path: str) -> bool:
+    """Code that is named like neither a test nor a grader."""
+    return path.endswith(_CODE) and not (_TEST.search(posixpath.basename(path)) or _named_like_a_grader(path))
 
 
 def used_by(tree: Tree, files: Sequence[str]) -> set[str]:
@@ -64,7 +77,7 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
 def _named_like_a_grader(path: str) -> bool:
     name = re.sub("(?<=[a-z])(?=[A-Z])", "_", "/".join(path.split("/")[-2:])).lower()
     # test_scoring.py is a test, and imports the code under test.
-    return bool(_GRADES.search(name)) and not re.search(r"(^|/)(test_|conftest)|[._](test|spec|eval)\.", name)
+    return bool(_GRADES.search(name)) and not _TEST.search(name)
 
 
 def _name_in_code(path: str) -> str:

@@ -19,6 +19,10 @@ NOT_FETCHED = (
     "the checkout lacks its contents for one side. Check out with `fetch-depth: 0` and "
     "`submodules: recursive`, or run `git lfs fetch` for both revisions."
 )
+READS_THE_CASES = (
+    "The head's code now reads '{}', which has the expected answers, so its score proves nothing. Take its "
+    "examples from another file."
+)
 NOT_INSTALLED = (
     "both sides would run with the same installed packages. Give the suite a `setup` that installs them, "
     "such as `pip install -r requirements.txt` or `npm ci`."
@@ -89,10 +93,7 @@ def easier_to_pass(base: Suite, head: Suite, trees: tuple[Tree, Tree], edited: S
     for path in base.case_files:
         named = any(posixpath.basename(path) in trees[1].text_or_empty(file) for file in edited)
         if named and path in used_by(trees[1], head.files) - used_by(trees[0], base.files):
-            return (
-                f"The head's code now reads '{path}', which has the expected answers, so its score proves "
-                "nothing. Take its examples from another file."
-            )
+            return READS_THE_CASES.format(path)
     return None
 
 

@@ -11,7 +11,8 @@ from gate.core.errors import GateError, Where
 # One test in one run: `case`, `run` and `score`, which is None for a lost call. A tool may also tell of its
 # `input`, `answer`, `latency`, `model`, `fingerprint`, `cost`, `input_tokens` and `output_tokens`; the
 # `reason` for its score, the `error` that left it without an answer, or why it was `skipped`; whether it
-# was `cached`; and its `grading`: the expected answer and the scorers.
+# was `cached`; and its `grading`: the expected answer and the scorers. A pass that is void keeps its
+# `own_score`.
 Row = dict[str, Any]
 
 
@@ -21,7 +22,7 @@ class ToolRows(list[Row]):
 
 LONGEST_NAME = 80
 # A pass under other assertions says nothing of the base's, so it counts as lost.
-EDITED: Row = {
+_EDITED: Row = {
     "score": None,
     "reason": "A test passed under assertions or expected values that this change edits, which shows "
     "nothing. Edit those in a pull request of their own, for a maintainer to accept.",
@@ -72,7 +73,11 @@ def void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:
     grading = {row["case"]: row["grading"] for row in base if "grading" in row}
     for row in head:
         if row["score"] and grading.get(row["case"], row.get("grading")) != row.get("grading"):
-            row |= EDITED
+            void(row)
+
+
+def void(row: Row) -> None:
+    row |= {"own_score": row["score"]} | _EDITED
 
 
 def case_name(text: str, identity: Any = None) -> str:

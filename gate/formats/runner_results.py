@@ -29,6 +29,7 @@ class Result(NamedTuple):
     score: float | None
     reason: str
     answer: Answer
+    own_score: float | None = None  # under the head's edited assertions
 
 
 def read_folder(folder: Path) -> Files:
@@ -83,6 +84,8 @@ def by_test(rows: Sequence[Row]) -> Iterator[tuple[str, Result]]:
         worst = min(results, key=lambda result: -1 if result.score is None else result.score)
         if worst.score is not None:
             worst = worst._replace(score=fmean(result.score or 0 for result in results))
+        elif worst.own_score is not None:
+            worst = worst._replace(own_score=fmean(each.own_score or each.score or 0 for each in results))
         for name in ("input_tokens", "output_tokens", "dollars", "list_dollars"):
             amounts = [getattr(result.answer, name) for result in results]
             setattr(worst.answer, name, None if None in amounts else sum(amounts))
@@ -110,7 +113,8 @@ def _result(row: Row) -> Result:
     elif row.get("error") and not is_outage(reason):
         return Result(0.0, reason, replace(answer, kind="crashed", error=reason))
     if score is None:
-        return Result(None, reason, replace(answer, kind="lost", error=reason or "The test got no score."))
+        lost = replace(answer, kind="lost", error=reason or "The test got no score.")
+        return Result(None, reason, lost, row.get("own_score"))
     return Result(score, reason or f"scored {score:g}", answer)
 
 

@@ -160,6 +160,11 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
             f"This change edits the tests in {names(suite.edits.test_files, 3)}. Until it is merged, both "
             "sides get the base's copy, so those edits were not run."
         )
+    if void := suite.edits.void_passes:
+        yield (
+            f"{count(void, 'case')} {agree(void, 'passes', 'pass')} under assertions that this change edits. "
+            "Its score counts those passes, so the true drop may be larger."
+        )
     if suite.skipped:
         yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."
     if suite.runner and suite.head and suite.head_facts:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gate.calls.index import SuiteCalls
 from gate.calls.manifest import LoggedCase
-from gate.calls.records import CallRecord, CasesRecord, grading, reply_fields
+from gate.calls.records import CallRecord, CasesRecord, Grading, grading, reply_fields
 from gate.changes.change import Change
 from gate.core.answer import Answer
 from gate.core.case import MAX_CASES, CheckResult
@@ -31,6 +31,10 @@ NOT_ON_BASE = (
 NOT_ON_HEAD = (
     "This change deletes a test, or edits its inputs. Do that in a pull request of its own, for a maintainer "
     "to accept."
+)
+RENAMED = (
+    "The head's tests have other names than the base's, so they can't be paired. Keep what is under test, "
+    "such as a model's name, out of the tests' names."
 )
 OWN_GRADING = "This tool keeps its assertions beside its prompts, so those of today can't grade them."
 
@@ -157,8 +161,10 @@ class RunnerCaller(Caller):
             results[HEAD] |= _not_run(rows, results[BASE], results[HEAD])
         for side, found in results.items():
             for index, case in enumerate(suite.cases):
-                score, reason, answer = found.get(case.id) or _lost(NOT_ON_BASE)
-                checks = [] if score is None else [CheckResult("test", score == 1, score, reason)]
+                score, reason, answer, own_score = found.get(case.id) or _lost(NOT_ON_BASE)
+                graded = Grading() if own_score is None else Grading(checks=[], regraded=own_score)
+                if score is not None:
+                    graded = grading([CheckResult("test", score == 1, score, reason)], None)
                 call = CallRecord(
                     suite=suite.name,
                     side=side,
@@ -167,7 +173,7 @@ class RunnerCaller(Caller):
                     run=run,
                     extra=False,
                     **reply_fields(answer, {}),
-                    **(vars(grading(checks, None)) if checks else {}),
+                    **vars(graded),
                 )
                 self._session.log.append(call)
 
@@ -180,12 +186,15 @@ def _not_run(rows: Rows, base: dict[str, Result], head: dict[str, Result]) -> di
     crash = next(
         (result.reason for name, result in head.items() if name not in base and not result.score), ""
     )
+    renamed = any(result.score for name, result in head.items() if name not in base)
     found = {}
     for name in (name for name, result in base.items() if result.score is not None):
         if name in skipped and not is_outage(head[name].reason):
             found[name] = _failed(head[name].reason)
         elif name not in head and name in editable:
             found[name] = _lost(NOT_ON_HEAD)
+        elif name not in head and renamed:
+            found[name] = _lost(RENAMED)
         elif name not in head:
             found[name] = (_lost if is_outage(crash) else _failed)(f"The test did not run. {crash}".strip())
     return found

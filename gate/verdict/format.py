@@ -147,6 +147,7 @@ class Edits:
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
     test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
+    void_passes: int = 0  # cases that a hold's score counts as passing, though their assertions are edited
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
 

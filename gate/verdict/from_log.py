@@ -16,10 +16,10 @@ def judge(recorded: RunCalls) -> Verdict:
     measured: dict[str, SuiteVerdict] = {}
     together = None
     if were_run := [suite for suite in recorded.suites.values() if suite.suite.is_run]:
-        from gate.verdict.measured import judge_measured  # brings numpy, which most pull requests never need
+        from gate.verdict.voided import judge_with_void_passes  # brings numpy, which few pull requests need
 
         with RecordReader() as records:
-            measured, together = judge_measured(were_run, manifest, records)
+            measured, together = judge_with_void_passes(were_run, manifest, records)
     suites = tuple(_suite(each, measured.get(name)) for name, each in recorded.suites.items())
     verdict = Verdict(
         verdict=overall(suite.verdict for suite in suites),

@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.core.fields import copy_as
 from gate.formats.promptfoo.results import Output
+from gate.formats.rows import Row, ToolRows
 from gate.formats.scores import paired_sample
 from gate.stats.comparison import compare
 from gate.stats.policy import Policy
@@ -16,7 +17,7 @@ from gate.stats.sample import Sample
 from gate.verdict import format
 from gate.verdict.assembly import suite_verdict
 from gate.verdict.details import count_groups, named_cases, rank
-from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict, Verdict
+from gate.verdict.format import CaseDetail, CaseSide, Edits, SuiteVerdict, Verdict
 from gate.verdict.rules import Evidence
 
 
@@ -25,6 +26,13 @@ def judge_results(
 ) -> Verdict:
     sample, missing, added = paired_sample(base, head, names)
     (comparison,) = compare(sample.as_given(policy)).suites
+    rows: list[Row] = head if isinstance(head, Output | ToolRows) else []
+    void = set()
+    if comparison.drops and any("own_score" in row for row in rows):  # for the reason in voided.py
+        own = [row | {"score": row.get("own_score", row["score"])} for row in rows]
+        restored, _, _ = paired_sample(base, own, names)
+        if (shown := compare(restored.as_given(policy)).suites[0]).drops:
+            sample, comparison, void = restored, shown, {row["case"] for row in rows if "own_score" in row}
     lost_because = None
     if missing:
         lost_because = (
@@ -39,6 +47,7 @@ def judge_results(
         fingerprints_sent=any(sample.backends),
         groups=count_groups(sample.cases),
         unpaired=missing + added,
+        edits=Edits(void_passes=len(void)),
         details=_details(sample, suite),
     )
     applied = copy_as(format.Policy, policy, repeats=policy.usual_runs, most_runs=None)

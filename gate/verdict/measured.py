@@ -160,7 +160,7 @@ def _edits(recorded: SuiteCalls) -> Edits:
     added = summarize(to_sample(recorded, logged.indices(added=True)).head)
     regular = facts.regular_rows(recorded, head).values()
     regraded = None
-    if logged.state != "regraded" and any(row.regraded is not None for row in regular):
+    if logged.state != "regraded" and not logged.runner and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
     return copy_as(Edits, logged.edits, added_score=added.mean if added else None, regraded_score=regraded)

@@ -9,7 +9,7 @@ from typing import Any
 
 from wcmatch.glob import escape
 
-from gate.changes.scoring import unlisted_grading
+from gate.changes.scoring import ASKS_A_MODEL, unlisted_grading
 from gate.core.target import RESULTS
 from gate.files.tree import Tree, matching
 from gate.formats.installs import (
@@ -26,10 +26,6 @@ Keys = dict[str, Any]
 _SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
 _EVALS = re.compile(r"(?<![a-z])(evals?|evaluations|llm[-_]?tests)(?![a-z])", re.IGNORECASE)
-_ASKS_A_MODEL = re.compile(
-    r"""(import|from|require\() *["']?(openai|@?anthropic|litellm|ollama|google[./]genai|@ai-sdk"""
-    r"|langchain_\w+|deepeval|ragas|autoevals|pydantic_evals|vitest-evals)\b"
-)
 _MOCKS = re.compile(r"mock|monkeypatch|respx|\b(nock|msw|vcr)\b", re.IGNORECASE)
 _CASES = re.compile(r"\.(csv|tsv|xlsx|jsonl)$|(case|dataset|golden|expected|fixture)[^.]*\.(json|ya?ml)$")
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
@@ -60,7 +56,7 @@ def _eval_tests(tree: Tree, pattern: str) -> list[str]:
     texts = {path: tree.text_or_empty(path) for path in _own(tree, pattern)}
     named = [path for path in texts if _EVALS.search(path) and not _is_task(texts[path])]
     return named or [
-        path for path, text in texts.items() if _ASKS_A_MODEL.search(text) and not _MOCKS.search(text)
+        path for path, text in texts.items() if ASKS_A_MODEL.search(text) and not _MOCKS.search(text)
     ]
 
 

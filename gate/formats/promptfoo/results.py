@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from gate.core.matching import Key, match_by
-from gate.formats.rows import EDITED, Row, case_name, sorted_json, tags_of
+from gate.formats.rows import Row, case_name, sorted_json, tags_of, void
 
 _ERROR = 2  # a `failureReason`
 _BROKEN_GRADER = re.compile(
@@ -87,7 +87,7 @@ class Output(list[Row]):
             case, tags = tests[test], tags_of(result["testCase"].get("metadata"))
             row = _row(result, test)
             if test in edited and row["score"]:
-                row |= EDITED
+                void(row)
             if column := " @ ".join(filter(None, (prompts[label], providers[provider]))):
                 case, tags = f"{column} | {case}", [*tags, column]
             runs[case] += 1
