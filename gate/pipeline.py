@@ -29,7 +29,7 @@ from gate.report.heading import headline
 from gate.run.manifest import manifest_of
 from gate.run.progress import Progress
 from gate.run.storing import Storing
-from gate.verdict.causes import to_explain
+from gate.verdict.causes import maybe_chance, to_explain
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 from gate.verdict.watch_format import WatchVerdict
@@ -241,7 +241,9 @@ def _find_causes(
 
     commit = CommitTree(job.repo, job.pushed, job.checkout) if job.pushed else changes.configs["head"].tree
     doubtful = any(suite.outcome == "confounded" for suite in verdict.suites)
-    find_causes(changes, log, options, Hold(to_explain(verdict), doubtful, commit, started))
+    find_causes(
+        changes, log, options, Hold(to_explain(verdict), maybe_chance(verdict), doubtful, commit, started)
+    )
 
 
 def storing_for(job: Job, changes: Changes, command: Command) -> Storing:

@@ -1,25 +1,36 @@
 """The edit that caused a hold, or why none is named."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from gate.core.text import clip
-from gate.report.blocks import Block, Room, Verbatim
+from gate.report.blocks import Block, Fold, Room, Verbatim
 from gate.report.prose import agree, count, names, quote, series, strong
+from gate.report.wording import changed_suites
 from gate.verdict.format import Cause, CauseSearch, SuiteVerdict, Verdict
 
 PATH_LENGTH = 120
+MOST_UNFOLDED = 2
 
 
 def cause_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
     """A sentence and a diff for each search. Suites that were searched as one are told of once."""
-    searched = {suite.cause_search.suites: suite for suite in verdict.suites if suite.cause_search}
-    for suites, suite in [*searched.items()][: room.suites]:
-        yield (f"{names(suites)}: " if len(searched) > 1 else "") + cause_sentence(suite)
-        for cause in suite.causes:
-            if diff := "\n".join(
-                [*(f"- {line}" for line in cause.removed), *(f"+ {line}" for line in cause.added)]
-            ):
-                yield Verbatim(clip(diff, room.problem), "diff")
+    ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
+    searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
+    told = [[*_told(suite, room, named=len(searched) > 1)] for suite in searched.values()][: room.suites]
+    shown = MOST_UNFOLDED if room.brief and len(told) > MOST_UNFOLDED + 1 else len(told)
+    yield from chain.from_iterable(told[:shown])
+    if rest := told[shown:]:
+        yield Fold(f"The cause in other suites ({len(rest):,})", [*chain.from_iterable(rest)])
+
+
+def _told(suite: SuiteVerdict, room: Room, *, named: bool) -> Iterator[Block]:
+    assert suite.cause_search
+    yield f"{names(suite.cause_search.suites)}: " * named + cause_sentence(suite)
+    for cause in suite.causes:
+        lines = [*(f"- {line}" for line in cause.removed), *(f"+ {line}" for line in cause.added)]
+        if lines:
+            yield Verbatim(clip("\n".join(lines), room.problem), "diff")
 
 
 def cause_sentence(suite: SuiteVerdict) -> str:
@@ -45,7 +56,7 @@ def cause_sentence(suite: SuiteVerdict) -> str:
         case "stopped":
             return f"The search for the cause did not finish: {quote(search.problem or '', 300)}"
     tried = f" Its {count(search.edits, 'edit')} {agree(search.edits, 'was', 'were')} undone and tried again."
-    return f"No one edit explains the drop.{tried * bool(search.edits)}"
+    return f"No one edit could be shown to explain the drop.{tried * bool(search.edits)}"
 
 
 def place(cause: Cause) -> str:

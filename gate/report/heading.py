@@ -58,7 +58,9 @@ def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
     for measure, (shift, suite) in sorted({shift.measure: (shift, suite) for shift, suite in found}.items()):
         if measure not in held:
             way = f"{'are' if measure == 'tokens' else 'is'} {'up' if shift.change > 0 else 'down'}"
-            yield f"{measure} {way} {abs(shift.change):,.0%}" + f" in {quote(suite.name)}" * (len(suites) > 1)
+            more = sum(each.measure == measure and each.change * shift.change > 0 for each, _ in found) - 1
+            where = f" in {quote(suite.name)}" + f", and {way.split()[1]} in {more:,} more" * bool(more)
+            yield f"{measure} {way} {abs(shift.change):,.0%}" + where * (len(suites) > 1)
 
 
 def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
@@ -70,18 +72,23 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
         alone = len(regraded) == 1 and scores.cases == suite.cases
         move = f", {scores.base:.0%} → {scores.head:.0%}" if alone and scores.base is not None else ""
         return f"only the grading of {names([each.name for each, _ in regraded], 3)} changed{move}"
+    if not suites and (tested := [each.name for each in verdict.suites if each.edits.test_files]):
+        return f"only the tests of {names(tested, 3)} changed, and those edits were not run"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     readings = [read(suite, verdict.policy) for suite in suites]
-    whole, steady = as_one(verdict, suites), all(reading.steady for reading in readings)
-    clause = readings[0].clause
-    if len(suites) > 1 and steady:
-        together = read(whole, verdict.policy) if whole else readings[0]
-        steady = together.steady
-        clause = f"no difference seen in {len(suites):,} suites" if steady else together.clause
-    elif len(suites) > 1:
-        clause += f"; {count(len(suites) - 1, 'more suite')} passed"
-    if broke := sum(len(suite.broke) for suite in suites):
+    whole = as_one(verdict, suites)
+    together = read(whole, verdict.policy) if whole and not whole.name else None
+    news = sorted((each for each in readings if not each.steady), key=lambda each: not each.lower)
+    broke, steady = sum(len(suite.broke) for suite in suites), False
+    if together and not together.steady and (together.lower or not any(each.lower for each in news)):
+        clause = together.clause
+    elif news:
+        clause = news[0].clause + f"; {count(len(suites) - 1, 'more suite')} passed" * (len(suites) > 1)
+    else:
+        which = f"{len(suites):,} suites" if len(suites) > 1 else quote(suites[0].name)
+        clause, steady = f"no difference seen in {'the score of ' * bool(broke)}{which}", True
+    if broke:
         return f"{clause}; {count(broke, 'case')} broke"
     if steady and whole and saw_little(whole, whole.policy or verdict.policy):
         flaw = "small" if whole.needs == "cases" else "noisy"

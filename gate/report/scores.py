@@ -49,11 +49,7 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
         if rest := len(labelled[room.slices :]):
             rows.append([Cell(f"↳ {rest:,} more"), *[Cell()] * 5])
     steady = Cell("no difference seen", status="pass")
-    if len(quiet) == len(suites) == len(changed_suites(verdict)) and rows:
-        rows[0][-1] = (
-            steady if (whole := as_one(verdict, suites)) and read(whole, verdict.policy).steady else Cell()
-        )
-    elif quiet:
+    if quiet and not (len(quiet) == len(changed_suites(verdict)) and rows):
         rows.append([Cell(count(len(quiet), "more suite")), *[Cell()] * 4, steady])
     header = [
         Cell("Suite"),
@@ -81,12 +77,20 @@ def _together(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[list
             f"All {sum(bool(suite.delta) for suite in verdict.suites):,} suites",
             backends.pop() if len(backends) == 1 else "",
         )
-        result = Cell("worse", status="hold") if whole.verdict == "hold" else Cell()
+        result = Cell("worse", status="hold") if whole.verdict == "hold" else _result(whole, verdict)
         yield [name, *_numbers(whole, whole.verdict == "hold"), result]
 
 
 def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
-    return Cell(read(suite, verdict.policy).label, status=suite.verdict)
+    wording = read(suite, verdict.policy)
+    # The calls stop once one suite holds, so a lower one beside it has not been cleared.
+    if (
+        wording.lower
+        and not wording.tolerated
+        and any(each.outcome == "regressed" for each in verdict.suites)
+    ):
+        return Cell(f"lower, {count(len(suite.broke), 'case')} broke" if suite.broke else "lower")
+    return Cell(wording.label, status=suite.verdict)
 
 
 def _slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:

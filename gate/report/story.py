@@ -6,7 +6,7 @@ from gate.report import figures
 from gate.report.judges import mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, strong
 from gate.report.wording import as_one, broken_critical, held_on_score, held_rules, read, saw_little
-from gate.verdict.format import Policy, Rule, SuiteVerdict, Verdict
+from gate.verdict.format import Overrun, Policy, Rule, SuiteVerdict, Verdict
 from gate.verdict.notable import common_tag
 
 MOST_REASONS = 5  # suites whose holds are explained
@@ -29,10 +29,12 @@ def next_step(verdict: Verdict) -> str:
     held = [suite for suite in verdict.suites if suite.verdict == "hold" and suite.outcome != "confounded"]
     if all(EXPLAINED.issuperset(suite.rules) for suite in held):
         return ""
-    causes = {cause for suite in held for cause in suite.causes}
+    causes = {cause for suite in verdict.suites for cause in suite.causes}
     if not causes:
         return "Look at the cases below, mend the change and push."
-    if any(suite.cause_search and suite.cause_search.outcome == "together" for suite in held):
+    if len(causes) == 2 and any(
+        each.cause_search and each.cause_search.outcome == "together" for each in held
+    ):
         return "Undo one of them and push."
     return f"Undo or mend {agree(len(causes), 'that edit', 'those edits')} and push."
 
@@ -54,7 +56,9 @@ def _case_moves(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
         mended = strong(f"{count(len(fixed), 'case')} {were_fixed}:")
         yield f"{mended} {names(fixed, 3)}."
     # Beside confirmed breaks on a hold, these add nothing to the verdict, and stay in their fold.
-    if suspected and not (broke and held):
+    if suspected and not broke and any(map(held_on_score, suites)):
+        yield f"{count(len(suspected), 'case')} fell: {names(suspected, 3)}."
+    elif suspected and not (broke and held):
         yield (
             f"{count(len(suspected), 'case')} may have broken, with too few repeats to be sure: "
             f"{names(suspected, 3)}."
@@ -85,13 +89,15 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict)
             fell = [each.name for each in verdict.suites if "together" in each.rules]
             spans = verdict.together is not None and verdict.together.delta.high >= 0
             return (
-                f"No suite fell clearly by itself, but together they did. Those that fell: {names(fell, 8)}."
+                f"No suite fell enough to be held by itself, but together they did: {names(fell, 8)}."
                 + f" Their interval spans zero, but the drop {weights}." * spans
             )
         case "only-breaks" if alone:
             return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
         case "critical":
-            ids = broken_critical(suite)
+            ids = [
+                id_ for each in verdict.suites if "critical" in each.rules for id_ in broken_critical(each)
+            ]
             which = f"{names(ids)} {agree(len(ids), 'is', 'are')}" if ids else "A case that broke is"
             return f"{which} marked critical, which holds the change whatever the suite's score."
         case "tag" if alone:
@@ -107,11 +113,20 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict)
         case "removed":
             return "Deleting a suite lowers the bar, so it needs a maintainer's acceptance."
         case "limit":
+            overruns = [(each, over) for each in verdict.suites for over in each.overruns]
             return " ".join(
-                f"{capital(over.measure)} per case rose {over.rise:,.1%}; the limit is {over.limit * 100:g}%."
-                for over in suite.overruns
+                _over_limit(measure, overruns)
+                for measure in dict.fromkeys(over.measure for _, over in overruns)
             )
     return None
+
+
+def _over_limit(measure: str, overruns: Sequence[tuple[SuiteVerdict, Overrun]]) -> str:
+    own = {suite.name: over for suite, over in overruns if over.measure == measure}
+    worst = max(own.values(), key=lambda over: over.rise)
+    rise = f"{'up to ' * (len(own) > 1)}{worst.rise:,.1%}"
+    where = f" in {names([*own], 3)}" * (len({suite.name for suite, _ in overruns}) > 1)
+    return f"{capital(measure)} per case rose {rise}{where}; the limit is {worst.limit * 100:g}%."
 
 
 def _certainty(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[str]:

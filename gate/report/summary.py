@@ -100,10 +100,17 @@ def _notes(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iter
         for note in suite_notes(suite, verdict.policy):
             about[note].append(suite.name)
     everywhere = [suite.name for suite in suites if suite.outcome != "unchanged" or len(suites) == 1]
-    notes = [note if where == everywhere else f"{names(where, 3)}: {note}" for note, where in about.items()]
+    notes = [_about(where, note, where == everywhere) for note, where in about.items()]
     if len(notes) > 1:
         yield Bullets(notes[: room.notes])
     else:
         yield from notes
     if rest := len(notes[room.notes :]):
         yield f"And {count(rest, 'more note')}: see {quote('report.html')}."
+
+
+def _about(suites: Sequence[str], note: str, is_everywhere: bool) -> str:
+    """A count in a shared note is each suite's, and not their sum."""
+    if len(suites) > 1 and any(map(str.isdigit, note)):
+        return f"In each {'suite' if is_everywhere else f'of {names(suites, 3)}'}: {note}"
+    return note if is_everywhere else f"{names(suites, 3)}: {note}"

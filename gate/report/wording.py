@@ -31,6 +31,7 @@ class Wording:
     label: str  # for the table
     clause: str  # for the heading; it names the suite
     lower: bool = False  # a pass whose score is visibly down
+    tolerated: bool = False  # and by no more than the tolerance
     steady: bool = False  # a pass with no difference seen
 
 
@@ -71,12 +72,15 @@ def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | N
     compared, whole = [suite for suite in suites if suite.delta], verdict.together
     if whole is None or len(compared) < 2:
         return compared[0] if len(compared) == 1 else None
+    backends = "differed" if any(suite.backends == "differed" for suite in compared) else compared[0].backends
+    gained = whole.delta.low > 0 and whole.head.mean > whole.base.max and backends != "differed"
     return copy_as(
         SuiteVerdict,
         whole,
         name="",
         verdict="hold" if whole.held else "pass",
-        outcome="regressed" if whole.held else "no-difference",
+        outcome="regressed" if whole.held else "improved" if gained else "no-difference",
+        backends=backends,
         rules=("together",) * whole.held,
         runs=max(suite.runs for suite in compared),
         cases_down=sum(suite.cases_down for suite in compared),
@@ -190,13 +194,18 @@ def _pass(suite: SuiteVerdict, policy: Policy) -> Wording:
     apart = suite.ranges_apart and suite.noise_floor is not None
     if delta.mean < 0 and (delta.high < 0 or apart or delta.mean <= -GLARING):
         label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
-        return Wording(f"lower, {label}", f"{name} is {size} points lower, {why}", lower=True)
+        clause = f"{name} is {size} points lower, {why}"
+        return Wording(f"lower, {label}", clause, lower=True, tolerated=_is_tolerated(-delta.mean, policy))
     return same
+
+
+def _is_tolerated(drop: float, policy: Policy) -> bool:
+    return drop * 100 <= policy.tolerance + 1e-9
 
 
 def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Policy) -> tuple[str, str]:
     tolerance = f"the tolerance of {policy.tolerance:g}"
-    if drop * 100 <= policy.tolerance + 1e-9:
+    if _is_tolerated(drop, policy):
         return "within tolerance", f"within {tolerance}"
     if high < 0 and policy.rule == "range":
         return "ranges overlap", "but the two sides' runs overlap"

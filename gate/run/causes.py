@@ -43,6 +43,7 @@ class Hold:
     """What the search is told of a hold."""
 
     suites: Mapping[str, frozenset[str]]  # those that got worse, each with any cases that alone made the hold
+    maybe_chance: frozenset[str]  # suites that show no drop of their own
     doubtful: bool  # the provider may be to blame, so only an edit that is tested may be named
     commit: Tree  # numbers the lines
     started: float  # when the verdict's calls began, by `monotonic`
@@ -82,11 +83,14 @@ def _find(changes: Changes, log: Log, options: SessionOptions, hold: Hold) -> No
     for split, suites in by_edits(
         undoer, (each for each in changes.suites if each.name in hold.suites)
     ).items():
+        names = {each.name for each in suites}
+        # Where other edits may have made the hold, being a suite's only edit proves nothing.
+        is_proven = names == {*hold.suites} or names - hold.maybe_chance
         if split is None:
             log.append(CauseRecord(suites=tuple(each.name for each in suites), outcome="too-many"))
         elif split.needs_calls:
             searches.append(_Search(undoer, suites, split.edits, hold, log.recorded))
-        elif not hold.doubtful:
+        elif is_proven and not hold.doubtful:
             log.append(_Search(undoer, suites, split.edits, hold, log.recorded).without_calls())
     if searches:
         until_done(_run_all(searches, changes, log, options, deadline))

@@ -102,7 +102,7 @@ def test_two_edits_that_harm_only_together(hold):
 def test_a_drop_that_does_not_come_back_names_no_edit(hold, repo):
     result = hold({"prompt.md": edited()}, lambda request: "nice" in request.text and not searching(repo))
     assert places(result) == []
-    assert "No one edit explains the drop" in result.comment
+    assert "No one edit could be shown to explain the drop" in result.comment
 
 
 def test_a_prompt_that_is_rewritten_whole_names_no_edit(hold):

@@ -112,7 +112,33 @@ def test_the_head_is_graded_by_the_bases_tests(gate, edit):
 def test_an_edit_to_the_tests_alone_runs_nothing_and_says_so(gate, runs):
     result = gate({"evals/test_labels.py": TESTS.replace("12", "13")})
     assert (result.status, runs.read_text()) == (0, "")
-    assert "those edits were not run" in result.comment
+    assert "Pass: only the tests of `evals` changed, and those edits were not run" in result.comment
+
+
+def test_a_hold_beside_edited_assertions_shows_the_score_of_every_case(gate, cli, tmp_path):
+    def output(assertion, passes):
+        results = [
+            {
+                "testIdx": n,
+                "promptIdx": 0,
+                "success": n < passes,
+                "testCase": {"vars": {"n": n}, "assert": [assertion]},
+            }
+            for n in range(20)
+            for _ in range(3)
+        ]
+        return json.dumps(
+            {"results": {"results": results, "prompts": [dict.fromkeys(("provider", "label", "raw"), "a")]}}
+        )
+
+    old, new = output("strict", 20), output("loose", 10)
+    (tmp_path / "base.json").write_text(old)
+    base = {"evalverdict.yml": config(runner="cp out.json {results}"), "out.json": old}
+    ran = gate({"out.json": new}, base=base)
+    for result in (ran, cli("compare", tmp_path / "base.json", "out.json", "--out", "../compared")):
+        assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 20, 0.5)
+        assert "10 cases pass under assertions that this change edits" in result.comment
+    assert cli("report", ran.out, "--out", "again").verdict == ran.verdict
 
 
 @pytest.mark.parametrize(
@@ -185,6 +211,30 @@ def test_an_outage_is_no_failure(gate):
             {"task.py": "BAR = 1\n@scorer\ndef s(): return BAR"},
             "edits a scorer",
         ),
+        (
+            {"evals/a.py": "open('prompts/v1.md')", "evals/prompts/v1.md": "Label"},
+            {"evals/a.py": "open('prompts/v2.md')", "evals/prompts/v2.md": "Guess"},
+            "edits a prompt",
+        ),
+        (
+            {"app.py": "from evals.agent import label", "evals/agent.py": GOOD},
+            {"evals/agent.py": BAD},
+            '"!evals/agent.py"',
+        ),
+        ({"evals/agent.py": "import openai"}, {"evals/agent.py": "import openai\nN = 1"}, "code under test"),
+        (
+            {"evals/gold.csv": "a"},
+            {"app.py": f"SHOTS = 'evals/gold.csv'\n{GOOD}"},
+            "now reads 'evals/gold.csv'",
+        ),
+        (
+            {
+                "tool.py": "from app import M\n" + TOOL.replace("t{case}", "t{case}{M}"),
+                "app.py": GOOD + "M = 1",
+            },
+            {"app.py": GOOD + "M = 2"},
+            "other names",
+        ),
     ],
     ids=[
         "prompt file",
@@ -197,6 +247,11 @@ def test_an_outage_is_no_failure(gate):
         "grader",
         "labels",
         "scorer",
+        "another prompt file",
+        "the app's module",
+        "a module that asks",
+        "cases as examples",
+        "renamed",
     ],
 )
 def test_what_the_runs_cannot_show_never_passes(gate, base, head, said):

@@ -44,7 +44,7 @@ EXPECTED = {
     "together": (
         "Hold: this change makes the suites worse together, 84% → 80%",
         "🛑 worse",
-        "together they did. Those that fell: suite-0, suite-1, suite-2, suite-3 and suite-4.",
+        "together they did: suite-0, suite-1, suite-2, suite-3 and suite-4.",
     ),
     "eight-pass": (
         "Pass: no difference seen in 8 suites",
@@ -53,7 +53,7 @@ EXPECTED = {
     ),
     "eight-lower": (
         "Pass: the score over all the suites is 3.0 points lower, but too few cases moved to be sure",
-        "",
+        "✅ lower, too few cases moved",
         "rules out a drop of more than 5.8 points",
     ),
     "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "7 more suites"),
@@ -114,7 +114,7 @@ EXPECTED = {
         "rules out a drop of more than 3.1 points",
     ),
     "pass-with-break": (
-        "Pass: no difference seen in triage; 1 case broke",
+        "Pass: no difference seen in the score of triage; 1 case broke",
         "✅ no difference seen",
         "Broke: refund-7.",
     ),

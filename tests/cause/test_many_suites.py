@@ -1,0 +1,67 @@
+"""What a reviewer is told when eight suites change at once, each in its own prompt."""
+
+from collections import Counter
+from threading import Lock
+
+import pytest
+import yaml
+
+from tests.support import suites
+from tests.support.suites import ticket
+
+
+@pytest.fixture
+def pull(repo, model, cli):
+    """Suite N has the tickets from 100 N on. `fails` takes a ticket, its side and how often it was asked."""
+
+    def run(fails, top=None):
+        asked, lock = Counter(), Lock()
+
+        def answer(request):
+            with lock:
+                asked[request.text] += 1
+                wrong = fails(ticket(request), "Please" in request.text, asked[request.text])
+            return "" if wrong else f"team{ticket(request)}"
+
+        model.answer, suite = answer, yaml.safe_load(suites.CONFIG)["suites"]["triage"]
+        config = {f"s{n}": suite | {"prompt": f"{n}.md", "cases": f"{n}.csv"} for n in range(8)}
+        files = {f"{n}.csv": suites.cases(range(100 * n, 100 * n + 10)) for n in range(8)}
+        files["evalverdict.yml"] = yaml.safe_dump({"suites": config, **(top or {})})
+        repo.commit(files | {f"{n}.md": suites.PROMPT for n in range(8)})
+        repo.write({f"{n}.md": suites.REWORDED for n in range(8)})
+        return cli("run", "--base", "main")
+
+    return run
+
+
+def blamed(result):
+    return [suite["name"] for suite in result.verdict["suites"] if suite["causes"]]
+
+
+def test_a_suite_that_slips_once_is_not_blamed_for_a_hold_of_the_others(pull):
+    def fails(number, head, turn):
+        return head and (number % 100 < 2 if number < 700 else (number, turn) == (700, 1))
+
+    result = pull(fails)
+    assert "together" in result.verdict["suites"][7]["rules"]
+    assert blamed(result) == [f"s{n}" for n in range(7)]
+    assert result.comment.partition("<details>")[0].count("The cause is") == 2
+    assert "The cause in other suites (5)" in result.comment
+
+
+def test_a_suite_that_broke_beside_a_held_one_gets_no_tick(pull):
+    result = pull(lambda number, head, _: head and number % 100 < (10 if number < 100 else 3))
+    assert "pass" in {suite["verdict"] for suite in result.verdict["suites"]}
+    assert "✅" not in result.comment
+    assert len(blamed(result)) == 8
+    assert "In each of `s1`, `s2`, `s3` and 4 more: Calls that went wrong" in result.comment
+
+
+def test_a_gain_over_all_the_suites_is_the_heading(pull):
+    result = pull(lambda number, head, _: not head and number % 100 == 0)
+    assert "Pass: the score over all the suites improved by 10.0 points" in result.comment
+
+
+def test_a_tolerated_drop_over_all_the_suites_is_the_heading(pull):
+    result = pull(lambda number, head, _: head and number % 100 == 0, {"policy": {"tolerance": 15}})
+    assert "Pass: the score over all the suites is 10.0 points lower, within the tolerance" in result.comment
