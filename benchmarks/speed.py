@@ -5,6 +5,7 @@ Exits 1 if a target is missed. docs/benchmarks.md says how to keep promptfoo off
 
 import argparse
 import socket
+import statistics
 import sys
 from collections.abc import Iterator
 
@@ -69,17 +70,19 @@ def faults(_: argparse.Namespace) -> Iterator[Finding]:
         yield f"{name}: exit {run.status} after {run.wall:.0f} s", run.status == 2 and run.wall <= 30
 
 
-def long_tail(_: argparse.Namespace) -> Iterator[Finding]:
-    """Each step waits for its slowest call. Without early stopping, all five runs are one step."""
-    tail = {"slow_share": 0.01, "slow_latency": 5, "flaky": 0.1}
-    for early_stop in (False, True):
-        run = measure(gate(200, 64, early_stop=early_stop), **tail)
-        busy = run.answered * (0.99 * 0.2 + 0.01 * 5) / 64
-        runs = run.verdict["suites"][0]["runs"]
-        yield (
-            f"1% of calls take 5 s, {early_stop=}: {run}, {runs} runs, {run.span - busy:.1f} s waiting",
-            None,
-        )
+def long_tail(options: argparse.Namespace) -> Iterator[Finding]:
+    """Each round waits for its slowest call, and how many rounds there are depends on the answers."""
+    tail, ours = {"slow_share": 0.01, "slow_latency": 5, "flaky": 0.1}, gate(200, 64, early_stop=True)
+    commands = {"this version": ours}
+    if options.earlier:
+        commands["the earlier one"] = lambda folder: [options.earlier, *ours(folder)[len(GATE) :]]
+    runs = [[measure(command, seed=seed, **tail) for command in commands.values()] for seed in range(15)]
+    for name, own in zip(commands, zip(*runs, strict=True), strict=True):
+        walls = [run.wall for run in own]
+        times = f"median {statistics.median(walls):.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
+        calls = f"{statistics.mean(run.answered for run in own):,.0f} calls"
+        met = statistics.median(walls) <= 16 if name == "this version" else None
+        yield f"1% of calls take 5 s, {name}: {times}; {calls}", met
 
 
 def start_up(_: argparse.Namespace) -> Iterator[Finding]:
@@ -96,6 +99,7 @@ def main() -> int:
     parts = {part.__name__: part for part in (start_up, peers, scale, limits, faults, long_tail)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--promptfoo", help="promptfoo's program, to measure beside ours")
+    parser.add_argument("--earlier", help="an earlier evalverdict's program, to measure the long tail beside")
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
     options = parser.parse_args()
     missed = False

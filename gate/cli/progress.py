@@ -22,7 +22,7 @@ class Lines:
 
     def expect(self, calls: int) -> None:
         self._planned += calls
-        if calls:
+        if calls == self._planned > 0:  # later ones may come with every answer
             self._show()
 
     def advance(self) -> None:

@@ -18,6 +18,7 @@ class Behaviour:
     slow_share: float = 0.0  # this share of calls takes `slow_latency`
     slow_latency: float = 0.0
     answer_bytes: int = 3
+    seed: int = 0
     flaky: float = 0.0  # share of wrong answers
     rate: float = 0.0  # requests a second; 0 for no limit
     limiter: str = (
@@ -31,7 +32,7 @@ class Behaviour:
 class Server:
     def __init__(self, behaviour: Behaviour) -> None:
         self.behaviour = behaviour
-        self.random = random.Random(0)
+        self.random = random.Random(behaviour.seed)
         self.allowance, self.refilled = 0.0, 0.0
         self.spans: list[tuple[float, float]] = []
         self.refused = 0
