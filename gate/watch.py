@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate import pipeline
 from gate.calls.history import Memory
 from gate.calls.log import FolderInUse
 from gate.calls.manifest import LoggedCommit, LoggedWatch
@@ -18,7 +17,7 @@ from gate.core.fields import copy_as
 from gate.core.redaction import Redactor
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
-from gate.pipeline import Job
+from gate.job import Job, make_calls, opened_log, storing_for
 from gate.report.watch_files import write_watch
 from gate.run.progress import Progress
 from gate.run.watching import Night, describe, look_back
@@ -33,21 +32,21 @@ NO_STORE = (
 
 
 @dataclass(frozen=True)
-class Branch:
+class WatchedBranch:
     """The watched branch's past, where the job's repository has only its last commit."""
 
     log: Path  # a repository with all of its commits
     fetch: Callable[[str], object]  # brings a commit's files into the job's repository
-    label: str = ""  # tells apart the jobs that watch one config
+    matrix_id: str = ""  # tells apart the jobs that watch one config
 
 
 def watch(
-    job: Job, progress: Progress, *, accept: bool = False, branch: Branch | None = None
+    job: Job, progress: Progress, *, accept: bool = False, branch: WatchedBranch | None = None
 ) -> WatchVerdict:
     """With `accept`, last night's level counts from now on."""
     redactor = Redactor.from_env(job.env)
     try:
-        verdict = _night(job, branch or Branch(job.repo, lambda _: None), accept, redactor, progress)
+        verdict = _night(job, branch or WatchedBranch(job.repo, lambda _: None), accept, redactor, progress)
     except FolderInUse as error:
         return failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -64,9 +63,11 @@ def failure(config: str, problem: str) -> WatchVerdict:
     return WatchVerdict(verdict="error", config=config, problem=problem)
 
 
-def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress: Progress) -> WatchVerdict:
+def _night(
+    job: Job, branch: WatchedBranch, accept: bool, redactor: Redactor, progress: Progress
+) -> WatchVerdict:
     now, path, head = time.time(), join("", job.config), git.resolve(job.repo, job.head or "HEAD")
-    memory = Memory(job.store, digest("watch", commits.identity(branch.log), path, branch.label), now)
+    memory = Memory(job.store, digest("watch", commits.identity(branch.log), path, branch.matrix_id), now)
     history = memory.history().accepted() if accept else memory.history()
     earlier, earlier_at = look_back(branch.log, head, path, history, now)
     history = replace(history, earlier=earlier.id if earlier else None, earlier_at=earlier_at)
@@ -76,7 +77,7 @@ def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress:
         old_tree = CommitTree(job.repo, earlier.id, job.checkout)
     config, suites = for_watch(CommitTree(job.repo, head, job.checkout), old_tree, path)
     changes = as_changes(config, [version for suite in suites for version in suite.versions()])
-    storing = pipeline.storing_for(job, changes, "watch")
+    storing = storing_for(job, changes, "watch")
     if not storing.keys:
         raise GateError(NO_STORE if suites else "The config has no suite to watch.")
     logged = LoggedWatch(
@@ -90,10 +91,10 @@ def _night(job: Job, branch: Branch, accept: bool, redactor: Redactor, progress:
         ),
     )
     night = Night(logged, storing.keys, memory, history)
-    with pipeline.opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
+    with opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
 
         def make_runs(versions: list[Change]) -> None:
-            pipeline.make_calls(job, as_changes(config, versions), log, redactor, progress)
+            make_calls(job, as_changes(config, versions), log, redactor, progress)
 
         night.sample(log, make_runs)
     judged = judge_night(log.recorded)
