@@ -79,9 +79,10 @@ def long_tail(options: argparse.Namespace) -> Iterator[Finding]:
     runs = [[measure(command, seed=seed, **tail) for command in commands.values()] for seed in range(15)]
     for name, own in zip(commands, zip(*runs, strict=True), strict=True):
         walls = [run.wall for run in own]
-        times = f"median {statistics.median(walls):.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
+        middle = statistics.median(walls)
+        times = f"median {middle:.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
         calls = f"{statistics.mean(run.answered for run in own):,.0f} calls"
-        met = statistics.median(walls) <= 16 if name == "this version" else None
+        met = middle <= 16 if name == "this version" else None
         yield f"1% of calls take 5 s, {name}: {times}; {calls}", met
 
 

@@ -92,6 +92,9 @@ def test_the_demo_names_the_harmful_edit_and_passes_the_fix(tmp_path, store_fold
     assert "The cause is line 9 of prompt.yml" in result.output
     assert fixed["calls"] < held["calls"] / 2
     assert "recorded" in result.output
+    shown = (result.out / "regression" / "comment.md").read_text().partition("<details>")[0]
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert [line for line in shown.splitlines() if f"> {line}".strip() not in readme] == []
     assert not store_folder.exists()
 
 
