@@ -116,7 +116,7 @@ def suite_blocks(verdict: WatchVerdict, suite: WatchedSuite, room: Room) -> Iter
     if suite.team_problem:
         yield (
             f"The prompts that {name} had at {then} can't be run, so the team's part is unknown. Unless "
-            "they mostly gave answers, today's take their place from now on."
+            "they mostly gave answers or a drop is open, today's take their place from now on."
         )
         yield Verbatim(clip(suite.team_problem, room.problem))
     if suite.provider and suite.provider.status == "drop":

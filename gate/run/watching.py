@@ -117,7 +117,8 @@ class Night:
         for name, night in tonight.items():
             nights[name] = (*(replace(each, broke=()) for each in nights[name]), night)[-NIGHTS:]
         history = replace(self._history, nights=nights)
-        if any(self._is_beyond_use(recorded, suite, failed) for suite in self._watch.suites):
+        beyond_use = any(self._is_beyond_use(recorded, suite, failed) for suite in self._watch.suites)
+        if beyond_use and not history.has_drop:  # all the suites share that commit, and a drop rests on it
             history = replace(history, earlier=recorded.manifest.head, earlier_at=self._watch.at)
         scores = (
             case
@@ -130,15 +131,9 @@ class Night:
 
     def _is_beyond_use(self, recorded: RunCalls, suite: LoggedWatched, failed: Sequence[str]) -> bool:
         """The earlier prompts mostly gave no answer where today's did, as when their model is retired."""
-
-        def is_silent(name: str) -> bool:
-            rows = recorded.suites[name].rows[HEAD].values()
-            return 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
-
-        if suite.name in failed:
-            return False
-        retired = suite.earlier and suite.earlier in failed and is_silent(suite.earlier)
-        return bool(suite.problem or (retired and not is_silent(suite.name)))
+        rows = recorded.suites[suite.earlier].rows[HEAD].values() if suite.earlier else ()
+        silent = suite.earlier in failed and 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
+        return suite.name not in failed and bool(suite.problem or silent)
 
     def _scores(
         self, recorded: RunCalls, name: str, night: LoggedNight

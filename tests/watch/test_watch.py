@@ -12,6 +12,7 @@ from gate.calls.store import DAY, Store
 from gate.calls.stored import recent_answers
 from tests.gating import test_runner
 from tests.store.test_answers import CODE, ROOT, keys_in
+from tests.store.test_kept import TWO_SUITES
 from tests.support import suites
 from tests.support.model_server import completion, failure
 
@@ -136,6 +137,17 @@ def test_nor_because_the_earlier_model_was_retired_until_it_is_accepted(night, r
     repo.commit({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "next")})
     assert night(lambda each: (weaker if each.body["model"] == "next" else suites.labeller)(each)).status == 1
     assert [night(retired).status, night(retired).status, night(retired, "--accept").status] == [2, 2, 0]
+
+
+def test_nor_because_another_suites_model_was_retired(night, repo):
+    def retired(request):
+        return failure(404, "No such model.") if request.body["model"] == "old" else suites.labeller(request)
+
+    repo.commit({"evalverdict.yml": TWO_SUITES.replace("gpt-4o-mini", "old", 1), "other.md": suites.PROMPT})
+    night()
+    night(suites.labeller, "--accept")
+    repo.commit({"evalverdict.yml": TWO_SUITES, "other.md": suites.DAMAGED})
+    assert [night(retired).status, night(retired).status] == [1, 1]
 
 
 def test_a_model_that_mostly_stops_answering_has_dropped(night):
