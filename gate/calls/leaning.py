@@ -23,6 +23,14 @@ def with_stored(recorded: SuiteCalls) -> SuiteCalls:
     return replace(recorded, rows=defaultdict(dict, {**recorded.rows, BASE: recorded.stored | later}))
 
 
+def asked_apart(recorded: SuiteCalls) -> bool:
+    """Whether the head's runs came first, as when a run leaned on the stored answers or began to."""
+    base, head = (
+        [row.at for (_, run), row in recorded.rows[side].items() if run == 2] for side in (BASE, HEAD)
+    )
+    return recorded.leaned or bool(recorded.stored and base and head and max(head) < min(base))
+
+
 def then_and_now(recorded: SuiteCalls) -> SuiteCalls:
     """The stored answers as the base, and today's base as the head. Its backends excuse nothing."""
     rows = defaultdict(dict, {BASE: recorded.stored, HEAD: recorded.rows[BASE]})

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from gate.calls.index import CallSummary, Key, SuiteCalls
+from gate.calls.leaning import asked_apart
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
 from gate.stats.arrays import Tally, tidy
@@ -75,7 +76,7 @@ def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun,
 
 
 def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
-    """Tokens stand in for an unknown cost. Stored answers were timed earlier, so they show no latency."""
+    """Tokens stand in for an unknown cost. Sides that were timed apart show no shift in latency."""
     found: dict[str, Shift] = {}
     for name, measure in MEASURES.items():
         base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
@@ -83,8 +84,11 @@ def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
         change = rise or (fall and tidy(1 / (1 + fall) - 1)) or 0
         if name == "cost" and (base.count * head.count).any():
             found.pop("tokens", None)
-        unfelt = name == "latency" and (recorded.leaned or abs((head.mean - base.mean).mean()) < FELT_SECONDS)
-        if abs(change) >= LARGE_SHIFT and not unfelt:
+        if name == "latency" and (
+            asked_apart(recorded) or abs((head.mean - base.mean).mean()) < FELT_SECONDS
+        ):
+            continue
+        if abs(change) >= LARGE_SHIFT:
             found[name] = Shift(name, change)
     return tuple(found.values())
 

@@ -1,6 +1,7 @@
 """A pass may lean on the base's stored answers. A hold never does."""
 
 import shutil
+import time
 
 import pytest
 
@@ -108,6 +109,15 @@ def test_a_run_that_leaned_is_resumed_from_any_line(push, repo, cli):
         resumed = cli("run", "--base", "main", "--resume")
         assert (resumed.status, resumed.suite["delta"]["mean"]) == (0, 0)
         assert bool(resumed.suite["reuse"]) == (kept > 48)
+
+
+def test_a_server_that_slowed_down_before_the_base_ran_is_no_gain_in_latency(push, model):
+    def answer(request):
+        time.sleep(0.4 * (len(model.requests) > 2 * CASES))
+        return wrong_on((), fingerprint="fp_new")(request)
+
+    result = push(wrong_on(()), answer)
+    assert (result.suite["reuse"], result.suite["shifts"]) == (None, [])
 
 
 def test_a_lost_probe_has_the_base_run_afresh(push, quick_retries):
