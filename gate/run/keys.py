@@ -80,7 +80,9 @@ class Keys:
     def grading(self, case: Case, owner: Variant) -> str:
         judges = [*map(self._server, check_models(case))]
         code = self._all_files(owner) if any(check.runs_code for check in case.checks) else None
-        return digest(gate_version(), case.checks, case.values, self.change.grader.suite.reads, judges, code)
+        reads = self.change.grader.suite.reads
+        prices = self.change.configs[owner.name].prices  # or a new price would pass for a dearer change
+        return digest(gate_version(), case.checks, case.values, reads, judges, code, prices)
 
     def _server(self, model: Model) -> object:
         """A gateway may route by key, so the name of the key's variable counts."""

@@ -94,9 +94,14 @@ def test_some_settings_always_run_the_base(push, top):
     assert result.suite["reuse"] is None
 
 
-def test_answers_that_other_checks_graded_are_not_used(push, repo, cli):
+@pytest.mark.parametrize(
+    "config",
+    [suites.config().replace("equals", "contains"), suites.config("prices: {gpt-4o-mini: {input: 3}}")],
+    ids=["checks", "prices"],
+)
+def test_answers_that_were_graded_or_priced_otherwise_are_not_used(push, repo, cli, config):
     push(wrong_on(()), wrong_on(()))
-    repo.commit(suites.files(CASES) | {"evalverdict.yml": suites.config().replace("equals", "contains")})
+    repo.commit(suites.files(CASES) | {"evalverdict.yml": config})
     repo.write(AGAIN)
     assert not cli("run", "--base", "main").records("stored")
 
