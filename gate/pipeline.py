@@ -39,8 +39,7 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     try:
         changes = changes_of(job)
         storing = storing_for(job, changes, "run")
-        if not job.resume:
-            storing.look_for_verdict()
+        storing.look_for_verdict()
         started = monotonic()
         with _sampled(job, changes, storing, redactor, progress) as log:
             recorded = log.recorded
@@ -137,7 +136,7 @@ def _sampled(
 ) -> Iterator[Log]:
     """The log, still open, once the calls are made."""
     with opened_log(job, changes, storing.manifest, redactor) as log:
-        if storing.manifest.kept:
+        if log.recorded.manifest.kept:
             log.copy(storing.kept_records)
         else:
             storing.recall_base(log)

@@ -99,7 +99,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _resumable(path: Path, manifest: Manifest) -> tuple[RunCalls | None, int]:
-    """The log's recorded and the size of its whole lines; None if not even its first line is whole."""
+    """The log's calls and the size of its whole lines; None if it has nothing to resume."""
     with path.open("rb") as file:
         first = file.readline()
     if not first.endswith(b"\n"):
@@ -112,6 +112,8 @@ def _resumable(path: Path, manifest: Manifest) -> tuple[RunCalls | None, int]:
                 " For a suite that runs your code, any file under its `paths` counts, untracked or not."
             )
         raise GateError(f"{problem} Leave out --resume, or choose another --out.", Where(str(path)))
+    if logged.kept:  # a copy, with no calls of its own to finish
+        return None, 0
     recorded = RunCalls(logged)
     return recorded, _load(recorded, path)
 

@@ -64,7 +64,7 @@ def test_resume_from_any_point_reaches_the_same_verdict(gate, model, cli):
         log.write_bytes(whole[:cut])
         kept = sum(b'"type": "call"' in line for line in whole[:cut].split(b"\n")[:-1])
         model.requests.clear()
-        result = cli("run", "--base", "main", "--resume")
+        result = cli("run", "--base", "main", "--resume", "--fresh")
         assert result.status == 1
         assert result.suite["broke"] == broke
         assert len(model.requests) == total - kept

@@ -144,3 +144,10 @@ def test_narrowing_paths_keeps_no_pass_for_a_file_that_the_base_lists(gate, push
     app = {"app.py": "import lib.words\n" + CODE["app.py"]}
     assert gate(narrowed | {"lib/words.py": "A = 1"}, base=CODE | app).status == 0
     assert push({"lib/words.py": "A = 1 / 0"}).status == 1
+
+
+def test_resume_with_nothing_to_finish_keeps_the_verdict_and_its_cause(gate, push, model):
+    first = gate(DAMAGED).suite
+    for _ in range(2):  # with no log, and then with the kept one
+        again = push({}, "--resume", "--out", "other")
+        assert (again.suite, model.requests) == (first, [])
