@@ -13,6 +13,7 @@ GRADINGS = 3  # of each example. The majority counts, so that a chance slip seld
 MOST_MISSED = 0.25  # of all the examples
 MOST_MISSED_OF_A_GRADE = 0.5  # of those that should pass, and of those that should fail
 LISTED = 3
+DROPPED = "the base's "  # begins the id of an example that the head deletes or relabels
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Agreement:
     def problem(self) -> str:
         whose, own = ("base's ", ", in a pull request of its own") if self.side == BASE else ("", "")
         fix = f"Use a stronger judge, make the rubric more specific, or correct the examples{own}."
+        if any(miss.example.id.startswith(DROPPED) for miss in self.misses):
+            fix += " Examples that this change deletes or relabels still count, so do that separately."
         if not any(miss.graded for miss in self.misses):
             fix = "Run the check again, or use another judge."
         agreed = f"{len(self.examples) - len(self.misses):,} of its {len(self.examples):,} examples"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gate.calls.agreement import DROPPED
 from gate.changes.pairing import PairedCase, judged_by, judged_checks, judges_of
 from gate.core.case import Case, JudgeExample
 from gate.core.suite import Suite
@@ -15,7 +16,7 @@ def dropped_examples(base: Suite, head: Suite, paired_cases: Sequence[PairedCase
         if (base.inputs_of(example.case), example.answer, example.passes) not in kept:
             checks = tuple(judged_checks(_graded_as_on_head(example.case, head, paired_cases)))
             if checks and checks != example.case.checks:
-                where = replace(example.where, file=f"the base's {example.where.file}")
+                where = replace(example.where, file=DROPPED + example.where.file)
                 yield replace(example, case=replace(example.case, checks=checks), where=where)
 
 

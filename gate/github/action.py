@@ -153,7 +153,7 @@ class _Action:
         verdict = evaluation.verdict
         level: Level = "warning" if accepted else "error"
         for suite in verdict.suites:
-            if suite.verdict == "hold":
+            if suite.verdict == "hold" or suite.causes:
                 message = headline(replace(verdict, verdict="hold", suites=(suite,)))
                 if suite.cause_search:
                     message += f". {as_plain(cause_sentence(suite))}"

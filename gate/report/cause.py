@@ -15,13 +15,25 @@ MOST_UNFOLDED = 2
 
 def cause_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
     """A sentence and a diff for each search. Suites that were searched as one are told of once."""
+    shown, rest = _searches(verdict, room)
+    yield from chain.from_iterable(shown)
+    if rest:
+        yield "The cause in the other suites is below."
+
+
+def cause_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
+    if rest := _searches(verdict, room)[1]:
+        yield Fold(f"The cause in other suites ({len(rest):,})", [*chain.from_iterable(rest)])
+
+
+def _searches(verdict: Verdict, room: Room) -> tuple[list[list[Block]], list[list[Block]]]:
+    """The blocks of those that are shown unfolded, and of the rest."""
     ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
     searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
-    told = [[*_told(suite, room, named=len(searched) > 1)] for suite in searched.values()][: room.suites]
-    shown = MOST_UNFOLDED if room.brief and len(told) > MOST_UNFOLDED + 1 else len(told)
-    yield from chain.from_iterable(told[:shown])
-    if rest := told[shown:]:
-        yield Fold(f"The cause in other suites ({len(rest):,})", [*chain.from_iterable(rest)])
+    told = [[*_told(suite, room, named=len(ranked) > len(suites))] for suites, suite in searched.items()]
+    told = told[: room.suites]
+    folded = room.brief and room.folds and len(told) > MOST_UNFOLDED + 1
+    return (told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]) if folded else (told, [])
 
 
 def _told(suite: SuiteVerdict, room: Room, *, named: bool) -> Iterator[Block]:
@@ -41,6 +53,10 @@ def cause_sentence(suite: SuiteVerdict) -> str:
     match search.outcome:
         case "only-edit":
             return f"{strong(f'The cause is {places}')}, the only edit that reaches {_suites(search)}."
+        case "found" if len(causes) == 1 and causes[0].removed and not causes[0].added:
+            return (
+                f"{strong(f'The cause is {places}:')} with that text back, {_recovery(search, 'it deleted')}."
+            )
         case "found" if len(causes) == 1:
             return f"{strong(f'The cause is {places}:')} without it, {_recovery(search, 'it')}."
         case "found":

@@ -134,8 +134,8 @@ def _edits(edits: Edits) -> Iterator[str]:
             (edits.deleted, "deletes {}"),
             (edits.regraded, "edits the checks or expected values of {}"),
             (edits.relabelled, "relabels {}"),
-            (edits.judge, "changes the judge"),
-            (edits.judge_examples, "edits the judge's examples"),
+            (edits.judge, "edits the judge"),
+            (edits.judge_examples, "edits its examples" if edits.judge else "edits the judge's examples"),
         )
         if number
     ]

@@ -87,7 +87,7 @@ def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
     if (
         wording.lower
         and not wording.tolerated
-        and any(each.outcome == "regressed" for each in verdict.suites)
+        and any(each.outcome in ("regressed", "confounded") for each in verdict.suites)
     ):
         return Cell(f"lower, {count(len(suite.broke), 'case')} broke" if suite.broke else "lower")
     return Cell(wording.label, status=suite.verdict)

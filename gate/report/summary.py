@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.core.text import clip
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import broken_cases, other_cases, telling_cases
-from gate.report.cause import cause_blocks
+from gate.report.cause import cause_blocks, cause_fold
 from gate.report.costs import cost_fold
 from gate.report.escape import one_line
 from gate.report.method import method_blocks
@@ -55,6 +55,7 @@ def overview(
 
 def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]:
     suites = changed_suites(verdict)[: room.suites]
+    yield from cause_fold(verdict, room)
     if cases:
         yield from broken_cases(verdict, suites, room)
         yield from telling_cases(verdict, suites, room)

@@ -46,6 +46,7 @@ def test_a_suite_that_slips_once_is_not_blamed_for_a_hold_of_the_others(pull):
     assert "together" in result.verdict["suites"][7]["rules"]
     assert blamed(result) == [f"s{n}" for n in range(7)]
     assert result.comment.partition("<details>")[0].count("The cause is") == 2
+    assert "Undo or mend those edits" in result.comment.partition("<details>")[0]
     assert "The cause in other suites (5)" in result.comment
 
 

@@ -209,9 +209,10 @@ def test_a_long_prompts_diff_is_shown_whole_and_once(show, gate):
     page = show(gate({"prompt.md": reworded + " {{ text }}"}, base={"prompt.md": rules + " {{ text }}"}))
     for toggle in page.locator(".toggle").all():
         toggle.click()
-    assert page.locator(".diff").count() == 1
-    assert page.inner_text(".diff-removed") == f"{rules} ticket 0"
-    assert page.inner_text(".diff-added") == f"{reworded} ticket 0"
+    assert page.locator(".diff:not(.cause)").count() == 1
+    assert page.inner_text(".cause").strip() == "Carelessly go on."
+    assert page.inner_text("#prompt .diff-removed") == f"{rules} ticket 0"
+    assert page.inner_text("#prompt .diff-added") == f"{reworded} ticket 0"
     assert page.locator("del").all_inner_texts() == ["always"] * 50
     assert [text.strip() for text in page.locator("ins").all_inner_texts()[-2:]] == [
         "never",
@@ -238,7 +239,7 @@ def test_an_image_case_names_its_file_and_has_a_readable_diff(show, gate, model)
     page = show(gate(album(prompt="Carelessly label this: {{ photo }} Be brief."), base=album()))
     page.locator(".toggle").first.click()
     assert "photos/0.png (image " in page.inner_text(".box")
-    assert page.inner_text(".diff-added") == "Carelessly label this:"
+    assert page.inner_text("#prompt .diff-added") == "Carelessly label this:"
 
 
 @pytest.fixture
