@@ -165,6 +165,11 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
             f"{count(void, 'case')} {agree(void, 'passes', 'pass')} under assertions that this change edits. "
             "Its score counts those passes, so the true drop may be larger."
         )
+    if suite.runner and suite.verdict == "pass" and (suite.broke or suite.suspected):
+        yield (
+            "Each test counts as one case. If one that fell stands for many, such as an overall accuracy, "
+            f"give it the property {quote('critical')}, so that it can hold a change."
+        )
     if suite.skipped:
         yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."
     if suite.runner and suite.head and suite.head_facts:

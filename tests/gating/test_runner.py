@@ -86,6 +86,12 @@ def test_a_harmless_change_passes_and_keeps_its_verdict_until_the_tests_change(g
     assert cli("run", RUNS=str(runs)).suite["cases"] == 13
 
 
+def test_a_pass_with_one_broken_test_says_how_such_a_test_can_hold(gate):
+    result = gate({"app.py": "def label(case): return max(case, 1)\n"})
+    assert result.status == 0
+    assert "give it the property `critical`" in result.comment
+
+
 def test_a_few_broken_tests_are_held_by_whole_runs_alone(gate):
     base = {"evals/test_labels.py": TESTS.replace("12", "60")}
     result = gate({"app.py": "def label(case): return max(case, 4)\n"}, base=base)
