@@ -134,8 +134,8 @@ def _edits(edits: Edits) -> Iterator[str]:
             (edits.deleted, "deletes {}"),
             (edits.regraded, "edits the checks or expected values of {}"),
             (edits.relabelled, "relabels {}"),
-            (edits.judge, "changes the judge"),
-            (edits.judge_examples, "edits the judge's examples"),
+            (edits.judge, "edits the judge"),
+            (edits.judge_examples, "edits its examples" if edits.judge else "edits the judge's examples"),
         )
         if number
     ]
@@ -164,6 +164,11 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
         yield (
             f"{count(void, 'case')} {agree(void, 'passes', 'pass')} under assertions that this change edits. "
             "Its score counts those passes, so the true drop may be larger."
+        )
+    if suite.runner and suite.verdict == "pass" and (suite.broke or suite.suspected):
+        yield (
+            "Each test counts as one case. If one that fell stands for many, such as an overall accuracy, "
+            f"give it the property {quote('critical')}, so that it can hold a change."
         )
     if suite.skipped:
         yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."

@@ -1,6 +1,7 @@
 """A pass may lean on the base's stored answers. A hold never does."""
 
 import shutil
+import time
 
 import pytest
 
@@ -93,9 +94,14 @@ def test_some_settings_always_run_the_base(push, top):
     assert result.suite["reuse"] is None
 
 
-def test_answers_that_other_checks_graded_are_not_used(push, repo, cli):
+@pytest.mark.parametrize(
+    "config",
+    [suites.config().replace("equals", "contains"), suites.config("prices: {gpt-4o-mini: {input: 3}}")],
+    ids=["checks", "prices"],
+)
+def test_answers_that_were_graded_or_priced_otherwise_are_not_used(push, repo, cli, config):
     push(wrong_on(()), wrong_on(()))
-    repo.commit(suites.files(CASES) | {"evalverdict.yml": suites.config().replace("equals", "contains")})
+    repo.commit(suites.files(CASES) | {"evalverdict.yml": config})
     repo.write(AGAIN)
     assert not cli("run", "--base", "main").records("stored")
 
@@ -108,6 +114,15 @@ def test_a_run_that_leaned_is_resumed_from_any_line(push, repo, cli):
         resumed = cli("run", "--base", "main", "--resume")
         assert (resumed.status, resumed.suite["delta"]["mean"]) == (0, 0)
         assert bool(resumed.suite["reuse"]) == (kept > 48)
+
+
+def test_a_server_that_slowed_down_before_the_base_ran_is_no_gain_in_latency(push, model):
+    def answer(request):
+        time.sleep(0.4 * (len(model.requests) > 2 * CASES))
+        return wrong_on((), fingerprint="fp_new")(request)
+
+    result = push(wrong_on(()), answer)
+    assert (result.suite["reuse"], result.suite["shifts"]) == (None, [])
 
 
 def test_a_lost_probe_has_the_base_run_afresh(push, quick_retries):
