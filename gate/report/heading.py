@@ -32,8 +32,9 @@ def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
         return ["this change was not evaluated" if verdict.verdict == "error" else "this change is held"]
     if verdict.verdict == "error" and len(deciding) > 1:
         return [f"{len(deciding):,} suites were not evaluated"]
-    told = [suite for suite in deciding if {"together", "only-breaks"} & {*suite.rules}]
+    told = [suite for suite in deciding if "only-breaks" in suite.rules]
     if verdict.together and verdict.together.held and len(suites) > 1:
+        told = [suite for suite in deciding if "together" in suite.rules]
         clauses = [f"this change makes the suites worse together{fall(verdict.together)}"]
     elif len(told) > 1:
         broke = count(sum(len(suite.broke) for suite in told), "case")

@@ -87,13 +87,17 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict)
             return f"The interval spans zero, but the drop {weights}."
         case "together":
             fell = [each.name for each in verdict.suites if "together" in each.rules]
-            spans = verdict.together is not None and verdict.together.delta.high >= 0
+            if not (verdict.together and verdict.together.held):
+                return f"The other suites also fell, taken together: {names(fell, 8)}."
+            spans = verdict.together.delta.high >= 0
             return (
                 f"No suite fell enough to be held by itself, but together they did: {names(fell, 8)}."
                 + f" Their interval spans zero, but the drop {weights}." * spans
             )
         case "only-breaks" if alone:
-            return "Repeats confirm it. A change that only breaks cases is held, however small the drop."
+            return (
+                "Further calls confirm it. A change that only breaks cases is held, however small the drop."
+            )
         case "critical":
             ids = [
                 id_ for each in verdict.suites if "critical" in each.rules for id_ in broken_critical(each)

@@ -43,6 +43,7 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
         return (
             suite.verdict != verdict.verdict,
             suite.verdict == "pass",
+            "together" in suite.rules,
             not notable,
             suite.outcome != "improved",
             suite.delta is None,

@@ -45,6 +45,7 @@ class _Findings:
         if suites.size < 2:
             return None
         held = any(drop.test == "together" for drop in self._drops)
+        held &= not any(drop.is_own for drop in self._drops)
         return Together(
             **vars(_slice(self._seen, cases, held, int(self._sample.runs[suites].min()))),
             detectable_drop=self._sensitivity.detectable_drop(cases),

@@ -19,16 +19,18 @@ class Drop:
     suites: frozenset[int]
     name: str = ""  # of the tag or backend
 
+    @property
+    def is_own(self) -> bool:
+        """It was found in one suite, as a whole."""
+        return self.test in ("across-cases", "large-drop", "range")
+
 
 def drops(look: Look) -> list[Drop]:
     """A drop over several suites is carried by those that show one alone, or else by all that fell."""
     found = [*_score_drops(look), *_range_drops(look)]
-    alone = frozenset(suite for drop in found if _is_own(drop) for suite in drop.suites)
-    found = [
-        Drop(drop.test, drop.suites & alone or drop.suites, drop.name)
-        for drop in found
-        if not (drop.test == "together" and drop.suites & alone)
-    ]
+    alone = frozenset(suite for drop in found if drop.is_own for suite in drop.suites)
+    carried = (Drop(drop.test, _carriers(look, drop, alone), drop.name) for drop in found)
+    found = [drop for drop in carried if drop.suites]
     # Once the score has fallen, nobody looks hard for an improved case, so "none improved" is not claimed.
     score_fell = bool(found)
     for breaks in look.breaks:
@@ -57,8 +59,15 @@ def hangs_on_lost_calls(looks: Sequence[Look], found: Sequence[list[Drop]]) -> b
     return not not_shown(looks[0]) and any(map(not_shown, looks[1:]))
 
 
-def _is_own(drop: Drop) -> bool:
-    return drop.test in ("across-cases", "large-drop", "range")
+def _carriers(look: Look, drop: Drop, alone: frozenset[int]) -> frozenset[int]:
+    if drop.test != "together" or not drop.suites & alone:
+        return drop.suites & alone or drop.suites
+    # The other suites carry it too if they show a drop without those.
+    layout = look.layout
+    family = next(each for each in layout.families if each.member[layout.suite == min(drop.suites)].any())
+    rest = np.flatnonzero(family.member & look.whole.paired & ~np.isin(layout.suite, [*alone]))
+    shown = rest.size and look.interval(rest).high < -family.tolerance
+    return drop.suites - alone if shown else frozenset()
 
 
 def _suites_of(look: Look, cases: Bools) -> frozenset[int]:

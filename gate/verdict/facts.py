@@ -1,4 +1,4 @@
-"""Tokens, cost, latency, failures and backends over time, from the recorded."""
+"""Tokens, cost, latency, failures and backends over time, from the call log."""
 
 import math
 from collections import Counter

@@ -235,7 +235,7 @@ class Example:
 class CaseSide:
     """How one side did on a case."""
 
-    passes: int  # confirming repeats included
+    passes: int  # follow-ups included
     calls: int
     mean: float | None
     examples: tuple[Example, ...] = ()  # distinct answers, the most telling first

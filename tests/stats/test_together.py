@@ -36,6 +36,12 @@ def test_a_suite_that_fell_by_itself_carries_the_hold_alone():
     assert not compare(Sample.joined(samples)).together.held
 
 
+def test_suites_that_fell_together_are_held_beside_one_that_fell_alone():
+    samples = [given(steady(25), steady(25, failing=15)), *[slipping(25, 2)] * 6, slipping(25, 0)]
+    assert [suite.rules for suite in together(*samples)[1:]] == [("together",)] * 6 + [()]
+    assert not compare(Sample.joined(samples)).together.held
+
+
 def test_one_break_in_each_of_two_suites_holds_both():
     broken = given(steady(25), steady(25, failing=1))
     assert decide(broken).verdict == "pass"
