@@ -13,11 +13,13 @@ from gate.stats.decision import drops
 from gate.stats.look import readings
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
-from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
+from gate.stats.schedule import FLIP_PAIRS, LOOKS, SECOND_OPINIONS, Round
 
 ROOM = 0.75  # of the detectable drop: the most that cases may hide and yet be left without a probe
-# The z that means doubt: where only some cases needed a probe, and on a noisier base, where all did.
-DOUBT_IF_STEADY, DOUBT_IF_NOISY = 0.9, 0.4
+# The z that means doubt, for the head and for the probes. Where only some cases needed a probe, a third run
+# of the head is cheap, so it gets one between the first two figures, and must then stay below the third.
+STEADY_HEAD, HOPELESS, THIRD_RUN, STEADY_PROBES = 0.45, 2.0, 1.1, 0.8
+NOISY = 0.25  # for both, where every case needed a probe
 SLICE_DOUBT = 0.6  # the share of a slice's stricter bar that is added to that
 SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
 MOVED_Z = 3  # "the provider changed" is stated as a fact
@@ -35,25 +37,34 @@ def probes(stored: Sample) -> Bools:
     return tally.mean < 1 if steady else np.ones(layout.size, np.bool_)
 
 
-def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
-    """The follow-ups to make, by case, and none once a pass is earned. None if the base must run afresh.
+def screen(sample: Sample, stored_runs: Ints) -> Round | None:
+    """The head's runs and the follow-ups to make; none once a pass is earned. None if the base must run.
 
     The base's first `stored_runs` runs of each suite are the stored ones, and the next has the probes.
     """
-    layout, base = sample.layout, sample.base
+    layout, base, head = sample.layout, sample.base, sample.head.regular()
     after = base.run - stored_runs[layout.suite[base.case]]
     stored, probed, today = base.take(after <= 0), base.take(after == 1), base.take(after > 0)
     if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
         return None
-    (whole,) = readings(replace(sample, base=base.regular(), head=sample.head.regular()))
-    doubt = DOUBT_IF_NOISY if probed.case.size == layout.size else DOUBT_IF_STEADY
+    (whole,) = readings(replace(sample, base=base.regular(), head=head))
     rise, expected = _rises(stored, probed, layout.size)
+    lowest = min(test.bar.min() for test in whole.tests)
+    fell = rose = -np.inf
     for test in whole.tests:
-        limit = doubt + SLICE_DOUBT * (test.bar - min(each.bar.min() for each in whole.tests))
-        risen = ratio(test.slices.total(rise - expected), np.sqrt(test.slices.total(rise**2)))
-        if whole.routing.handicaps or (np.maximum(test.promise, risen) > limit).any():
-            return None
-    return _follow_ups(sample, today)
+        stricter = SLICE_DOUBT * (test.bar - lowest)
+        rises = ratio(test.slices.total(rise - expected), np.sqrt(test.slices.total(rise**2)))
+        fell, rose = max(fell, (test.promise - stricter).max()), max(rose, (rises - stricter).max())
+
+    steady, runs = probed.case.size < layout.size, int(head.run.max())
+    if whole.routing.handicaps or rose > (STEADY_PROBES if steady else NOISY):
+        return None
+    if steady and runs == LOOKS[0] < layout.most_runs.min() and STEADY_HEAD < fell < HOPELESS:
+        return Round(np.ones_like(stored_runs), np.zeros(layout.size, np.int64))
+    if fell > (THIRD_RUN if runs > LOOKS[0] else STEADY_HEAD if steady else NOISY):
+        return None
+    pairs = _follow_ups(sample, today)
+    return None if pairs is None else Round(np.zeros_like(stored_runs), pairs)
 
 
 def _follow_ups(sample: Sample, today: Calls) -> Ints | None:

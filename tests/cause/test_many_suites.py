@@ -50,12 +50,18 @@ def test_a_suite_that_slips_once_is_not_blamed_for_a_hold_of_the_others(pull):
     assert "The cause in other suites (5)" in result.comment
 
 
-def test_a_suite_that_broke_beside_a_held_one_gets_no_tick(pull):
+def test_suites_that_broke_beside_a_held_one_are_held_too(pull):
     result = pull(lambda number, head, _: head and number % 100 < (10 if number < 100 else 3))
-    assert "pass" in {suite["verdict"] for suite in result.verdict["suites"]}
-    assert "✅" not in result.comment
+    assert {suite["verdict"] for suite in result.verdict["suites"]} == {"hold"}
+    assert "The other suites also fell, taken together" in result.comment
     assert len(blamed(result)) == 8
     assert "In each of `s1`, `s2`, `s3` and 4 more: Calls that went wrong" in result.comment
+
+
+def test_a_suite_that_broke_beside_a_held_one_gets_no_tick(pull):
+    result = pull(lambda number, head, _: head and (number < 10 or number in (100, 101)))
+    assert result.verdict["suites"][1]["verdict"] == "pass"
+    assert not any("✅" in line and "`s1`" in line for line in result.comment.splitlines())
 
 
 def test_a_gain_over_all_the_suites_is_the_heading(pull):

@@ -8,6 +8,7 @@ from gate.stats.layout import Layout
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import (
     Round,
+    catch_up,
     first_runs,
     next_round,
     next_shard_round,
@@ -30,9 +31,9 @@ class Player:
         self.layout, self.ask, self.rounds = layout, ask, 0
         self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
 
-    def play(self):
+    def play(self, begun=0):
         sample = self.first_round()
-        while step := next_round(sample):
+        while step := next_round(sample) or catch_up(sample, begun):
             sample = self.extend(sample, step)
         return sample
 
@@ -47,11 +48,17 @@ class Player:
             base, partial = sample.base, probed.case.size < layout.size
             later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
             leaning = replace(sample, base=stored + later)
-            if (pairs := screen(leaning, np.full(len(layout.suites), runs))) is None:
+            if (step := screen(leaning, np.full(len(layout.suites), runs))) is None:
                 break
-            if not pairs.any():
+            if step.is_empty:
                 return leaning
-            sample = self.extend(sample, Round(np.zeros(len(layout.suites), np.int64), pairs))
+            if step.runs.any():
+                case = np.arange(layout.size)
+                sample = replace(
+                    sample, head=sample.head + ask(1, case, sample.runs[layout.suite] + 1, case < 0)
+                )
+            else:
+                sample = self.extend(sample, step)
 
         def ask_once(side, case, run, extra):
             made = (sample.base, sample.head)[side]
@@ -61,7 +68,7 @@ class Player:
             both = made.take(rows[~new]) + ask(side, case[new], run[new], extra[new])
             return both.take(np.argsort(np.argsort(new, kind="stable")))
 
-        return Player(layout, self.empty.backends, ask_once).play()
+        return Player(layout, self.empty.backends, ask_once).play(sample.runs)
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""

@@ -1,7 +1,9 @@
 """A pass may lean on the base's stored answers. A hold never does."""
 
 import shutil
+import threading
 import time
+from collections import Counter
 
 import pytest
 
@@ -163,3 +165,31 @@ def test_a_head_that_hangs_is_held_without_waiting_for_every_case(push_code):
 def test_probes_of_cases_that_always_time_out_do_not_condemn_the_base(push_code):
     result = push_code(hanging("range(6)"), {"lib/words.py": "A = 2"})
     assert (result.status, base_calls(result)) == (0, 6)
+
+
+def slipping(calls):
+    """The head is wrong on these calls to these tickets, counted from 1."""
+    asked, lock = Counter(), threading.Lock()
+
+    def answer(request):
+        number = suites.ticket(request)
+        with lock:
+            asked[number] += "Kindly" in request.text
+            return (
+                "unsure"
+                if "Kindly" in request.text and asked[number] == calls.get(number)
+                else f"team{number}"
+            )
+
+    return answer
+
+
+def test_one_slip_costs_the_head_a_third_run_and_the_base_nothing(push):
+    result = push(wrong_on(()), slipping({0: 2}))
+    assert (result.status, result.suite["runs"], base_calls(result)) == (0, 3, 0)
+
+
+def test_when_the_third_run_leaves_doubt_the_base_makes_as_many(push):
+    result = push(wrong_on(()), slipping({0: 2, 1: 3, 2: 3}))
+    assert result.suite["reuse"] is None
+    assert len(result.suite["base"]["runs"]) == len(result.suite["head"]["runs"]) >= 3
