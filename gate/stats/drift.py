@@ -148,7 +148,7 @@ def _finding(question: Question, rate: float) -> Finding:
 def _status(question: Question, rate: float) -> Status:
     before, after = (each.only(question.shared) for each in (question.before, question.after))
     drops, drop = before.mean - after.mean, before.level - after.level
-    z, needed = _against_repeat_noise(before, after), -NormalDist().inv_cdf(rate)
+    z, needed = against_repeat_noise(before, after), -NormalDist().inv_cdf(rate)
     # A new model or wording moves cases both ways. The sum of such moves is no drop.
     across = drops.sum() / (math.sqrt((drops**2).sum()) or 1)
     counts = drop > question.tolerance + 1e-9
@@ -166,14 +166,14 @@ def _status(question: Question, rate: float) -> Status:
             return "drop"
     if cases_broke or (counts and z >= DOUBT_Z and (across >= LEANING_Z / 2 or drop >= question.max_drop)):
         return "doubt"
-    return "gain" if _against_repeat_noise(after, before) >= needed and across <= -CLEAR_Z else "steady"
+    return "gain" if against_repeat_noise(after, before) >= needed and across <= -CLEAR_Z else "steady"
 
 
 def _broke(before: Scores, after: Scores) -> NDArray[np.bool_]:
     return (before.mean >= STEADY_SCORE - 1e-9) & (after.mean <= 1 - STEADY_SCORE + 1e-9) & (after.count > 0)
 
 
-def _against_repeat_noise(before: Scores, after: Scores) -> float:
+def against_repeat_noise(before: Scores, after: Scores) -> float:
     """The z of a permutation test, which shuffles each case's scores between the two sets.
 
     A case that seldom fails weighs more, since its slip says more. The weights depend only on what

@@ -10,6 +10,7 @@ import numpy as np
 
 from gate.stats.arrays import Bools, Floats, Ints, Tally, ratio, sums
 from gate.stats.decision import drops
+from gate.stats.drift import Scores, against_repeat_noise
 from gate.stats.look import readings
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
@@ -88,10 +89,10 @@ def _follow_ups(sample: Sample, today: Calls) -> Ints | None:
 
 def has_moved(then_and_now: Sample) -> bool:
     """Whether one suite's base, as stored, scores differently when it is asked today."""
-    look = readings(then_and_now)[0]
-    cases = look.cases_of(0)
-    change = look.interval(cases, MOVED_Z) if cases.size else None
-    return change is not None and not change.low <= 0 <= change.high
+    sides = (side.regular().answered() for side in (then_and_now.base, then_and_now.head))
+    then, now = (Scores.of(side.case, side.score, then_and_now.layout.size) for side in sides)
+    # The cases and the requests are the same, so only repeat noise stands in the way.
+    return max(against_repeat_noise(then, now), against_repeat_noise(now, then)) >= MOVED_Z
 
 
 def _unseen_misses(stored: Calls, tally: Tally) -> Floats:

@@ -65,9 +65,9 @@ def test_a_hold_rests_on_a_fresh_base(push):
 
 
 def test_a_provider_that_got_worse_is_named_and_not_blamed_on_the_change(push):
-    result = push(wrong_on(()), wrong_on(range(12)))
+    result = push(wrong_on(()), wrong_on(range(6)))
     assert result.status == 0
-    assert (result.suite["provider_change"]["then"], result.suite["provider_change"]["now"]) == (1, 0.5)
+    assert (result.suite["provider_change"]["then"], result.suite["provider_change"]["now"]) == (1, 0.75)
     assert "The provider changed." in result.comment
 
 
