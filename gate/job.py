@@ -92,10 +92,10 @@ def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redacto
 
 def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progress: Progress) -> None:
     if any(change.variants for change in changes.suites):
-        from gate.run import runner
+        from gate.run import sampling
 
         try:
-            runner.sample(changes, log, session_options(job, redactor, progress))
+            sampling.sample(changes, log, session_options(job, redactor, progress))
         finally:
             progress.finish()
 

@@ -23,7 +23,7 @@ from gate.core.variant import HEAD, SIDES, Variant
 from gate.files.tree import Tree
 from gate.run.caller import Caller
 from gate.run.retries import TRIES
-from gate.run.runner import cancel_on_signals, until_done
+from gate.run.sampling import cancel_on_signals, until_done
 from gate.run.services import GraderUnusable
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import OverBudget
@@ -32,7 +32,7 @@ from gate.targets.failures import CallFailed
 from gate.targets.processes import Crashed
 
 FIRST_RUN = 1001  # beyond every whole run's, so that a seeded request is not one that was asked before
-MOST_LOST = 0.2  # of its calls, for a search that found nothing to say that no edit explains the drop
+MOST_UNANSWERED = 0.2  # of its calls, for a search that found nothing to say that no edit explains the drop
 OUT_OF_BUDGET = "The run reached its `budget`."
 ENDINGS: dict[type, str] = {TimeoutError: OUT_OF_BUDGET, KeyboardInterrupt: "It was interrupted."}
 MOVED = "The edit that it named is no longer written that way. Run it again, with --fresh."
@@ -160,7 +160,7 @@ class _Search:
                 probes = steps.send(scores)
         except StopIteration as end:
             found: Finding = end.value
-        if not found.edits and self._lost > MOST_LOST * self._asked.total():
+        if not found.edits and self._lost > MOST_UNANSWERED * self._asked.total():
             return self._stopped(self._last_failure)
         return self._record(found)
 

@@ -16,7 +16,7 @@ from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
 from gate.run.causes import planned_calls
-from gate.run.judge_tests import MOST_PAIRS
+from gate.run.judge_tests import MOST_GRADED_AGAIN
 from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
@@ -129,7 +129,7 @@ class Estimator:
         if change.state != "changed" or not cases:
             return Cost()
         costs = (self._grading(case, USUAL_ANSWER_TOKENS) for case in cases)
-        return max(costs, key=lambda cost: cost.calls) * (2 * min(MOST_PAIRS, 2 * len(cases)))
+        return max(costs, key=lambda cost: cost.calls) * (2 * min(MOST_GRADED_AGAIN, 2 * len(cases)))
 
     def _model_call(self, model: Model, sent: int, received: int) -> Cost:
         url = base_url(endpoint_of(model), self._env)

@@ -19,7 +19,7 @@ from gate.run.services import GraderUnusable, GradingServices
 from gate.run.session import Session
 from gate.run.spending import OverBudget
 
-MOST_PAIRS = 20  # of answers that are graded again
+MOST_GRADED_AGAIN = 20  # of answers that are graded again
 NOISY = 0.1  # of the cases got two grades in the first two runs
 
 
@@ -68,7 +68,7 @@ class JudgeTester:
         noisy = len(flaky) >= max(NOISY * len(pairs), FEWEST_PAIRS / shards)
         if change.state != "changed" or self._recorded.stop or not noisy:
             return
-        most = MOST_PAIRS // shards
+        most = MOST_GRADED_AGAIN // shards
         spread = [flaky[place * len(flaky) // most] for place in range(most)] if len(flaky) > most else flaky
         # The verdict is settled, so no failure here may change it.
         await self._together(

@@ -11,7 +11,7 @@ from gate.core.data_urls import without_images
 from gate.core.variant import BASE
 from gate.run.keys import Keys
 
-FEWEST_RUNS, MOST_RUNS = 2, 8
+FEWEST_STORED, MOST_STORED = 2, 8  # runs
 
 
 def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
@@ -20,8 +20,8 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
         return
     cases, base, now = recorded.suite.indices(added=False), keys.change.variants[BASE], time.time()
     found = _usable(store, keys, cases)
-    runs = min(MOST_RUNS, *map(len, found)) if found else 0
-    for index, answers in zip(cases, found, strict=True) if runs >= FEWEST_RUNS else ():
+    runs = min(MOST_STORED, *map(len, found)) if found else 0
+    for index, answers in zip(cases, found, strict=True) if runs >= FEWEST_STORED else ():
         for run, answer in enumerate(answers[:runs], 1):
             log.append(
                 StoredRecord(

@@ -25,7 +25,7 @@ from gate.stats.nights import FIRST_RUNS, NIGHTLY_RUNS, assess, runs_wanted
 
 MONTH = 30 * DAY
 LONGEST = 45 * DAY  # the earlier prompts stay the same for a while, so that they gather a past of their own
-USUAL_RUNS = 3  # a night, with those in doubt
+AVERAGE_NIGHT_RUNS = 3  # a night, with those in doubt
 LISTED_COMMITS = 100
 UNFINISHED = "This night's calls did not finish. Run `evalverdict watch` again."
 
@@ -37,7 +37,7 @@ def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
         planned = Estimator(as_changes(config, [replace(suite, runs=runs) for suite in suites]), env).plan()
         return sum((suite.least for suite in planned.suites), Cost())
 
-    return night(FIRST_RUNS) + night(USUAL_RUNS) * 29
+    return night(FIRST_RUNS) + night(AVERAGE_NIGHT_RUNS) * 29
 
 
 def look_back(

@@ -23,7 +23,7 @@ from gate.run.stops import HeadFailed, Stop
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
 
-FIRST_RUNS = (1, 2)  # every suite gets these, and its cases are the tests that they name
+OPENING_RUNS = (1, 2)  # every suite gets these, and its cases are the tests that they name
 WANTED = "It should write JUnit XML, promptfoo's JSON, an Inspect log or a table of case and score there."
 NOT_ON_BASE = (
     "A test is missing from some runs. Give each a steady name, and don't stop at the first failure."
@@ -60,7 +60,7 @@ class RunnerCaller(Caller):
         """Finds out which cases there are. A runner can't be split, so the first shard makes all its runs."""
         if self._recorded.suite.cases or self._session.log.recorded.manifest.part[0] > 1:
             return
-        runs = {run: await self._run(first=run == 1) for run in FIRST_RUNS}
+        runs = {run: await self._run(first=run == 1) for run in OPENING_RUNS}
         if self._change.state == "new" and self._change.base:
             await self._take_cases(self._session.log.recorded.suites[self._change.base.name], runs[1][HEAD])
         else:
