@@ -94,7 +94,7 @@ def _weak_spots(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
             f"The {quote('group')} column makes only {count(suite.groups, 'group')}, too few to test "
             f"across, so each case counts by itself. For a category, use {quote('tags')}."
         )
-    if suite.verdict != "pass" or suite.outcome == "improved":
+    if suite.verdict != "pass":
         return
     if suite.judge and mostly_the_judge(suite.judge.noise_share):
         yield JUDGES_NOISE

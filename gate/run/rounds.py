@@ -12,8 +12,8 @@ from gate.calls.manifest import LoggedLimits
 from gate.calls.samples import to_sample
 from gate.core.variant import BASE, SIDES
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, catch_up, next_round, next_shard_round, takes_second_opinions
-from gate.stats.screen import probes, screen
+from gate.stats.schedule import Round, catch_up, next_round, next_shard_round
+from gate.stats.screen import may_lean, probes, screen
 
 
 class Pair(NamedTuple):
@@ -102,7 +102,7 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
     sample = Sample.joined(
         [to_sample(with_stored(each), own, [*each.stored]) for each, own in zip(suites, cases, strict=True)]
     )
-    if not all(map(takes_second_opinions, sample.layout.suites)):
+    if not all(map(may_lean, sample.layout.suites)):
         return {}
     probed = probes(sample)
     return {

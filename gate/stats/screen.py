@@ -11,6 +11,7 @@ import numpy as np
 from gate.stats.arrays import Bools, Floats, Ints, Tally, ratio, sums
 from gate.stats.decision import drops
 from gate.stats.drift import Scores, against_repeat_noise
+from gate.stats.layout import SuiteInfo
 from gate.stats.look import readings
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
@@ -24,6 +25,11 @@ NOISY = 0.25  # for both, where every case needed a probe
 SLICE_DOUBT = 0.6  # the share of a slice's stricter bar that is added to that
 SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
 MOVED_Z = 3  # "the provider changed" is stated as a fact
+
+
+def may_lean(suite: SuiteInfo) -> bool:
+    """Leaning is an early stop, and needs follow-ups. Only the usual rule stops early."""
+    return suite.follow_ups and suite.policy.early_stop and suite.policy.rule == "paired"
 
 
 def probes(stored: Sample) -> Bools:

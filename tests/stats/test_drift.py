@@ -44,7 +44,7 @@ def test_the_test_against_repeat_noise_keeps_its_level(graded):
         cases = np.repeat(np.arange(rates.size), runs)
         return Scores.of(cases, rng.binomial(parts, rates[cases]) / parts, rates.size)
 
-    found = np.array([drift._against_repeat_noise(ask(40), ask(2)) for _ in range(2000)])
+    found = np.array([drift.against_repeat_noise(ask(40), ask(2)) for _ in range(2000)])
     assert 0.012 < np.mean(found > 1.96) < 0.035
 
 

@@ -88,7 +88,16 @@ def test_another_backend_is_not_leaned_on(push):
     assert (result.status, result.suite["reuse"], base_calls(result)) == (0, None, 2 * CASES)
 
 
-@pytest.mark.parametrize("top", ["limits: {latency: 1000}", "policy: {early_stop: false}", ""])
+@pytest.mark.parametrize(
+    "top",
+    [
+        "limits: {latency: 1000}",
+        "policy: {early_stop: false, repeats: 2}",
+        "policy: {rule: range, repeats: 2}",
+        "policy: {rule: non-inferior, repeats: 2, tolerance: 20}",
+        "",
+    ],
+)
 def test_some_settings_always_run_the_base(push, top):
     result = push(wrong_on(()), wrong_on(()), AGAIN, *["--fresh"] * (not top), base=suites.files(CASES, top))
     assert result.status == 0
