@@ -15,8 +15,9 @@ LARGEST_LOG = MAX_BYTES // 4
 def keep(store: Store, key: str, head: str | None, log: Path) -> None:
     with suppress(OSError):
         if log.stat().st_size <= LARGEST_LOG:
-            now, records = time.time(), log.read_bytes().partition(b"\n")[2]
-            data = json.dumps([now, head]).encode() + b"\n" + records
+            with log.open("rb") as file:
+                now, _ = time.time(), file.readline()
+                data = json.dumps([now, head]).encode() + b"\n" + file.read()
             return store.put([Entry(key=key, at=now, days=RECENT_DAYS, data=data)])
     return forget(store, key)
 

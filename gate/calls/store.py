@@ -148,7 +148,8 @@ def _drop_a_tenth(database: sqlite3.Connection) -> int:
 
 def _packed(key: str, data: bytes) -> bytes:
     """zlib's checksum finds damage that SQLite can't see, and the key finds data in the wrong row."""
-    return zlib.compress(key.encode() + b"\0" + data)
+    packer = zlib.compressobj()
+    return packer.compress(key.encode() + b"\0") + packer.compress(data) + packer.flush()
 
 
 def _unpacked(key: str, packed: bytes) -> bytes | None:

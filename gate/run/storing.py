@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from gate.calls import kept
@@ -18,6 +19,8 @@ from gate.core.variant import Variant
 from gate.run.keys import Keys, keys_of, verdict_key
 from gate.run.recall import recall
 from gate.targets.apis import apis
+
+BATCH = 2000  # answers that are in memory at once
 
 
 class Storing:
@@ -45,8 +48,9 @@ class Storing:
         with RecordReader() as records:
             for name in self.keys.keys() - unjudged if self._has_news(recorded) else ():
                 for variant in self.keys[name].change.variants.values():
-                    if variant.cases:
-                        self.store.put(_entries(self.keys[name], variant, recorded.suites[name], records))
+                    entries = _entries(self.keys[name], variant, recorded.suites[name], records)
+                    while variant.cases and (batch := [*islice(entries, BATCH)]):
+                        self.store.put(batch)
 
     def save_verdict(self, recorded: RunCalls, unjudged: Collection[str], log: Path) -> None:
         """Calls that ended early may do better next time, so their verdict is not kept."""
@@ -71,11 +75,13 @@ def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: Record
     for (index, run), row in rows.items():
         added = cases[index].added
         if asked[added, run] == sizes[added] and row.score is not None:
+            call = records.call(row)
+            graded = call if row.grade_place == row.place else records.grading(row)
             answer = StoredAnswer(
-                reply=copy_as(Reply, records.call(row)),
+                reply=copy_as(Reply, call),
                 backend=row.backend,
                 seeded_run=run if seeded else None,
-                grading=copy_as(Grading, records.grading(row), regraded=None),
+                grading=copy_as(Grading, graded, regraded=None),
                 grading_key=keys.gradings[index],
                 judge_calls=row.judge_calls,
                 judge_dollars=row.judge_dollars,
