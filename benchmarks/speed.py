@@ -4,12 +4,13 @@ Exits 1 if a target is missed. docs/benchmarks.md says how to keep promptfoo off
 """
 
 import argparse
+import compileall
 import socket
 import statistics
 import sys
 from collections.abc import Iterator
 
-from benchmarks.whole_process import GATE, Command, Measured, bare_loop, gate, measure, promptfoo
+from benchmarks.whole_process import GATE, ROOT, Command, Measured, bare_loop, gate, measure, promptfoo
 
 Finding = tuple[str, bool | None]  # None: a figure with no target
 
@@ -103,6 +104,7 @@ def main() -> int:
     parser.add_argument("--earlier", help="an earlier evalverdict's program, to measure the long tail beside")
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
     options = parser.parse_args()
+    compileall.compile_dir(ROOT / "gate", quiet=1)  # as pip does when it installs
     missed = False
     for name in options.parts or parts:
         for text, met in parts[name](options):

@@ -3,7 +3,9 @@
 import json
 import time
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
+from shutil import copyfileobj
 
 from gate.calls.manifest import LoggedKept
 from gate.calls.store import MAX_BYTES, Entry, Store
@@ -15,10 +17,12 @@ LARGEST_LOG = MAX_BYTES // 4
 def keep(store: Store, key: str, head: str | None, log: Path) -> None:
     with suppress(OSError):
         if log.stat().st_size <= LARGEST_LOG:
+            now, data = time.time(), BytesIO()
+            data.write(json.dumps([now, head]).encode() + b"\n")
             with log.open("rb") as file:
-                now, _ = time.time(), file.readline()
-                data = json.dumps([now, head]).encode() + b"\n" + file.read()
-            return store.put([Entry(key=key, at=now, days=RECENT_DAYS, data=data)])
+                file.readline()
+                copyfileobj(file, data)
+            return store.put([Entry(key=key, at=now, days=RECENT_DAYS, data=data.getvalue())])
     return forget(store, key)
 
 

@@ -148,7 +148,7 @@ def _drop_a_tenth(database: sqlite3.Connection) -> int:
 
 def _packed(key: str, data: bytes) -> bytes:
     """zlib's checksum finds damage that SQLite can't see, and the key finds data in the wrong row."""
-    packer = zlib.compressobj()
+    packer = zlib.compressobj(memLevel=4)  # the default takes longer to set up than an answer to pack
     return packer.compress(key.encode() + b"\0") + packer.compress(data) + packer.flush()
 
 
