@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from dataclasses import replace
 
 from tests.simulation.measure import measure
 from tests.simulation.targets import TABLES
@@ -32,11 +31,7 @@ def main() -> int:
     missed = []
     for table, rows in chosen.items():
         print(f"\n{table}: percent of {arguments.pulls:,} pull requests a row\n\n{HEADER}")
-        for listed in rows:
-            row = listed
-            if row.within:
-                unstored = measure(replace(row.scenario, stored=0), arguments.pulls, arguments.seed)
-                row = replace(row, least=round(unstored.held - row.within, 1))
+        for row in rows:
             seen = measure(row.scenario, arguments.pulls, arguments.seed)
             before = (f"{each:.1f}" for each in (seen.one_run, seen.ranges, row.share(seen)))
             after = (f"{each:.1f}" for each in (seen.errors, seen.calls, seen.covered))

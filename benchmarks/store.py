@@ -53,7 +53,7 @@ def main() -> int:
         for start in range(0, suites, 20):
             fill(Store(folder), [key for number in range(start, start + 20) for key in suite(number)])
         size = Store(folder).file.stat().st_size / 2**20
-        reads = [seconds(recent_answers, Store(folder), suite(number)) for number in range(5)]
+        reads = [seconds(list, recent_answers(Store(folder), suite(number))) for number in range(5)]
         assert sum(map(len, recent_answers(Store(folder), suite(0)))) == CASES * RUNS
         write = median(seconds(fill, Store(folder), suite(suites + number)) for number in range(5))
     print(f"{ANSWERS:,} answers of 80 words: {size:.0f} MiB")

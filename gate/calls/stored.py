@@ -14,6 +14,7 @@ from gate.calls.store import Entry, Store
 from gate.core.digest import digest
 
 RECENT_DAYS = 7
+READ_AT_ONCE = 200  # keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,18 +39,18 @@ class StoredAnswer:
         return Entry(key=key, name=name, at=self.reply.at, days=RECENT_DAYS, data=data)
 
 
-def recent_answers(store: Store, keys: Sequence[str]) -> list[list[StoredAnswer]]:
+def recent_answers(store: Store, keys: Sequence[str]) -> Iterator[list[StoredAnswer]]:
     """For each key, the last week's answers, newest first.
 
     No answer is handed out twice: cases that make the same request share that request's answers out.
     """
-    answers = {key: [*_distinct(found)] for key, found in store.get(keys).items()}
     sharers, served = Counter(keys), Counter[str]()
-    dealt = []
-    for key in keys:
-        dealt.append(answers.get(key, [])[served[key] :: sharers[key]])
-        served[key] += 1
-    return dealt
+    for start in range(0, len(keys), READ_AT_ONCE):
+        batch = keys[start : start + READ_AT_ONCE]
+        answers = {key: [*_distinct(found)] for key, found in store.get(batch).items()}
+        for key in batch:
+            yield answers.get(key, [])[served[key] :: sharers[key]]
+            served[key] += 1
 
 
 def _distinct(found: list[bytes]) -> Iterator[StoredAnswer]:

@@ -1,6 +1,7 @@
 """Copies the base's stored answers into the call log, so that the log holds all that a verdict rests on."""
 
 import time
+from collections.abc import Iterator
 
 from gate.calls.index import SuiteCalls
 from gate.calls.log import Log
@@ -11,7 +12,8 @@ from gate.core.data_urls import without_images
 from gate.core.variant import BASE
 from gate.run.keys import Keys
 
-FEWEST_STORED, MOST_STORED = 2, 8  # runs
+# In runs. With more, a flaky case would look steady enough to go without a probe, and could hide a rise.
+FEWEST_STORED, MOST_STORED = 2, 5
 
 
 def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
@@ -19,9 +21,18 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
     if recorded.suite.state != "changed" or recorded.stored or any(recorded.rows.values()):
         return
     cases, base, now = recorded.suite.indices(added=False), keys.change.variants[BASE], time.time()
-    found = _usable(store, keys, cases)
-    runs = min(MOST_STORED, *map(len, found)) if found else 0
-    for index, answers in zip(cases, found, strict=True) if runs >= FEWEST_STORED else ():
+    answer_keys = [keys.answers[BASE][index] for index in cases]
+    latest = {answer.backend for answers in recent_answers(store, answer_keys) for answer in answers[:1]}
+
+    def usable() -> Iterator[list[StoredAnswer]]:
+        """Those that today's checks graded, from the backends that answered last. Newest first."""
+        for index, answers in zip(cases, recent_answers(store, answer_keys), strict=True):
+            graded = (each for each in answers if each.grading_for(keys.gradings[index]))
+            yield [each for each in graded if each.backend in latest]
+
+    # Each pass reads the store again, so that memory doesn't grow with the suite.
+    runs = min(MOST_STORED, *map(len, usable())) if latest else 0
+    for index, answers in zip(cases, usable(), strict=True) if runs >= FEWEST_STORED else ():
         for run, answer in enumerate(answers[:runs], 1):
             log.append(
                 StoredRecord(
@@ -39,13 +50,3 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
                     judge_dollars=answer.judge_dollars,
                 )
             )
-
-
-def _usable(store: Store, keys: Keys, cases: list[int]) -> list[list[StoredAnswer]]:
-    """Those that today's checks graded, from the backends that answered last. Newest first."""
-    found = recent_answers(store, [keys.answers[BASE][index] for index in cases])
-    latest = {answer.backend for answers in found for answer in answers[:1]}
-    return [
-        [each for each in answers if each.backend in latest and each.grading_for(keys.gradings[index])]
-        for index, answers in zip(cases, found, strict=True)
-    ]

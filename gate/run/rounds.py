@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gate.calls.index import Key, RunCalls, SuiteCalls
+from gate.calls.index import Key, RunCalls
 from gate.calls.leaning import stored_runs, with_stored
 from gate.calls.manifest import LoggedLimits
 from gate.calls.samples import to_sample
-from gate.core.variant import BASE, SIDES
+from gate.core.variant import BASE
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, catch_up, next_round, next_shard_round
+from gate.stats.schedule import Round, next_round, next_shard_round
 from gate.stats.screen import may_lean, probes, screen
 
 
@@ -72,24 +72,18 @@ class Rounds:
     def _screen(self, sample: Sample) -> Round | None:
         runs = np.array([stored_runs(self._recorded.suites[name]) for name in self._cases])
         self.needs_base |= self.probes.keys() != self._cases.keys()  # a suite has dropped out
-        step = None if self.needs_base else screen(sample, runs)
-        if step is None:
+        pairs = None if self.needs_base else screen(sample, runs)
+        if pairs is None:
             self.probes = {}
-        return None if step is None or step.is_empty else step
+        return Round(np.zeros_like(runs), pairs) if pairs is not None and pairs.any() else None
 
     def _next_round(self, sample: Sample) -> Round | None:
         manifest = self._recorded.manifest
         if not manifest.shard:
-            begun = [_last_run(self._recorded.suites[name]) for name in self._cases]
-            return next_round(sample) or catch_up(sample, np.array(begun))
+            return next_round(sample)
         changed = (suite for suite in manifest.suites if suite.state == "changed")
         critical = [case.critical for suite in changed for case in suite.cases if not case.added]
         return next_shard_round(sample, (len(critical), sum(critical)))
-
-
-def _last_run(recorded: SuiteCalls) -> int:
-    rows = (row for side in SIDES for row in recorded.rows[side].items())
-    return max((run for (_, run), row in rows if not row.extra), default=0)
 
 
 def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
@@ -113,8 +107,7 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
 
 def _pairs(step: Round, sample: Sample, suite: int, cases: list[int]) -> list[Pair]:
     layout, head = sample.layout, sample.head
-    own = layout.suite == suite
-    done = int(head.run[own[head.case] & ~head.extra].max(initial=0))
+    own, done = layout.suite == suite, int(sample.runs[suite])
     runs = range(done + 1, done + int(step.runs[suite]) + 1)
     last = layout.most_runs[suite] + np.bincount(head.case[head.extra], minlength=layout.size)[own]
     follow_ups = (

@@ -147,9 +147,7 @@ class Scheduler:
         while not self._base_problem:
             if (pairs := await self._rounds.next(self._recorded.suite.name, cases, self._asked)) is None:
                 return
-            # While the stored answers stand in for the base, a whole run is the head's alone.
-            alone = [Task(HEAD, *pair) for pair in pairs if self._leaning and not pair.extra]
-            await self._make(alone or self._tasks(pairs))
+            await self._make(self._tasks(pairs))
 
     def _tasks(self, pairs: Sequence[Pair]) -> list[Task]:
         """Run by run in random order, with a case's two calls together, so that drift hits both alike."""

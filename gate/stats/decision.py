@@ -81,7 +81,7 @@ def _score_drops(look: Look) -> Iterator[Drop]:
         for index in np.flatnonzero(test.held).tolist():
             names: dict[str, Test] = {"tag": "tag", "backend": "fingerprint"}
             names |= {"together": "together"} if several else {}
-            suites = _fallen(look, slices.members(index), test.case_drops)
+            suites = _fallen(look, slices.members(index), test.whole.drop)
             yield Drop(names.get(slices.kind[index], test.name), suites, slices.name[index])
 
 

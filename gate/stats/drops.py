@@ -32,7 +32,7 @@ class DropTest:
 
     name: Test
     slices: Slices
-    case_drops: Floats  # in whole runs
+    whole: Pairs  # from whole runs alone
     z: Floats
     bar: Floats
     margin: Floats  # by how many standard errors the drop is large enough
@@ -137,9 +137,7 @@ def _across_cases(totals: Totals, rates: dict[Kind, float], family: Family) -> D
     if family.tolerance:
         promise = np.where(totals.drop + totals.error > family.tolerance, promise, -np.inf)
     margin = totals.beyond(totals.spared(family.tolerance))
-    return DropTest(
-        "across-cases", totals.slices, totals.whole.drop, z, bar, margin, promise, totals.progress
-    )
+    return DropTest("across-cases", totals.slices, totals.whole, z, bar, margin, promise, totals.progress)
 
 
 def _large_drop(totals: Totals, rates: dict[Kind, float], family: Family) -> DropTest:
@@ -153,7 +151,7 @@ def _large_drop(totals: Totals, rates: dict[Kind, float], family: Family) -> Dro
     margin = totals.beyond(np.maximum(family.max_drop - DUST, totals.spared(family.tolerance)))
     near = totals.drop + totals.error / 2 > np.maximum(family.max_drop, family.tolerance)
     promise = np.where(near, z, -np.inf)
-    return DropTest("large-drop", totals.slices, totals.whole.drop, z, bar, margin, promise, totals.progress)
+    return DropTest("large-drop", totals.slices, totals.whole, z, bar, margin, promise, totals.progress)
 
 
 @lru_cache(maxsize=4096)

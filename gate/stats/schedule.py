@@ -32,10 +32,6 @@ class Round:
     runs: Ints  # by suite: further whole runs
     pairs: Ints  # by case: follow-ups
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.runs.any() or self.pairs.any())
-
 
 def first_runs(suite: SuiteInfo, *, shard: bool = False) -> int:
     policy = suite.policy
@@ -92,12 +88,6 @@ def next_round(sample: Sample) -> Round | None:
         flips = _union(each.unproven | (each.clean & young) for each in looks[0].breaks)
         pairs = _follow_ups(looks[0], flips, exempt=nobody)
     return Round(runs, pairs) if runs.any() or pairs.any() else None
-
-
-def catch_up(sample: Sample, begun: Ints) -> Round | None:
-    """Finishes the runs that each suite has `begun` beyond the sample's, as before a resume."""
-    step = Round((begun - sample.runs).clip(min=0), np.zeros(sample.layout.size, np.int64))
-    return None if step.is_empty else step
 
 
 def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | None:

@@ -8,21 +8,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from gate.stats.arrays import Bools, Floats, Ints, Tally, ratio, sums
+from gate.stats.arrays import DUST, Bools, Floats, Ints, Tally, ratio, sums
 from gate.stats.decision import drops
 from gate.stats.drift import Scores, against_repeat_noise
+from gate.stats.drops import DropTest
 from gate.stats.layout import SuiteInfo
 from gate.stats.look import readings
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
-from gate.stats.schedule import FLIP_PAIRS, LOOKS, SECOND_OPINIONS, Round
+from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
 
-ROOM = 0.75  # of the detectable drop: the most that cases may hide and yet be left without a probe
-# The z that means doubt, for the head and for the probes. Where only some cases needed a probe, a third run
-# of the head is cheap, so it gets one between the first two figures, and must then stay below the third.
-STEADY_HEAD, HOPELESS, THIRD_RUN, STEADY_PROBES = 0.45, 2.0, 1.1, 0.8
-NOISY = 0.25  # for both, where every case needed a probe
-SLICE_DOUBT = 0.6  # the share of a slice's stricter bar that is added to that
+ROOM = 0.85  # of the detectable drop: the most that cases may hide and yet be left without a probe
+# The z that means doubt. It is WARY where two runs show little, and rises to these on many steady cases.
+WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.0, 1.6
+STEADY, NOISY, MANY = 0.08, 0.18, 200  # the base's repeat variance over its pass^2, and a number of cases
+PLAIN_SLACK = 0.3  # the plain drop is a second guide, for a change that hurts only flaky cases
+FEW_SLIPS = 2  # added to a z's variance, so that a small slice needs more than one or two
+SLICE_DOUBT = 0.45  # the share of a slice's stricter bar that is added to the head's limit
 SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
 MOVED_Z = 3  # "the provider changed" is stated as a fact
 
@@ -44,8 +46,8 @@ def probes(stored: Sample) -> Bools:
     return tally.mean < 1 if steady else np.ones(layout.size, np.bool_)
 
 
-def screen(sample: Sample, stored_runs: Ints) -> Round | None:
-    """The head's runs and the follow-ups to make; none once a pass is earned. None if the base must run.
+def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
+    """Each case's pairs of follow-ups, and none once a pass is earned. None if the base must run afresh.
 
     The base's first `stored_runs` runs of each suite are the stored ones, and the next has the probes.
     """
@@ -55,23 +57,46 @@ def screen(sample: Sample, stored_runs: Ints) -> Round | None:
     if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
         return None
     (whole,) = readings(replace(sample, base=base.regular(), head=head))
-    rise, expected = _rises(stored, probed, layout.size)
+    if whole.routing.handicaps:
+        return None
+    rise, variance = _rises(stored, probed, layout.size)
+    some_probed, size = probed.case.size < layout.size, min(layout.size / MANY, 1)
     lowest = min(test.bar.min() for test in whole.tests)
-    fell = rose = -np.inf
     for test in whole.tests:
-        stricter = SLICE_DOUBT * (test.bar - lowest)
-        rises = ratio(test.slices.total(rise - expected), np.sqrt(test.slices.total(rise**2)))
-        fell, rose = max(fell, (test.promise - stricter).max()), max(rose, (rises - stricter).max())
+        steady, stricter = _steadiness(test), test.bar - lowest
+        rose = ratio(test.slices.total(rise), np.sqrt(test.slices.total(variance)))
+        if (rose > WARY + (PROBES_ROSE - WARY) * steady * some_probed + stricter).any():
+            return None
+        if (_fell(test) > WARY + (HEAD_FELL - WARY) * steady * size + SLICE_DOUBT * stricter).any():
+            return None
+    return _follow_ups(sample, today)
 
-    steady, runs = probed.case.size < layout.size, int(head.run.max())
-    if whole.routing.handicaps or rose > (STEADY_PROBES if steady else NOISY):
-        return None
-    if steady and runs == LOOKS[0] < layout.most_runs.min() and STEADY_HEAD < fell < HOPELESS:
-        return Round(np.ones_like(stored_runs), np.zeros(layout.size, np.int64))
-    if fell > (THIRD_RUN if runs > LOOKS[0] else STEADY_HEAD if steady else NOISY):
-        return None
-    pairs = _follow_ups(sample, today)
-    return None if pairs is None else Round(np.zeros_like(stored_runs), pairs)
+
+def _fell(test: DropTest) -> Floats:
+    """For each slice, a z for how much worse the head looks."""
+    if test.name == "large-drop":
+        return test.promise
+
+    def z(drops: Floats) -> Floats:
+        units = test.slices.units(drops)
+        return ratio(test.slices.over_units(units), np.sqrt(test.slices.over_units(units**2) + FEW_SLIPS))
+
+    pairs = test.whole
+    twice = (_twice(pairs.base) - _twice(pairs.head)) * pairs.paired
+    # No promise at all means that the tolerance spares the drop.
+    return np.where(np.isfinite(test.promise), np.maximum(z(twice), z(pairs.drop) - PLAIN_SLACK), -np.inf)
+
+
+def _steadiness(test: DropTest) -> Floats:
+    """For each slice: from 0 where the base is noisy, to 1 where it is steady."""
+    base, total = test.whole.base, test.slices.total
+    noise = ratio(total(ratio(base.squares, base.freedom)), np.maximum(total(_twice(base)), DUST))
+    return ((NOISY - noise) / (NOISY - STEADY)).clip(0, 1)
+
+
+def _twice(tally: Tally) -> Floats:
+    """Each case's pass^2: the mean product of two of its scores. A reliable case that slips loses most."""
+    return tally.mean**2 - ratio(tally.squares, tally.count * tally.freedom)
 
 
 def _follow_ups(sample: Sample, today: Calls) -> Ints | None:
@@ -107,9 +132,14 @@ def _unseen_misses(stored: Calls, tally: Tally) -> Floats:
 
 
 def _rises(stored: Calls, probed: Calls, cases: int) -> tuple[Floats, Floats]:
-    """Each probe's rise, and what of it is expected anyway, since cases that missed tend to do better."""
-    then, now = Tally.of(stored.case, stored.score, cases), Tally.of(probed.case, probed.score, cases)
-    return (now.mean - then.mean) * now.count, _unseen_misses(stored, then) * (not now.count.all())
+    """How far each probe stands above its case's other answers, and the variance of that among them."""
+    calls = stored + probed
+    pooled, now = Tally.of(calls.case, calls.score, cases), Tally.of(probed.case, probed.score, cases)
+    weight = now.count
+    if not now.count.all():
+        # A case with one miss was probed only if the miss came first. Those that mostly fail say most.
+        weight = weight * (sums(calls.case, calls.score < 1, cases) > 1) / (0.25 + pooled.mean)
+    return weight * (now.mean - pooled.mean), weight**2 * ratio(pooled.squares, pooled.count)
 
 
 def _same_backends(sample: Sample, stored: Calls, today: Calls) -> bool:

@@ -8,7 +8,6 @@ from gate.stats.layout import Layout
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import (
     Round,
-    catch_up,
     first_runs,
     next_round,
     next_shard_round,
@@ -29,16 +28,17 @@ class Player:
 
     def __init__(self, layout, backends, ask):
         self.layout, self.ask, self.rounds = layout, ask, 0
+        self.leaned = None  # today's calls, if they earned a pass beside the stored ones
         self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
 
-    def play(self, begun=0):
+    def play(self):
         sample = self.first_round()
-        while step := next_round(sample) or catch_up(sample, begun):
+        while step := next_round(sample):
             sample = self.extend(sample, step)
         return sample
 
     def play_stored(self, stored):
-        """`stored` is the base's whole runs. If the base runs afresh, the calls so far are not made again."""
+        """`stored` is the base's whole runs."""
         layout, ask, runs = self.layout, self.ask, int(stored.run.max())
         case = np.flatnonzero(probes(replace(self.empty, base=stored)))
         probed = ask(0, case, np.ones_like(case), case < 0)
@@ -48,27 +48,25 @@ class Player:
             base, partial = sample.base, probed.case.size < layout.size
             later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
             leaning = replace(sample, base=stored + later)
-            if (step := screen(leaning, np.full(len(layout.suites), runs))) is None:
-                break
-            if step.is_empty:
+            if (pairs := screen(leaning, np.full(len(layout.suites), runs))) is None:
+                return self.play_afresh(sample)
+            if not pairs.any():
+                self.leaned = sample
                 return leaning
-            if step.runs.any():
-                case = np.arange(layout.size)
-                sample = replace(
-                    sample, head=sample.head + ask(1, case, sample.runs[layout.suite] + 1, case < 0)
-                )
-            else:
-                sample = self.extend(sample, step)
+            sample = self.extend(sample, Round(np.zeros(len(layout.suites), np.int64), pairs))
+
+    def play_afresh(self, sample):
+        """The sample's calls are not made again."""
 
         def ask_once(side, case, run, extra):
             made = (sample.base, sample.head)[side]
             known = {key: row for row, key in enumerate(zip(made.case, made.run, made.extra, strict=True))}
             rows = np.array([known.get(key, -1) for key in zip(case, run, extra, strict=True)], np.int64)
             new = rows < 0
-            both = made.take(rows[~new]) + ask(side, case[new], run[new], extra[new])
+            both = made.take(rows[~new]) + self.ask(side, case[new], run[new], extra[new])
             return both.take(np.argsort(np.argsort(new, kind="stable")))
 
-        return Player(layout, self.empty.backends, ask_once).play(sample.runs)
+        return Player(self.layout, self.empty.backends, ask_once).play()
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""

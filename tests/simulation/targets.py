@@ -18,7 +18,6 @@ class Row:
     least: float = 0
     calls: float | None = None
     counts: str = "held"
-    within: float | None = None  # points of the figure with nothing stored
 
     @property
     def target(self):
@@ -158,11 +157,21 @@ STORE = _on_both(
     *(Row(f"same, provider {way}", pull("same", stored=5, provider=way), most=3) for way in ("down", "up")),
     Row("break 2", pull("break", 2, stored=5), least=(93, 88)),
     *(
-        Row(f"{change} {size}, provider {way}", pull(change, size, stored=5, provider=way), within=3)
+        Row(
+            f"{change} {size}, provider {way}",
+            pull(change, size, stored=5, provider=way),
+            most=3,
+            counts="let_through",
+        )
         for change, size in (("fade", 8), ("thin", 5))
         for way in ("still", "down", "up", "back")
     ),
-    Row("2 runs stored: thin 5, provider back", pull("thin", 5, stored=2, provider="back"), within=3),
+    Row(
+        "2 runs stored: thin 5, provider back",
+        pull("thin", 5, stored=2, provider="back"),
+        most=3,
+        counts="let_through",
+    ),
     Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
     Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
 )

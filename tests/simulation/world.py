@@ -120,6 +120,10 @@ class PullRequest:
             return self._player.play_stored(stored) if self.scenario.stored else self._player.play()
         return self._player.play_shards(4) if self.scenario.mode == "shards" else self._player.play()
 
+    def play_without_store(self):
+        """After a pass that leaned on the store: where the same answers would have led without it."""
+        return self._player.leaned and self._player.play_afresh(self._player.leaned)
+
     def _stored_runs(self):
         """Today's rates are the pool's only if the provider is back where it was. Both sides move with it."""
         base, provider = self.rates[0], self.scenario.provider

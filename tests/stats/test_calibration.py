@@ -32,11 +32,13 @@ def test_each_target_is_met(row):
 
 @pytest.mark.parametrize("provider", ["still", "up", "back"])
 def test_a_stored_base_hides_no_drop_however_the_provider_moved(provider):
-    assert measure(pull("thin", 5, stored=5, provider=provider), 30).held >= 95 - slack(95, 30)
+    measured = measure(pull("thin", 5, stored=5, provider=provider), 30)
+    assert measured.held >= 95 - slack(95, 30)
+    assert measured.let_through <= min(100 - measured.held, 3 + slack(3, 30)) + 1e-6
 
 
 def test_a_stored_base_makes_a_harmless_change_cheaper():
-    assert measure(pull("same", stored=5), 60).calls <= 46
+    assert measure(pull("same", stored=5), 200).calls <= 42
 
 
 def test_the_detectable_drop_is_usually_caught():

@@ -35,7 +35,7 @@ def keys_in(folder, env, config="evalverdict.yml"):
 @pytest.fixture
 def stored(repo, model, store_folder):
     """Each case's stored answers, for the suite in the working tree."""
-    return lambda: recent_answers(Store(store_folder), keys_in(repo.path, model.env)[0].answers["head"])
+    return lambda: [*recent_answers(Store(store_folder), keys_in(repo.path, model.env)[0].answers["head"])]
 
 
 def test_both_sides_whole_runs_are_stored_and_no_follow_up(gate, repo, model, stored):

@@ -193,12 +193,15 @@ def slipping(calls):
     return answer
 
 
-def test_one_slip_costs_the_head_a_third_run_and_the_base_nothing(push):
-    result = push(wrong_on(()), slipping({0: 2}))
-    assert (result.status, result.suite["runs"], base_calls(result)) == (0, 3, 0)
-
-
-def test_when_the_third_run_leaves_doubt_the_base_makes_as_many(push):
-    result = push(wrong_on(()), slipping({0: 2, 1: 3, 2: 3}))
+def test_a_slip_on_a_small_suite_has_the_base_run_afresh(push):
+    result = push(wrong_on(()), slipping({0: 2, 1: 2}))
     assert result.suite["reuse"] is None
-    assert len(result.suite["base"]["runs"]) == len(result.suite["head"]["runs"]) >= 3
+    assert len(result.suite["base"]["runs"]) == len(result.suite["head"]["runs"])
+
+
+def test_no_more_than_five_stored_runs_are_used(push):
+    base = suites.files(CASES, "policy: {repeats: 7}")
+    first = suites.files(CASES, "policy: {repeats: 7, early_stop: false}")
+    push(wrong_on(()), wrong_on(()), AGAIN, base=first)
+    result = push(wrong_on(()), wrong_on(()), {"prompt.md": "Now label this: {{ text }}\n"}, base=base)
+    assert result.suite["reuse"]["answers"] == 5 * CASES

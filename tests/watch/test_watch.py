@@ -45,7 +45,8 @@ def days_later(monkeypatch, days):
 def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model, cli, store_folder):
     first = night()
     assert (first.status, first.suite["outcome"], len(model.requests)) == (0, "started", 10 * CASES)
-    assert len(recent_answers(Store(store_folder), keys_in(repo.path, model.env)[0].answers["head"])[0]) == 10
+    keys = keys_in(repo.path, model.env)[0].answers["head"]
+    assert len(next(recent_answers(Store(store_folder), keys))) == 10
     assert (night().suite["outcome"], len(model.requests)) == ("steady", 2 * CASES)
 
     drop = night(weaker)
