@@ -96,8 +96,7 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
 
 
 def plan(job: Job) -> Plan:
-    from gate.run.estimate import Estimator
-    from gate.run.watching import monthly_cost
+    from gate.run.estimate import Estimator, monthly_cost
 
     changes = changes_of(job)
     return replace(Estimator(changes, job.env).plan(), watch=monthly_cost(changes.configs["head"], job.env))

@@ -19,8 +19,9 @@ from gate.files import commits, git
 from gate.files.tree import CommitTree, join
 from gate.job import Job, make_calls, opened_log, storing_for
 from gate.report.watch_files import write_watch
+from gate.run.looking_back import describe, look_back
 from gate.run.progress import Progress
-from gate.run.watching import Night, describe, look_back
+from gate.run.watching import NightlyRuns
 from gate.verdict.rules import overall
 from gate.verdict.watch import judge_night
 from gate.verdict.watch_format import WatchVerdict
@@ -90,7 +91,7 @@ def _night(
             for suite in suites
         ),
     )
-    night = Night(logged, storing.keys, memory, history)
+    night = NightlyRuns(logged, storing.keys, memory, history)
     with opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
 
         def make_runs(versions: list[Change]) -> None:

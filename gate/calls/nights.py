@@ -8,7 +8,7 @@ from gate.calls.counting import as_counted
 from gate.calls.index import RunCalls, SuiteCalls
 from gate.calls.manifest import LoggedWatched
 from gate.core.variant import HEAD
-from gate.stats.drift import Scores
+from gate.stats.drift import Moments
 from gate.stats.nights import Past, Version, Watched
 
 
@@ -19,14 +19,14 @@ def version_of(recorded: SuiteCalls, order: Sequence[str] | None = None) -> Vers
     scored = [(case, row.score) for (case, _), row in sorted(rows.items()) if row.score is not None]
     # One more case, with no scores, stands for those that this version lacks.
     picked, size = [places.get(id, -1) for id in (places if order is None else order)], len(places) + 1
-    now = Scores.of([case for case, _ in scored], [score for _, score in scored], size)
+    now = Moments.of([case for case, _ in scored], [score for _, score in scored], size)
     past = recorded.past
     level, doubted = (
-        Scores(np.array([*sums, (0.0,) * 4] if sums else np.zeros((size, 4))).T[:, picked])
+        Moments(np.array([*sums, (0.0,) * 4] if sums else np.zeros((size, 4))).T[:, picked])
         for sums in (past and past.level, past and past.doubted)
     )
     return Version(
-        Past(level, doubted), Scores(now.sums[:, picked]), max((run for _, run in rows), default=0)
+        Past(level, doubted), Moments(now.sums[:, picked]), max((run for _, run in rows), default=0)
     )
 
 

@@ -27,7 +27,7 @@ from gate.run.sampling import cancel_on_signals, until_done
 from gate.run.services import GraderUnusable
 from gate.run.session import Session, SessionOptions
 from gate.run.spending import OverBudget
-from gate.stats.cause import Fallen, Finding, Floats, Probe, Undone, most_calls, pick_cases, search
+from gate.stats.cause import Explanation, Fallen, Floats, Probe, Undone, most_calls, pick_cases, search
 from gate.targets.failures import CallFailed
 from gate.targets.processes import Crashed
 
@@ -146,7 +146,7 @@ class _Search:
         self._stop: str | None = None
 
     def without_calls(self) -> CauseRecord:
-        record = self._record(Finding(tuple(range(len(self._edits)))))
+        record = self._record(Explanation(tuple(range(len(self._edits)))))
         return replace(record, outcome="only-edit") if record.causes else record
 
     async def run(self, session: Session) -> CauseRecord:
@@ -159,7 +159,7 @@ class _Search:
                     return self._stopped(self._stop)
                 probes = steps.send(scores)
         except StopIteration as end:
-            found: Finding = end.value
+            found: Explanation = end.value
         if not found.edits and self._lost > MOST_UNANSWERED * self._asked.total():
             return self._stopped(self._last_failure)
         return self._record(found)
@@ -167,7 +167,7 @@ class _Search:
     def _stopped(self, problem: str) -> CauseRecord:
         return CauseRecord(suites=self.names, outcome="stopped", edits=len(self._edits), problem=problem)
 
-    def _record(self, found: Finding) -> CauseRecord:
+    def _record(self, found: Explanation) -> CauseRecord:
         record = CauseRecord(suites=self.names, outcome="unexplained", edits=len(self._edits))
         edits = [self._edits[number] for number in found.edits]
         if not edits or any(edit.is_rewrite for edit in edits):

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from gate.calls.agreement import GRADINGS
 from gate.calls.manifest import LoggedPolicy
 from gate.calls.samples import suite_info
 from gate.changes.change import Change, Changes, check_models
+from gate.changes.watching import as_changes, by_themselves
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
 from gate.core.image import Image
@@ -15,15 +17,18 @@ from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
+from gate.formats.config import Config
 from gate.run.causes import planned_calls
 from gate.run.judge_tests import MOST_GRADED_AGAIN
 from gate.run.manifest import logged_suite
 from gate.run.prices import Prices
 from gate.run.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.stats.layout import Layout, SuiteInfo
+from gate.stats.nights import FIRST_RUNS
 from gate.stats.schedule import first_runs, planned_pairs
 from gate.targets.endpoints import base_url, endpoint_of
 
+AVERAGE_NIGHT_RUNS = 3  # of `watch`, with the nights in doubt
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 USUAL_ANSWER_TOKENS = 200
@@ -142,3 +147,14 @@ def _tokens(items: list[object]) -> int:
     )
     texts = (content if isinstance(content, str) else json.dumps(content) for content in contents)
     return sum(-(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN) for text in texts)
+
+
+def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
+    """Of `watch`."""
+    suites = [suite.today for suite in by_themselves(config)]
+
+    def night(runs: int) -> Cost:
+        planned = Estimator(as_changes(config, [replace(suite, runs=runs) for suite in suites]), env).plan()
+        return sum((suite.least for suite in planned.suites), Cost())
+
+    return night(FIRST_RUNS) + night(AVERAGE_NIGHT_RUNS) * 29

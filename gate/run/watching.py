@@ -1,79 +1,24 @@
-"""One night of `watch`: which commit it looks back to, its calls, and what it leaves in the store."""
+"""One night of `watch`: its calls, and what it leaves in the store."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from gate.calls.history import NIGHTS, History, Memory, Sums
 from gate.calls.index import RunCalls
 from gate.calls.log import Log
-from gate.calls.manifest import LoggedCommit, LoggedNight, LoggedWatch, LoggedWatched
+from gate.calls.manifest import LoggedNight, LoggedWatch, LoggedWatched
 from gate.calls.nights import version_of, watched
 from gate.calls.records import EndRecord
-from gate.calls.store import DAY
 from gate.changes.change import Change
-from gate.changes.watching import WatchedChange, as_changes, by_themselves
-from gate.core.fields import copy_as
-from gate.core.plan import Cost
 from gate.core.variant import HEAD
-from gate.files.commits import Commit, commits, is_shallow
-from gate.formats.config import Config
-from gate.run.estimate import Estimator
 from gate.run.keys import Keys
 from gate.run.storing import has_a_seed_for_each_run
-from gate.stats.nights import FIRST_RUNS, NIGHTLY_RUNS, assess, runs_wanted
+from gate.stats.nights import NIGHTLY_RUNS, assess, runs_wanted
 
-MONTH = 30 * DAY
-LONGEST = 45 * DAY  # the earlier prompts stay the same for a while, so that they gather a past of their own
-AVERAGE_NIGHT_RUNS = 3  # a night, with those in doubt
-LISTED_COMMITS = 100
 UNFINISHED = "This night's calls did not finish. Run `evalverdict watch` again."
 
 
-def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
-    suites = [suite.today for suite in by_themselves(config)]
-
-    def night(runs: int) -> Cost:
-        planned = Estimator(as_changes(config, [replace(suite, runs=runs) for suite in suites]), env).plan()
-        return sum((suite.least for suite in planned.suites), Cost())
-
-    return night(FIRST_RUNS) + night(AVERAGE_NIGHT_RUNS) * 29
-
-
-def look_back(
-    repo: Path, head: str, config: str, history: History, now: float
-) -> tuple[Commit | None, float]:
-    """The commit of the earlier prompts, and the moment that it stands for. A drop never ages out."""
-    branch = commits(repo, head)
-    known = next((commit for commit in branch if commit.id == history.earlier), None)
-    if known and (history.has_drop or history.earlier_at > now - LONGEST):
-        return known, history.earlier_at
-    first = next(reversed(commits(repo, head, [config])), branch[0])
-    if first.at <= now - MONTH:
-        return next(commit for commit in branch if commit.at <= now - MONTH), now - MONTH
-    return None if first == branch[-1] and is_shallow(repo) else first, first.at
-
-
-def describe(
-    suite: WatchedChange, keys: Mapping[str, Keys], history: History, repo: Path, span: str
-) -> LoggedWatched:
-    name, earlier = suite.today.name, suite.earlier
-    touching = []
-    if earlier:
-        config = [suite.today.configs[HEAD].path] * earlier.model_changed
-        touching = commits(repo, span, [*earlier.changed_files[:1000], *config])[:LISTED_COMMITS]
-    return LoggedWatched(
-        name=name,
-        prompts=keys[name].prompts(),
-        earlier=earlier.name if earlier else None,
-        problem=suite.problem,
-        newer=suite.newer,
-        commits=tuple(copy_as(LoggedCommit, commit) for commit in touching),
-        nights=history.nights.get(name, ()),
-    )
-
-
-class Night:
+class NightlyRuns:
     """Makes the nightly runs, then more for requests that have no past and for suites in doubt."""
 
     def __init__(

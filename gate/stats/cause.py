@@ -47,7 +47,7 @@ Steps = Generator[list[Probe], Floats, T]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Explanation:
     """The edits to undo, and how the cases did in the test. With no edits, none explains the drop."""
 
     edits: tuple[int, ...] = ()
@@ -89,7 +89,7 @@ def pick_cases(base: Sequence[Sequence[float]], head: Sequence[Sequence[float]])
     return Fallen(cases, before[cases], after[cases], fell.size / max(cases.size, 1), risen)
 
 
-def search(edits: int, fallen: Fallen) -> Steps[Finding]:
+def search(edits: int, fallen: Fallen) -> Steps[Explanation]:
     """Makes at most `most_calls(edits)` calls. The same scores always lead to the same calls."""
     suspects, left = list(range(edits)), most_calls(edits)
     while suspects and fallen.cases.size and left > TEST_CALLS:
@@ -100,7 +100,7 @@ def search(edits: int, fallen: Fallen) -> Steps[Finding]:
         if len(named) == len(found.edits):
             return replace(found, edits=tuple(named))
         suspects, left = named, left - level.calls
-    return Finding()
+    return Explanation()
 
 
 class _Harm(NamedTuple):
@@ -189,9 +189,9 @@ class _Search:
         self._beliefs = _Beliefs(len(groups), fallen.cases.size)
         self.calls = 0
 
-    def run(self) -> Steps[Finding]:
+    def run(self) -> Steps[Explanation]:
         likeliest = yield from self._narrow_down()
-        return (yield from self._test(likeliest)) if len(likeliest.edits) in (1, 2) else Finding()
+        return (yield from self._test(likeliest)) if len(likeliest.edits) in (1, 2) else Explanation()
 
     def _narrow_down(self) -> Steps[_Explanation]:
         """Undoing all but one edit finds two that break the same cases, where undoing either mends none."""
@@ -210,7 +210,7 @@ class _Search:
             variants = [variant for variant in variants if variant not in lost]
         return beliefs.explanations[int(beliefs.chances().argmax())]
 
-    def _test(self, explanation: _Explanation) -> Steps[Finding]:
+    def _test(self, explanation: _Explanation) -> Steps[Explanation]:
         """Keeps each edit whose cases do better without it than with it."""
         head, every, together = Undone(), Undone(explanation.edits), explanation.kind == "together"
         pairs = {
@@ -241,12 +241,12 @@ class _Search:
                     np.add.at(totals[variant], cases, np.nan_to_num(row - 0.5))
             kept += [edit] * (_z(gains) >= CONFIRMED_Z)
         if not kept:
-            return Finding()
+            return Explanation()
         recovered, control = (
             int(np.count_nonzero(totals[variant] > 0))
             for variant in (Undone(kept[:1] if together else kept), head)
         )
-        return Finding(tuple(sorted(kept)), together and len(kept) > 1, size, recovered, control)
+        return Explanation(tuple(sorted(kept)), together and len(kept) > 1, size, recovered, control)
 
     def _to_blame(self, explanation: _Explanation) -> list[int]:
         """Any rewording breaks some cases and mends about as many. A second edit is blamed only for more."""

@@ -22,22 +22,22 @@ LASTING_SHARE = 1 / 3  # a confirmed drop lasts while this much of it is left
 
 
 @dataclass(frozen=True)
-class Scores:
+class Moments:
     """Each case's scores, as rows of their count, their sum, and the sums of their squares and cubes."""
 
     sums: Floats
 
     @staticmethod
-    def of(case: Sequence[int] | NDArray[np.int64], score: Sequence[float] | Floats, size: int) -> "Scores":
+    def of(case: Sequence[int] | NDArray[np.int64], score: Sequence[float] | Floats, size: int) -> "Moments":
         cases, scores = np.asarray(case, np.int64), np.asarray(score, np.float64)
-        return Scores(np.array([np.bincount(cases, scores**power, size) for power in range(4)], np.float64))
+        return Moments(np.array([np.bincount(cases, scores**power, size) for power in range(4)], np.float64))
 
-    def __add__(self, other: "Scores") -> "Scores":
-        return Scores(self.sums + other.sums)
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(self.sums + other.sums)
 
-    def only(self, cases: NDArray[np.bool_]) -> "Scores":
+    def only(self, cases: NDArray[np.bool_]) -> "Moments":
         """The other cases keep their places, with no scores."""
-        return Scores(self.sums * cases)
+        return Moments(self.sums * cases)
 
     @property
     def count(self) -> Floats:
@@ -69,8 +69,8 @@ class Scores:
 class Question:
     """Did these cases do worse `after` than `before`? Drops are fractions."""
 
-    before: Scores
-    after: Scores
+    before: Moments
+    after: Moments
     critical: NDArray[np.bool_]
     tolerance: float
     max_drop: float
@@ -83,7 +83,7 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class Drift:
     """What a comparison shows. Cases are given by their index."""
 
     status: Status
@@ -96,7 +96,7 @@ class Finding:
     fell: tuple[tuple[int, float, float], ...]  # with their scores before and after, the furthest first
 
 
-def compare(questions: Sequence[Question | None]) -> list[Finding | None]:
+def compare(questions: Sequence[Question | None]) -> list[Drift | None]:
     """One for each suite. Several suites are also tested as one, since a small drop in each can add up."""
     asked = [each if each and each.shared.any() else None for each in questions]
     real = [*filter(None, asked)]
@@ -109,7 +109,7 @@ def compare(questions: Sequence[Question | None]) -> list[Finding | None]:
     if len(rest) < 2 or (status := _status(_joined(rest), FALSE_ALARM_RATE * together)) in ("steady", "gain"):
         return findings
 
-    def with_the_rest(question: Question | None, found: Finding | None) -> Finding | None:
+    def with_the_rest(question: Question | None, found: Drift | None) -> Drift | None:
         if not question or not found or found.status == "drop":
             return found
         fell = found.before - found.after > question.tolerance
@@ -120,8 +120,8 @@ def compare(questions: Sequence[Question | None]) -> list[Finding | None]:
 
 def _joined(questions: Sequence[Question]) -> Question:
     return Question(
-        before=Scores(np.hstack([each.before.sums for each in questions])),
-        after=Scores(np.hstack([each.after.sums for each in questions])),
+        before=Moments(np.hstack([each.before.sums for each in questions])),
+        after=Moments(np.hstack([each.after.sums for each in questions])),
         critical=np.concatenate([each.critical for each in questions]),
         tolerance=min(each.tolerance for each in questions),
         max_drop=max(each.max_drop for each in questions),
@@ -129,11 +129,11 @@ def _joined(questions: Sequence[Question]) -> Question:
     )
 
 
-def _finding(question: Question, rate: float) -> Finding:
+def _finding(question: Question, rate: float) -> Drift:
     before, after = (each.only(question.shared) for each in (question.before, question.after))
     drops = before.mean - after.mean
     fell = np.argsort(-drops, kind="stable")[: np.count_nonzero(drops > 0)]
-    return Finding(
+    return Drift(
         status=_status(question, rate),
         cases=int(question.shared.sum()),
         before=before.level,
@@ -169,11 +169,11 @@ def _status(question: Question, rate: float) -> Status:
     return "gain" if against_repeat_noise(after, before) >= needed and across <= -CLEAR_Z else "steady"
 
 
-def _broke(before: Scores, after: Scores) -> NDArray[np.bool_]:
+def _broke(before: Moments, after: Moments) -> NDArray[np.bool_]:
     return (before.mean >= STEADY_SCORE - 1e-9) & (after.mean <= 1 - STEADY_SCORE + 1e-9) & (after.count > 0)
 
 
-def against_repeat_noise(before: Scores, after: Scores) -> float:
+def against_repeat_noise(before: Moments, after: Moments) -> float:
     """The z of a permutation test, which shuffles each case's scores between the two sets.
 
     A case that seldom fails weighs more, since its slip says more. The weights depend only on what

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gate.stats.drift import CONFIRMING_RUNS, Finding, Question, Scores, Status, compare
+from gate.stats.drift import CONFIRMING_RUNS, Drift, Moments, Question, Status, compare
 
 NIGHTLY_RUNS = 2
 FIRST_RUNS = 10  # of requests that have no past yet
@@ -17,8 +17,8 @@ REMEMBERED_RUNS = 40  # then the level stands still, so that a slow slide adds u
 class Past:
     """What some requests scored on earlier nights."""
 
-    level: Scores
-    doubted: Scores  # last night's, if they settled nothing: they count again tonight
+    level: Moments
+    doubted: Moments  # last night's, if they settled nothing: they count again tonight
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Version:
     """Today's prompts or the earlier ones, with their past and tonight's scores."""
 
     past: Past
-    now: Scores
+    now: Moments
     runs: int
 
     def next_past(self, status: Status, *, seeded: bool = False) -> Past:
@@ -67,8 +67,8 @@ class Watched:
 class Parts:
     """The two parts of a change in a suite's score. None where there is nothing to compare."""
 
-    provider: Finding | None
-    team: Finding | None
+    provider: Drift | None
+    team: Drift | None
 
 
 def assess(suites: Sequence[Watched]) -> list[Parts]:
@@ -102,7 +102,7 @@ def _then_and_now(suite: Watched, version: Version | None) -> Question | None:
     return _question(suite, version.past.level, after, confirming, suite.provider_drop)
 
 
-def _providers_part(suite: Watched, today: Finding | None, earlier: Finding | None) -> Finding | None:
+def _providers_part(suite: Watched, today: Drift | None, earlier: Drift | None) -> Drift | None:
     """Prompts that were merged after a drop have no better past, so the earlier ones are witnesses too."""
     if not (earlier and suite.earlier):
         return today
@@ -113,7 +113,7 @@ def _providers_part(suite: Watched, today: Finding | None, earlier: Finding | No
     return today if today and rank[today.status] >= rank[earlier.status] else earlier
 
 
-def _both_now(suite: Watched, provider: Finding | None) -> Question | None:
+def _both_now(suite: Watched, provider: Drift | None) -> Question | None:
     if suite.earlier is None:
         return None
     # If only today's model got worse, that is not the doing of the team that moved to it.
@@ -124,7 +124,7 @@ def _both_now(suite: Watched, provider: Finding | None) -> Question | None:
 
 
 def _question(
-    suite: Watched, before: Scores, after: Scores, confirming: bool, drop: float | None
+    suite: Watched, before: Moments, after: Moments, confirming: bool, drop: float | None
 ) -> Question:
     return Question(
         before=before,

@@ -10,7 +10,7 @@ import numpy as np
 
 from gate.stats.arrays import DUST, Bools, Floats, Ints, Tally, ratio, sums
 from gate.stats.decision import drops
-from gate.stats.drift import Scores, against_repeat_noise
+from gate.stats.drift import Moments, against_repeat_noise
 from gate.stats.drops import DropTest
 from gate.stats.layout import SuiteInfo
 from gate.stats.look import readings
@@ -121,7 +121,7 @@ def _follow_ups(sample: Sample, today: Calls) -> Ints | None:
 def has_moved(then_and_now: Sample) -> bool:
     """Whether one suite's base, as stored, scores differently when it is asked today."""
     sides = (side.regular().answered() for side in (then_and_now.base, then_and_now.head))
-    then, now = (Scores.of(side.case, side.score, then_and_now.layout.size) for side in sides)
+    then, now = (Moments.of(side.case, side.score, then_and_now.layout.size) for side in sides)
     # The cases and the requests are the same, so only repeat noise stands in the way.
     return max(against_repeat_noise(then, now), against_repeat_noise(now, then)) >= MOVED_Z
 

@@ -30,7 +30,7 @@ class NoReply(Exception):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ServerReply:
     """What the server sent."""
 
     status: int
@@ -96,7 +96,7 @@ class Server:
         writer.close()
         return True
 
-    async def send(self, request: Mapping[str, Any]) -> Reply:
+    async def send(self, request: Mapping[str, Any]) -> ServerReply:
         if self._client.closed:
             raise NoReply("The server was stopped.")
         started, mark, body = time.perf_counter(), self._process.printed_bytes, bytearray()
@@ -117,7 +117,7 @@ class Server:
         latency = time.perf_counter() - started
         if response.status == 500:
             await asyncio.sleep(TRACEBACK_SECONDS)
-        return Reply(
+        return ServerReply(
             status=response.status,
             headers={name.lower(): value for name, value in response.headers.items()},
             text=body.decode(errors="replace"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.targets.failures import Transient
 from gate.targets.processes import Crashed
-from gate.targets.server import NoReply, Reply, Server
+from gate.targets.server import NoReply, Server, ServerReply
 
 SPARE_RESTARTS = 5  # it gets one more for each reply, so a server that never works is soon given up
 
@@ -16,7 +16,7 @@ SPARE_RESTARTS = 5  # it gets one more for each reply, so a server that never wo
 class _Call:
     request: Mapping[str, Any]
     timeout: float
-    outcome: Reply | Exception | None = None
+    outcome: ServerReply | Exception | None = None
 
 
 class Service:
@@ -40,7 +40,7 @@ class Service:
         if self._server:
             await self._server.stop()
 
-    async def send(self, request: Mapping[str, Any], timeout: float) -> Reply:
+    async def send(self, request: Mapping[str, Any], timeout: float) -> ServerReply:
         """Raises Crashed, Transient or TimeoutError."""
         call = _Call(request, timeout)
         async with self._turn:
@@ -54,11 +54,11 @@ class Service:
         finally:
             self._waiting.remove(call)
         outcome = call.outcome or outcome
-        if isinstance(outcome, Reply):
+        if isinstance(outcome, ServerReply):
             return outcome
         raise Crashed(str(outcome)) if isinstance(outcome, NoReply) else outcome
 
-    async def _attempt(self, call: _Call) -> Reply | Exception:
+    async def _attempt(self, call: _Call) -> ServerReply | Exception:
         assert self._server
         if self._lost:
             return type(self._lost)(str(self._lost))

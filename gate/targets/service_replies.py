@@ -11,14 +11,14 @@ from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed
 
 if TYPE_CHECKING:
-    from gate.targets.server import Reply
+    from gate.targets.server import ServerReply
 
 # A 500 is not here: it is how a service reports its own bug.
 OUTAGES = (502, 503, 504, 529)
 QUOTED_LENGTH = 300
 
 
-def returned_by(reply: "Reply", http: Http) -> Any:
+def returned_by(reply: "ServerReply", http: Http) -> Any:
     """Raises Crashed for the side's own failure, and Transient for one that may pass."""
     if not 200 <= reply.status < 300:
         raise _failure(reply)
@@ -46,7 +46,7 @@ def _fields(data: Any, paths: dict[str, str]) -> dict[str, Any]:
     return fields
 
 
-def _streamed(reply: "Reply", paths: dict[str, str]) -> dict[str, Any]:
+def _streamed(reply: "ServerReply", paths: dict[str, str]) -> dict[str, Any]:
     """The answer is the events' pieces, joined. For any other field, the last event that has it counts."""
     whole: dict[str, Any] = {}
     pieces = []
@@ -63,7 +63,7 @@ def _streamed(reply: "Reply", paths: dict[str, str]) -> dict[str, Any]:
     return whole | {"output": "".join(pieces)}
 
 
-def _events(reply: "Reply") -> Iterator[str]:
+def _events(reply: "ServerReply") -> Iterator[str]:
     text = reply.text.replace("\r\n", "\n")
     if "ndjson" in reply.headers["content-type"]:
         yield from (f"{line}\n" for line in text.split("\n") if line)
@@ -74,7 +74,7 @@ def _events(reply: "Reply") -> Iterator[str]:
             yield data
 
 
-def _failure(reply: "Reply") -> Exception:
+def _failure(reply: "ServerReply") -> Exception:
     printed = reply.printed and f"\nIt printed: {reply.printed}"
     message = f"The server answered {reply.status}: {_quoted(reply.text)}{printed}"
     asked = reply.headers.get("retry-after", "")
@@ -86,7 +86,7 @@ def _failure(reply: "Reply") -> Exception:
     return Crashed(message + " Check `http.path` and `http.method`." * (reply.status in (404, 405)))
 
 
-def _no_answer(reply: "Reply", paths: dict[str, str]) -> Crashed:
+def _no_answer(reply: "ServerReply", paths: dict[str, str]) -> Crashed:
     return Crashed(f"The reply has no '{paths['output']}', which `http.answer` names: {_quoted(reply.text)}")
 
 

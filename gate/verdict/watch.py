@@ -13,7 +13,7 @@ from gate.core.fields import copy_as
 from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
 from gate.core.variant import HEAD
-from gate.stats.drift import CONFIRMING_RUNS, LASTING_SHARE, Finding
+from gate.stats.drift import CONFIRMING_RUNS, LASTING_SHARE, Drift
 from gate.stats.nights import Parts, Watched, assess
 from gate.verdict.from_log import spend
 from gate.verdict.rules import MOST_LOST, overall, rule_on_night
@@ -22,7 +22,7 @@ from gate.verdict.watch_format import Commit, FallenCase, Night, Part, WatchedSu
 
 FALLEN_CASES = 200
 ANSWER_LENGTH = 400
-NAMED_BACKENDS = 5
+REMEMBERED_BACKENDS = 5
 NEVER_PASSES = "The suite passes no case, so it could show no drop. Check its expected values."
 
 
@@ -56,9 +56,10 @@ def judge_night(recorded: RunCalls) -> Judged:
         suites, tonight = [], {}
         for suite in watch.suites:
             team_problem = suite.problem or problems.get(suite.earlier or "")
-            if (found := parts.get(suite.name)) and not _has_drop(found):
+            if found := parts.get(suite.name):
                 score = measured[suite.name].today.now.level
-                problems[suite.name] = silent[suite.name] or _lost_track(suite, found, score, team_problem)
+                unsound = None if _has_drop(found) else silent[suite.name]
+                problems[suite.name] = unsound or _lost_track(suite, found, score, team_problem)
             if problem := problems[suite.name]:
                 nights = tuple(_nights(suite.nights))
                 suites.append(
@@ -134,7 +135,7 @@ def _confirmed_cases(parts: Parts, today: Watched, suite: LoggedWatched, recorde
         return parts
     known, cases = {*(suite.nights[-1].broke if suite.nights else ())}, recorded.suite.cases
 
-    def known_only(found: Finding) -> Finding:
+    def known_only(found: Drift) -> Drift:
         return replace(
             found, broke=tuple(index for index in found.broke if cases[index].id in known), fixed=()
         )
@@ -145,7 +146,7 @@ def _confirmed_cases(parts: Parts, today: Watched, suite: LoggedWatched, recorde
 def _tonight(
     recorded: RunCalls, watch: LoggedWatch, suite: LoggedWatched, today: Watched, parts: Parts
 ) -> LoggedNight:
-    def drop(found: Finding | None, confirmed: float | None) -> float | None:
+    def drop(found: Drift | None, confirmed: float | None) -> float | None:
         if found is None or found.status != "drop":
             return None
         return found.before - found.after if confirmed is None else confirmed
@@ -160,7 +161,7 @@ def _tonight(
         earlier=watch.earlier.id if watch.earlier else None,
         score=today.today.now.level,
         noise=today.today.now.noise,
-        backends=tuple(name for name, _ in backends.most_common(NAMED_BACKENDS)),
+        backends=tuple(name for name, _ in backends.most_common(REMEMBERED_BACKENDS)),
         provider=parts.provider.status if parts.provider else None,
         team=parts.team.status if parts.team else None,
         provider_drop=drop(parts.provider, today.provider_drop),
@@ -215,7 +216,7 @@ def _nights(nights: Sequence[LoggedNight]) -> Iterator[Night]:
         )
 
 
-def _part(found: Finding, recorded: SuiteCalls, records: RecordReader) -> Part:
+def _part(found: Drift, recorded: SuiteCalls, records: RecordReader) -> Part:
     cases, fell = recorded.suite.cases, found.fell[:FALLEN_CASES] if found.status == "drop" else ()
     scored = (item for item in sorted(recorded.rows[HEAD].items()) if item[1].score is not None)
     worst = {case: row for (case, _), row in sorted(scored, key=lambda item: -(item[1].score or 0))}

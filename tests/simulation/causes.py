@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.cause import Finding, pick_cases, search
+from gate.stats.cause import Explanation, pick_cases, search
 from tests.simulation import world
 from tests.support.judging import decide
 
@@ -62,7 +62,7 @@ class PullRequest:
         return float(self.rng.random() < (self.head if changed else self.base)[case])
 
 
-def play(edits, scores, call) -> tuple[Finding, int]:
+def play(edits, scores, call) -> tuple[Explanation, int]:
     """What the search finds when `call` scores each probe, and how many calls it makes."""
     steps, calls, sent = search(edits, pick_cases(*scores)), 0, None
     try:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.drift import Scores
+from gate.stats.drift import Moments
 from gate.stats.nights import NIGHTLY_RUNS, Past, Version, Watched, assess, runs_wanted
 
 BETAS = {"t0": (0.361, 0.103), "t1": (0.764, 0.347)}
@@ -63,7 +63,7 @@ def _changed(rates, situation, pool, rng):
 
 def _ask(rates, runs, rng):
     passes = rng.binomial(runs, rates)
-    return Scores(np.array([np.full(rates.size, runs), passes, passes, passes], np.float64))
+    return Moments(np.array([np.full(rates.size, runs), passes, passes, passes], np.float64))
 
 
 def watch(situation, pool, rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gate.stats import drift
-from gate.stats.drift import Question, Scores, compare
+from gate.stats.drift import Moments, Question, compare
 from gate.stats.nights import Past, Version
 from tests.simulation.nights import SITUATIONS, measure
 
@@ -13,7 +13,7 @@ REQUIRED = {name: row for name, row in SITUATIONS.items() if row[1] and row[0].s
 
 def scores(means, runs=12):
     cases = np.repeat(np.arange(len(means)), runs)
-    return Scores.of(
+    return Moments.of(
         cases, (np.tile(np.arange(runs), len(means)) < np.array(means)[cases] * runs), len(means)
     )
 
@@ -42,7 +42,7 @@ def test_the_test_against_repeat_noise_keeps_its_level(graded):
 
     def ask(runs):
         cases = np.repeat(np.arange(rates.size), runs)
-        return Scores.of(cases, rng.binomial(parts, rates[cases]) / parts, rates.size)
+        return Moments.of(cases, rng.binomial(parts, rates[cases]) / parts, rates.size)
 
     found = np.array([drift.against_repeat_noise(ask(40), ask(2)) for _ in range(2000)])
     assert 0.012 < np.mean(found > 1.96) < 0.035

@@ -131,6 +131,16 @@ def test_a_drop_is_not_over_because_its_checks_were_edited(night, repo):
     assert night().status == 0
 
 
+def test_nor_because_a_drop_of_the_teams_came_and_went_meanwhile(night, repo):
+    night()
+    night(weaker)
+    repo.commit({"evalverdict.yml": suites.CONFIG.replace("equals", "contains")} | DAMAGED)
+    assert night(weaker).status != 0
+    repo.commit({"prompt.md": suites.PROMPT})
+    assert night(weaker).status == 2
+    assert night().status == 0
+
+
 def test_nor_because_the_earlier_model_was_retired_until_it_is_accepted(night, repo):
     def retired(request):
         return weaker(request) if request.body["model"] == "next" else failure(404, "No such model.")
