@@ -20,7 +20,7 @@ from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
 
 ROOM = 0.85  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt. It is WARY where two runs show little, and rises to these on many steady cases.
-WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.0, 1.6
+WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.05, 1.6
 STEADY, NOISY, MANY = 0.08, 0.18, 200  # the base's repeat variance over its pass^2, and a number of cases
 PLAIN_SLACK = 0.3  # the plain drop is a second guide, for a change that hurts only flaky cases
 FEW_SLIPS = 2  # added to a z's variance, so that a small slice needs more than one or two
@@ -42,8 +42,8 @@ def probes(stored: Sample) -> Bools:
     assert variances is not None
     sensitivity, unseen = Sensitivity(layout, tally.mean, variances), _unseen_misses(stored.base, tally)
     sets = [np.arange(layout.size), *(np.flatnonzero(layout.suite == n) for n in range(len(layout.suites)))]
-    steady = all(unseen[cases].mean() <= ROOM * (sensitivity.detectable_drop(cases) or 0) for cases in sets)
-    return tally.mean < 1 if steady else np.ones(layout.size, np.bool_)
+    little = all(unseen[cases].mean() <= ROOM * (sensitivity.detectable_drop(cases) or 0) for cases in sets)
+    return tally.mean < 1 if little else np.ones(layout.size, np.bool_)
 
 
 def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
