@@ -34,7 +34,6 @@ def fill(store: Store, keys: list[str]) -> None:
             backend="fp",
             seeded_run=None,
             grading=grade,
-            grading_key=key,
         ).as_entry(key)
         for key in keys * RUNS
     )

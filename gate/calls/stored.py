@@ -25,13 +25,8 @@ class StoredAnswer:
     backend: str
     seeded_run: int | None  # the run whose seed it was asked with, if each run has its own
     grading: Grading
-    grading_key: str  # stands for the checks that gave `grading`
     judge_calls: int = 0  # what that grading took
     judge_dollars: float = 0.0
-
-    def grading_for(self, grading_key: str) -> Grading | None:
-        """Its grade, if today's checks are those that gave it."""
-        return self.grading if grading_key == self.grading_key else None
 
     def as_entry(self, key: str) -> Entry:
         data = json.dumps(self, default=as_json).encode()
@@ -42,7 +37,7 @@ class StoredAnswer:
 def recent_answers(store: Store, keys: Sequence[str]) -> Iterator[list[StoredAnswer]]:
     """For each key, the last week's answers, newest first.
 
-    No answer is handed out twice: cases that make the same request share that request's answers out.
+    No answer is handed out twice: cases with the same key share its answers out.
     """
     sharers, served = Counter(keys), Counter[str]()
     for start in range(0, len(keys), READ_AT_ONCE):

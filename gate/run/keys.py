@@ -42,6 +42,10 @@ class Keys:
             for paired in change.paired_cases
         ]
 
+    def stored(self, side: str, index: int) -> str:
+        """A stored answer is of use only with its grade."""
+        return digest(self.answers[side][index], self.gradings[index])
+
     def whole(self) -> str:
         """All that decides which calls the suite makes, and how they are graded."""
         change = self.change

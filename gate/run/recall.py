@@ -21,14 +21,13 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
     if recorded.suite.state != "changed" or recorded.stored or any(recorded.rows.values()):
         return
     cases, base, now = recorded.suite.indices(added=False), keys.change.variants[BASE], time.time()
-    answer_keys = [keys.answers[BASE][index] for index in cases]
+    answer_keys = [keys.stored(BASE, index) for index in cases]
     latest = {answer.backend for answers in recent_answers(store, answer_keys) for answer in answers[:1]}
 
     def usable() -> Iterator[list[StoredAnswer]]:
-        """Those that today's checks graded, from the backends that answered last. Newest first."""
-        for index, answers in zip(cases, recent_answers(store, answer_keys), strict=True):
-            graded = (each for each in answers if each.grading_for(keys.gradings[index]))
-            yield [each for each in graded if each.backend in latest]
+        """Those from the backends that answered last. Newest first."""
+        for answers in recent_answers(store, answer_keys):
+            yield [each for each in answers if each.backend in latest]
 
     # Each pass reads the store again, so that memory doesn't grow with the suite.
     runs = min(MOST_STORED, *map(len, usable())) if latest else 0

@@ -82,11 +82,10 @@ def _entries(keys: Keys, variant: Variant, recorded: SuiteCalls, records: Record
                 backend=row.backend,
                 seeded_run=run if seeded else None,
                 grading=copy_as(Grading, graded, regraded=None),
-                grading_key=keys.gradings[index],
                 judge_calls=row.judge_calls,
                 judge_dollars=row.judge_dollars,
             )
-            yield answer.as_entry(keys.answers[variant.name][index])
+            yield answer.as_entry(keys.stored(variant.name, index))
 
 
 def has_a_seed_for_each_run(variant: Variant) -> bool:

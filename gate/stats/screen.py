@@ -14,6 +14,7 @@ from gate.stats.drift import Moments, against_repeat_noise
 from gate.stats.drops import DropTest
 from gate.stats.layout import SuiteInfo
 from gate.stats.look import readings
+from gate.stats.normal import Z95
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
@@ -23,7 +24,8 @@ ROOM = 0.85  # of the detectable drop: the most that cases may hide and yet be l
 WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.05, 1.6
 STEADY, NOISY, MANY = 0.08, 0.18, 200  # the base's repeat variance over its pass^2, and a number of cases
 PLAIN_SLACK = 0.3  # the plain drop is a second guide, for a change that hurts only flaky cases
-FEW_SLIPS = 2  # added to a z's variance, so that a small slice needs more than one or two
+HEAD_BEHIND = 1.3  # the z that means doubt when the head does worse than the probes
+FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
 SLICE_DOUBT = 0.45  # the share of a slice's stricter bar that is added to the head's limit
 SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
 MOVED_Z = 3  # "the provider changed" is stated as a fact
@@ -61,13 +63,19 @@ def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
         return None
     rise, variance = _rises(stored, probed, layout.size)
     some_probed, size = probed.case.size < layout.size, min(layout.size / MANY, 1)
+    # A rise can't be seen on a case that missed only once, so the head must also keep up with the probes.
+    now = Tally.of(probed.case, probed.score, layout.size)
+    behind = (now.mean - whole.pairs.head.mean) * now.count * some_probed
     lowest = min(test.bar.min() for test in whole.tests)
     for test in whole.tests:
         steady, stricter = _steadiness(test), test.bar - lowest
         rose = ratio(test.slices.total(rise), np.sqrt(test.slices.total(variance)))
-        if (rose > WARY + (PROBES_ROSE - WARY) * steady * some_probed + stricter).any():
-            return None
-        if (_fell(test) > WARY + (HEAD_FELL - WARY) * steady * size + SLICE_DOUBT * stricter).any():
+        rose *= 1 + (_z(test, test.whole.drop) < -Z95)  # or the head would get the credit for it
+        if (
+            (rose > WARY + (PROBES_ROSE - WARY) * steady * some_probed + stricter)
+            | (_fell(test) > WARY + (HEAD_FELL - WARY) * steady * size + SLICE_DOUBT * stricter)
+            | (_z(test, behind) > HEAD_BEHIND + stricter)
+        ).any():
             return None
     return _follow_ups(sample, today)
 
@@ -76,15 +84,17 @@ def _fell(test: DropTest) -> Floats:
     """For each slice, a z for how much worse the head looks."""
     if test.name == "large-drop":
         return test.promise
-
-    def z(drops: Floats) -> Floats:
-        units = test.slices.units(drops)
-        return ratio(test.slices.over_units(units), np.sqrt(test.slices.over_units(units**2) + FEW_SLIPS))
-
     pairs = test.whole
     twice = (_twice(pairs.base) - _twice(pairs.head)) * pairs.paired
-    # No promise at all means that the tolerance spares the drop.
-    return np.where(np.isfinite(test.promise), np.maximum(z(twice), z(pairs.drop) - PLAIN_SLACK), -np.inf)
+    z = np.maximum(_z(test, twice), _z(test, pairs.drop) - PLAIN_SLACK)
+    return np.where(np.isfinite(test.promise), z, -np.inf)  # with no promise, the tolerance spares the drop
+
+
+def _z(test: DropTest, drops: Floats) -> Floats:
+    """Each slice's sign-flip z, damped where few of its units moved."""
+    units, total = test.slices.units(drops), test.slices.over_units
+    moved = total((np.abs(units) > DUST).astype(np.float64))
+    return ratio(total(units), np.sqrt(total(units**2))) * np.sqrt(moved / (moved + FEW_MOVED))
 
 
 def _steadiness(test: DropTest) -> Floats:

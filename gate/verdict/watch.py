@@ -57,9 +57,8 @@ def judge_night(recorded: RunCalls) -> Judged:
         for suite in watch.suites:
             team_problem = suite.problem or problems.get(suite.earlier or "")
             if found := parts.get(suite.name):
-                score = measured[suite.name].today.now.level
-                unsound = None if _has_drop(found) else silent[suite.name]
-                problems[suite.name] = unsound or _lost_track(suite, found, score, team_problem)
+                lost = _lost_track(suite, found, measured[suite.name].today.now.level, team_problem)
+                problems[suite.name] = None if _has_drop(found) else silent[suite.name] or lost
             if problem := problems[suite.name]:
                 nights = tuple(_nights(suite.nights))
                 suites.append(
@@ -74,7 +73,9 @@ def judge_night(recorded: RunCalls) -> Judged:
                 continue
             today = measured[suite.name]
             found = _confirmed_cases(parts[suite.name], today, suite, recorded.suites[suite.name])
-            tonight[suite.name] = night = _tonight(recorded, watch, suite, today, found)
+            night = _tonight(recorded, watch, suite, today, found)
+            if not lost:  # or a second drop would make the watch forget the first
+                tonight[suite.name] = night
             suites.append(_suite(suite, night, found, team_problem, recorded.suites[suite.name], records))
     verdict = WatchVerdict(
         verdict=overall(suite.verdict for suite in suites),

@@ -35,7 +35,13 @@ def keys_in(folder, env, config="evalverdict.yml"):
 @pytest.fixture
 def stored(repo, model, store_folder):
     """Each case's stored answers, for the suite in the working tree."""
-    return lambda: [*recent_answers(Store(store_folder), keys_in(repo.path, model.env)[0].answers["head"])]
+
+    def read():
+        keys = keys_in(repo.path, model.env)[0]
+        wanted = [keys.stored("head", index) for index in range(len(keys.gradings))]
+        return [*recent_answers(Store(store_folder), wanted)]
+
+    return read
 
 
 def test_both_sides_whole_runs_are_stored_and_no_follow_up(gate, repo, model, stored):
@@ -51,13 +57,13 @@ def test_both_sides_whole_runs_are_stored_and_no_follow_up(gate, repo, model, st
             assert [answer.reply.at for answer in answers] == sorted(
                 (call["at"] for call in whole), reverse=True
             )
-    answer, key = stored()[3][0], keys_in(repo.path, model.env)[0].gradings[3]
+    answer = stored()[3][0]
     assert (answer.reply.as_answer().text, answer.backend, answer.reply.input_tokens) == (
         "team3",
         "fp_test",
         20,
     )
-    assert (answer.grading_for(key).score, answer.grading_for("other checks")) == (1, None)
+    assert answer.grading.score == 1
 
 
 def test_a_judges_grade_is_stored_with_its_cost(gate, repo, model, stored):
@@ -66,7 +72,7 @@ def test_a_judges_grade_is_stored_with_its_cost(gate, repo, model, stored):
     config = suites.CONFIG.replace('equals: "{{ label }}"', "rubric: Names a team.")
     assert gate(REWORDED, base={"evalverdict.yml": config}).status == 0
     answer = stored()[0][0]
-    assert answer.grading_for(keys_in(repo.path, model.env)[0].gradings[0]).checks[0].reason == "Fine."
+    assert answer.grading.checks[0].reason == "Fine."
     assert answer.judge_calls == 1 and answer.judge_dollars > 0
 
 

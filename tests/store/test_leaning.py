@@ -205,3 +205,24 @@ def test_no_more_than_five_stored_runs_are_used(push):
     push(wrong_on(()), wrong_on(()), AGAIN, base=first)
     result = push(wrong_on(()), wrong_on(()), {"prompt.md": "Now label this: {{ text }}\n"}, base=base)
     assert result.suite["reuse"]["answers"] == 5 * CASES
+
+
+def every_other_call(numbers, prompt=""):
+    asked, lock = Counter(), threading.Lock()
+
+    def answer(request):
+        with lock:
+            asked[request.text] += 1
+            return wrong_on(numbers if asked[request.text] % 2 == 0 else (), prompt)(request)
+
+    return answer
+
+
+def test_flaky_cases_that_the_provider_mended_hide_no_drop(push):
+    assert push(every_other_call(range(4)), every_other_call(range(4), "Kindly")).status == 1
+
+
+def test_cases_that_make_the_same_request_keep_their_own_answers(push):
+    rows = "".join(f"c{number},ticket {number % 4},team{number % 4}\n" for number in range(CASES))
+    result = push(wrong_on(()), wrong_on(()), base={"cases.csv": "id,text,label\n" + rows})
+    assert result.suite["reuse"]["answers"] == 2 * CASES

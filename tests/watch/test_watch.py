@@ -45,7 +45,7 @@ def days_later(monkeypatch, days):
 def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model, cli, store_folder):
     first = night()
     assert (first.status, first.suite["outcome"], len(model.requests)) == (0, "started", 10 * CASES)
-    keys = keys_in(repo.path, model.env)[0].answers["head"]
+    keys = [keys_in(repo.path, model.env)[0].stored("head", 0)]
     assert len(next(recent_answers(Store(store_folder), keys))) == 10
     assert (night().suite["outcome"], len(model.requests)) == ("steady", 2 * CASES)
 
@@ -135,7 +135,7 @@ def test_nor_because_a_drop_of_the_teams_came_and_went_meanwhile(night, repo):
     night()
     night(weaker)
     repo.commit({"evalverdict.yml": suites.CONFIG.replace("equals", "contains")} | DAMAGED)
-    assert night(weaker).status != 0
+    assert night(weaker).suite["team"]["status"] == "drop"
     repo.commit({"prompt.md": suites.PROMPT})
     assert night(weaker).status == 2
     assert night().status == 0
