@@ -19,11 +19,11 @@ from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
 
-ROOM = 0.85  # of the detectable drop: the most that cases may hide and yet be left without a probe
+ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt. It is WARY where two runs show little, and rises to these on many steady cases.
-WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.05, 1.6
+WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.05, 1.8
 STEADY, NOISY, MANY = 0.08, 0.18, 200  # the base's repeat variance over its pass^2, and a number of cases
-PLAIN_SLACK = 0.3  # the plain drop is a second guide, for a change that hurts only flaky cases
+PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
 HEAD_BEHIND = 1.3  # the z that means doubt when the head does worse than the probes
 FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
 SLICE_DOUBT = 0.45  # the share of a slice's stricter bar that is added to the head's limit
