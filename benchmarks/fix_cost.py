@@ -26,11 +26,12 @@ def redrawn(rng: random.Random) -> Replay:
     return Replay(RECORDING | {"answers": answers})
 
 
-def trial(seed: int, fixes: dict[str, list[str]]) -> list[int]:
+def trial(seed: int, cases: int, fixes: dict[str, list[str]]) -> list[int]:
     """The fix's calls under each command. The first finds what the held push stored."""
     with TemporaryDirectory() as scratch, serve(redrawn(random.Random(seed))) as url:
         repo = Repo(Path(scratch, "repo"))
-        repo.commit({name: text.encode() for name, text in RECORDING["files"].items()})
+        repo.write({name: text.encode() for name, text in RECORDING["files"].items()})
+        repo.commit({"cases.csv": "".join(RECORDING["files"]["cases.csv"].splitlines(True)[: cases + 1])})
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "bench", "EVALVERDICT_STORE": f"{scratch}/store"}
 
         def push(prompt: str, command: list[str]) -> int:
@@ -47,12 +48,13 @@ def trial(seed: int, fixes: dict[str, list[str]]) -> list[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--cases", type=int, default=24, help="of the 48 reviews")
     parser.add_argument("--earlier", help="an earlier evalverdict's program, to measure beside")
     options = parser.parse_args()
     fixes = {"with the store": [*GATE, "run"], "with --fresh": [*GATE, "run", "--fresh"]}
     if options.earlier:
         fixes["the earlier version"] = [options.earlier, "run"]
-    trials = [trial(seed, fixes) for seed in range(options.trials)]
+    trials = [trial(seed, options.cases, fixes) for seed in range(options.trials)]
     for name, calls in zip(fixes, zip(*trials, strict=True), strict=True):
         print(f"{name}: median {median(calls):.0f} calls, mean {mean(calls):.0f}; {sorted(calls)}")
 

@@ -20,9 +20,11 @@ from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
 
 ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
-# The z that means doubt. It is WARY where two runs show little, and rises to these on many steady cases.
-WARY, HEAD_FELL, PROBES_ROSE = 0.1, 1.05, 1.8
-STEADY, NOISY, MANY = 0.08, 0.18, 200  # the base's repeat variance over its pass^2, and a number of cases
+# The z that means doubt: on few cases, on many noisy ones, and on many steady ones.
+HEAD_FELL = 0.5, 0.1, 1.05
+PROBES_ROSE = 1.3, 0.1, 1.8
+MANY = 200
+STEADY, NOISY = 0.08, 0.18  # the base's repeat variance over its pass^2
 PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
 HEAD_BEHIND = 1.3  # the z that means doubt when the head does worse than the probes
 FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
@@ -62,7 +64,7 @@ def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
     if whole.routing.handicaps:
         return None
     rise, variance = _rises(stored, probed, layout.size)
-    some_probed, size = probed.case.size < layout.size, min(layout.size / MANY, 1)
+    some_probed = probed.case.size < layout.size
     # A rise can't be seen on a case that missed only once, so the head must also keep up with the probes.
     now = Tally.of(probed.case, probed.score, layout.size)
     behind = (now.mean - whole.pairs.head.mean) * now.count * some_probed
@@ -72,12 +74,18 @@ def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
         rose = ratio(test.slices.total(rise), np.sqrt(test.slices.total(variance)))
         rose *= 1 + (_z(test, test.whole.drop) < -Z95)  # or the head would get the credit for it
         if (
-            (rose > WARY + (PROBES_ROSE - WARY) * steady * some_probed + stricter)
-            | (_fell(test) > WARY + (HEAD_FELL - WARY) * steady * size + SLICE_DOUBT * stricter)
+            (_fell(test) > _limit(HEAD_FELL, layout.size, steady) + SLICE_DOUBT * stricter)
+            | (rose > _limit(PROBES_ROSE, layout.size, steady * some_probed) + stricter)
             | (_z(test, behind) > HEAD_BEHIND + stricter)
         ).any():
             return None
     return _follow_ups(sample, today)
+
+
+def _limit(limits: tuple[float, float, float], cases: int, steadiness: Floats) -> Floats:
+    on_few, on_noisy, on_steady = limits
+    on_many = on_noisy + (on_steady - on_noisy) * steadiness
+    return on_few + (on_many - on_few) * min(cases / MANY, 1)
 
 
 def _fell(test: DropTest) -> Floats:

@@ -173,6 +173,10 @@ STORE = _on_both(
         counts="let_through",
     ),
     Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
+    Row("1×50 same", pull("same", 0, 50, stored=5), most=3),
+    Row("1×50 thin 10", pull("thin", 10, 50, stored=5), most=3, counts="let_through"),
+    Row("1×50 thin 10, provider back", pull("thin", 10, 50, stored=5, provider="back"), counts="let_through"),
+    Row("thin 3", pull("thin", 3, stored=5), counts="let_through"),
     Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
 )
 TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS, "store": STORE}
