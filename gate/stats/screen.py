@@ -22,7 +22,7 @@ from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
 ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt: on few cases, on many noisy ones, and on many steady ones.
 HEAD_FELL = 0.5, 0.1, 1.05
-PROBES_ROSE = 1.3, 0.1, 1.8
+PROBES_ROSE = 0.8, 0.1, 1.8
 MANY = 200
 STEADY, NOISY = 0.08, 0.18  # the base's repeat variance over its pass^2
 PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
