@@ -37,24 +37,7 @@ def run(job: Job, progress: Progress) -> Verdict | None:
     """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
     redactor = Redactor.from_env(job.env)
     try:
-        changes = changes_of(job)
-        storing = storing_for(job, changes, "run")
-        storing.look_for_verdict()
-        started = monotonic()
-        with _sampled(job, changes, storing, redactor, progress) as log:
-            recorded = log.recorded
-            stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
-            if job.shard and not stops:
-                return None
-            verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
-            unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
-            storing.save_answers(recorded, unjudged)
-            storing.save_verdict(recorded, unjudged, job.out / LOG)
-            if changes.settings.find_cause and to_explain(verdict):
-                _written(verdict, job.out)  # now, so that the hold stands if the search is killed
-                _find_causes(job, changes, log, session_options(job, redactor, progress), verdict, started)
-                storing.save_verdict(recorded, unjudged, job.out / LOG)
-                verdict = judge(recorded)
+        verdict = _verdict(job, redactor, progress)
     except FolderInUse as error:
         return _failure(job.config, str(error))  # the files there are the other run's
     except GateError as error:
@@ -63,7 +46,7 @@ def run(job: Job, progress: Progress) -> Verdict | None:
         with suppress(GateError):
             write_reports(_failure(job.config, "The run was interrupted. Finish it with --resume."), job.out)
         raise
-    return _written(verdict, job.out)
+    return verdict and _written(verdict, job.out)
 
 
 def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
@@ -126,6 +109,29 @@ def compare(base: Iterable[Mapping[str, Any]], head: Iterable[Mapping[str, Any]]
     if verdict.verdict == "error":
         # A caller who tests only for "hold" must not sail past this.
         raise GateError(f"{headline(verdict)}. {verdict.suites[0].problem or ''}".strip())
+    return verdict
+
+
+def _verdict(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
+    """The calls leave memory when this returns, which makes room for the reports."""
+    changes = changes_of(job)
+    storing = storing_for(job, changes, "run")
+    storing.look_for_verdict()
+    started = monotonic()
+    with _sampled(job, changes, storing, redactor, progress) as log:
+        recorded = log.recorded
+        stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
+        if job.shard and not stops:
+            return None
+        verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
+        unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
+        storing.save_answers(recorded, unjudged)
+        storing.save_verdict(recorded, unjudged, job.out / LOG)
+        if changes.settings.find_cause and to_explain(verdict):
+            _written(verdict, job.out)  # now, so that the hold stands if the search is killed
+            _find_causes(job, changes, log, session_options(job, redactor, progress), verdict, started)
+            storing.save_verdict(recorded, unjudged, job.out / LOG)
+            verdict = judge(recorded)
     return verdict
 
 

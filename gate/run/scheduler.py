@@ -183,26 +183,27 @@ class Scheduler:
                 self._abandon(side, self._last_failure[side])
 
     async def _drain(self, tasks: list[Task], tries: int) -> list[Task]:
-        lost = []
-
-        async def work(queue: Iterable[Task]) -> None:
-            for task in queue:
-                if self._over_budget:
-                    return
-                if isinstance(await self._perform(task, tries), Transient):
-                    lost.append(task)
-                elif _has_score(self._recorded, task):
-                    for follow_up in self._second_opinion(task):
-                        self._session.progress.expect(1)
-                        workers.create_task(work([follow_up]))
-                self._session.progress.advance()
-
+        lost: list[Task] = []
         # More workers than slots, so that grading one answer leaves no slot idle.
         async with asyncio.TaskGroup() as workers:
             shared = iter(tasks)
             for _ in range(min(2 * self._session.most_in_flight, len(tasks))):
-                workers.create_task(work(shared))
+                workers.create_task(self._work(shared, tries, workers, lost))
         return lost
+
+    async def _work(
+        self, queue: Iterable[Task], tries: int, workers: asyncio.TaskGroup, lost: list[Task]
+    ) -> None:
+        for task in queue:
+            if self._over_budget:
+                return
+            if isinstance(await self._perform(task, tries), Transient):
+                lost.append(task)
+            elif _has_score(self._recorded, task):
+                for follow_up in self._second_opinion(task):
+                    self._session.progress.expect(1)
+                    workers.create_task(self._work([follow_up], tries, workers, lost))
+            self._session.progress.advance()
 
     async def _perform(self, task: Task, tries: int) -> Exception | None:
         side = task.side
