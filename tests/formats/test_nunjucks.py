@@ -113,7 +113,11 @@ def test_any_value_arrives_whole(value):
     assert nunjucks.render("<{{ value }}>", {"value": value}, HERE) == f"<{value}>"
 
 
+# Past 15 digits, the embedded engine can write one more than Node does, as for 2 ** -24.
+numbers = st.floats(-1e15, 1e15, allow_subnormal=False).map(lambda number: float(f"{number:.15g}"))
+
+
 @quick
-@given(st.dictionaries(st.text("0129ae-", max_size=3), st.floats(-1e15, 1e15)))
+@given(st.dictionaries(st.text("0129ae-", max_size=3), numbers))
 def test_data_is_written_as_javascript_writes_it(data):
     assert stringify(data) == nunjucks.render("{{ data | dump }}", {"data": data}, HERE)

@@ -242,7 +242,7 @@ def test_a_bad_config_is_explained(repo, cli, files, problem):
 
 
 def read(text, kind="application/json", status=200, **paths):
-    reply = server.Reply(status, {"content-type": kind}, text, 0, "")
+    reply = server.ServerReply(status, {"content-type": kind}, text, 0, "")
     return read_returned(returned_by(reply, Http(tuple(paths.items()), None, 1)))
 
 
