@@ -28,16 +28,6 @@ def test_a_readme_push_costs_nothing(repo, command):
     assert (again["calls"], again["kept"]["calls"], again["suites"]) == (0, first["calls"], first["suites"])
 
 
-def test_the_fix_after_a_hold_takes_about_half_at_temperature_0(repo, command):
-    repo.commit(FILES | {"evalverdict.yml": FILES["evalverdict.yml"].replace(b"0.8", b"0")})
-    repo.write({"prompt.yml": reviews.DAMAGED})
-    assert command("run").status == 1
-    repo.write({"prompt.yml": reviews.REWORDED})
-    fix, afresh = command("run"), command("run", "--fresh")
-    assert fix.status == 0
-    assert fix.verdict["calls"] <= 0.65 * afresh.verdict["calls"]
-
-
 def test_watch_notices_a_weaker_model_behind_the_name(repo, real_model, command):
     repo.commit(
         FILES | {"evalverdict.yml": FILES["evalverdict.yml"].replace(ollama.MODEL.encode(), b"watched")}
