@@ -88,7 +88,7 @@ class SuiteCalls:
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     skipped: int = 0  # a runner's tests that are left out because the base skips them
     stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
-    stored_age: int = 0  # seconds, of the oldest
+    stored_ages: list[int] = field(default_factory=list)  # in seconds
     leaned: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
@@ -134,7 +134,7 @@ class RunCalls:
             row = suite.stored[record.index, record.run] = _row(record, place)
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
-            suite.stored_age = max(suite.stored_age, record.age)
+            suite.stored_ages.append(record.age)
             return
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)

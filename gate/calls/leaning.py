@@ -1,10 +1,11 @@
 """A suite's calls with the base's stored answers among them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
-from gate.calls.index import SuiteCalls
-from gate.core.variant import BASE, HEAD
+from gate.calls.index import Key, SuiteCalls
+from gate.core.variant import BASE, HEAD, SIDES
 
 
 def stored_runs(recorded: SuiteCalls) -> int:
@@ -21,6 +22,12 @@ def with_stored(recorded: SuiteCalls) -> SuiteCalls:
         (case, run + runs): replace(row, extra=row.extra or not whole) for (case, run), row in today.items()
     }
     return replace(recorded, rows=defaultdict(dict, {**recorded.rows, BASE: recorded.stored | later}))
+
+
+def as_asked(recorded: SuiteCalls, keys: Collection[Key]) -> SuiteCalls:
+    """Without the calls that a resumed run has in its log, and has not come to yet."""
+    rows = {side: {key: row for key, row in recorded.rows[side].items() if key in keys} for side in SIDES}
+    return replace(recorded, rows=defaultdict(dict, rows))
 
 
 def asked_apart(recorded: SuiteCalls) -> bool:

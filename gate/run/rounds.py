@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gate.calls.index import Key, RunCalls
-from gate.calls.leaning import stored_runs, with_stored
+from gate.calls.index import Key, RunCalls, SuiteCalls
+from gate.calls.leaning import as_asked, stored_runs, with_stored
 from gate.calls.manifest import LoggedLimits
 from gate.calls.samples import to_sample
-from gate.core.variant import BASE
+from gate.core.variant import BASE, HEAD
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, next_round, next_shard_round
+from gate.stats.schedule import Round, catch_up, next_round, next_shard_round
 from gate.stats.screen import may_lean, probes, screen
 
 
 class Pair(NamedTuple):
-    """A call to make on each side."""
+    """A call to make on each side, but where the stored answers stand in for the base."""
 
     case: int
     run: int  # follow-ups are numbered on from the last run that the policy allows
@@ -58,29 +58,35 @@ class Rounds:
         suites = self._recorded.suites
         sample = Sample.joined(
             [
-                to_sample(with_stored(suites[name]), cases)
+                to_sample(with_stored(as_asked(suites[name], {*waiting[name][0]})), cases)
                 if self.probes
                 else to_sample(suites[name], cases, waiting[name][0])
                 for name, cases in self._cases.items()
             ]
         )
+        done = sample.head_runs if self.probes else sample.runs
         step = self._screen(sample) if self.probes else self._next_round(sample)
         for index, name in enumerate(self._cases):
             if not (pairs := waiting[name][1]).cancelled():
-                pairs.set_result(_pairs(step, sample, index, self._cases[name]) if step else None)
+                pairs.set_result(
+                    _pairs(step, sample, index, self._cases[name], int(done[index])) if step else None
+                )
 
     def _screen(self, sample: Sample) -> Round | None:
-        runs = np.array([stored_runs(self._recorded.suites[name]) for name in self._cases])
+        suites = [self._recorded.suites[name] for name in self._cases]
+        runs = np.array([stored_runs(each) for each in suites])
+        ages = np.concatenate([each.stored_ages for each in suites])
         self.needs_base |= self.probes.keys() != self._cases.keys()  # a suite has dropped out
-        pairs = None if self.needs_base else screen(sample, runs)
-        if pairs is None:
+        step = None if self.needs_base else screen(sample, runs, ages)
+        if step is None:
             self.probes = {}
-        return Round(np.zeros_like(runs), pairs) if pairs is not None and pairs.any() else None
+        return step
 
     def _next_round(self, sample: Sample) -> Round | None:
-        manifest = self._recorded.manifest
+        manifest, suites = self._recorded.manifest, self._recorded.suites
         if not manifest.shard:
-            return next_round(sample)
+            head_runs = np.array([_head_runs(suites[name]) for name in self._cases])
+            return next_round(sample) or catch_up(sample, head_runs)
         changed = (suite for suite in manifest.suites if suite.state == "changed")
         critical = [case.critical for suite in changed for case in suite.cases if not case.added]
         return next_shard_round(sample, (len(critical), sum(critical)))
@@ -105,9 +111,16 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
     }
 
 
-def _pairs(step: Round, sample: Sample, suite: int, cases: list[int]) -> list[Pair]:
+def _head_runs(recorded: SuiteCalls) -> int:
+    """Beside the stored answers. The cases that a pull request adds have none, and runs of their own."""
+    whole = (key for key, row in recorded.rows[HEAD].items() if not row.extra)
+    return max((run for case, run in whole if (case, 1) in recorded.stored), default=0)
+
+
+def _pairs(step: Round, sample: Sample, suite: int, cases: list[int], done: int) -> list[Pair]:
+    """The round's calls for one suite, which has had `done` whole runs."""
     layout, head = sample.layout, sample.head
-    own, done = layout.suite == suite, int(sample.runs[suite])
+    own = layout.suite == suite
     runs = range(done + 1, done + int(step.runs[suite]) + 1)
     last = layout.most_runs[suite] + np.bincount(head.case[head.extra], minlength=layout.size)[own]
     follow_ups = (

@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from gate.calls.manifest import Manifest
 from gate.calls.samples import suite_info
 from gate.changes.change import Change
 from gate.core.case import CheckError
-from gate.core.variant import HEAD, SIDES
+from gate.core.variant import BASE, HEAD, SIDES
 from gate.run.caller import Caller
 from gate.run.retries import TRIES
 from gate.run.rounds import Pair, Rounds
@@ -120,34 +120,38 @@ class Scheduler:
         compared = self._change.state == "changed"
         runs = first_runs(info, shard=shard) if compared else lone_runs(self._change, info.policy)
         first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
-        tasks = [*self._tasks(first), *apart]
         if compared and self._rounds.probes:
-            await self._lean(cases, tasks)
+            await self._lean(cases, [*self._tasks(first), *apart])
             if self._rounds.probes and not self._base_problem:
                 return
+            self._asked &= recorded.rows[BASE].keys()  # the head's runs count once the base has matched them
         self._in_first_round = compared and takes_second_opinions(info, shard=shard)
-        await self._make(tasks)  # a call that the log already holds is not made again
+        await self._make([*self._tasks(first), *apart])  # a call that the log holds is not made again
         self._in_first_round = False
         if compared and cases:
-            await self._further_rounds(cases)
+            await self._further_rounds(cases, self._make)
 
     async def _lean(self, cases: list[int], tasks: list[Task]) -> None:
         """The head's calls, with the stored answers in place of most of the base's."""
-        probed = {(case, 1) for case in self._rounds.probes[self._recorded.suite.name]}
+        probes = {Task(BASE, case, 1, False) for case in self._rounds.probes[self._recorded.suite.name]}
+
+        async def make(tasks: list[Task]) -> None:
+            await self._make([task for task in tasks if task.side == HEAD or task.extra or task in probes])
+
         self._leaning = True
         try:
-            await self._make([task for task in tasks if task.side == HEAD or (task.case, task.run) in probed])
-            await self._further_rounds(cases)
+            await make(tasks)
+            await self._further_rounds(cases, make)
         except* NeedsBase:
             self._rounds.needs_base = True
-            await self._further_rounds(cases)  # makes no call, and waits until all the suites stop leaning
+            await self._further_rounds(cases, make)  # makes no call: it waits for all suites to stop leaning
         self._leaning = False
 
-    async def _further_rounds(self, cases: list[int]) -> None:
+    async def _further_rounds(self, cases: list[int], make: Callable[[list[Task]], Awaitable[None]]) -> None:
         while not self._base_problem:
             if (pairs := await self._rounds.next(self._recorded.suite.name, cases, self._asked)) is None:
                 return
-            await self._make(self._tasks(pairs))
+            await make(self._tasks(pairs))
 
     def _tasks(self, pairs: Sequence[Pair]) -> list[Task]:
         """Run by run in random order, with a case's two calls together, so that drift hits both alike."""

@@ -98,7 +98,13 @@ class Sample:
     @cached_property
     def runs(self) -> Ints:
         """The whole runs that each suite has had, on the side with more."""
+        return np.maximum(self._runs_of(self.base), self.head_runs)
+
+    @cached_property
+    def head_runs(self) -> Ints:
+        return self._runs_of(self.head)
+
+    def _runs_of(self, side: Calls) -> Ints:
         runs = np.zeros(len(self.layout.suites), np.int64)
-        for side in (self.base, self.head):
-            np.maximum.at(runs, self.layout.suite[side.case], side.run * ~side.extra)
+        np.maximum.at(runs, self.layout.suite[side.case], side.run * ~side.extra)
         return runs

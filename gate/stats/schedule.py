@@ -27,10 +27,13 @@ SPARE_PAIRS = 200  # follow-ups stop at SECOND_OPINIONS a case and this many mor
 
 @dataclass(frozen=True)
 class Round:
-    """Calls to make on both sides, all at once."""
+    """Calls to make all at once."""
 
     runs: Ints  # by suite: further whole runs
     pairs: Ints  # by case: follow-ups
+
+    def __bool__(self) -> bool:
+        return bool(self.runs.any() or self.pairs.any())
 
 
 def first_runs(suite: SuiteInfo, *, shard: bool = False) -> int:
@@ -87,7 +90,12 @@ def next_round(sample: Sample) -> Round | None:
         # Before a pass, confirm each flip: a fall so that it can be named, a rise before it offsets one.
         flips = _union(each.unproven | (each.clean & young) for each in looks[0].breaks)
         pairs = _follow_ups(looks[0], flips, exempt=nobody)
-    return Round(runs, pairs) if runs.any() or pairs.any() else None
+    return Round(runs, pairs) or None
+
+
+def catch_up(sample: Sample, head_runs: Ints) -> Round | None:
+    """A head that ran ahead of a stored base has more runs than the sample. The base must match them."""
+    return Round((head_runs - sample.runs).clip(min=0), np.zeros(sample.layout.size, np.int64)) or None
 
 
 def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | None:
@@ -96,7 +104,7 @@ def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | Non
     every = [Breaks(family, look.pairs, everywhere) for look in looks for family in layout.families]
     wanted = _union(each.unproven | each.disputed | each.critical_unproven for each in every)
     pairs = _follow_ups(looks[0], wanted, exempt=layout.critical)
-    return Round(np.zeros_like(sample.runs), pairs) if pairs.any() else None
+    return Round(np.zeros_like(sample.runs), pairs) or None
 
 
 def planned_pairs(layout: Layout) -> list[tuple[float, float, float]]:

@@ -13,18 +13,22 @@ from gate.stats.decision import drops
 from gate.stats.drift import Moments, against_repeat_noise
 from gate.stats.drops import DropTest
 from gate.stats.layout import SuiteInfo
-from gate.stats.look import readings
+from gate.stats.look import Look, readings
 from gate.stats.normal import Z95
+from gate.stats.policy import USUAL_RUNS
 from gate.stats.power import Sensitivity
 from gate.stats.sample import Calls, Sample
-from gate.stats.schedule import FLIP_PAIRS, SECOND_OPINIONS
+from gate.stats.schedule import FLIP_PAIRS, LOOKS, SECOND_OPINIONS, Round
 
 ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt: on few cases, on many noisy ones, and on many steady ones.
-HEAD_FELL = 0.5, 0.1, 1.05
-PROBES_ROSE = 0.8, 0.1, 1.8
+HEAD_FELL = 0.7, 0.1, 0.9
+PROBES_ROSE = 1.8, 0.1, 1.6
 MANY = 200
 STEADY, NOISY = 0.08, 0.18  # the base's repeat variance over its pass^2
+# In seconds. Few cases can't show a small rise, so on older answers they get the limits of noisy cases.
+RECENT = 2 * 3600
+HOPELESS = 3  # past this many times the head's limit, more of its runs would seldom clear it
 PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
 HEAD_BEHIND = 1.3  # the z that means doubt when the head does worse than the probes
 FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
@@ -50,10 +54,11 @@ def probes(stored: Sample) -> Bools:
     return tally.mean < 1 if little else np.ones(layout.size, np.bool_)
 
 
-def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
-    """Each case's pairs of follow-ups, and none once a pass is earned. None if the base must run afresh.
+def screen(sample: Sample, stored_runs: Ints, ages: Ints) -> Round | None:
+    """The next calls, and none once a pass is earned. None if the base must run afresh.
 
-    The base's first `stored_runs` runs of each suite are the stored ones, and the next has the probes.
+    Only the head makes the round's whole runs. The base's first `stored_runs` runs of each suite are the
+    stored ones, and the next has the probes. `ages` has the seconds since each stored answer was given.
     """
     layout, base, head = sample.layout, sample.base, sample.head.regular()
     after = base.run - stored_runs[layout.suite[base.case]]
@@ -61,31 +66,49 @@ def screen(sample: Sample, stored_runs: Ints) -> Ints | None:
     if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
         return None
     (whole,) = readings(replace(sample, base=base.regular(), head=head))
+    doubtful = _doubtful(whole, stored, probed, recent=float((ages < RECENT).mean()))
+    if doubtful is None or (pairs := _follow_ups(sample, today)) is None:
+        return None
+    runs = doubtful.astype(np.int64) * (not pairs.any())
+    too_many = sample.head_runs + runs > np.minimum(layout.most_runs, USUAL_RUNS)
+    return None if too_many.any() else Round(runs, pairs)
+
+
+def _doubtful(whole: Look, stored: Calls, probed: Calls, recent: float) -> Bools | None:
+    """The suites whose head should run again. None if only a fresh base can settle the doubt."""
     if whole.routing.handicaps:
         return None
+    layout, head = whole.layout, whole.pairs.head
     rise, variance = _rises(stored, probed, layout.size)
     some_probed = probed.case.size < layout.size
     # A rise can't be seen on a case that missed only once, so the head must also keep up with the probes.
     now = Tally.of(probed.case, probed.score, layout.size)
-    behind = (now.mean - whole.pairs.head.mean) * now.count * some_probed
+    behind = (now.mean - head.mean) * now.count * some_probed
     lowest = min(test.bar.min() for test in whole.tests)
+    doubtful = np.zeros(len(layout.suites), np.bool_)
     for test in whole.tests:
-        steady, stricter = _steadiness(test), test.bar - lowest
-        rose = ratio(test.slices.total(rise), np.sqrt(test.slices.total(variance)))
+        slices, steady, stricter = test.slices, _steadiness(test), test.bar - lowest
+        fell, limit = _fell(test) - SLICE_DOUBT * stricter, _limit(HEAD_FELL, layout.size, steady, recent)
+        rose = ratio(slices.total(rise), np.sqrt(slices.total(variance)))
         rose *= 1 + (_z(test, test.whole.drop) < -Z95)  # or the head would get the credit for it
         if (
-            (_fell(test) > _limit(HEAD_FELL, layout.size, steady) + SLICE_DOUBT * stricter)
-            | (rose > _limit(PROBES_ROSE, layout.size, steady * some_probed) + stricter)
+            (fell > HOPELESS * limit)
+            | (rose > _limit(PROBES_ROSE, layout.size, steady * some_probed, recent) + stricter)
             | (_z(test, behind) > HEAD_BEHIND + stricter)
         ).any():
             return None
-    return _follow_ups(sample, today)
+        # A real drop's z grows with the root of the runs, and so does the limit.
+        runs = ratio(slices.total(head.count), slices.total(head.count > 0))
+        in_doubt = fell > limit * np.sqrt(runs / LOOKS[0])
+        doubtful[layout.suite[slices.case[in_doubt[slices.owner]]]] = True
+    return doubtful
 
 
-def _limit(limits: tuple[float, float, float], cases: int, steadiness: Floats) -> Floats:
+def _limit(limits: tuple[float, float, float], cases: int, steadiness: Floats, recent: float) -> Floats:
+    """`recent` is the share of the stored answers that are."""
     on_few, on_noisy, on_steady = limits
-    on_many = on_noisy + (on_steady - on_noisy) * steadiness
-    return on_few + (on_many - on_few) * min(cases / MANY, 1)
+    many = min(cases / MANY, 1)
+    return on_noisy + (1 - many) * recent * (on_few - on_noisy) + many * steadiness * (on_steady - on_noisy)
 
 
 def _fell(test: DropTest) -> Floats:

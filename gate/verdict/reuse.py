@@ -23,7 +23,7 @@ def reuse(recorded: SuiteCalls) -> Reuse | None:
     prices = [row.list_dollars + row.judge_dollars for row in spared if row.list_dollars is not None]
     return Reuse(
         answers=len(recorded.stored),
-        age=recorded.stored_age,
+        age=max(recorded.stored_ages),
         saved_calls=sum(1 + row.judge_calls for row in spared),
         saved_dollars=round(sum(prices), 9) if len(prices) == len(spared) else None,
     )
@@ -37,7 +37,7 @@ def provider_change(recorded: SuiteCalls) -> ProviderChange | None:
     if not (then and now and has_moved(sample)):
         return None
     return ProviderChange(
-        age=recorded.stored_age,
+        age=max(recorded.stored_ages),
         then=then.mean,
         now=now.mean,
         old_backends=_busiest(recorded.stored.values()),

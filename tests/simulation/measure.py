@@ -23,7 +23,7 @@ class Measured:
     one_run: float  # a single run of the head scores below one of the base
     ranges: float  # of five runs each, the head's best is below the base's worst
     calls: float
-    let_through: float = 0  # passed on stored answers, and would have been held without them
+    let_through: float = 0  # how many more today's answers would have held without the stored ones
 
 
 def measure(scenario, pulls, seed=0):
@@ -45,6 +45,7 @@ def measure(scenario, pulls, seed=0):
             head[0] < base[0],
             head.max() < base.min(),
             calls / (10 * pull.layout.size),
-            bool(afresh) and overall(suite.verdict for suite in decide_all(afresh)) == "hold",
+            bool(afresh)
+            and (overall(each.verdict for each in decide_all(afresh)) == "hold") - (verdict == "hold"),
         )
     return Measured(*(100 * totals / pulls).round(9).tolist())

@@ -8,6 +8,7 @@ from gate.stats.layout import Layout
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import (
     Round,
+    catch_up,
     first_runs,
     next_round,
     next_shard_round,
@@ -28,16 +29,16 @@ class Player:
 
     def __init__(self, layout, backends, ask):
         self.layout, self.ask, self.rounds = layout, ask, 0
-        self.leaned = None  # today's calls, if they earned a pass beside the stored ones
+        self.today = None  # the calls that were made beside stored ones
         self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
 
-    def play(self):
+    def play(self, head_runs=0):
         sample = self.first_round()
-        while step := next_round(sample):
+        while step := next_round(sample) or catch_up(sample, head_runs):
             sample = self.extend(sample, step)
         return sample
 
-    def play_stored(self, stored):
+    def play_stored(self, stored, age):
         """`stored` is the base's whole runs."""
         layout, ask, runs = self.layout, self.ask, int(stored.run.max())
         case = np.flatnonzero(probes(replace(self.empty, base=stored)))
@@ -48,14 +49,16 @@ class Player:
             base, partial = sample.base, probed.case.size < layout.size
             later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
             leaning = replace(sample, base=stored + later)
-            if (pairs := screen(leaning, np.full(len(layout.suites), runs))) is None:
-                return self.play_afresh(sample)
-            if not pairs.any():
-                self.leaned = sample
+            step = screen(leaning, np.full(len(layout.suites), runs), np.array([age]))
+            if step is None:
+                self.today = self.play_afresh(sample, sample.head_runs)
+                return self.today
+            if not step:
+                self.today = sample
                 return leaning
-            sample = self.extend(sample, Round(np.zeros(len(layout.suites), np.int64), pairs))
+            sample = self.extend(sample, step, leaning=True)
 
-    def play_afresh(self, sample):
+    def play_afresh(self, sample, head_runs=0):
         """The sample's calls are not made again."""
 
         def ask_once(side, case, run, extra):
@@ -66,7 +69,7 @@ class Player:
             both = made.take(rows[~new]) + self.ask(side, case[new], run[new], extra[new])
             return both.take(np.argsort(np.argsort(new, kind="stable")))
 
-        return Player(self.layout, self.empty.backends, ask_once).play()
+        return Player(self.layout, self.empty.backends, ask_once).play(head_runs)
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""
@@ -100,11 +103,13 @@ class Player:
             base, head, drops = base + one, head + two, np.column_stack([drops, one.score - two.score])
         return replace(sample, base=base, head=head)
 
-    def extend(self, sample, step):
+    def extend(self, sample, step, *, leaning=False):
         self.rounds += 1
         suite = self.layout.suite
         made = np.bincount(sample.head.case[sample.head.extra], minlength=self.layout.size)
-        whole, extra = expand(step.runs[suite], sample.runs[suite]), expand(step.pairs, made)
-        case, run = (np.concatenate(each) for each in zip(whole, extra, strict=True))
-        base, head = (self.ask(side, case, run, np.arange(case.size) >= whole[0].size) for side in (0, 1))
+        whole, follow_ups = expand(step.runs[suite], sample.runs[suite]), expand(step.pairs, made)
+        case, run = (np.concatenate(each) for each in zip(whole, follow_ups, strict=True))
+        extra = np.arange(case.size) >= whole[0].size
+        both = extra | (not leaning)
+        base, head = self.ask(0, case[both], run[both], extra[both]), self.ask(1, case, run, extra)
         return replace(sample, base=sample.base + base, head=sample.head + head)

@@ -28,7 +28,7 @@ class Row:
 
     def misses(self, measured):
         missed = {
-            self.counts: not self.least <= self.share(measured) <= self.most,
+            self.counts: not self.least <= max(self.share(measured), 0) <= self.most,
             "calls": self.calls is not None and measured.calls > self.calls,
             "coverage": measured.covered < LEAST_COVERED,
         }
@@ -173,9 +173,22 @@ STORE = _on_both(
         counts="let_through",
     ),
     Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
-    Row("1×50 same", pull("same", 0, 50, stored=5), most=3),
-    Row("1×50 thin 10", pull("thin", 10, 50, stored=5), most=3, counts="let_through"),
-    Row("1×50 thin 10, provider back", pull("thin", 10, 50, stored=5, provider="back"), counts="let_through"),
+    *(
+        row
+        for age, hours in (("just stored", 0), ("a day old", 24))
+        for row in (
+            Row(f"1×50 same, {age}", pull("same", 0, 50, stored=5, hours=hours), most=3),
+            *(
+                Row(
+                    f"1×50 thin 10, {age}, provider {way}",
+                    pull("thin", 10, 50, stored=5, hours=hours, provider=way),
+                    most=3 if way == "still" else 100,
+                    counts="let_through",
+                )
+                for way in ("still", "up", "back")
+            ),
+        )
+    ),
     Row("thin 3", pull("thin", 3, stored=5), counts="let_through"),
     Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
 )

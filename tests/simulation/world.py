@@ -43,6 +43,7 @@ class Scenario:
     lost: float = 0  # the share of calls
     stored: int = 0  # the base's runs in the store
     provider: str = "still"  # since then: "down" or "up" by MOVE, or "back" up from a bad day
+    hours: int = field(default=0, repr=False)  # since they were stored; it is no part of a row's seed
     graded: bool = False  # each score is the mean of four passes or failures
 
 
@@ -116,13 +117,13 @@ class PullRequest:
             base, head = map(self.fixed_runs, (0, 1), self.scenario.runs)
             return Sample(self.layout, self.names, base, head).as_given(self.scenario.parts[0].policy)
         if self.scenario.stored or self.scenario.provider != "still":
-            stored = self._stored_runs()
-            return self._player.play_stored(stored) if self.scenario.stored else self._player.play()
+            stored, age = self._stored_runs(), self.scenario.hours * 3600
+            return self._player.play_stored(stored, age) if self.scenario.stored else self._player.play()
         return self._player.play_shards(4) if self.scenario.mode == "shards" else self._player.play()
 
     def play_without_store(self):
-        """After a pass that leaned on the store: where the same answers would have led without it."""
-        return self._player.leaned and self._player.play_afresh(self._player.leaned)
+        """After a run with stored answers: where today's would have led without them."""
+        return self._player.today and self._player.play_afresh(self._player.today)
 
     def _stored_runs(self):
         """Today's rates are the pool's only if the provider is back where it was. Both sides move with it."""

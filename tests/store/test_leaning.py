@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 import pytest
+import yaml
 
 from tests.store.test_answers import CODE
 from tests.support import suites
@@ -181,22 +182,78 @@ def slipping(calls):
     asked, lock = Counter(), threading.Lock()
 
     def answer(request):
-        number = suites.ticket(request)
+        number, on_head = suites.ticket(request), "Kindly" in request.text
         with lock:
-            asked[number] += "Kindly" in request.text
-            return (
-                "unsure"
-                if "Kindly" in request.text and asked[number] == calls.get(number)
-                else f"team{number}"
-            )
+            asked[number] += on_head
+            return "unsure" if on_head and asked[number] in calls.get(number, ()) else f"team{number}"
 
     return answer
 
 
-def test_a_slip_on_a_small_suite_has_the_base_run_afresh(push):
-    result = push(wrong_on(()), slipping({0: 2, 1: 2}))
+def whole_runs(result, side):
+    return {call["run"] for call in result.records() if call["side"] == side and not call["extra"]}
+
+
+SLIPS = {0: [2], 1: [2]}
+MORE_SLIPS = SLIPS | {2: [3], 3: [3], 4: [4], 5: [4], 6: [4]}
+
+
+def test_a_slip_has_the_head_run_again_before_the_base_does(push, cli, store_folder):
+    result = push(wrong_on(()), slipping(SLIPS))
+    assert (result.status, result.suite["reuse"]["answers"], base_calls(result)) == (0, 2 * CASES, 0)
+    assert whole_runs(result, "head") == {1, 2, 3, 4}
+    shutil.rmtree(store_folder)
+    assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+def test_a_head_that_keeps_slipping_meets_a_fresh_base_with_as_many_runs(push):
+    result = push(wrong_on(()), slipping(MORE_SLIPS))
     assert result.suite["reuse"] is None
-    assert len(result.suite["base"]["runs"]) == len(result.suite["head"]["runs"])
+    assert whole_runs(result, "base") == whole_runs(result, "head") >= {1, 2, 3, 4}
+
+
+def test_a_head_runs_ahead_no_further_than_repeats_allows(push):
+    result = push(wrong_on(()), slipping(SLIPS), base=suites.files(CASES, "policy: {repeats: 3}"))
+    assert result.suite["reuse"] is None
+    assert whole_runs(result, "base") == whole_runs(result, "head") == {1, 2, 3}
+
+
+def test_only_the_suite_in_doubt_runs_again(push):
+    config = yaml.safe_load(suites.config())
+    (suite,) = config["suites"].values()
+    config["suites"]["other"] = suite | {"cases": "other.csv", "policy": {"false_hold_rate": 0.02}}
+    base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(100, 100 + CASES))}
+    result = push(wrong_on(()), slipping(SLIPS), base=base)
+    runs = {each["name"]: len(each["head"]["runs"]) for each in result.verdict["suites"]}
+    assert (result.status, base_calls(result), runs["other"]) == (0, 0, 2)
+    assert runs["triage"] > 2
+
+
+@pytest.mark.parametrize(("hours", "leans"), [(1, True), (3, False)])
+def test_a_small_suite_forgives_a_slip_only_beside_recent_answers(
+    push, repo, model, cli, monkeypatch, hours, leans
+):
+    push(wrong_on(()), wrong_on(()), {})
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + hours * 3600)
+    model.answer = slipping({0: [2]})
+    repo.write(AGAIN)
+    result = cli("run", "--base", "main")
+    assert (result.status, bool(result.suite["reuse"])) == (0, leans)
+
+
+@pytest.mark.parametrize("slips", [SLIPS, MORE_SLIPS], ids=["leans", "runs the base"])
+def test_a_head_that_ran_ahead_is_resumed_to_the_same_runs(push, model, cli, slips):
+    result = push(wrong_on(()), slipping(slips))
+    lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
+    runs = [whole_runs(result, side) for side in ("base", "head")]
+    last_slip = max(number for number, line in enumerate(lines) if b"unsure" in line)
+    model.answer = wrong_on(())
+    for kept in range(last_slip + 1, len(lines), 23):
+        (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
+        resumed = cli("run", "--base", "main", "--resume")
+        assert [whole_runs(resumed, side) for side in ("base", "head")] == runs
+        assert resumed.suite["delta"] == result.suite["delta"]
 
 
 def test_no_more_than_five_stored_runs_are_used(push):
