@@ -9,6 +9,7 @@ from gate.calls.judges import JudgeCalls, key_of
 from gate.calls.manifest import LoggedPolicy, LoggedSuite, Manifest
 from gate.calls.records import (
     SEARCH,
+    AfreshRecord,
     AnswerRecord,
     CallName,
     CallRecord,
@@ -23,6 +24,7 @@ from gate.calls.records import (
     ResumeRecord,
     StoredRecord,
 )
+from gate.core.variant import HEAD
 
 Position = tuple[Path, int]  # a record's file and offset
 Key = tuple[int, int]  # a case's index, and the run
@@ -88,8 +90,8 @@ class SuiteCalls:
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     skipped: int = 0  # a runner's tests that are left out because the base skips them
     stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
-    stored_ages: list[int] = field(default_factory=list)  # in seconds
     leaned: bool = False
+    ahead: int = 0  # the runs that the head had begun when the base gave up its stored answers
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
 
@@ -120,6 +122,11 @@ class RunCalls:
                 resumed.head_failed = resumed.leaned = False
             self.causes.clear()
             return
+        if isinstance(record, AfreshRecord):
+            for each in self.suites.values():
+                calls = (key for key, row in each.rows[HEAD].items() if not row.extra)
+                each.ahead = max((run for case, run in calls if not each.suite.cases[case].added), default=0)
+            return
         if isinstance(record, CauseRecord):
             self.causes |= dict.fromkeys(record.suites, record)
             return
@@ -134,7 +141,6 @@ class RunCalls:
             row = suite.stored[record.index, record.run] = _row(record, place)
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
-            suite.stored_ages.append(record.age)
             return
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)

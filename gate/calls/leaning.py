@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from gate.calls.index import Key, SuiteCalls
+from gate.calls.index import CallSummary, Key, SuiteCalls
 from gate.core.variant import BASE, HEAD, SIDES
 
 
@@ -30,12 +30,21 @@ def as_asked(recorded: SuiteCalls, keys: Collection[Key]) -> SuiteCalls:
     return replace(recorded, rows=defaultdict(dict, rows))
 
 
-def asked_apart(recorded: SuiteCalls) -> bool:
-    """Whether the head's runs came first, as when a run leaned on the stored answers or began to."""
-    base, head = (
-        [row.at for (_, run), row in recorded.rows[side].items() if run == 2] for side in (BASE, HEAD)
-    )
-    return recorded.leaned or bool(recorded.stored and base and head and max(head) < min(base))
+def stored_ages(recorded: SuiteCalls) -> list[int]:
+    """Each stored answer's age in seconds, at the head's latest call."""
+    now = max((row.at for row in recorded.rows[HEAD].values()), default=0)
+    return [max(round(now - row.at), 0) for row in recorded.stored.values()]
+
+
+def without_first_runs(recorded: SuiteCalls, runs: int) -> SuiteCalls:
+    """The later runs are numbered from 1. The cases that a pull request adds keep theirs."""
+    rows = defaultdict[str, dict[Key, CallSummary]](dict)
+    for side in SIDES:
+        for (case, run), row in recorded.rows[side].items():
+            number = run if row.extra or recorded.suite.cases[case].added else run - runs
+            if number > 0:
+                rows[side][case, number] = row
+    return replace(recorded, rows=rows)
 
 
 def then_and_now(recorded: SuiteCalls) -> SuiteCalls:

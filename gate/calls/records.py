@@ -110,7 +110,6 @@ class StoredRecord(AnswerRecord):
     """An answer of the base's that an earlier run left in the store."""
 
     type: Literal["stored"] = "stored"
-    age: int  # seconds, when this run began
     judge_calls: int
     judge_dollars: float
 
@@ -209,6 +208,13 @@ class CauseRecord:
 
 
 @dataclass(kw_only=True)
+class AfreshRecord:
+    """No pass can lean on the stored answers, so the base runs afresh."""
+
+    type: Literal["afresh"] = "afresh"
+
+
+@dataclass(kw_only=True)
 class ResumeRecord:
     """The run carries on, so earlier `end` records no longer hold."""
 
@@ -223,6 +229,7 @@ Record = (
     | JudgeTestRecord
     | PastRecord
     | CasesRecord
+    | AfreshRecord
     | EndRecord
     | CauseRecord
     | ResumeRecord

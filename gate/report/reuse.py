@@ -27,11 +27,12 @@ def reuse_notes(verdict: Verdict) -> Iterator[str]:
         yield "This run sampled afresh, and took nothing from the store."
     elif reused := [suite.reuse for suite in verdict.suites if suite.reuse]:
         dollars = [each.saved_dollars for each in reused]
-        saved = _saving(sum(each.saved_calls for each in reused), all(dollars) and sum(filter(None, dollars)))
+        calls = sum(each.saved_calls for each in reused)
+        saved = _saving(calls, None if None in dollars else sum(filter(None, dollars)))
         yield (
             f"The base's score rests on {count(sum(each.answers for each in reused), 'stored answer')}, "
-            f"up to {age(max(each.age for each in reused))} old. That saved {saved}."
-        )
+            f"up to {age(max(each.age for each in reused))} old."
+        ) + f" That saved {saved}." * bool(calls)
 
 
 def provider_note(suite: SuiteVerdict) -> Iterator[str]:
@@ -45,6 +46,11 @@ def provider_note(suite: SuiteVerdict) -> Iterator[str]:
             f"{strong('The provider changed.')} The base scored {figures.percent(change.then)}{old} up to "
             f"{age(change.age)} ago, and scores {figures.percent(change.now)}{new} today. The verdict rests "
             "on today's answers alone."
+        )
+    if runs := suite.runs_left_out:
+        yield (
+            f"Each side's first {count(runs, 'run')} don't count. The head made them before the base, and "
+            "scored clearly lower in them than later, so the provider may have had a bad spell."
         )
 
 

@@ -1,6 +1,5 @@
 """Copies the base's stored answers into the call log, so that the log holds all that a verdict rests on."""
 
-import time
 from collections.abc import Iterator
 
 from gate.calls.index import SuiteCalls
@@ -20,7 +19,7 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
     """As many runs as every case has. A resumed suite keeps what it began with."""
     if recorded.suite.state != "changed" or recorded.stored or any(recorded.rows.values()):
         return
-    cases, base, now = recorded.suite.indices(added=False), keys.change.variants[BASE], time.time()
+    cases, base = recorded.suite.indices(added=False), keys.change.variants[BASE]
     answer_keys = [keys.stored(BASE, index) for index in cases]
     latest = {answer.backend for answers in recent_answers(store, answer_keys) for answer in answers[:1]}
 
@@ -44,7 +43,6 @@ def recall(store: Store, keys: Keys, recorded: SuiteCalls, log: Log) -> None:
                     **vars(answer.grading),
                     extra=False,
                     request=without_images(base.suite.render(base.cases[index])) if run == 1 else None,
-                    age=max(round(now - answer.reply.at), 0),
                     judge_calls=answer.judge_calls,
                     judge_dollars=answer.judge_dollars,
                 )

@@ -1,23 +1,29 @@
 """The changed suites' calls go in rounds, since what to ask next depends on all of their answers."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from gate.calls.index import Key, RunCalls, SuiteCalls
-from gate.calls.leaning import as_asked, stored_runs, with_stored
+from gate.calls.index import Key, RunCalls
+from gate.calls.leaning import as_asked, stored_ages, stored_runs, with_stored
+from gate.calls.log import Log
 from gate.calls.manifest import LoggedLimits
+from gate.calls.records import AfreshRecord
 from gate.calls.samples import to_sample
-from gate.core.variant import BASE, HEAD
+from gate.stats.ahead import confirming_round
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, catch_up, next_round, next_shard_round
-from gate.stats.screen import may_lean, probes, screen
+from gate.stats.schedule import Round, next_round, next_shard_round
+from gate.stats.screen import RECENT, may_lean, probes, screen
+
+# Past this share of the budget, the head makes no further run that the base might have to match.
+BUDGET_AHEAD = 1 / 3
 
 
 class Pair(NamedTuple):
-    """A call to make on each side, but where the stored answers stand in for the base."""
+    """A call to make on each side, except where the stored answers stand in for the base."""
 
     case: int
     run: int  # follow-ups are numbered on from the last run that the policy allows
@@ -27,12 +33,12 @@ class Pair(NamedTuple):
 class Rounds:
     """Waits until every suite has ended its round, then gives each its part of the next."""
 
-    def __init__(self, recorded: RunCalls, suites: Iterable[str]) -> None:
-        self._recorded = recorded
+    def __init__(self, log: Log, suites: Iterable[str], budget_used: Callable[[], float]) -> None:
+        self._log, self._recorded, self._budget_used = log, log.recorded, budget_used
         self._cases: dict[str, list[int]] = {name: [] for name in suites}  # a runner finds its own late
         self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
         # While the stored answers stand in for the base: by suite, the cases that it is asked again.
-        self.probes = _probes(recorded, [*self._cases])
+        self.probes = _probes(log.recorded, [*self._cases])
         self.needs_base = False  # a suite's calls have shown that no pass can lean on those answers
 
     async def next(self, suite: str, cases: list[int], asked: Iterable[Key]) -> list[Pair] | None:
@@ -75,18 +81,20 @@ class Rounds:
     def _screen(self, sample: Sample) -> Round | None:
         suites = [self._recorded.suites[name] for name in self._cases]
         runs = np.array([stored_runs(each) for each in suites])
-        ages = np.concatenate([each.stored_ages for each in suites])
+        recent = min(fmean(age < RECENT for age in stored_ages(each)) for each in suites)
         self.needs_base |= self.probes.keys() != self._cases.keys()  # a suite has dropped out
-        step = None if self.needs_base else screen(sample, runs, ages)
-        if step is None:
+        step = None if self.needs_base else screen(sample, runs, recent)
+        if step is None or (step.runs.any() and self._budget_used() > BUDGET_AHEAD):
+            self._log.append(AfreshRecord())
             self.probes = {}
+            return None
         return step
 
     def _next_round(self, sample: Sample) -> Round | None:
-        manifest, suites = self._recorded.manifest, self._recorded.suites
+        manifest = self._recorded.manifest
         if not manifest.shard:
-            head_runs = np.array([_head_runs(suites[name]) for name in self._cases])
-            return next_round(sample) or catch_up(sample, head_runs)
+            ahead = np.array([self._recorded.suites[name].ahead for name in self._cases])
+            return next_round(sample) or confirming_round(sample, ahead)
         changed = (suite for suite in manifest.suites if suite.state == "changed")
         critical = [case.critical for suite in changed for case in suite.cases if not case.added]
         return next_shard_round(sample, (len(critical), sum(critical)))
@@ -95,7 +103,7 @@ class Rounds:
 def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
     """Empty unless every suite may lean on the store. A limit needs both sides measured today."""
     suites = [recorded.suites[name] for name in names]
-    afresh = any(run > 1 and not row.extra for each in suites for (_, run), row in each.rows[BASE].items())
+    afresh = any(each.ahead for each in suites)
     if afresh or not (suites and all(map(stored_runs, suites))) or recorded.manifest.limits != LoggedLimits():
         return {}
     cases = [each.suite.indices(added=False) for each in suites]
@@ -109,12 +117,6 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
         name: np.array(own)[probed[sample.layout.suite == index]].tolist()
         for index, (name, own) in enumerate(zip(names, cases, strict=True))
     }
-
-
-def _head_runs(recorded: SuiteCalls) -> int:
-    """Beside the stored answers. The cases that a pull request adds have none, and runs of their own."""
-    whole = (key for key, row in recorded.rows[HEAD].items() if not row.extra)
-    return max((run for case, run in whole if (case, 1) in recorded.stored), default=0)
 
 
 def _pairs(step: Round, sample: Sample, suite: int, cases: list[int], done: int) -> list[Pair]:

@@ -38,10 +38,9 @@ def until_done(calls: Coroutine[None, None, None]) -> None:
 
 async def _sample(changes: Changes, log: Log, options: SessionOptions) -> None:
     compared = [name for name, recorded in log.recorded.suites.items() if recorded.suite.state == "changed"]
-    rounds = Rounds(log.recorded, compared)
     with cancel_on_signals():
         async with Session(changes, log, options) as session:
-            minutes = session.budget.minutes
+            rounds, minutes = Rounds(log, compared, session.budget_used), session.budget.minutes
             deadline = minutes and asyncio.get_running_loop().time() + minutes * 60
             logged = session.log.recorded.suites.values()
             suites = [pair for pair in zip(changes.suites, logged, strict=True) if pair[0].variants]

@@ -119,14 +119,16 @@ class Scheduler:
         info, shard = suite_info(recorded.suite, recorded.policy, ()), bool(manifest.shard)
         compared = self._change.state == "changed"
         runs = first_runs(info, shard=shard) if compared else lone_runs(self._change, info.policy)
-        first = [Pair(case, run + 1, extra=False) for run in range(runs) for case in cases]
+
+        def first_round(runs: int) -> list[Task]:
+            return self._tasks([Pair(case, run + 1, False) for run in range(runs) for case in cases]) + apart
+
         if compared and self._rounds.probes:
-            await self._lean(cases, [*self._tasks(first), *apart])
+            await self._lean(cases, first_round(runs))
             if self._rounds.probes and not self._base_problem:
                 return
-            self._asked &= recorded.rows[BASE].keys()  # the head's runs count once the base has matched them
         self._in_first_round = compared and takes_second_opinions(info, shard=shard)
-        await self._make([*self._tasks(first), *apart])  # a call that the log holds is not made again
+        await self._make(first_round(max(runs, recorded.ahead)))  # a call that is logged is not made again
         self._in_first_round = False
         if compared and cases:
             await self._further_rounds(cases, self._make)

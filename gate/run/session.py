@@ -1,6 +1,8 @@
 """What all of a run's calls share: connections, processes, the budget and the log."""
 
 import asyncio
+import math
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -58,6 +60,7 @@ class Session(AsyncExitStack):
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)
         totals = log.recorded.totals
         self._spending = Spending(self.budget, totals.calls, totals.nanodollars / 1e9)
+        self._began = time.monotonic()
         self._code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
         self._retriers: dict[str, Retrier] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
@@ -69,6 +72,11 @@ class Session(AsyncExitStack):
     def awaited(self) -> int:
         """Calls that have been sent and not yet answered."""
         return self._spending.open
+
+    def budget_used(self) -> float:
+        """The largest share that is spent of any part of the budget."""
+        minutes = (time.monotonic() - self._began) / 60
+        return max(self._spending.used, minutes / (self.budget.minutes or math.inf))
 
     async def workspace(self, variant: Variant) -> Workspace:
         """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""

@@ -78,7 +78,7 @@ def next_round(sample: Sample) -> Round | None:
             unproven |= breaks.unproven | (breaks.fell & not_always_broken)
             worth_checking |= (breaks.clean & young) | (breaks.disputed & breaks.alone(breaks.broke))
     pairs = _follow_ups(looks[0], unproven | worth_checking, exempt=layout.critical)
-    further = _next_look(sample.runs, layout.most_runs) - sample.runs
+    further = runs_to_next_look(sample)
     # Whole runs stand in where follow-ups can't be made.
     runs = further * (sums(layout.suite, unproven & ~layout.follow_ups) > 0)
 
@@ -93,11 +93,6 @@ def next_round(sample: Sample) -> Round | None:
     return Round(runs, pairs) or None
 
 
-def catch_up(sample: Sample, head_runs: Ints) -> Round | None:
-    """A head that ran ahead of a stored base has more runs than the sample. The base must match them."""
-    return Round((head_runs - sample.runs).clip(min=0), np.zeros(sample.layout.size, np.int64)) or None
-
-
 def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | None:
     """A shard can't see the other cases, so it confirms whatever might matter. See `Breaks`."""
     layout, looks = sample.layout, readings(sample)
@@ -105,6 +100,14 @@ def next_shard_round(sample: Sample, everywhere: tuple[int, int]) -> Round | Non
     wanted = _union(each.unproven | each.disputed | each.critical_unproven for each in every)
     pairs = _follow_ups(looks[0], wanted, exempt=layout.critical)
     return Round(np.zeros_like(sample.runs), pairs) or None
+
+
+def runs_to_next_look(sample: Sample) -> Ints:
+    runs = sample.runs
+    later: Ints = np.array(
+        [next((look for look in LOOKS if look > each), each + each // 2) for each in runs.tolist()]
+    )
+    return np.clip(later, runs, np.maximum(sample.layout.most_runs, runs)) - runs
 
 
 def planned_pairs(layout: Layout) -> list[tuple[float, float, float]]:
@@ -140,13 +143,6 @@ def _in_doubt(look: Look) -> Bools:
     # A pass before the last run must be shown by a wider interval, or two looks would give two chances.
     doubtful[not_shown(look, Z95 * math.sqrt(2))] = True
     return doubtful
-
-
-def _next_look(runs: Ints, most: Ints) -> Ints:
-    later: Ints = np.array(
-        [next((look for look in LOOKS if look > each), each + each // 2) for each in runs.tolist()]
-    )
-    return np.clip(later, runs, np.maximum(most, runs))
 
 
 def _follow_ups(seen: Look, wanted: Bools, *, exempt: Bools) -> Ints:

@@ -23,12 +23,12 @@ from gate.stats.schedule import FLIP_PAIRS, LOOKS, SECOND_OPINIONS, Round
 ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt: on few cases, on many noisy ones, and on many steady ones.
 HEAD_FELL = 0.7, 0.1, 0.9
-PROBES_ROSE = 1.8, 0.1, 1.6
+PROBES_ROSE = 1.8, 0.1, 1.45
 MANY = 200
 STEADY, NOISY = 0.08, 0.18  # the base's repeat variance over its pass^2
-# In seconds. Few cases can't show a small rise, so on older answers they get the limits of noisy cases.
+# In seconds. A small suite can't show a small rise, so on older answers it gets the limits of a noisy one.
 RECENT = 2 * 3600
-HOPELESS = 3  # past this many times the head's limit, more of its runs would seldom clear it
+WORTH_A_RUN = 2  # past this many times its limit, another run would seldom clear the head
 PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
 HEAD_BEHIND = 1.3  # the z that means doubt when the head does worse than the probes
 FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
@@ -54,11 +54,11 @@ def probes(stored: Sample) -> Bools:
     return tally.mean < 1 if little else np.ones(layout.size, np.bool_)
 
 
-def screen(sample: Sample, stored_runs: Ints, ages: Ints) -> Round | None:
-    """The next calls, and none once a pass is earned. None if the base must run afresh.
+def screen(sample: Sample, stored_runs: Ints, recent: float) -> Round | None:
+    """The next calls: an empty round once a pass is earned, or None if the base must run afresh.
 
     Only the head makes the round's whole runs. The base's first `stored_runs` runs of each suite are the
-    stored ones, and the next has the probes. `ages` has the seconds since each stored answer was given.
+    stored ones, and the next has the probes. `recent` is the share of stored answers younger than RECENT.
     """
     layout, base, head = sample.layout, sample.base, sample.head.regular()
     after = base.run - stored_runs[layout.suite[base.case]]
@@ -66,10 +66,10 @@ def screen(sample: Sample, stored_runs: Ints, ages: Ints) -> Round | None:
     if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
         return None
     (whole,) = readings(replace(sample, base=base.regular(), head=head))
-    doubtful = _doubtful(whole, stored, probed, recent=float((ages < RECENT).mean()))
+    doubtful = _doubtful(whole, stored, probed, recent)
     if doubtful is None or (pairs := _follow_ups(sample, today)) is None:
         return None
-    runs = doubtful.astype(np.int64) * (not pairs.any())
+    runs = doubtful.astype(np.int64) * (not pairs.any())  # follow-ups go first: they may settle it sooner
     too_many = sample.head_runs + runs > np.minimum(layout.most_runs, USUAL_RUNS)
     return None if too_many.any() else Round(runs, pairs)
 
@@ -92,7 +92,7 @@ def _doubtful(whole: Look, stored: Calls, probed: Calls, recent: float) -> Bools
         rose = ratio(slices.total(rise), np.sqrt(slices.total(variance)))
         rose *= 1 + (_z(test, test.whole.drop) < -Z95)  # or the head would get the credit for it
         if (
-            (fell > HOPELESS * limit)
+            (fell > WORTH_A_RUN * limit)
             | (rose > _limit(PROBES_ROSE, layout.size, steady * some_probed, recent) + stricter)
             | (_z(test, behind) > HEAD_BEHIND + stricter)
         ).any():
@@ -105,7 +105,6 @@ def _doubtful(whole: Look, stored: Calls, probed: Calls, recent: float) -> Bools
 
 
 def _limit(limits: tuple[float, float, float], cases: int, steadiness: Floats, recent: float) -> Floats:
-    """`recent` is the share of the stored answers that are."""
     on_few, on_noisy, on_steady = limits
     many = min(cases / MANY, 1)
     return on_noisy + (1 - many) * recent * (on_few - on_noisy) + many * steadiness * (on_steady - on_noisy)

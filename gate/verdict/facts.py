@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from gate.calls.index import CallSummary, Key, SuiteCalls
-from gate.calls.leaning import asked_apart
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
 from gate.stats.arrays import Tally, tidy
@@ -85,7 +84,7 @@ def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
         if name == "cost" and (base.count * head.count).any():
             found.pop("tokens", None)
         if name == "latency" and (
-            asked_apart(recorded) or abs((head.mean - base.mean).mean()) < FELT_SECONDS
+            recorded.leaned or recorded.ahead or abs((head.mean - base.mean).mean()) < FELT_SECONDS
         ):
             continue
         if abs(change) >= LARGE_SHIFT:

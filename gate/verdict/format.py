@@ -371,6 +371,7 @@ class SuiteVerdict:
     ] = ()  # prompt, code or config files that differ, from the repository's root
     reuse: Reuse | None = None
     provider_change: ProviderChange | None = None
+    runs_left_out: int = 0
     causes: tuple[Cause, ...] = ()
     cause_search: CauseSearch | None = None
     timeline: tuple[Moment, ...] = ()

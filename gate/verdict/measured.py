@@ -7,7 +7,7 @@ from statistics import fmean
 
 from gate.calls.counting import as_counted, is_failure
 from gate.calls.index import SuiteCalls
-from gate.calls.leaning import with_stored
+from gate.calls.leaning import with_stored, without_first_runs
 from gate.calls.log import RecordReader
 from gate.calls.manifest import Manifest
 from gate.calls.samples import to_sample
@@ -23,7 +23,7 @@ from gate.verdict.assembly import published, suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, Score, SuiteVerdict, Together
 from gate.verdict.judges import judge_facts, untrusted_judge
-from gate.verdict.reuse import provider_change, reuse
+from gate.verdict.reuse import provider_change, reuse, runs_left_out
 from gate.verdict.rules import Evidence
 from gate.verdict.soundness import cached, critical_unanswered, mostly_fails, tools_unreported
 
@@ -32,6 +32,10 @@ def judge_measured(
     suites: Sequence[SuiteCalls], manifest: Manifest, records: RecordReader
 ) -> tuple[dict[str, SuiteVerdict], Together | None]:
     """Those that can be compared are tested together."""
+    left_out = runs_left_out(suites)
+    suites = [
+        without_first_runs(each, runs) if (runs := left_out.get(each.suite.name)) else each for each in suites
+    ]
     counted = {each.suite.name: as_counted(with_stored(each) if each.leaned else each) for each in suites}
     samples = {name: to_sample(each, each.suite.indices(added=False)) for name, each in counted.items()}
     unsound = {
@@ -58,6 +62,7 @@ def judge_measured(
             timeline=facts.timeline(today),
             reuse=reuse(each),
             provider_change=provider_change(each),
+            runs_left_out=left_out.get(each.suite.name, 0),
         )
     return verdicts, published(Together, asdict(found.together)) if found and found.together else None
 

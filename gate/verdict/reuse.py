@@ -1,12 +1,18 @@
 """What a suite's stored answers saved, and what they show of the provider."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
 
 from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.leaning import stored_runs, then_and_now
-from gate.calls.samples import to_sample
-from gate.core.variant import BASE, HEAD
+from gate.calls.leaning import stored_ages, stored_runs, then_and_now
+from gate.calls.samples import suite_info, to_sample
+from gate.core.variant import BASE, SIDES
+from gate.stats.ahead import left_out
+from gate.stats.sample import Sample
+from gate.stats.schedule import first_runs
 from gate.stats.scores import summarize
 from gate.stats.screen import has_moved
 from gate.verdict.format import ProviderChange, Reuse
@@ -15,18 +21,29 @@ NAMED_BACKENDS = 3
 
 
 def reuse(recorded: SuiteCalls) -> Reuse | None:
-    """The saving is the calls that the base lacks to match the head's runs."""
+    """The saving is against both sides' first runs, which are the least that a fresh run makes."""
     if not recorded.leaned:
         return None
-    whole = (key for key, row in recorded.rows[HEAD].items() if not row.extra and key in recorded.stored)
-    spared = [recorded.stored[key] for key in whole if key not in recorded.rows[BASE]]
-    prices = [row.list_dollars + row.judge_dollars for row in spared if row.list_dollars is not None]
+    first, size = first_runs(suite_info(recorded.suite, recorded.policy, ())), recorded.suite.size
+    whole = (key for side in SIDES for key, row in recorded.rows[side].items() if not row.extra)
+    made = sum(not recorded.suite.cases[case].added for case, _ in whole)
+    spared, rows = max(len(SIDES) * first * size - made, 0), recorded.stored.values()
+    prices = [row.list_dollars + row.judge_dollars for row in rows if row.list_dollars is not None]
     return Reuse(
-        answers=len(recorded.stored),
-        age=max(recorded.stored_ages),
-        saved_calls=sum(1 + row.judge_calls for row in spared),
-        saved_dollars=round(sum(prices), 9) if len(prices) == len(spared) else None,
+        answers=len(rows),
+        age=max(stored_ages(recorded)),
+        saved_calls=round(spared * fmean(1 + row.judge_calls for row in rows)),
+        saved_dollars=round(spared * fmean(prices), 9) if len(prices) == len(rows) else None,
     )
+
+
+def runs_left_out(suites: Sequence[SuiteCalls]) -> dict[str, int]:
+    """By suite, the first runs on which a bad spell at the provider hit only the head."""
+    if not (ahead := [each for each in suites if each.ahead and not each.stop]):
+        return {}
+    sample = Sample.joined([to_sample(each, each.suite.indices(added=False)) for each in ahead])
+    found = left_out(sample, np.array([each.ahead for each in ahead]))
+    return {each.suite.name: runs for each, runs in zip(ahead, found.tolist(), strict=True) if runs}
 
 
 def provider_change(recorded: SuiteCalls) -> ProviderChange | None:
@@ -37,7 +54,7 @@ def provider_change(recorded: SuiteCalls) -> ProviderChange | None:
     if not (then and now and has_moved(sample)):
         return None
     return ProviderChange(
-        age=max(recorded.stored_ages),
+        age=max(stored_ages(recorded)),
         then=then.mean,
         now=now.mean,
         old_backends=_busiest(recorded.stored.values()),

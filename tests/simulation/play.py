@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from gate.stats.ahead import confirming_round, left_out
 from gate.stats.layout import Layout
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import (
     Round,
-    catch_up,
     first_runs,
     next_round,
     next_shard_round,
     second_opinion,
     takes_second_opinions,
 )
-from gate.stats.screen import probes, screen
+from gate.stats.screen import RECENT, probes, screen
 
 
 def expand(counts, done):
@@ -24,22 +24,34 @@ def expand(counts, done):
     return case, done[case] + np.arange(case.size) - (counts.cumsum() - counts)[case] + 1
 
 
+def without_first_runs(sample, runs):
+    shifted = (
+        replace(side, run=side.run - runs[sample.layout.suite[side.case]] * ~side.extra)
+        for side in (sample.base, sample.head)
+    )
+    base, head = (side.take(side.run > 0) for side in shifted)
+    return replace(sample, base=base, head=head)
+
+
 class Player:
     """`ask(side, case, run, extra)` gives the Calls for those columns. Follow-ups are numbered from 1."""
 
     def __init__(self, layout, backends, ask):
         self.layout, self.ask, self.rounds = layout, ask, 0
+        self.leaning = False
         self.today = None  # the calls that were made beside stored ones
         self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
 
-    def play(self, head_runs=0):
-        sample = self.first_round()
-        while step := next_round(sample) or catch_up(sample, head_runs):
+    def play(self, ahead=0):
+        sample = self.first_round(ahead)
+        ahead = ahead + np.zeros_like(sample.runs)
+        while step := next_round(sample) or confirming_round(sample, ahead):
             sample = self.extend(sample, step)
         return sample
 
     def play_stored(self, stored, age):
         """`stored` is the base's whole runs."""
+        self.leaning = True
         layout, ask, runs = self.layout, self.ask, int(stored.run.max())
         case = np.flatnonzero(probes(replace(self.empty, base=stored)))
         probed = ask(0, case, np.ones_like(case), case < 0)
@@ -49,16 +61,17 @@ class Player:
             base, partial = sample.base, probed.case.size < layout.size
             later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
             leaning = replace(sample, base=stored + later)
-            step = screen(leaning, np.full(len(layout.suites), runs), np.array([age]))
+            step = screen(leaning, np.full(len(layout.suites), runs), age < RECENT)
             if step is None:
-                self.today = self.play_afresh(sample, sample.head_runs)
-                return self.today
+                self.leaning, ahead = False, sample.head_runs
+                self.today = self.play_afresh(sample, ahead)
+                return without_first_runs(self.today, left_out(self.today, ahead))
             if not step:
-                self.today = sample
+                self.leaning, self.today = False, sample
                 return leaning
-            sample = self.extend(sample, step, leaning=True)
+            sample = self.extend(sample, step)
 
-    def play_afresh(self, sample, head_runs=0):
+    def play_afresh(self, sample, ahead=0):
         """The sample's calls are not made again."""
 
         def ask_once(side, case, run, extra):
@@ -69,7 +82,7 @@ class Player:
             both = made.take(rows[~new]) + self.ask(side, case[new], run[new], extra[new])
             return both.take(np.argsort(np.argsort(new, kind="stable")))
 
-        return Player(self.layout, self.empty.backends, ask_once).play(head_runs)
+        return Player(self.layout, self.empty.backends, ask_once).play(ahead)
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""
@@ -88,9 +101,9 @@ class Player:
             merged = replace(merged, base=merged.base + base, head=merged.head + head)
         return merged
 
-    def first_round(self, *, shard=False):
+    def first_round(self, ahead=0, *, shard=False):
         layout = self.layout
-        runs = np.array([first_runs(suite, shard=shard) for suite in layout.suites])
+        runs = np.maximum([first_runs(suite, shard=shard) for suite in layout.suites], ahead)
         sample = self.extend(self.empty, Round(runs, np.zeros(layout.size, np.int64)))
         base, head = sample.base, sample.head
         takes = np.array([takes_second_opinions(suite, shard=shard) for suite in layout.suites])
@@ -103,13 +116,13 @@ class Player:
             base, head, drops = base + one, head + two, np.column_stack([drops, one.score - two.score])
         return replace(sample, base=base, head=head)
 
-    def extend(self, sample, step, *, leaning=False):
+    def extend(self, sample, step):
         self.rounds += 1
         suite = self.layout.suite
         made = np.bincount(sample.head.case[sample.head.extra], minlength=self.layout.size)
         whole, follow_ups = expand(step.runs[suite], sample.runs[suite]), expand(step.pairs, made)
         case, run = (np.concatenate(each) for each in zip(whole, follow_ups, strict=True))
         extra = np.arange(case.size) >= whole[0].size
-        both = extra | (not leaning)
+        both = extra | (not self.leaning)
         base, head = self.ask(0, case[both], run[both], extra[both]), self.ask(1, case, run, extra)
         return replace(sample, base=sample.base + base, head=sample.head + head)

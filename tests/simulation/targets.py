@@ -155,6 +155,10 @@ STORE = _on_both(
         for change, most in (("same", 3), ("reworded", 3.5))
     ),
     *(Row(f"same, provider {way}", pull("same", stored=5, provider=way), most=3) for way in ("down", "up")),
+    *(
+        Row(f"1×{cases} same, a bad spell", pull("same", 0, cases, stored=5, provider="spell"))
+        for cases in (200, 50)
+    ),
     Row("break 2", pull("break", 2, stored=5), least=(93, 88)),
     *(
         Row(

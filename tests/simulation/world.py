@@ -14,6 +14,7 @@ BETAS = {"t0": (0.361, 0.103), "t1": (0.764, 0.347), "uniform": (1.0, 1.0)}
 RATES = {"steady": (0.0, 1.0, 1.0, 1.0, 1.0), "coins": (0.5,)}
 REWORDED = 0.2  # the share of cases that take a fresh rate
 MOVE = 0.05
+SPELL = 0.1  # the share of answers that a bad spell spoils. It ends just as the base starts to run afresh
 WORSE = 0.15  # how much lower the worse backend scores
 
 
@@ -42,7 +43,7 @@ class Scenario:
     fingerprints: int = 1
     lost: float = 0  # the share of calls
     stored: int = 0  # the base's runs in the store
-    provider: str = "still"  # since then: "down" or "up" by MOVE, or "back" up from a bad day
+    provider: str = "still"  # since then: "down" or "up" by MOVE, or "back" up from a bad day, or "spell"
     hours: int = field(default=0, repr=False)  # since they were stored; it is no part of a row's seed
     graded: bool = False  # each score is the mean of four passes or failures
 
@@ -144,7 +145,8 @@ class PullRequest:
     def ask(self, side, case, run, extra):
         backend = self._route(side, case, run, extra)
         parts = 4 if self.scenario.graded else 1
-        score = self.rng.binomial(parts, self.rates[side, backend, case]) / parts
+        spoilt = SPELL * (self.scenario.provider == "spell" and self._player.leaning)
+        score = self.rng.binomial(parts, self.rates[side, backend, case] * (1 - spoilt)) / parts
         if self.scenario.lost:
             score[self.rng.random(case.size) < self.scenario.lost] = np.nan
         self.calls += case.size
