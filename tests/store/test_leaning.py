@@ -6,44 +6,11 @@ import time
 from collections import Counter
 
 import pytest
-import yaml
 
+from tests.store.second_push import AGAIN, CASES, base_calls, wrong_on
 from tests.store.test_answers import CODE
 from tests.support import suites
-from tests.support.model_server import completion, failure
-
-AGAIN = {"prompt.md": "Kindly label this: {{ text }}\n"}
-CASES = 24
-
-
-def wrong_on(numbers, prompt="", fingerprint="fp_test"):
-    def answer(request):
-        number = suites.ticket(request)
-        wrong = number in numbers and prompt in request.text
-        return completion("unsure" if wrong else f"team{number}", fingerprint=fingerprint)
-
-    return answer
-
-
-@pytest.fixture
-def push(repo, model, cli):
-    """A first push fills the store. This makes another, with `now` as the model."""
-
-    def run(then, now, head=AGAIN, *args, base=None):
-        model.answer = then
-        repo.commit(suites.files(CASES) | (base or {}))
-        repo.write({"prompt.md": suites.REWORDED})
-        assert cli("run", "--base", "main").status == 0
-        model.answer = now
-        model.requests.clear()
-        repo.write(head)
-        return cli("run", "--base", "main", *args)
-
-    return run
-
-
-def base_calls(result):
-    return sum(call["side"] == "base" for call in result.records())
+from tests.support.model_server import failure
 
 
 def test_a_harmless_push_asks_the_base_only_where_it_failed(push, model, cli, store_folder):
@@ -175,85 +142,6 @@ def test_a_head_that_hangs_is_held_without_waiting_for_every_case(push_code):
 def test_probes_of_cases_that_always_time_out_do_not_condemn_the_base(push_code):
     result = push_code(hanging("range(6)"), {"lib/words.py": "A = 2"})
     assert (result.status, base_calls(result)) == (0, 6)
-
-
-def slipping(calls):
-    """The head is wrong on these calls to these tickets, counted from 1."""
-    asked, lock = Counter(), threading.Lock()
-
-    def answer(request):
-        number, on_head = suites.ticket(request), "Kindly" in request.text
-        with lock:
-            asked[number] += on_head
-            return "unsure" if on_head and asked[number] in calls.get(number, ()) else f"team{number}"
-
-    return answer
-
-
-def whole_runs(result, side):
-    return {call["run"] for call in result.records() if call["side"] == side and not call["extra"]}
-
-
-SLIPS = {0: [2], 1: [2]}
-MORE_SLIPS = SLIPS | {2: [3], 3: [3], 4: [4], 5: [4], 6: [4]}
-
-
-def test_a_slip_has_the_head_run_again_before_the_base_does(push, cli, store_folder):
-    result = push(wrong_on(()), slipping(SLIPS))
-    assert (result.status, result.suite["reuse"]["answers"], base_calls(result)) == (0, 2 * CASES, 0)
-    assert whole_runs(result, "head") == {1, 2, 3, 4}
-    shutil.rmtree(store_folder)
-    assert cli("report", result.out, "--out", "again").verdict == result.verdict
-
-
-def test_a_head_that_keeps_slipping_meets_a_fresh_base_with_as_many_runs(push):
-    result = push(wrong_on(()), slipping(MORE_SLIPS))
-    assert result.suite["reuse"] is None
-    assert whole_runs(result, "base") == whole_runs(result, "head") >= {1, 2, 3, 4}
-
-
-def test_a_head_runs_ahead_no_further_than_repeats_allows(push):
-    result = push(wrong_on(()), slipping(SLIPS), base=suites.files(CASES, "policy: {repeats: 3}"))
-    assert result.suite["reuse"] is None
-    assert whole_runs(result, "base") == whole_runs(result, "head") == {1, 2, 3}
-
-
-def test_only_the_suite_in_doubt_runs_again(push):
-    config = yaml.safe_load(suites.config())
-    (suite,) = config["suites"].values()
-    config["suites"]["other"] = suite | {"cases": "other.csv", "policy": {"false_hold_rate": 0.02}}
-    base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(100, 100 + CASES))}
-    result = push(wrong_on(()), slipping(SLIPS), base=base)
-    runs = {each["name"]: len(each["head"]["runs"]) for each in result.verdict["suites"]}
-    assert (result.status, base_calls(result), runs["other"]) == (0, 0, 2)
-    assert runs["triage"] > 2
-
-
-@pytest.mark.parametrize(("hours", "leans"), [(1, True), (3, False)])
-def test_a_small_suite_forgives_a_slip_only_beside_recent_answers(
-    push, repo, model, cli, monkeypatch, hours, leans
-):
-    push(wrong_on(()), wrong_on(()), {})
-    clock = time.time
-    monkeypatch.setattr(time, "time", lambda: clock() + hours * 3600)
-    model.answer = slipping({0: [2]})
-    repo.write(AGAIN)
-    result = cli("run", "--base", "main")
-    assert (result.status, bool(result.suite["reuse"])) == (0, leans)
-
-
-@pytest.mark.parametrize("slips", [SLIPS, MORE_SLIPS], ids=["leans", "runs the base"])
-def test_a_head_that_ran_ahead_is_resumed_to_the_same_runs(push, model, cli, slips):
-    result = push(wrong_on(()), slipping(slips))
-    lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
-    runs = [whole_runs(result, side) for side in ("base", "head")]
-    last_slip = max(number for number, line in enumerate(lines) if b"unsure" in line)
-    model.answer = wrong_on(())
-    for kept in range(last_slip + 1, len(lines), 23):
-        (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
-        resumed = cli("run", "--base", "main", "--resume")
-        assert [whole_runs(resumed, side) for side in ("base", "head")] == runs
-        assert resumed.suite["delta"] == result.suite["delta"]
 
 
 def test_no_more_than_five_stored_runs_are_used(push):

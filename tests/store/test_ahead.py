@@ -1,0 +1,127 @@
+"""A head in doubt runs again before the base runs afresh, and those runs never make a hold by themselves."""
+
+import itertools
+import json
+import shutil
+import time
+
+import pytest
+import yaml
+
+from tests.store.second_push import AGAIN, CASES, base_calls, wrong_on
+from tests.support import suites
+
+SEEDED = "params: {seed: 1}"  # so a request names its run
+SLIPS = {0: [2], 1: [2]}
+MORE_SLIPS = SLIPS | {2: [3], 3: [3], 4: [4], 5: [4], 6: [4]}
+ALWAYS = {number: [number % 10 + 1] for number in range(CASES)}  # a tenth of each run
+
+
+def slipping(head=None, base=None):
+    """Each side is wrong on these runs of these tickets."""
+
+    def answer(request):
+        number, slips = suites.ticket(request), head if "Kindly" in request.text else base
+        return "unsure" if request.body["seed"] - 1 in (slips or {}).get(number, ()) else f"team{number}"
+
+    return answer
+
+
+@pytest.fixture
+def slip(push):
+    def run(head, base=None, *args, top=""):
+        return push(slipping(), slipping(head, base), AGAIN, *args, base=suites.files(CASES, top, SEEDED))
+
+    return run
+
+
+def whole_runs(result):
+    calls = [call for call in result.records() if not call["extra"]]
+    return [
+        max((call["run"] for call in calls if call["side"] == side), default=0) for side in ("base", "head")
+    ]
+
+
+def pass_time(monkeypatch, hours):
+    clock = time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + hours * 3600)
+
+
+def test_a_slip_has_the_head_run_again_before_the_base_does(slip, cli, store_folder):
+    result = slip(SLIPS)
+    assert (result.status, result.suite["reuse"]["answers"], whole_runs(result)) == (0, 2 * CASES, [0, 4])
+    assert result.suite["reuse"]["saved_calls"] == 0
+    assert "That saved" not in result.comment
+    shutil.rmtree(store_folder)
+    assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+def test_a_head_that_keeps_slipping_meets_a_fresh_base_with_as_many_runs(slip):
+    result = slip(MORE_SLIPS)
+    base, head = whole_runs(result)
+    assert (result.suite["reuse"], base) == (None, head)
+    assert head > 2
+
+
+def test_a_head_runs_ahead_no_further_than_repeats_allows(slip):
+    result = slip(SLIPS, top="policy: {repeats: 3}")
+    assert (result.suite["reuse"], whole_runs(result)) == (None, [3, 3])
+
+
+@pytest.mark.parametrize("budget", ["calls: 110", "dollars: 0.0007"])
+def test_a_head_does_not_run_ahead_on_a_budget_that_the_base_could_not_match(slip, budget):
+    result = slip(MORE_SLIPS, MORE_SLIPS, top=f"budget: {{{budget}}}")
+    assert (result.status, whole_runs(result)) == (0, [2, 2])
+
+
+def test_only_the_suites_in_doubt_run_again(push):
+    config = yaml.safe_load(suites.config("", SEEDED))
+    other = {"cases": "other.csv", "policy": {"false_hold_rate": 0.02}}
+    config["suites"]["other"] = config["suites"]["triage"] | other
+    base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(100, 100 + CASES))}
+    result = push(slipping(), slipping(SLIPS), base=base)
+    runs = {each["name"]: len(each["head"]["runs"]) for each in result.verdict["suites"]}
+    assert (result.status, base_calls(result), runs) == (0, 0, {"other": 2, "triage": 3})
+
+
+@pytest.mark.parametrize(("hours", "leans"), [(1, True), (3, False)])
+def test_a_small_suite_forgives_a_slip_only_beside_recent_answers(slip, cli, monkeypatch, hours, leans):
+    """The run is resumed that much later, with nothing in its log but the stored answers."""
+    log = slip({0: [2]}).out / "calls.jsonl"
+    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[: 1 + 2 * CASES]))
+    pass_time(monkeypatch, hours)
+    result = cli("run", "--base", "main", "--resume")
+    assert (result.status, "60 minutes old" in result.comment, not base_calls(result)) == (0, leans, leans)
+
+
+def test_a_bad_spell_that_only_the_head_met_is_no_hold(push, cli):
+    calls = itertools.count()
+
+    def answer(request):
+        return wrong_on(range(CASES) if next(calls) < 10 else ())(request)
+
+    result = push(wrong_on(()), answer)
+    assert (result.status, result.suite["runs_left_out"], result.suite["delta"]["mean"]) == (0, 2, 0)
+    assert "Each side's first 2 runs don't count." in result.comment
+    assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+def test_a_drop_that_lasts_is_held_on_runs_that_were_made_side_by_side(slip):
+    result = slip({number: range(number % 4 + 1, 11, 4) for number in range(CASES)})
+    base, head = whole_runs(result)
+    assert (result.status, result.suite["runs_left_out"]) == (1, 0)
+    assert base == head > 2
+
+
+@pytest.mark.parametrize("slips", [SLIPS, ALWAYS], ids=["passes", "holds"])
+def test_a_run_is_resumed_to_the_same_verdict(slip, cli, slips):
+    result = slip(slips, {12: [1]}, "--concurrency", "1")
+    lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
+    kinds = [json.loads(line)["type"] for line in lines]
+    turn, runs = kinds.index("afresh" if result.status else "end"), whole_runs(result)
+    assert result.status == (slips is ALWAYS)
+    for kept in (turn - 30, turn, turn + 1, turn + 1 + CASES):
+        (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
+        resumed = cli("run", "--base", "main", "--resume")
+        assert (resumed.status, resumed.suite["delta"]) == (result.status, result.suite["delta"])
+        assert whole_runs(resumed) == runs
