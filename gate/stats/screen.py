@@ -22,7 +22,7 @@ from gate.stats.schedule import FLIP_PAIRS, LOOKS, SECOND_OPINIONS, Round
 
 ROOM = 0.9  # of the detectable drop: the most that cases may hide and yet be left without a probe
 # The z that means doubt: on few cases, on many noisy ones, and on many steady ones.
-HEAD_FELL = 0.7, 0.1, 0.9
+HEAD_FELL = 0.55, 0.1, 0.9
 PROBES_ROSE = 1.8, 0.1, 1.45
 MANY = 200
 STEADY, NOISY = 0.08, 0.18  # the base's repeat variance over its pass^2

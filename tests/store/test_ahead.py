@@ -49,7 +49,7 @@ def pass_time(monkeypatch, hours):
 
 def test_a_slip_has_the_head_run_again_before_the_base_does(slip, cli, store_folder):
     result = slip(SLIPS)
-    assert (result.status, result.suite["reuse"]["answers"], whole_runs(result)) == (0, 2 * CASES, [0, 4])
+    assert (result.status, result.suite["reuse"]["answers"], whole_runs(result)) == (0, 2 * CASES, [0, 5])
     assert result.suite["reuse"]["saved_calls"] == 0
     assert "That saved" not in result.comment
     shutil.rmtree(store_folder)
@@ -81,7 +81,7 @@ def test_only_the_suites_in_doubt_run_again(push):
     base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(100, 100 + CASES))}
     result = push(slipping(), slipping(SLIPS), base=base)
     runs = {each["name"]: len(each["head"]["runs"]) for each in result.verdict["suites"]}
-    assert (result.status, base_calls(result), runs) == (0, 0, {"other": 2, "triage": 3})
+    assert (result.status, base_calls(result), runs) == (0, 0, {"other": 2, "triage": 4})
 
 
 @pytest.mark.parametrize(("hours", "leans"), [(1, True), (3, False)])
