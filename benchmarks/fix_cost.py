@@ -29,21 +29,21 @@ def redrawn(rng: random.Random) -> Replay:
     return Replay(RECORDING | {"answers": answers})
 
 
-def trial(url: str, fixes: dict[str, list[str]]) -> list[int]:
-    """The fix's calls under each command. The first finds what the push before it stored."""
+def trial(url: str, fixes: dict[str, list[str]]) -> list[tuple[int, int]]:
+    """The fix's calls and exit status under each command. The first finds what the push before it stored."""
     with TemporaryDirectory() as scratch:
         repo = Repo(Path(scratch, "repo"))
         texts = RECORDING["files"]
         repo.commit(texts | {"cases.csv": "".join(texts["cases.csv"].splitlines(True)[: CASES + 1])})
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "bench", "EVALVERDICT_STORE": f"{scratch}/store"}
 
-        def push(prompt: str, command: list[str]) -> int:
+        def push(prompt: str, command: list[str]) -> tuple[int, int]:
             repo.write({"prompt.yml": RECORDING["prompts"][prompt]})
             words = [*command, "--base", "HEAD", "--out", scratch]
             ran = subprocess.run(words, cwd=repo.path, env=os.environ | env, capture_output=True, check=False)
             assert ran.returncode < 2, ran
             lines = Path(scratch, "calls.jsonl").read_text().splitlines()
-            return sum(json.loads(line)["type"] == "call" for line in lines)
+            return sum(json.loads(line)["type"] == "call" for line in lines), ran.returncode
 
         repo.commit({"evalverdict.yml": texts["evalverdict.yml"] + "find_cause: false\n"})  # to be quicker
         push("edited", [*GATE, "run"])
@@ -72,8 +72,9 @@ def main() -> None:
                 url = stack.enter_context(serve(redrawn(random.Random(seed))))
             trials.append(trial(url, fixes))
         print(f"trial {seed + 1}: {dict(zip(fixes, trials[-1], strict=True))}", flush=True)
-    for name, calls in zip(fixes, zip(*trials, strict=True), strict=True):
-        print(f"{name}: median {median(calls):.0f} calls, mean {mean(calls):.0f}")
+    for name, results in zip(fixes, zip(*trials, strict=True), strict=True):
+        calls, held = zip(*results, strict=True)
+        print(f"{name}: median {median(calls):.0f} calls, mean {mean(calls):.0f}; {sum(held)} held")
 
 
 if __name__ == "__main__":
