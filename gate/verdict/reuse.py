@@ -15,6 +15,7 @@ from gate.stats.sample import Sample
 from gate.stats.schedule import first_runs
 from gate.stats.scores import summarize
 from gate.stats.screen import has_moved
+from gate.verdict.facts import regular_rows
 from gate.verdict.format import ProviderChange, Reuse
 
 NAMED_BACKENDS = 3
@@ -25,8 +26,7 @@ def reuse(recorded: SuiteCalls) -> Reuse | None:
     if not recorded.leaned:
         return None
     first, size = first_runs(suite_info(recorded.suite, recorded.policy, ())), recorded.suite.size
-    whole = (key for side in SIDES for key, row in recorded.rows[side].items() if not row.extra)
-    made = sum(not recorded.suite.cases[case].added for case, _ in whole)
+    made = sum(len(regular_rows(recorded, recorded.rows[side])) for side in SIDES)
     spared, rows = max(len(SIDES) * first * size - made, 0), recorded.stored.values()
     prices = [row.list_dollars + row.judge_dollars for row in rows if row.list_dollars is not None]
     return Reuse(
