@@ -24,6 +24,8 @@ def confirming_round(sample: Sample, ahead: Ints) -> Round | None:
 def left_out(sample: Sample, ahead: Ints) -> Ints:
     """Each suite's first runs that don't count, since only they show the drop, and the head has recovered."""
     suspect, layout = _unconfirmed(sample, ahead) & (sample.runs - ahead >= LOOKS[0]), sample.layout
+    # Where the head has its own code or model, a bad start may be the change's doing.
+    suspect &= ~np.array([suite.model_changed for suite in layout.suites])
     head = sample.head.regular().answered()
     later, cases = _side_by_side(sample, head, ahead), suspect[layout.suite]
     first, rest = (

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from tests.store.second_push import AGAIN, CASES, base_calls, wrong_on
+from tests.store.test_answers import CODE
 from tests.support import suites
 
 SEEDED = "params: {seed: 1}"  # so a request names its run
@@ -125,3 +126,20 @@ def test_a_run_is_resumed_to_the_same_verdict(slip, cli, slips):
         resumed = cli("run", "--base", "main", "--resume")
         assert (resumed.status, resumed.suite["delta"]) == (result.status, result.suite["delta"])
         assert whole_runs(resumed) == runs
+
+
+def test_a_head_whose_own_code_gets_first_answers_wrong_is_not_excused(repo, cli):
+    """As with a cache that is wrong on a miss."""
+    body = (
+        "    seen = pathlib.Path(__file__).with_name(case['text'])\n"
+        "    if not seen.exists():\n"
+        "        seen.touch()\n"
+        "        return 'unsure'\n"
+        "    return"
+    )
+    repo.commit(suites.files(CASES) | CODE)
+    repo.write({"lib/words.py": "A = 1"})
+    assert cli("run", "--base", "main").status == 0
+    repo.write({"app.py": "import pathlib\n" + CODE["app.py"].replace("    return", body)})
+    result = cli("run", "--base", "main")
+    assert (result.status, result.suite["runs_left_out"]) == (1, 0)
