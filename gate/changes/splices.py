@@ -76,6 +76,7 @@ class _Lines:
             with suppress(yaml.YAMLError, UnicodeError):
                 for token in yaml.scan(_ended(text), Loader=yaml.CSafeLoader):
                     if isinstance(token, yaml.ScalarToken) and token.style in ("|", ">"):
+                        assert token.start_mark and token.end_mark
                         self.structure -= {*range(token.start_mark.line + 1, token.end_mark.line)}
         elif front := re.match(r"---\n.*?\n---\n", text, re.DOTALL):
             self.structure = {*range(front[0].count("\n"))}
