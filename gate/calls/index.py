@@ -100,6 +100,11 @@ class SuiteCalls:
         """Why its calls ended early, if they did."""
         return next(filter(None, self.endings.values()), None)
 
+    def regular(self, side: str) -> dict[Key, CallSummary]:
+        """The calls that count towards the side's score: no follow-ups, and no added cases."""
+        cases = self.suite.cases
+        return {key: row for key, row in self.rows[side].items() if not (row.extra or cases[key[0]].added)}
+
 
 class RunCalls:
     """A run's calls in memory. A live run and `report` build it from the same records, and so agree."""
@@ -124,8 +129,7 @@ class RunCalls:
             return
         if isinstance(record, AfreshRecord):
             for each in self.suites.values():
-                calls = (key for key, row in each.rows[HEAD].items() if not row.extra)
-                each.ahead = max((run for case, run in calls if not each.suite.cases[case].added), default=0)
+                each.ahead = max((run for _, run in each.regular(HEAD)), default=0)
             return
         if isinstance(record, CauseRecord):
             self.causes |= dict.fromkeys(record.suites, record)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gate.calls.counting import as_counted, is_failure
-from gate.calls.index import CallSummary, Key, SuiteCalls
+from gate.calls.index import CallSummary, SuiteCalls
 from gate.calls.manifest import LoggedPolicy, LoggedSuite
 from gate.core.fields import copy_as
 from gate.core.variant import SIDES
@@ -14,14 +14,14 @@ from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 
 
-def to_sample(recorded: SuiteCalls, cases: Sequence[int], keys: Sequence[Key] | None = None) -> Sample:
-    """The scores of these cases, numbered in the order given. `keys` picks calls; by default, all."""
+def to_sample(recorded: SuiteCalls, cases: Sequence[int]) -> Sample:
+    """The scores of these cases, numbered in the order given."""
     recorded, suite = as_counted(recorded), recorded.suite
     position = {case: index for index, case in enumerate(cases)}
     picked = {}
     for side in SIDES:
         rows = recorded.rows[side]
-        chosen = sorted(key for key in (rows if keys is None else keys) if key[0] in position and key in rows)
+        chosen = sorted(key for key in rows if key[0] in position)
         picked[side] = [(position[case], run, rows[case, run]) for case, run in chosen]
     backends = {_backend(row) for calls in picked.values() for _, _, row in calls}
     numbers = {name: number for number, name in enumerate(sorted(backends))}

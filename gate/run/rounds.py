@@ -36,7 +36,7 @@ class Rounds:
     def __init__(self, log: Log, suites: Iterable[str], budget_used: Callable[[], float]) -> None:
         self._log, self._recorded, self._budget_used = log, log.recorded, budget_used
         self._cases: dict[str, list[int]] = {name: [] for name in suites}  # a runner finds its own late
-        self._waiting: dict[str, tuple[list[Key], asyncio.Future[list[Pair] | None]]] = {}
+        self._waiting: dict[str, tuple[set[Key], asyncio.Future[list[Pair] | None]]] = {}
         # While the stored answers stand in for the base: by suite, the cases that it is asked again.
         self.probes = _probes(log.recorded, [*self._cases])
         self.needs_base = False  # a suite's calls have shown that no pass can lean on those answers
@@ -47,7 +47,7 @@ class Rounds:
         Only the `asked` calls count, so a resumed run keeps its path.
         """
         pairs = asyncio.Future[list[Pair] | None]()
-        self._cases[suite], self._waiting[suite] = cases, ([*asked], pairs)
+        self._cases[suite], self._waiting[suite] = cases, ({*asked}, pairs)
         self._start_when_ready()
         return await pairs
 
@@ -61,15 +61,10 @@ class Rounds:
         if not self._cases or self._waiting.keys() != self._cases.keys():
             return
         waiting, self._waiting = self._waiting, {}
-        suites = self._recorded.suites
-        sample = Sample.joined(
-            [
-                to_sample(with_stored(as_asked(suites[name], {*waiting[name][0]})), cases)
-                if self.probes
-                else to_sample(suites[name], cases, waiting[name][0])
-                for name, cases in self._cases.items()
-            ]
-        )
+        suites = {name: as_asked(self._recorded.suites[name], asked) for name, (asked, _) in waiting.items()}
+        if self.probes:
+            suites = {name: with_stored(each) for name, each in suites.items()}
+        sample = Sample.joined([to_sample(suites[name], cases) for name, cases in self._cases.items()])
         done = sample.head_runs if self.probes else sample.runs
         step = self._screen(sample) if self.probes else self._next_round(sample)
         for index, name in enumerate(self._cases):
@@ -108,7 +103,7 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
         return {}
     cases = [each.suite.indices(added=False) for each in suites]
     sample = Sample.joined(
-        [to_sample(with_stored(each), own, [*each.stored]) for each, own in zip(suites, cases, strict=True)]
+        [to_sample(with_stored(as_asked(each, ())), own) for each, own in zip(suites, cases, strict=True)]
     )
     if not all(map(may_lean, sample.layout.suites)):
         return {}

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
-from gate.calls.index import CallSummary, Key, SuiteCalls
+from gate.calls.index import CallSummary, SuiteCalls
 from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
 from gate.stats.arrays import Tally, tidy
@@ -27,11 +27,6 @@ MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
 }
 # These have no answer to measure. Counted as free and instant, they would make a broken side look cheap.
 UNANSWERED = ("lost", "too-long", "crashed")
-
-
-def regular_rows(recorded: SuiteCalls, rows: Mapping[Key, CallSummary]) -> dict[Key, CallSummary]:
-    """Those that count towards the suite's score."""
-    return {key: row for key, row in rows.items() if not row.extra and not recorded.suite.cases[key[0]].added}
 
 
 def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | None:
@@ -65,7 +60,7 @@ def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun,
     unknown: list[str] = []
     for name, measure in MEASURES.items():
         if (percent := getattr(limits, name)) is not None:
-            base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
+            base, head = (_per_case(recorded, side, measure) for side in SIDES)
             known = np.count_nonzero(base.count * head.count)
             if known <= (1 - MOST_UNMEASURED) * np.count_nonzero(base.count + head.count):
                 unknown.append(name)
@@ -78,7 +73,7 @@ def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
     """Tokens stand in for an unknown cost. Sides that were timed apart show no shift in latency."""
     found: dict[str, Shift] = {}
     for name, measure in MEASURES.items():
-        base, head = (_per_case(recorded, recorded.rows[side], measure) for side in SIDES)
+        base, head = (_per_case(recorded, side, measure) for side in SIDES)
         rise, fall = rise_beyond(base, head, 0), rise_beyond(head, base, 0)
         change = rise or (fall and tidy(1 / (1 + fall) - 1)) or 0
         if name == "cost" and (base.count * head.count).any():
@@ -92,10 +87,10 @@ def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
     return tuple(found.values())
 
 
-def _per_case(recorded: SuiteCalls, rows: Mapping[Key, CallSummary], measure: Measure) -> Tally:
+def _per_case(recorded: SuiteCalls, side: str, measure: Measure) -> Tally:
     measured = [
         (case, value)
-        for (case, _), row in regular_rows(recorded, rows).items()
+        for (case, _), row in recorded.regular(side).items()
         if row.kind not in UNANSWERED and row.latency and (value := measure(row)) is not None
     ]
     cases, values = np.array(measured, np.float64).reshape(-1, 2).T

@@ -101,7 +101,7 @@ def _suite(
     elif not (suite.base or suite.head or suite.doubt):
         suite = _with_head_alone(suite, recorded, sample)
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
-    base_rows, head_rows = (facts.regular_rows(recorded, recorded.rows[side]).values() for side in SIDES)
+    base_rows, head_rows = (recorded.regular(side).values() for side in SIDES)
     return replace(
         suite,
         groups=count_groups(sample.cases),
@@ -161,9 +161,9 @@ def _last_loss(recorded: SuiteCalls, records: RecordReader) -> str | None:
 
 
 def _edits(recorded: SuiteCalls) -> Edits:
-    logged, head = recorded.suite, recorded.rows["head"]
+    logged = recorded.suite
     added = summarize(to_sample(recorded, logged.indices(added=True)).head)
-    regular = facts.regular_rows(recorded, head).values()
+    regular = recorded.regular("head").values()
     regraded = None
     if logged.state != "regraded" and not logged.runner and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]

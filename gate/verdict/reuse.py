@@ -15,7 +15,6 @@ from gate.stats.sample import Sample
 from gate.stats.schedule import first_runs
 from gate.stats.scores import summarize
 from gate.stats.screen import has_moved
-from gate.verdict.facts import regular_rows
 from gate.verdict.format import ProviderChange, Reuse
 
 NAMED_BACKENDS = 3
@@ -26,7 +25,7 @@ def reuse(recorded: SuiteCalls) -> Reuse | None:
     if not recorded.leaned:
         return None
     first, size = first_runs(suite_info(recorded.suite, recorded.policy, ())), recorded.suite.size
-    made = sum(len(regular_rows(recorded, recorded.rows[side])) for side in SIDES)
+    made = sum(len(recorded.regular(side)) for side in SIDES)
     spared, rows = max(len(SIDES) * first * size - made, 0), recorded.stored.values()
     prices = [row.list_dollars + row.judge_dollars for row in rows if row.list_dollars is not None]
     return Reuse(
