@@ -29,11 +29,14 @@ def redrawn(rng: random.Random) -> Replay:
     return Replay(RECORDING | {"answers": answers})
 
 
-def trial(url: str, fixes: dict[str, list[str]]) -> list[tuple[int, int]]:
+def trial(url: str, fixes: dict[str, list[str]], temperature: float) -> list[tuple[int, int]]:
     """The fix's calls and exit status under each command. The first finds what the push before it stored."""
     with TemporaryDirectory() as scratch:
         repo = Repo(Path(scratch, "repo"))
-        texts = RECORDING["files"]
+        config = RECORDING["files"]["evalverdict.yml"].replace(
+            "temperature: 0.8", f"temperature: {temperature}"
+        )
+        texts = RECORDING["files"] | {"evalverdict.yml": config}
         repo.commit(texts | {"cases.csv": "".join(texts["cases.csv"].splitlines(True)[: CASES + 1])})
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "bench", "EVALVERDICT_STORE": f"{scratch}/store"}
 
@@ -57,6 +60,7 @@ def main() -> None:
     parser.add_argument(
         "--live", action="store_true", help="ask the real model, not a draw from its recording"
     )
+    parser.add_argument("--temperature", type=float, default=0.8, help="with --live (default: 0.8)")
     parser.add_argument("--earlier", help="an earlier evalverdict's program, to measure in place of --fresh")
     options = parser.parse_args()
     fixes = {"with the store": [*GATE, "run"]}
@@ -70,7 +74,7 @@ def main() -> None:
                 url = stack.enter_context(ollama.serve()).url
             else:
                 url = stack.enter_context(serve(redrawn(random.Random(seed))))
-            trials.append(trial(url, fixes))
+            trials.append(trial(url, fixes, options.temperature))
         print(f"trial {seed + 1}: {dict(zip(fixes, trials[-1], strict=True))}", flush=True)
     for name, results in zip(fixes, zip(*trials, strict=True), strict=True):
         calls, held = zip(*results, strict=True)

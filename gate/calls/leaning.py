@@ -24,16 +24,19 @@ def with_stored(recorded: SuiteCalls) -> SuiteCalls:
     return replace(recorded, rows=defaultdict(dict, {**recorded.rows, BASE: recorded.stored | later}))
 
 
-def as_asked(recorded: SuiteCalls, keys: Collection[Key]) -> SuiteCalls:
+def as_asked(recorded: SuiteCalls, *, base: Collection[Key], head: Collection[Key]) -> SuiteCalls:
     """Without the calls that a resumed run has in its log, and has not come to yet."""
-    rows = {side: {key: row for key, row in recorded.rows[side].items() if key in keys} for side in SIDES}
+    rows = {
+        side: {key: row for key, row in recorded.rows[side].items() if key in asked}
+        for side, asked in ((BASE, base), (HEAD, head))
+    }
     return replace(recorded, rows=defaultdict(dict, rows))
 
 
-def stored_ages(recorded: SuiteCalls) -> list[int]:
-    """Each stored answer's age in seconds, at the head's latest call."""
+def stored_age(recorded: SuiteCalls) -> int:
+    """The oldest stored answer's age in seconds, at the head's latest call."""
     now = max((row.at for row in recorded.rows[HEAD].values()), default=0)
-    return [max(round(now - row.at), 0) for row in recorded.stored.values()]
+    return max(round(now - min(row.at for row in recorded.stored.values())), 0)
 
 
 def without_first_runs(recorded: SuiteCalls, runs: int) -> SuiteCalls:

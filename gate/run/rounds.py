@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from gate.calls.index import Key, RunCalls
-from gate.calls.leaning import as_asked, stored_ages, stored_runs, with_stored
+from gate.calls.index import Key, RunCalls, SuiteCalls
+from gate.calls.leaning import as_asked, stored_runs, with_stored
 from gate.calls.log import Log
 from gate.calls.manifest import LoggedLimits
 from gate.calls.records import AfreshRecord
@@ -16,7 +15,7 @@ from gate.calls.samples import to_sample
 from gate.stats.ahead import confirming_round
 from gate.stats.sample import Sample
 from gate.stats.schedule import Round, next_round, next_shard_round
-from gate.stats.screen import RECENT, may_lean, probes, screen
+from gate.stats.screen import may_lean, probes, screen
 
 # Past this share of the budget, the head makes no further run that the base might have to match.
 BUDGET_AHEAD = 1 / 3
@@ -61,10 +60,9 @@ class Rounds:
         if not self._cases or self._waiting.keys() != self._cases.keys():
             return
         waiting, self._waiting = self._waiting, {}
-        suites = {name: as_asked(self._recorded.suites[name], asked) for name, (asked, _) in waiting.items()}
-        if self.probes:
-            suites = {name: with_stored(each) for name, each in suites.items()}
-        sample = Sample.joined([to_sample(suites[name], cases) for name, cases in self._cases.items()])
+        sample = Sample.joined(
+            [to_sample(self._so_far(name, waiting[name][0]), cases) for name, cases in self._cases.items()]
+        )
         done = sample.head_runs if self.probes else sample.runs
         step = self._screen(sample) if self.probes else self._next_round(sample)
         for index, name in enumerate(self._cases):
@@ -73,16 +71,23 @@ class Rounds:
                     _pairs(step, sample, index, self._cases[name], int(done[index])) if step else None
                 )
 
+    def _so_far(self, suite: str, asked: set[Key]) -> SuiteCalls:
+        recorded = self._recorded.suites[suite]
+        if not self.probes:
+            return as_asked(recorded, base=asked, head=asked)
+        unprobed = {(case, 1) for case in {*self._cases[suite]} - {*self.probes[suite]}}
+        return with_stored(as_asked(recorded, base=asked - unprobed, head=asked))
+
     def _screen(self, sample: Sample) -> Round | None:
-        suites = [self._recorded.suites[name] for name in self._cases]
-        runs = np.array([stored_runs(each) for each in suites])
-        recent = min(fmean(age < RECENT for age in stored_ages(each)) for each in suites)
+        runs = np.array([stored_runs(self._recorded.suites[name]) for name in self._cases])
         self.needs_base |= self.probes.keys() != self._cases.keys()  # a suite has dropped out
-        step = None if self.needs_base else screen(sample, runs, recent)
+        step = None if self.needs_base else screen(sample, runs)
         if step is None or (step.runs.any() and self._budget_used() > BUDGET_AHEAD):
             self._log.append(AfreshRecord())
             self.probes = {}
             return None
+        if step.probe_all:
+            self.probes = dict(self._cases)
         return step
 
     def _next_round(self, sample: Sample) -> Round | None:
@@ -103,11 +108,14 @@ def _probes(recorded: RunCalls, names: list[str]) -> dict[str, list[int]]:
         return {}
     cases = [each.suite.indices(added=False) for each in suites]
     sample = Sample.joined(
-        [to_sample(with_stored(as_asked(each, ())), own) for each, own in zip(suites, cases, strict=True)]
+        [
+            to_sample(with_stored(as_asked(each, base=(), head=())), own)
+            for each, own in zip(suites, cases, strict=True)
+        ]
     )
     if not all(map(may_lean, sample.layout.suites)):
         return {}
-    probed = probes(sample)
+    probed = probes(sample.base, sample.layout.size)
     return {
         name: np.array(own)[probed[sample.layout.suite == index]].tolist()
         for index, (name, own) in enumerate(zip(names, cases, strict=True))
@@ -118,7 +126,7 @@ def _pairs(step: Round, sample: Sample, suite: int, cases: list[int], done: int)
     """The round's calls for one suite, which has had `done` whole runs."""
     layout, head = sample.layout, sample.head
     own = layout.suite == suite
-    runs = range(done + 1, done + int(step.runs[suite]) + 1)
+    runs = [1] if step.probe_all else range(done + 1, done + int(step.runs[suite]) + 1)
     last = layout.most_runs[suite] + np.bincount(head.case[head.extra], minlength=layout.size)[own]
     follow_ups = (
         Pair(case, after + number + 1, extra=True)

@@ -64,6 +64,7 @@ class Scheduler:
         self._in_first_round = False
         self._leaning = False
         self._probes: set[Task] = set()  # the base's calls while leaning, picked because they may fail
+        self._made_leaning: set[Task] = set()  # later rounds list these again, and progress counts them once
         self._half_answered: set[Key] = set()
         self._caller = (RunnerCaller if change.is_runner else Caller)(session, change, recorded)
         self._scored: Counter[str] = Counter()
@@ -135,10 +136,12 @@ class Scheduler:
 
     async def _lean(self, cases: list[int], tasks: list[Task]) -> None:
         """The head's calls, with the stored answers in place of most of the base's."""
-        probes = {Task(BASE, case, 1, False) for case in self._rounds.probes[self._recorded.suite.name]}
 
         async def make(tasks: list[Task]) -> None:
-            await self._make([task for task in tasks if task.side == HEAD or task.extra or task in probes])
+            probes = {Task(BASE, case, 1, False) for case in self._rounds.probes[self._recorded.suite.name]}
+            tasks = [task for task in tasks if task.side == HEAD or task.extra or task in probes]
+            await self._make(tasks)
+            self._made_leaning.update(tasks)
 
         self._leaning = True
         try:
@@ -177,16 +180,19 @@ class Scheduler:
         return self._tasks([Pair(task.case, last + len(runs), extra=True)]) if wanted else []
 
     async def _make(self, tasks: list[Task]) -> None:
-        self._session.progress.expect(len(tasks))
+        self._expect(tasks)
         lost = await self._drain(tasks, TRIES)
         # A short outage loses whatever was in flight. By the end of the round it has usually passed.
-        self._session.progress.expect(len(lost))
+        self._expect(lost)
         await self._drain(lost, SECOND_CHANCE_TRIES)
         if self._over_budget:
             raise Stop(self._over_budget)
         for side in ("head", "base"):
             if side in self._last_failure and not self._scored[side]:
                 self._abandon(side, self._last_failure[side])
+
+    def _expect(self, tasks: list[Task]) -> None:
+        self._session.progress.expect(sum(task not in self._made_leaning for task in tasks))
 
     async def _drain(self, tasks: list[Task], tries: int) -> list[Task]:
         lost: list[Task] = []
@@ -207,9 +213,10 @@ class Scheduler:
                 lost.append(task)
             elif _has_score(self._recorded, task):
                 for follow_up in self._second_opinion(task):
-                    self._session.progress.expect(1)
+                    self._expect([follow_up])
                     workers.create_task(self._work([follow_up], tries, workers, lost))
-            self._session.progress.advance()
+            if task not in self._made_leaning:
+                self._session.progress.advance()
 
     async def _perform(self, task: Task, tries: int) -> Exception | None:
         side = task.side

@@ -31,9 +31,10 @@ class Round:
 
     runs: Ints  # by suite: further whole runs
     pairs: Ints  # by case: follow-ups
+    probe_all: bool = False  # beside stored answers: the rest of the base's first run
 
     def __bool__(self) -> bool:
-        return bool(self.runs.any() or self.pairs.any())
+        return bool(self.runs.any() or self.pairs.any() or self.probe_all)
 
 
 def first_runs(suite: SuiteInfo, *, shard: bool = False) -> int:

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.leaning import stored_ages, stored_runs, then_and_now
+from gate.calls.leaning import stored_age, stored_runs, then_and_now
 from gate.calls.samples import suite_info, to_sample
 from gate.core.variant import BASE, SIDES
 from gate.stats.ahead import left_out
@@ -30,7 +30,7 @@ def reuse(recorded: SuiteCalls) -> Reuse | None:
     prices = [row.list_dollars + row.judge_dollars for row in rows if row.list_dollars is not None]
     return Reuse(
         answers=len(rows),
-        age=max(stored_ages(recorded)),
+        age=stored_age(recorded),
         saved_calls=round(spared * fmean(1 + row.judge_calls for row in rows)),
         saved_dollars=round(spared * fmean(prices), 9) if len(prices) == len(rows) else None,
     )
@@ -53,7 +53,7 @@ def provider_change(recorded: SuiteCalls) -> ProviderChange | None:
     if not (then and now and has_moved(sample)):
         return None
     return ProviderChange(
-        age=max(stored_ages(recorded)),
+        age=stored_age(recorded),
         then=then.mean,
         now=now.mean,
         old_backends=_busiest(recorded.stored.values()),

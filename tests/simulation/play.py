@@ -15,7 +15,7 @@ from gate.stats.schedule import (
     second_opinion,
     takes_second_opinions,
 )
-from gate.stats.screen import RECENT, probes, screen
+from gate.stats.screen import probes, screen
 
 
 def expand(counts, done):
@@ -49,19 +49,24 @@ class Player:
             sample = self.extend(sample, step)
         return sample
 
-    def play_stored(self, stored, age):
+    def play_stored(self, stored):
         """`stored` is the base's whole runs."""
         self.leaning = True
         layout, ask, runs = self.layout, self.ask, int(stored.run.max())
-        case = np.flatnonzero(probes(replace(self.empty, base=stored)))
-        probed = ask(0, case, np.ones_like(case), case < 0)
+
+        def probe(wanted):
+            case = np.flatnonzero(wanted)
+            return ask(0, case, np.ones_like(case), case < 0)
+
+        first = probes(stored, layout.size)
+        probed = probe(first)
         case, run = expand(np.full(layout.size, 2), np.zeros(layout.size, np.int64))
         sample = replace(self.empty, base=probed, head=ask(1, case, run, case < 0))
         while True:
-            base, partial = sample.base, probed.case.size < layout.size
+            base, partial = sample.base, sample.base.regular().case.size < layout.size
             later = replace(base, run=base.run + runs + base.extra, extra=base.extra | partial)
             leaning = replace(sample, base=stored + later)
-            step = screen(leaning, np.full(len(layout.suites), runs), age < RECENT)
+            step = screen(leaning, np.full(len(layout.suites), runs))
             if step is None:
                 self.leaning, ahead = False, sample.head_runs
                 self.today = self.play_afresh(sample, ahead)
@@ -69,7 +74,10 @@ class Player:
             if not step:
                 self.leaning, self.today = False, sample
                 return leaning
-            sample = self.extend(sample, step)
+            if step.probe_all:
+                sample = replace(sample, base=base + probe(~first))
+            else:
+                sample = self.extend(sample, step)
 
     def play_afresh(self, sample, ahead=0):
         """The sample's calls are not made again."""

@@ -148,6 +148,12 @@ SETTINGS = (
         for row in _setting(f"compare {runs[0]} and {runs[1]}", mode="compare", runs=runs)
     ),
 )
+
+
+def _let_through(name, scenario, stored=5, **rest):
+    return Row(name, replace(scenario, stored=stored, **rest), most=3, counts="let_through")
+
+
 STORE = _on_both(
     *(
         Row(f"{runs} runs stored: {change}", pull(change, stored=runs), most=most, calls=40)
@@ -161,37 +167,37 @@ STORE = _on_both(
     ),
     Row("break 2", pull("break", 2, stored=5), least=(93, 88)),
     *(
-        Row(
-            f"{change} {size}, provider {way}",
-            pull(change, size, stored=5, provider=way),
-            most=3,
-            counts="let_through",
-        )
-        for change, size in (("fade", 8), ("thin", 5))
+        _let_through(f"{name}, provider {way}", scenario, provider=way)
+        for name, scenario in (("fade 8", FADE), ("thin 5", THIN), ("1×50 thin 10", pull("thin", 10, 50)))
         for way in ("still", "down", "up", "back")
     ),
-    Row(
-        "2 runs stored: thin 5, provider back",
-        pull("thin", 5, stored=2, provider="back"),
-        most=3,
-        counts="let_through",
+    *(
+        _let_through(f"2 runs stored: {name}, provider {way}", scenario, provider=way, stored=2)
+        for name, scenario in (("fade 8", FADE), ("thin 5", THIN))
+        for way in ("still", "up", "back")
+    ),
+    *(
+        _let_through(f"{name}, provider back", scenario, provider="back")
+        for name, scenario in (
+            ("1×24 thin 16", pull("thin", 16, 24)),
+            ("1×50 fade 16", pull("fade", 16, 50)),
+            ("1×100 thin 7", pull("thin", 7, 100)),
+            ("8×25 thin 5 in all", pull("thin", 5, 25, 8)),
+            ("8×25 thin 25 in one", beside(pull("thin", 25, 25), pull("same", 0, 25, 7))),
+        )
+    ),
+    *(
+        _let_through(f"{name}, provider back by 2.5", scenario, provider="back", move=0.025)
+        for name, scenario in (("fade 8", FADE), ("thin 5", THIN))
+    ),
+    *(
+        Row(f"{name}, masked", replace(scenario, stored=5, provider="masked"), counts="let_through")
+        for name, scenario in (("fade 8", FADE), ("thin 5", THIN), ("1×50 fade 16", pull("fade", 16, 50)))
     ),
     Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
     *(
-        row
-        for age, hours in (("just stored", 0), ("a day old", 24))
-        for row in (
-            Row(f"1×50 same, {age}", pull("same", 0, 50, stored=5, hours=hours), most=3),
-            *(
-                Row(
-                    f"1×50 thin 10, {age}, provider {way}",
-                    pull("thin", 10, 50, stored=5, hours=hours, provider=way),
-                    most=3 if way == "still" else 100,
-                    counts="let_through",
-                )
-                for way in ("still", "up", "back")
-            ),
-        )
+        Row(f"1×50 same, provider {way}", pull("same", 0, 50, stored=5, provider=way), most=3)
+        for way in ("still", "up")
     ),
     Row("thin 3", pull("thin", 3, stored=5), counts="let_through"),
     Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),

@@ -43,8 +43,10 @@ class Scenario:
     fingerprints: int = 1
     lost: float = 0  # the share of calls
     stored: int = 0  # the base's runs in the store
-    provider: str = "still"  # since then: "down" or "up" by MOVE, or "back" up from a bad day, or "spell"
-    hours: int = field(default=0, repr=False)  # since they were stored; it is no part of a row's seed
+    # Since then it went "down" or "up" by `move`, came "back" up from a bad day, or has a bad "spell".
+    # Or it gained just what the head loses, so the drop is "masked".
+    provider: str = "still"
+    move: float = field(default=MOVE, repr=False)  # it is no part of a row's seed
     graded: bool = False  # each score is the mean of four passes or failures
 
 
@@ -118,8 +120,8 @@ class PullRequest:
             base, head = map(self.fixed_runs, (0, 1), self.scenario.runs)
             return Sample(self.layout, self.names, base, head).as_given(self.scenario.parts[0].policy)
         if self.scenario.stored or self.scenario.provider != "still":
-            stored, age = self._stored_runs(), self.scenario.hours * 3600
-            return self._player.play_stored(stored, age) if self.scenario.stored else self._player.play()
+            stored = self._stored_runs()
+            return self._player.play_stored(stored) if self.scenario.stored else self._player.play()
         return self._player.play_shards(4) if self.scenario.mode == "shards" else self._player.play()
 
     def play_without_store(self):
@@ -128,12 +130,13 @@ class PullRequest:
 
     def _stored_runs(self):
         """Today's rates are the pool's only if the provider is back where it was. Both sides move with it."""
-        base, provider = self.rates[0], self.scenario.provider
-        lower = base * (1 - MOVE / base.mean())
-        moved = {"down": lower, "up": base + (1 - base) * MOVE / (1 - base.mean())}.get(provider, base)
+        base, provider, move = self.rates[0], self.scenario.provider, self.scenario.move
+        lower = base * (1 - move / base.mean())
+        higher = base + (1 - base) * move / max(1 - base.mean(), move)
+        moved = {"down": lower, "up": higher}.get(provider, base)
         kept = np.divide(self.rates[1], base, out=np.ones_like(base), where=base > 0)
         today = np.array([moved, self.rates[1] if moved is base else moved * kept])
-        self.rates = np.array([lower if provider == "back" else base] * 2)
+        self.rates = np.array([{"back": lower, "masked": self.rates[1]}.get(provider, base)] * 2)
         stored = self.fixed_runs(0, self.scenario.stored)
         self.rates, self.calls = today.clip(0, 1), 0
         return stored

@@ -37,12 +37,17 @@ def test_a_stored_base_hides_no_drop_however_the_provider_moved(provider):
     assert measured.let_through <= min(100 - measured.held, 3 + slack(3, 30)) + 1e-6
 
 
+@pytest.mark.parametrize(("change", "percent", "provider"), [("thin", 10, "back"), ("fade", 16, "masked")])
+def test_a_small_suite_hides_no_drop_behind_a_provider_that_rose(change, percent, provider):
+    assert measure(pull(change, percent, 50, stored=5, provider=provider), 60).let_through <= 3 + slack(3, 60)
+
+
 def test_a_bad_spell_while_only_the_head_runs_is_seldom_a_hold():
     assert measure(pull("same", cases=50, stored=5, provider="spell"), 40).held <= 6 + slack(6, 40)
 
 
 def test_a_stored_base_makes_a_harmless_change_cheaper():
-    assert measure(pull("same", stored=5), 200).calls <= 42
+    assert measure(pull("same", stored=5), 200).calls <= 40
 
 
 def test_the_detectable_drop_is_usually_caught():

@@ -3,7 +3,6 @@
 import itertools
 import json
 import shutil
-import time
 
 import pytest
 import yaml
@@ -13,9 +12,10 @@ from tests.store.test_answers import CODE
 from tests.support import suites
 
 SEEDED = "params: {seed: 1}"  # so a request names its run
-SLIPS = {0: [2], 1: [2]}
-MORE_SLIPS = SLIPS | {2: [3], 3: [3], 4: [4], 5: [4], 6: [4]}
-ALWAYS = {number: [number % 10 + 1] for number in range(CASES)}  # a tenth of each run
+MANY = 100  # on fewer cases, one slip has the base run afresh
+SLIPS = dict.fromkeys(range(3), (2,))
+MORE_SLIPS = SLIPS | dict.fromkeys(range(3, 9), (3,)) | dict.fromkeys(range(9, 20), (4,))
+ALWAYS = {number: [number % 10 + 1] for number in range(MANY)}  # a tenth of each run
 
 
 def slipping(head=None, base=None):
@@ -30,8 +30,8 @@ def slipping(head=None, base=None):
 
 @pytest.fixture
 def slip(push):
-    def run(head, base=None, *args, top=""):
-        return push(slipping(), slipping(head, base), AGAIN, *args, base=suites.files(CASES, top, SEEDED))
+    def run(head, base=None, *args, top="", cases=MANY):
+        return push(slipping(), slipping(head, base), AGAIN, *args, base=suites.files(cases, top, SEEDED))
 
     return run
 
@@ -43,16 +43,10 @@ def whole_runs(result):
     ]
 
 
-def pass_time(monkeypatch, hours):
-    clock = time.time
-    monkeypatch.setattr(time, "time", lambda: clock() + hours * 3600)
-
-
 def test_a_slip_has_the_head_run_again_before_the_base_does(slip, cli, store_folder):
     result = slip(SLIPS)
-    assert (result.status, result.suite["reuse"]["answers"], whole_runs(result)) == (0, 2 * CASES, [0, 5])
-    assert result.suite["reuse"]["saved_calls"] == 0
-    assert "That saved" not in result.comment
+    assert (result.status, result.suite["reuse"]["answers"], whole_runs(result)) == (0, 2 * MANY, [0, 3])
+    assert result.suite["reuse"]["saved_calls"] == MANY
     shutil.rmtree(store_folder)
     assert cli("report", result.out, "--out", "again").verdict == result.verdict
 
@@ -65,11 +59,11 @@ def test_a_head_that_keeps_slipping_meets_a_fresh_base_with_as_many_runs(slip):
 
 
 def test_a_head_runs_ahead_no_further_than_repeats_allows(slip):
-    result = slip(SLIPS, top="policy: {repeats: 3}")
-    assert (result.suite["reuse"], whole_runs(result)) == (None, [3, 3])
+    result = slip(SLIPS, top="policy: {repeats: 2}")
+    assert (result.suite["reuse"], whole_runs(result)) == (None, [2, 2])
 
 
-@pytest.mark.parametrize("budget", ["calls: 110", "dollars: 0.0007"])
+@pytest.mark.parametrize("budget", ["calls: 450", "dollars: 0.0029"])
 def test_a_head_does_not_run_ahead_on_a_budget_that_the_base_could_not_match(slip, budget):
     result = slip(MORE_SLIPS, MORE_SLIPS, top=f"budget: {{{budget}}}")
     assert (result.status, whole_runs(result)) == (0, [2, 2])
@@ -79,20 +73,32 @@ def test_only_the_suites_in_doubt_run_again(push):
     config = yaml.safe_load(suites.config("", SEEDED))
     other = {"cases": "other.csv", "policy": {"false_hold_rate": 0.02}}
     config["suites"]["other"] = config["suites"]["triage"] | other
-    base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(100, 100 + CASES))}
-    result = push(slipping(), slipping(SLIPS), base=base)
+    base = {"evalverdict.yml": yaml.dump(config), "other.csv": suites.cases(range(MANY, MANY + CASES))}
+    result = push(slipping(), slipping(SLIPS | {3: (2,)}), base=suites.files(MANY) | base)
     runs = {each["name"]: len(each["head"]["runs"]) for each in result.verdict["suites"]}
     assert (result.status, base_calls(result), runs) == (0, 0, {"other": 2, "triage": 4})
+    assert [each["reuse"]["saved_calls"] for each in result.verdict["suites"]] == [2 * CASES, 0]
 
 
-@pytest.mark.parametrize(("hours", "leans"), [(1, True), (3, False)])
-def test_a_small_suite_forgives_a_slip_only_beside_recent_answers(slip, cli, monkeypatch, hours, leans):
-    """The run is resumed that much later, with nothing in its log but the stored answers."""
-    log = slip({0: [2]}).out / "calls.jsonl"
-    log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[: 1 + 2 * CASES]))
-    pass_time(monkeypatch, hours)
-    result = cli("run", "--base", "main", "--resume")
-    assert (result.status, "60 minutes old" in result.comment, not base_calls(result)) == (0, leans, leans)
+def test_a_small_suites_head_that_is_behind_the_probes_meets_a_fresh_base(slip):
+    result = slip({0: [2]}, cases=CASES)
+    assert (result.status, result.suite["reuse"]) == (0, None)
+    assert base_calls(result) >= 2 * CASES
+
+
+def test_a_small_suites_head_that_slips_less_than_the_probes_passes_on_them(slip):
+    result = slip({0: [2]}, {1: [1], 2: [1]}, cases=CASES)
+    assert (result.status, result.suite["reuse"]["saved_calls"], base_calls(result)) == (0, CASES, CASES)
+    assert f"{3 * CASES} of {3 * CASES} planned calls" in result.output
+
+
+def test_a_run_that_probed_every_case_is_resumed_on_the_same_path(slip, cli):
+    result = slip({0: [2]}, {1: [1], 2: [1]}, "--concurrency", "1", cases=CASES)
+    lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
+    for kept in (len(lines) - CASES - 5, len(lines) - CASES // 2, len(lines) - 1):
+        (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
+        resumed = cli("run", "--base", "main", "--resume")
+        assert (resumed.suite["delta"], whole_runs(resumed)) == (result.suite["delta"], [1, 2])
 
 
 def test_a_bad_spell_that_only_the_head_met_is_no_hold(push, cli):
@@ -108,7 +114,7 @@ def test_a_bad_spell_that_only_the_head_met_is_no_hold(push, cli):
 
 
 def test_a_drop_that_lasts_is_held_on_runs_that_were_made_side_by_side(slip):
-    result = slip({number: range(number % 4 + 1, 11, 4) for number in range(CASES)})
+    result = slip({number: range(number % 4 + 1, 11, 4) for number in range(CASES)}, cases=CASES)
     base, head = whole_runs(result)
     assert (result.status, result.suite["runs_left_out"]) == (1, 0)
     assert base == head > 2
@@ -121,7 +127,7 @@ def test_a_run_is_resumed_to_the_same_verdict(slip, cli, slips):
     kinds = [json.loads(line)["type"] for line in lines]
     turn, runs = kinds.index("afresh" if result.status else "end"), whole_runs(result)
     assert result.status == (slips is ALWAYS)
-    for kept in (turn - 30, turn, turn + 1, turn + 1 + CASES):
+    for kept in (turn - 30, turn, turn + 1, turn + 1 + MANY):
         (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
         resumed = cli("run", "--base", "main", "--resume")
         assert (resumed.status, resumed.suite["delta"]) == (result.status, result.suite["delta"])
