@@ -1,11 +1,17 @@
 """A suite's calls with the base's stored answers among them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from gate.calls.index import CallSummary, Key, SuiteCalls
+from gate.calls.samples import to_sample
 from gate.core.variant import BASE, HEAD, SIDES
+from gate.stats.ahead import runs_to_redo
+from gate.stats.arrays import Ints
+from gate.stats.sample import Sample
 
 
 def stored_runs(recorded: SuiteCalls) -> int:
@@ -54,3 +60,12 @@ def then_and_now(recorded: SuiteCalls) -> SuiteCalls:
     """The stored answers as the base, and today's base as the head. Its backends excuse nothing."""
     rows = defaultdict(dict, {BASE: recorded.stored, HEAD: recorded.rows[BASE]})
     return replace(recorded, suite=replace(recorded.suite, model_changed=True), rows=rows)
+
+
+def ahead_and_redo(suites: Sequence[SuiteCalls]) -> tuple[Ints, Ints]:
+    """By suite: the runs that each side made alone, and those of them that must be made again."""
+    ahead = np.array([each.ahead for each in suites])
+    if not ahead.any():
+        return ahead, ahead
+    samples = [to_sample(then_and_now(each), each.suite.indices(added=False)) for each in suites]
+    return ahead, runs_to_redo(Sample.joined(samples), ahead)

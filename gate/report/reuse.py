@@ -50,7 +50,7 @@ def provider_note(suite: SuiteVerdict) -> Iterator[str]:
     if runs := suite.runs_left_out:
         yield (
             f"Each side's first {count(runs, 'run')} don't count. The head made them before the base, and "
-            "scored clearly lower in them than later, so the provider may have had a bad spell."
+            "one side scored unusually low in them, so the provider may have had a bad spell."
         )
 
 

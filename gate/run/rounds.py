@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gate.calls.index import Key, RunCalls, SuiteCalls
-from gate.calls.leaning import as_asked, stored_runs, with_stored
+from gate.calls.leaning import ahead_and_redo, as_asked, stored_runs, with_stored
 from gate.calls.log import Log
 from gate.calls.manifest import LoggedLimits
 from gate.calls.records import AfreshRecord
 from gate.calls.samples import to_sample
-from gate.stats.ahead import confirming_round
+from gate.stats.ahead import next_round_after
 from gate.stats.sample import Sample
-from gate.stats.schedule import Round, next_round, next_shard_round
+from gate.stats.schedule import Round, next_shard_round
 from gate.stats.screen import may_lean, probes, screen
 
 # Past this share of the budget, the head makes no further run that the base might have to match.
@@ -93,8 +93,8 @@ class Rounds:
     def _next_round(self, sample: Sample) -> Round | None:
         manifest = self._recorded.manifest
         if not manifest.shard:
-            ahead = np.array([self._recorded.suites[name].ahead for name in self._cases])
-            return next_round(sample) or confirming_round(sample, ahead)
+            suites = [self._recorded.suites[name] for name in self._cases]
+            return next_round_after(sample, *ahead_and_redo(suites))
         changed = (suite for suite in manifest.suites if suite.state == "changed")
         critical = [case.critical for suite in changed for case in suite.cases if not case.added]
         return next_shard_round(sample, (len(critical), sum(critical)))

@@ -91,6 +91,15 @@ class Sample:
         )
         return replace(self, layout=Layout([*suites]))
 
+    def without_first_runs(self, runs: Ints) -> "Sample":
+        """Each suite's later runs are numbered from 1."""
+        sides = (self.base, self.head)
+        later = (
+            replace(side, run=side.run - runs[self.layout.suite[side.case]] * ~side.extra) for side in sides
+        )
+        base, head = (side.take(side.run > 0) for side in later)
+        return replace(self, base=base, head=head)
+
     @property
     def cases(self) -> Sequence[CaseInfo]:
         return self.layout.cases

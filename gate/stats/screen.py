@@ -1,7 +1,7 @@
 """When a pass may lean on the base's stored answers. They can end a run early, and never make a hold.
 
-The provider may have moved since they were stored. A move down only casts doubt. A move up could hide a drop,
-so the base is asked once more, and the head must keep up with those calls too: the probes.
+The provider may have moved since they were stored. A move up could hide a drop, so the base is asked once
+more, and the head must keep up with those calls too: the probes.
 """
 
 from dataclasses import replace
@@ -10,7 +10,6 @@ import numpy as np
 
 from gate.stats.arrays import DUST, Bools, Floats, Ints, Tally, ratio, sums
 from gate.stats.decision import drops
-from gate.stats.drift import Moments, against_repeat_noise
 from gate.stats.drops import DropTest
 from gate.stats.layout import SuiteInfo
 from gate.stats.look import Look, readings
@@ -23,14 +22,13 @@ HEAD_FELL = 1.2  # the z that means doubt
 # For each of these: the z that means doubt, and how much is added to it at half the noise of PRECISE.
 PROBES_ROSE = 0.9, 3.0
 HEAD_BEHIND = -0.3, 10.0
-PRECISE = 1 / 60  # repeat noise as a share of the score. With more, the probes can't show a small rise
+PRECISE = 1 / 49  # repeat noise as a share of the score. With more, the probes can't show a small rise
 LEAST_WEIGHT = 0.3  # of a case in that noise, since the provider may have mended a flaky one
 SLICE_LEEWAY = 100  # a slice of this many cases has both limits raised as much as its bar; a smaller, more
 WORTH_A_RUN = 2  # past this many times its limit, another run would seldom clear the head
 PLAIN_SLACK = 0.5  # the plain drop is a second guide, for a change that hurts only flaky cases
 FEW_MOVED = 3  # a z that rests on this many units counts 0.7 of itself
 SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored answers
-MOVED_Z = 3  # "the provider changed" is stated as a fact
 
 
 def may_lean(suite: SuiteInfo) -> bool:
@@ -54,7 +52,9 @@ def screen(sample: Sample, stored_runs: Ints) -> Round | None:
     stored, probed, today = base.take(after <= 0), base.take(after == 1), base.take(after > 0)
     if base.lost or sample.head.lost or not _same_backends(sample, stored, today):
         return None
-    (whole,) = readings(replace(sample, base=base.regular(), head=head))
+    if not today.score.any() and not probes(stored, layout.size)[today.case].all():
+        return None  # the base passes nothing today, not even what it always did
+    (whole,) = readings(replace(sample, base=stored, head=head))
     falls = [_fell(test) / HEAD_FELL for test in whole.tests]
     if whole.routing.handicaps or any((fall > WORTH_A_RUN).any() for fall in falls):
         return None
@@ -81,7 +81,7 @@ def _further_runs(whole: Look, falls: list[Floats]) -> Ints:
 
 
 def _probes_cast_doubt(whole: Look, stored: Calls, probed: Calls) -> bool:
-    """Whether today's base does better than it did, or better than the head."""
+    """Whether today's base has moved, or does better than the head."""
     size, head = whole.layout.size, whole.pairs.head
     now = np.ones(size)
     now[probed.case] = probed.score
@@ -97,8 +97,12 @@ def _probes_cast_doubt(whole: Look, stored: Calls, probed: Calls) -> bool:
     for test in whole.tests:
         total = test.slices.total
         rose = ratio(total(rise), np.sqrt(total(rise_variance)))
+        if (rose < -Z95 - (test.bar - lowest)).any():  # the head would have too little to keep up with
+            return True
         rose *= 1 + (_z(test, test.whole.drop) < -Z95)  # or the head would get the credit for it
-        noise = ratio(np.sqrt(total(weight**2 * variance)), total(weight * then))
+        seen = total(weight**2 * variance)
+        # Few misses may understate the noise, so it is taken a standard error higher.
+        noise = ratio(np.sqrt(seen + np.sqrt(seen)), total(weight * then))
         precision = (PRECISE / np.maximum(noise, DUST) - 1).clip(min=0)
         leeway = SLICE_LEEWAY * ratio(test.bar - lowest, total(np.ones(size)))
         for z, (limit, more) in ((rose, PROBES_ROSE), (_z(test, behind), HEAD_BEHIND)):
@@ -146,14 +150,6 @@ def _follow_ups(sample: Sample, today: Calls) -> Ints | None:
         return None
     in_doubt = (hidden | critical).any() or any(each.alone(each.fell) for each in look.breaks)
     return None if in_doubt and not pairs.any() else pairs
-
-
-def has_moved(then_and_now: Sample) -> bool:
-    """Whether one suite's base, as stored, scores differently when it is asked today."""
-    sides = (side.regular().answered() for side in (then_and_now.base, then_and_now.head))
-    then, now = (Moments.of(side.case, side.score, then_and_now.layout.size) for side in sides)
-    # The cases and the requests are the same, so only repeat noise stands in the way.
-    return max(against_repeat_noise(then, now), against_repeat_noise(now, then)) >= MOVED_Z
 
 
 def _same_backends(sample: Sample, stored: Calls, today: Calls) -> bool:

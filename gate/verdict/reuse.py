@@ -4,17 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-import numpy as np
-
 from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.leaning import stored_age, stored_runs, then_and_now
+from gate.calls.leaning import ahead_and_redo, stored_age, stored_runs, then_and_now
 from gate.calls.samples import suite_info, to_sample
 from gate.core.variant import BASE, SIDES
-from gate.stats.ahead import left_out
+from gate.stats.ahead import has_moved, left_out
 from gate.stats.sample import Sample
 from gate.stats.schedule import first_runs
 from gate.stats.scores import summarize
-from gate.stats.screen import has_moved
 from gate.verdict.format import ProviderChange, Reuse
 
 NAMED_BACKENDS = 3
@@ -37,11 +34,11 @@ def reuse(recorded: SuiteCalls) -> Reuse | None:
 
 
 def runs_left_out(suites: Sequence[SuiteCalls]) -> dict[str, int]:
-    """By suite, the first runs on which a bad spell at the provider hit only the head."""
+    """By suite, the first runs on which a bad spell at the provider may have hit only one side."""
     if not (ahead := [each for each in suites if each.ahead and not each.stop]):
         return {}
     sample = Sample.joined([to_sample(each, each.suite.indices(added=False)) for each in ahead])
-    found = left_out(sample, np.array([each.ahead for each in ahead]))
+    found = left_out(sample, *ahead_and_redo(ahead))
     return {each.suite.name: runs for each, runs in zip(ahead, found.tolist(), strict=True) if runs}
 
 

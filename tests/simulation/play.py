@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from gate.stats.ahead import confirming_round, left_out
+from gate.stats.ahead import left_out, next_round_after, runs_to_redo
 from gate.stats.layout import Layout
 from gate.stats.sample import Calls, Sample
 from gate.stats.schedule import (
     Round,
     first_runs,
-    next_round,
     next_shard_round,
     second_opinion,
     takes_second_opinions,
@@ -24,15 +23,6 @@ def expand(counts, done):
     return case, done[case] + np.arange(case.size) - (counts.cumsum() - counts)[case] + 1
 
 
-def without_first_runs(sample, runs):
-    shifted = (
-        replace(side, run=side.run - runs[sample.layout.suite[side.case]] * ~side.extra)
-        for side in (sample.base, sample.head)
-    )
-    base, head = (side.take(side.run > 0) for side in shifted)
-    return replace(sample, base=base, head=head)
-
-
 class Player:
     """`ask(side, case, run, extra)` gives the Calls for those columns. Follow-ups are numbered from 1."""
 
@@ -42,10 +32,13 @@ class Player:
         self.today = None  # the calls that were made beside stored ones
         self.empty = Sample(layout, backends, Calls.empty(), Calls.empty())
 
-    def play(self, ahead=0):
+    def play(self, ahead=0, stored=None):
         sample = self.first_round(ahead)
-        ahead = ahead + np.zeros_like(sample.runs)
-        while step := next_round(sample) or confirming_round(sample, ahead):
+        redo = np.zeros_like(sample.runs)
+        ahead = ahead + redo
+        if stored:
+            redo = runs_to_redo(replace(sample, base=stored, head=sample.base), ahead)
+        while step := next_round_after(sample, ahead, redo):
             sample = self.extend(sample, step)
         return sample
 
@@ -69,8 +62,9 @@ class Player:
             step = screen(leaning, np.full(len(layout.suites), runs))
             if step is None:
                 self.leaning, ahead = False, sample.head_runs
-                self.today = self.play_afresh(sample, ahead)
-                return without_first_runs(self.today, left_out(self.today, ahead))
+                self.today = self.play_afresh(sample, ahead, stored)
+                redo = runs_to_redo(replace(self.today, base=stored, head=self.today.base), ahead)
+                return self.today.without_first_runs(left_out(self.today, ahead, redo))
             if not step:
                 self.leaning, self.today = False, sample
                 return leaning
@@ -79,7 +73,7 @@ class Player:
             else:
                 sample = self.extend(sample, step)
 
-    def play_afresh(self, sample, ahead=0):
+    def play_afresh(self, sample, ahead=0, stored=None):
         """The sample's calls are not made again."""
 
         def ask_once(side, case, run, extra):
@@ -90,7 +84,7 @@ class Player:
             both = made.take(rows[~new]) + self.ask(side, case[new], run[new], extra[new])
             return both.take(np.argsort(np.argsort(new, kind="stable")))
 
-        return Player(self.layout, self.empty.backends, ask_once).play(ahead)
+        return Player(self.layout, self.empty.backends, ask_once).play(ahead, stored)
 
     def play_shards(self, shards):
         """Each shard takes every so many cases of the only suite."""

@@ -201,5 +201,8 @@ STORE = _on_both(
     ),
     Row("thin 3", pull("thin", 3, stored=5), counts="let_through"),
     Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
+) + tuple(
+    _let_through(f"1×{cases} thin 5, a steady base", pull("thin", 5, cases, pool="steady"))
+    for cases in (60, 90)
 )
 TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS, "store": STORE}

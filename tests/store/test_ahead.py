@@ -1,4 +1,4 @@
-"""A head in doubt runs again before the base runs afresh, and those runs never make a hold by themselves."""
+"""The head runs before a fresh base does. A bad spell that hits only one side then decides nothing."""
 
 import itertools
 import json
@@ -87,13 +87,13 @@ def test_a_small_suites_head_that_is_behind_the_probes_meets_a_fresh_base(slip):
 
 
 def test_a_small_suites_head_that_slips_less_than_the_probes_passes_on_them(slip):
-    result = slip({0: [2]}, {1: [1], 2: [1]}, cases=CASES)
+    result = slip({0: [2]}, {0: [1]}, cases=CASES)
     assert (result.status, result.suite["reuse"]["saved_calls"], base_calls(result)) == (0, CASES, CASES)
     assert f"{3 * CASES} of {3 * CASES} planned calls" in result.output
 
 
 def test_a_run_that_probed_every_case_is_resumed_on_the_same_path(slip, cli):
-    result = slip({0: [2]}, {1: [1], 2: [1]}, "--concurrency", "1", cases=CASES)
+    result = slip({0: [2]}, {0: [1]}, "--concurrency", "1", cases=CASES)
     lines = (result.out / "calls.jsonl").read_bytes().splitlines(keepends=True)
     for kept in (len(lines) - CASES - 5, len(lines) - CASES // 2, len(lines) - 1):
         (result.out / "calls.jsonl").write_bytes(b"".join(lines[:kept]))
@@ -111,6 +111,29 @@ def test_a_bad_spell_that_only_the_head_met_is_no_hold(push, cli):
     assert (result.status, result.suite["runs_left_out"], result.suite["delta"]["mean"]) == (0, 2, 0)
     assert "Each side's first 2 runs don't count." in result.comment
     assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+@pytest.mark.parametrize(("flaky", "spoilt"), [(6, 4), (6, 16), (12, 16)])
+def test_a_bad_spell_that_only_the_base_met_hides_no_drop(push, cli, flaky, spoilt):
+    calls = itertools.count()
+    steady = slipping({number: range(number % 2 + 1, 40, 2) for number in range(flaky)})
+
+    def answer(request):
+        return "unsure" if 110 <= next(calls) < 110 + spoilt else steady(request)
+
+    result = push(slipping(), answer, base=suites.files(50, "find_cause: false", SEEDED))
+    assert (result.status, result.suite["runs_left_out"], result.suite["base"]["mean"]) == (1, 2, 1)
+    assert result.suite["provider_change"] is None
+    assert cli("report", result.out, "--out", "again").verdict == result.verdict
+
+
+def test_two_slips_in_fifty_steady_cases_are_not_waved_through(slip):
+    assert (
+        slip(
+            {number: [1 + number % 2 if number < 2 else 3 + number % 8] for number in range(34)}, cases=50
+        ).status
+        == 1
+    )
 
 
 def test_a_drop_that_lasts_is_held_on_runs_that_were_made_side_by_side(slip):

@@ -139,6 +139,16 @@ def test_a_head_that_hangs_is_held_without_waiting_for_every_case(push_code):
     assert sum(call["side"] == "head" for call in result.records()) < 2 * CASES
 
 
+def test_a_base_that_fails_every_call_today_excuses_no_broken_case(push_code, tmp_path):
+    down = tmp_path / "down"
+    body = f"    assert not os.path.exists({str(down)!r})\n    return"
+    base = {"app.py": "import os\n" + CODE["app.py"].replace("    return", body)}
+    # The head breaks one case, and takes down what the base needs.
+    body = f"    os.makedirs({str(down)!r}, exist_ok=True)\n    return 'x' if case['text'] == 'ticket 0' else"
+    result = push_code(base, {"app.py": "import os\n" + CODE["app.py"].replace("    return", body)})
+    assert (result.status, result.suite["reuse"]) == (2, None)
+
+
 def test_probes_of_cases_that_always_time_out_do_not_condemn_the_base(push_code):
     result = push_code(hanging("range(6)"), {"lib/words.py": "A = 2"})
     assert (result.status, base_calls(result)) == (0, 6)
