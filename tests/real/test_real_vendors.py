@@ -60,7 +60,8 @@ def test_a_schema_reaches_the_model(repo, real_model, api):
 def judged(repo, real_model, answers, **params):
     """The examples are model-labelled."""
     model = {"model": ollama.MODEL, "api": "ollama"}
-    suite = model | {"prompt": "{{ text }}", "params": {"num_predict": 10}, "cases": [{"text": "It broke."}]}
+    suite = model | {"prompt": "{{ text }}", "cases": [{"text": "It broke."}]}
+    suite["params"] = {"temperature": 0, "num_predict": 10}  # a new suite must pass some case
     suite["checks"] = [{"rubric": "Promises no refund."}]
     suite["judge"] = model | {"params": {"temperature": 0, "num_predict": 120, **params}}
     suite["judge_examples"] = [{"answer": answer, "pass": passes} for answer, passes in answers.items()]
