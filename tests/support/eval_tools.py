@@ -57,7 +57,8 @@ VITEST = {
 }
 
 INSPECT = {
-    "requirements.txt": "inspect-ai\nopenai\n",
+    # With that release of click, Inspect turns on `--batch` unasked.
+    "requirements.txt": "inspect-ai\nopenai\nclick!=8.4.0\n",
     "evals/tickets.jsonl": "".join(
         json.dumps({"input": c["text"], "target": c["label"]}) + "\n" for c in CASES
     ),
