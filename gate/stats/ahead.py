@@ -28,14 +28,14 @@ def has_moved(then_and_now: Sample) -> bool:
 
 
 def runs_to_redo(then_and_now: Sample, ahead: Ints) -> Ints:
-    """If the base fell while it caught up, a drop could hide behind that. The policy must leave room."""
+    """If the base fell while it caught up, a drop could hide behind that."""
     layout, today = then_and_now.layout, then_and_now.head
     then, now = _moments(replace(then_and_now, head=today.take(~_side_by_side(then_and_now, today, ahead))))
     suites = (layout.suite == index for index in range(ahead.size))
     fell = against_repeat_noise(then, now) >= Z95 or any(
         against_repeat_noise(then.only(cases), now.only(cases)) >= MOVED_Z for cases in suites
     )
-    return np.where(fell & (layout.most_runs - ahead >= LOOKS[0]), ahead, 0)
+    return ahead if fell else np.zeros_like(ahead)
 
 
 def next_round_after(sample: Sample, ahead: Ints, redo: Ints) -> Round | None:

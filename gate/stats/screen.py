@@ -32,8 +32,10 @@ SAME_BACKENDS = 0.9  # of today's calls must come from backends that gave stored
 
 
 def may_lean(suite: SuiteInfo) -> bool:
-    """Leaning is an early stop, and needs follow-ups. Only the usual rule stops early."""
-    return suite.follow_ups and suite.policy.early_stop and suite.policy.rule == "paired"
+    """Leaning is an early stop under the usual rule. It needs follow-ups, and room to redo the first runs."""
+    policy = suite.policy
+    has_room = policy.most_runs >= 2 * LOOKS[0]
+    return suite.follow_ups and policy.early_stop and policy.rule == "paired" and has_room
 
 
 def probes(stored: Calls, cases: int) -> Bools:
@@ -64,7 +66,7 @@ def screen(sample: Sample, stored_runs: Ints) -> Round | None:
     if (pairs := _follow_ups(sample, today)) is None:
         return None
     runs = no_runs if pairs.any() else _further_runs(whole, falls)  # follow-ups may settle it sooner
-    too_many = sample.head_runs + runs > np.minimum(layout.most_runs, USUAL_RUNS)
+    too_many = sample.head_runs + runs > np.minimum(layout.most_runs - LOOKS[0], USUAL_RUNS)
     return None if too_many.any() else Round(runs, pairs)
 
 

@@ -51,6 +51,29 @@ def test_a_slip_has_the_head_run_again_before_the_base_does(slip, cli, store_fol
     assert cli("report", result.out, "--out", "again").verdict == result.verdict
 
 
+def test_a_pass_that_took_as_many_calls_as_a_fresh_run_claims_no_saving(slip):
+    result = slip(SLIPS | {3: (2,)}, top="policy: {false_hold_rate: 0.01}")
+    assert (result.status, whole_runs(result), result.suite["reuse"]["saved_calls"]) == (0, [0, 4], 0)
+    assert "That saved" not in result.comment
+
+
+@pytest.mark.parametrize(("repeats", "leans"), [(4, False), (5, True)])
+def test_a_head_that_runs_ahead_leaves_room_for_two_more_runs(slip, repeats, leans):
+    assert bool(slip(SLIPS, top=f"policy: {{repeats: {repeats}}}").suite["reuse"]) == leans
+
+
+@pytest.mark.parametrize("repeats", [3, 4])
+def test_few_repeats_let_no_bad_spell_on_the_base_hide_a_drop(push, repeats):
+    calls = itertools.count()
+    steady = slipping({number: range(number % 2 + 1, 40, 2) for number in range(12)})
+
+    def answer(request):
+        return "unsure" if 110 <= next(calls) < 126 else steady(request)
+
+    top = f"find_cause: false\npolicy: {{repeats: {repeats}}}"
+    assert push(slipping(), answer, base=suites.files(50, top, SEEDED)).status == 1
+
+
 def test_a_head_that_keeps_slipping_meets_a_fresh_base_with_as_many_runs(slip):
     result = slip(MORE_SLIPS)
     base, head = whole_runs(result)
