@@ -13,6 +13,15 @@ EQUALS = 'equals: "{{ label }}"'
 BASE = {"prompt.md": "Label this: {{ text }}", "cases.csv": CASES}
 DAMAGED = {"prompt.md": "Carelessly label this: {{ text }}"}
 APP = "def answer(case):\n    return 'team' + case['text'][7:]\n"
+PLAIN = BASE | {"evalverdict.yml": "suites:\n  a: " + CHAT % EQUALS}
+RULES = "Be brief.\n\nUse lower case.\n\nName one team.\n\n"
+TOOL = """\
+import app, sys
+failure = lambda n: "" if app.answer({"text": f"ticket {n}"}) == f"team{n}" else '<failure message="wrong"/>'
+tests = "".join(f'<testcase classname="labels" name="t{n}">{failure(n)}</testcase>' for n in range(6))
+open(sys.argv[1], "w").write(f"<testsuite>{tests}</testsuite>")
+"""
+RUNNER = "suites:\n  a: {runner: 'python3 -SB tool.py {results}/junit.xml', tests: [tool.py]}"
 
 # By folder: the base's files, the edits in the working tree, and more arguments.
 PULLS = {
@@ -41,6 +50,19 @@ PULLS = {
         DAMAGED,
         ["--shard", "1/1"],
     ),
+    # These two were second pushes, which found the base's answers in the store. The first passed on them.
+    "format-1-leaned": (PLAIN, {"prompt.md": "Kindly label this: {{ text }}"}, []),
+    "format-1-afresh": (PLAIN, DAMAGED, []),
+    "format-1-cause": (
+        PLAIN | {"prompt.md": RULES + BASE["prompt.md"]},
+        {"prompt.md": RULES.replace("brief", "short") + DAMAGED["prompt.md"]},
+        [],
+    ),
+    "format-1-runner": (
+        {"evalverdict.yml": RUNNER, "tool.py": TOOL, "app.py": APP},
+        {"app.py": APP.replace("case['text'][7:]", "str(int(case['text'][7:]) | 1)")},
+        [],
+    ),
 }
 
 
@@ -62,3 +84,22 @@ def rebuild(name, repo, model, monkeypatch):
     repo.write(head)
     model.answer = answer
     return ["run", *arguments]
+
+
+def weaker(request):
+    number = int(request.text[-1])
+    return completion("unsure" if number % 2 else f"team{number}", fingerprint="fp_weak")
+
+
+def rebuild_watched(repo, model, monkeypatch):
+    """The branch behind `format-1-watch`: a steady night, a rewording, a steady night, then `weaker`.
+
+    Yields the variables for a night, once after each commit. The store's keys hold the model's address, so
+    that is a fixed name, which is reached through the loopback server as a proxy.
+    """
+    env = {"OPENAI_BASE_URL": "http://model.test/v1", "HTTP_PROXY": model.url.removesuffix("/v1")}
+    for day, files in (("2026-01-01", PLAIN), ("2026-12-30", {"prompt.md": "Please label this: {{ text }}"})):
+        for role in ("AUTHOR", "COMMITTER"):
+            monkeypatch.setenv(f"GIT_{role}_DATE", f"{day}T00:00:00Z")
+        repo.commit(files)
+        yield env

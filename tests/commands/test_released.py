@@ -1,15 +1,20 @@
 """What a release wrote opens, whole, in every later one."""
 
 import json
+import shutil
+import time
 from pathlib import Path
 
 import pytest
 from pydantic import TypeAdapter
 
 from gate.verdict.format import Verdict
-from tests.commands.released_pulls import PULLS, rebuild
+from gate.verdict.watch_format import WatchVerdict
+from tests.commands.released_pulls import PULLS, answer, rebuild, rebuild_watched, weaker
+from tests.support.golden import assert_golden
 
-RELEASED = sorted(Path(__file__).with_name("released").iterdir())
+WATCH = Path(__file__).with_name("released") / "format-1-watch"
+RELEASED = sorted({*WATCH.parent.iterdir()} - {WATCH})
 
 
 def keeps(new, old):
@@ -32,11 +37,37 @@ def test_a_released_log_is_judged_again(cli, folder):
         assert keeps(now, {key: then[key] for key in ("name", "edits", "base_facts", "head_facts", *scores)})
 
 
+def test_the_comments_on_released_logs_are_as_recorded(cli):
+    comments = (f"<!-- {folder.name} -->\n{cli('report', folder).comment}" for folder in RELEASED)
+    assert_golden("\n".join(comments), Path(__file__).with_name("golden") / "released.md")
+
+
+def test_a_released_night_is_judged_again(cli):
+    old, again = json.loads((WATCH / "verdict.json").read_text()), cli("report", WATCH)
+    assert keeps(again.verdict, {key: value for key, value in old.items() if key != "suites"})
+    assert keeps(again.suite, old["suites"][0])
+
+
+@pytest.mark.parametrize(("tonight", "outcome"), [(weaker, "dropped"), (answer, "steady")])
+def test_a_released_watch_carries_on(tonight, outcome, repo, model, cli, monkeypatch, store_folder):
+    (old,) = json.loads((WATCH / "verdict.json").read_text())["suites"]
+    *_, env = rebuild_watched(repo, model, monkeypatch)
+    store_folder.mkdir(parents=True)
+    shutil.copy(WATCH / "store-1.sqlite", store_folder)
+    ahead, clock = old["nights"][-1]["at"] + 86_400 - time.time(), time.time
+    monkeypatch.setattr(time, "time", lambda: clock() + ahead)
+    model.answer = tonight
+    suite = cli("watch", **env).suite
+    assert (suite["outcome"], suite["provider"]["before"]) == (outcome, 1)
+    assert suite["nights"][:-1] == old["nights"]
+    assert suite["first_seen"] == (old["first_seen"] if outcome == "dropped" else None)
+
+
 @pytest.mark.parametrize("name", PULLS)
 def test_a_released_log_is_resumed_without_asking_again(name, repo, model, cli, monkeypatch):
     folder = Path(__file__).with_name("released") / name
     lines = (folder / "calls.jsonl").read_bytes().splitlines(keepends=True)
-    kept = b"".join(lines[: len(lines) // 2])
+    kept = b"".join(lines[: 2 * len(lines) // 3])
     arguments = rebuild(name, repo, model, monkeypatch)
     repo.write({"evalverdict-out/calls.jsonl": kept, "evalverdict-out/.gitignore": "*"})
     result = cli(*arguments, "--resume")
@@ -47,7 +78,8 @@ def test_a_released_log_is_resumed_without_asking_again(name, repo, model, cli, 
     assert cli("report", result.out).verdict["verdict"] == old["verdict"]
 
 
-@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", [*RELEASED, WATCH], ids=lambda folder: folder.name)
 def test_a_released_verdict_loses_no_field(folder):
-    text, adapter = (folder / "verdict.json").read_text(), TypeAdapter(Verdict)
+    text = (folder / "verdict.json").read_text()
+    adapter = TypeAdapter(WatchVerdict if folder == WATCH else Verdict)
     assert keeps(adapter.dump_python(adapter.validate_json(text), mode="json"), json.loads(text))
