@@ -19,7 +19,7 @@ COPY pyproject.toml README.md LICENSE* /src/
 COPY gate /src/gate
 RUN $INSTALL --no-index --no-build-isolation /src \
  && rm -rf /src \
- && python -I -c "import gate.cli.commands, gate.github.action, gate.run.session, gate.targets.client, gate.verdict.measured"
+ && python -I -c "import gate.cli.commands, gate.github.action, gate.engine.session, gate.targets.client, gate.verdict.measured"
 
 # No shell, which would drop hyphenated INPUT_ variables. -I keeps the pull request's files off sys.path.
 # No USER: the runner's mounts need root.

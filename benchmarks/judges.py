@@ -3,10 +3,10 @@
 import random
 from collections.abc import Callable
 
-from gate.calls.agreement import GRADINGS, agreements
-from gate.calls.index import SuiteCalls
-from gate.calls.manifest import LoggedExample, LoggedSuite
-from gate.calls.records import JudgeTestRecord, LoggedCheck
+from gate.log.agreement import GRADINGS, agreements
+from gate.log.index import SuiteCalls
+from gate.log.manifest import LoggedExample, LoggedSuite
+from gate.log.records import JudgeTestRecord, LoggedCheck
 
 RUNS = 10_000
 SIZES = (4, 8, 20)

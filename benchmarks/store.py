@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from gate.calls.records import Grading, LoggedCheck, Reply, reply_fields
-from gate.calls.store import Store
-from gate.calls.stored import StoredAnswer, recent_answers
 from gate.core.answer import Answer
 from gate.core.digest import digest
+from gate.log.records import Grading, LoggedCheck, Reply, reply_fields
+from gate.store.file import Store
+from gate.store.stored import StoredAnswer, recent_answers
 
 ANSWERS, CASES, RUNS = 200_000, 200, 5
 TARGET = 0.5  # seconds to open the store and read one suite's answers

@@ -3,8 +3,8 @@
 # Every command imports this package first, so it loads nothing until it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from gate.commands import compare
     from gate.core.errors import GateError
-    from gate.pipeline import compare
 
 __all__ = ["GateError", "compare"]
 
@@ -14,4 +14,4 @@ def __getattr__(name: str) -> object:
 
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("gate.core.errors" if name == "GateError" else "gate.pipeline"), name)
+    return getattr(import_module("gate.core.errors" if name == "GateError" else "gate.commands"), name)

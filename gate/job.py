@@ -7,24 +7,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.calls.log import Log, open_log
-from gate.calls.manifest import Command, Manifest
-from gate.calls.store import Store
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.changes.ignored import with_ignored_settings
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor, secrets_within
+from gate.engine.manifest import manifest_of
+from gate.engine.progress import Progress
+from gate.engine.storing import Storing
 from gate.files import git
 from gate.files.tree import CommitTree, Tree, join
 from gate.files.working_tree import WorkingTree
+from gate.log.file import Log, open_log
+from gate.log.manifest import Command, Manifest
 from gate.report.files import make_folder, remove_reports
-from gate.run.manifest import manifest_of
-from gate.run.progress import Progress
-from gate.run.storing import Storing
+from gate.store.file import Store
 
 if TYPE_CHECKING:
-    from gate.run.session import SessionOptions
+    from gate.engine.session import SessionOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +92,7 @@ def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redacto
 
 def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progress: Progress) -> None:
     if any(change.variants for change in changes.suites):
-        from gate.run import sampling
+        from gate.engine import sampling
 
         try:
             sampling.sample(changes, log, session_options(job, redactor, progress))
@@ -101,6 +101,6 @@ def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progres
 
 
 def session_options(job: Job, redactor: Redactor, progress: Progress) -> "SessionOptions":
-    from gate.run.session import SessionOptions
+    from gate.engine.session import SessionOptions
 
     return SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)

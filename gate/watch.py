@@ -6,22 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate.calls.history import Memory
-from gate.calls.log import FolderInUse
-from gate.calls.manifest import LoggedCommit, LoggedWatch
 from gate.changes.change import Change
 from gate.changes.watching import as_changes, for_watch
 from gate.core.digest import digest
 from gate.core.errors import GateError
 from gate.core.fields import copy_as
 from gate.core.redaction import Redactor
+from gate.engine.looking_back import describe, look_back
+from gate.engine.progress import Progress
+from gate.engine.watching import NightlyRuns
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
 from gate.job import Job, make_calls, opened_log, storing_for
+from gate.log.file import FolderInUse
+from gate.log.manifest import LoggedCommit, LoggedWatch
 from gate.report.watch_files import write_watch
-from gate.run.looking_back import describe, look_back
-from gate.run.progress import Progress
-from gate.run.watching import NightlyRuns
+from gate.store.history import Memory
 from gate.verdict.rules import overall
 from gate.verdict.watch import judge_night
 from gate.verdict.watch_format import WatchVerdict

@@ -50,7 +50,7 @@ def gate(repo, model, cli):
 @pytest.fixture
 def quick_retries(monkeypatch):
     """The same policy at a fiftieth of the pace."""
-    from gate.run import retries
+    from gate.engine import retries
 
     for name in ("FIRST_PAUSE", "LONGEST_PAUSE"):
         monkeypatch.setattr(retries, name, getattr(retries, name) / 50)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gate.calls.agreement import DROPPED
 from gate.changes.pairing import PairedCase, judged_by, judged_checks, judges_of
 from gate.core.case import Case, JudgeExample
 from gate.core.suite import Suite
+from gate.log.agreement import DROPPED
 
 
 def dropped_examples(base: Suite, head: Suite, paired_cases: Sequence[PairedCase]) -> Iterator[JudgeExample]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from gate.calls.records import LoggedCause, LoggedUndo
 from gate.changes.change import Change
 from gate.changes.edits import Edit
 from gate.changes.splices import LONG_LINE, Splice, lines_of
 from gate.changes.undoing import Undoer, text_of
 from gate.core.text import clip
 from gate.files.tree import Tree
+from gate.log.records import LoggedCause, LoggedUndo
 
 MOST_LINES = 12  # that are quoted of each side
 LINE_LENGTH = 400

@@ -65,7 +65,7 @@ def run(
     fresh: Annotated[bool, Option("--fresh", help="Take nothing from the store.")] = False,
 ) -> None:
     """Run each changed suite on base and head, and pass or hold."""
-    from gate import pipeline
+    from gate import commands
     from gate.cli.progress import for_stderr
     from gate.job import parse_shard
 
@@ -80,7 +80,7 @@ def run(
         shard=None if shard is None else parse_shard(shard),
         store=store_in(store, fresh=fresh),
     )
-    verdict = pipeline.run(job, for_stderr())
+    verdict = commands.run(job, for_stderr())
     if verdict is None:
         print(f"Shard {shard} is whole. Judge all of the shards with: evalverdict report DIR...")
         raise Finished(0)
@@ -124,14 +124,14 @@ def noise(
     resume: Resume = False,
 ) -> None:
     """Show how much one revision moves by itself."""
-    from gate import pipeline
+    from gate import commands
     from gate.cli.progress import for_stderr
     from gate.report.noise import render_noise
 
     job = job_from(
         config, suites, needs_git=bool(head), head=head, out=out, concurrency=concurrency, resume=resume
     )
-    measured = pipeline.noise(job, repeats, for_stderr())
+    measured = commands.noise(job, repeats, for_stderr())
     print(render_noise(measured).rstrip())
     is_whole = all(suite.noise and not suite.problem for suite in measured.suites)
     raise Finished(0 if is_whole else COULD_NOT_JUDGE)
@@ -154,10 +154,10 @@ def compare(
     Each is CSV, xlsx or JSON Lines with case, run, score and perhaps fingerprint; JUnit XML, or a folder of
     it with a file for each run; promptfoo's JSON output; an Inspect log; or a call log.
     """
-    from gate import pipeline
+    from gate import commands
 
     policy = {"tolerance": tolerance, "max_drop": max_drop, "false_hold_rate": false_hold_rate, "rule": rule}
-    finish(pipeline.compare_files(base, head, policy, out), out)
+    finish(commands.compare_files(base, head, policy, out), out)
 
 
 @app.command()
@@ -168,18 +168,18 @@ def report(
     out: Out = DEFAULT_OUT,
 ) -> None:
     """Judge saved call logs again, with no calls. Merges shards."""
-    from gate import pipeline
+    from gate import commands
 
-    finish(pipeline.report(folders, out), out)
+    finish(commands.report(folders, out), out)
 
 
 @app.command()
 def plan(base: Base = None, head: Head = None, config: ConfigFile = None, suites: Suites = None) -> None:
     """Show what would run and what it would cost. Needs no key."""
-    from gate import pipeline
+    from gate import commands
     from gate.report.plan import render_plan
 
-    print(render_plan(pipeline.plan(job_from(config, suites, base=base, head=head, out=DEFAULT_OUT))))
+    print(render_plan(commands.plan(job_from(config, suites, base=base, head=head, out=DEFAULT_OUT))))
 
 
 @app.command()

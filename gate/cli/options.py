@@ -10,8 +10,8 @@ from typer import Option
 from gate.core.errors import GateError
 
 if TYPE_CHECKING:
-    from gate.calls.store import Store
     from gate.job import Job
+    from gate.store.file import Store
 
 DEFAULT_OUT = Path("evalverdict-out")
 Base = Annotated[
@@ -66,8 +66,8 @@ def job_from(
 
 
 def store_in(folder: Path | None, *, fresh: bool = False) -> "Store":
-    from gate.calls.store import Store, default_folder
     from gate.report.escape import log_safe
+    from gate.store.file import Store, default_folder
 
     def warn(problem: str) -> None:
         print(log_safe(f"evalverdict: {problem}"), file=sys.stderr)

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from gate.run.progress import Progress
+from gate.engine.progress import Progress
 
 LINE_SECONDS = 10
 

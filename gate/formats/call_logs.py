@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from gate.calls.counting import as_counted, is_failure
-from gate.calls.log import read_logs
 from gate.core.errors import GateError, Where
 from gate.formats.rows import Row
+from gate.log.counting import as_counted, is_failure
+from gate.log.file import read_logs
 
 
 def rows(place: Path, side: str) -> list[Row]:

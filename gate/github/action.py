@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gate.calls.store import Store
 from gate.core.errors import GateError
+from gate.engine.progress import Progress
 from gate.github import notes, shards
 from gate.github.certificates import ca_bundle
 from gate.github.channels import Channels, Level, owned_like
@@ -28,7 +28,7 @@ from gate.report.comment import render_comment
 from gate.report.heading import headline
 from gate.report.prose import as_plain
 from gate.report.terminal import render_text
-from gate.run.progress import Progress
+from gate.store.file import Store
 from gate.verdict.format import Verdict
 
 

@@ -5,17 +5,17 @@ import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate import pipeline
-from gate.calls.store import Store
+from gate import commands
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor
+from gate.engine.progress import Progress
 from gate.github import shards
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.revisions import Revisions, gather
 from gate.job import Job
 from gate.report.files import write_reports
-from gate.run.progress import Progress
+from gate.store.file import Store
 from gate.verdict.format import Verdict
 
 
@@ -38,7 +38,7 @@ def evaluate(
             verdict, merged = (
                 shards.merge(inputs, revisions)
                 if inputs.merge
-                else (pipeline.run(job_for(inputs, revisions, store), progress), ())
+                else (commands.run(job_for(inputs, revisions, store), progress), ())
             )
         except GateError as error:
             return _failure(inputs, str(error))

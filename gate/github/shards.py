@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from gate import pipeline
+from gate import commands
 from gate.core.errors import GateError, Where
 from gate.core.outputs import VERDICT
 from gate.github.inputs import Inputs
@@ -37,7 +37,7 @@ def sign(out: Path, source: str) -> None:
 def merge(inputs: Inputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...]]:
     """The verdict on all the shards' logs, and their signatures."""
     folders = _folders(inputs)
-    verdict = pipeline.report(folders, inputs.out)
+    verdict = commands.report(folders, inputs.out)
     if verdict.source == "watch":
         raise GateError("The input `merge` names the log of a `watch`, which judges no change.")
     if verdict.problem and verdict.head is None:

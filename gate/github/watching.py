@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate import watch
-from gate.calls.store import Store
 from gate.core.digest import digest
 from gate.core.errors import GateError
 from gate.core.settings import ACCEPT_LABEL
+from gate.engine.progress import Progress
 from gate.github.acceptance import Accepted, Void, issue_acceptance
 from gate.github.channels import Channels
 from gate.github.client import ApiError, Client
@@ -22,7 +22,7 @@ from gate.github.notes import about_void_label
 from gate.github.revisions import gather_branch
 from gate.report.escape import span
 from gate.report.watch_files import headline, render_markdown, render_text
-from gate.run.progress import Progress
+from gate.store.file import Store
 from gate.verdict.watch_format import WatchVerdict
 
 FORGOTTEN = (

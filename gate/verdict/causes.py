@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from gate.calls.index import RunCalls
+from gate.log.index import RunCalls
 from gate.verdict.assembly import published
 from gate.verdict.format import Cause, CauseSearch, SuiteVerdict, Verdict
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.log import RecordReader
-from gate.calls.records import LoggedCheck
 from gate.core.fields import copy_as
 from gate.core.text import clip
 from gate.core.transcript import Step, shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
+from gate.log.file import RecordReader
+from gate.log.index import CallSummary, SuiteCalls
+from gate.log.records import LoggedCheck
 from gate.stats.layout import CaseInfo
 from gate.verdict.facts import failures
 from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep

@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.manifest import LoggedLimits
 from gate.core.variant import SIDES
+from gate.log.index import CallSummary, SuiteCalls
+from gate.log.manifest import LoggedLimits
 from gate.stats.arrays import Tally, tidy
 from gate.stats.limits import rise_beyond
 from gate.verdict.format import Moment, Overrun, Shift, SideFacts

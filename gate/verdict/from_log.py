@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from gate.calls.index import RunCalls, SuiteCalls
-from gate.calls.log import RecordReader
 from gate.core.fields import copy_as
+from gate.log.file import RecordReader
+from gate.log.index import RunCalls, SuiteCalls
 from gate.verdict.assembly import suite_verdict
 from gate.verdict.causes import with_causes
 from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from statistics import fmean
 
-from gate.calls.agreement import agreements
-from gate.calls.index import SuiteCalls
-from gate.calls.judges import FEWEST_PAIRS
 from gate.core.variant import BASE, HEAD
+from gate.log.agreement import agreements
+from gate.log.index import SuiteCalls
+from gate.log.judges import FEWEST_PAIRS
 from gate.verdict.format import JudgeAgreement, JudgeFacts, Regrading
 
 FEWEST_CASES = 5  # a rubric that only a few cases have may well never fail

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from statistics import fmean
 
-from gate.calls.counting import as_counted, is_failure
-from gate.calls.index import SuiteCalls
-from gate.calls.leaning import with_stored, without_first_runs
-from gate.calls.log import RecordReader
-from gate.calls.manifest import Manifest
-from gate.calls.samples import to_sample
 from gate.core.errors import GateError
 from gate.core.fields import copy_as
 from gate.core.variant import BASE, SIDES
+from gate.log.counting import as_counted, is_failure
+from gate.log.file import RecordReader
+from gate.log.index import SuiteCalls
+from gate.log.leaning import with_stored, without_first_runs
+from gate.log.manifest import Manifest
+from gate.log.samples import to_sample
 from gate.stats.comparison import compare
 from gate.stats.results import Comparison
 from gate.stats.sample import Sample

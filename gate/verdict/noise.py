@@ -6,11 +6,11 @@ from statistics import fmean
 
 import numpy as np
 
-from gate.calls.counting import as_counted
-from gate.calls.index import CallSummary, RunCalls, SuiteCalls
-from gate.calls.log import RecordReader
-from gate.calls.manifest import LoggedCase
-from gate.calls.samples import to_sample
+from gate.log.counting import as_counted
+from gate.log.file import RecordReader
+from gate.log.index import CallSummary, RunCalls, SuiteCalls
+from gate.log.manifest import LoggedCase
+from gate.log.samples import to_sample
 from gate.stats.noise import judge_share, measure_noise
 from gate.stats.sample import Sample
 from gate.verdict import facts

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.leaning import ahead_and_redo, stored_age, stored_runs, then_and_now
-from gate.calls.samples import suite_info, to_sample
 from gate.core.variant import BASE, SIDES
+from gate.log.index import CallSummary, SuiteCalls
+from gate.log.leaning import ahead_and_redo, stored_age, stored_runs, then_and_now
+from gate.log.samples import suite_info, to_sample
 from gate.stats.ahead import has_moved, left_out
 from gate.stats.sample import Sample
 from gate.stats.schedule import first_runs

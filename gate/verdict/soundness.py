@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from gate.calls.counting import is_failure
-from gate.calls.index import CallSummary, SuiteCalls
-from gate.calls.log import RecordReader
 from gate.core.answer import Answer
 from gate.core.variant import SIDES
+from gate.log.counting import is_failure
+from gate.log.file import RecordReader
+from gate.log.index import CallSummary, SuiteCalls
 
 CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
 MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gate.calls.index import SuiteCalls
-from gate.calls.log import RecordReader
-from gate.calls.manifest import Manifest
 from gate.core.variant import HEAD
+from gate.log.file import RecordReader
+from gate.log.index import SuiteCalls
+from gate.log.manifest import Manifest
 from gate.verdict.format import SuiteVerdict, Together
 from gate.verdict.measured import judge_measured
 

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gate.calls.counting import as_counted
-from gate.calls.index import RunCalls, SuiteCalls
-from gate.calls.log import RecordReader
-from gate.calls.manifest import LoggedNight, LoggedWatch, LoggedWatched
-from gate.calls.nights import watched
 from gate.core.fields import copy_as
 from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
 from gate.core.variant import HEAD
+from gate.log.counting import as_counted
+from gate.log.file import RecordReader
+from gate.log.index import RunCalls, SuiteCalls
+from gate.log.manifest import LoggedNight, LoggedWatch, LoggedWatched
+from gate.log.nights import watched
 from gate.stats.drift import CONFIRMING_RUNS, LASTING_SHARE, Drift
 from gate.stats.nights import Parts, Watched, assess
 from gate.verdict.from_log import spend

@@ -9,7 +9,6 @@ import jsonschema
 import pytest
 import yaml
 
-from gate import pipeline
 from tests.support import suites
 from tests.support.command import clean_env, evalverdict
 
@@ -122,7 +121,7 @@ def test_a_crash_exits_2_without_the_key(repo, model, cli, monkeypatch):
     def crash(job, progress):
         raise RuntimeError(job.env["OPENAI_API_KEY"])
 
-    monkeypatch.setattr(pipeline, "run", crash)
+    monkeypatch.setattr(commands, "run", crash)
     result = cli("run")
     assert result.status == 2
     assert "RuntimeError: [redacted]" in result.output

@@ -8,7 +8,6 @@ from dataclasses import replace
 import cmarkgfm
 import pytest
 
-from gate import pipeline
 from tests.github.suite import BASE, CONFIG, DAMAGED, HARMLESS, UNRELATED, answer, cases, prompt
 from tests.support.github_server import TOKEN
 from tests.support.model_server import KEY, failure
@@ -81,14 +80,14 @@ def test_without_a_key_a_changed_suite_is_not_evaluated(hub, act, model, who):
 
 
 def test_a_comment_on_2000_broken_cases_fits(hub, act, model, monkeypatch):
-    def run_and_multiply(job, progress, run=pipeline.run):  # sampling them all would take too long
+    def run_and_multiply(job, progress, run=commands.run):  # sampling them all would take too long
         verdict = run(job, progress)
         (suite,) = verdict.suites
         ids = tuple(f"case-{number}" for number in range(2000))
         details = tuple(replace(suite.details[0], id=id) for id in ids)
         return replace(verdict, suites=(replace(suite, cases=2000, broke=ids, details=details),) * 20)
 
-    monkeypatch.setattr(pipeline, "run", run_and_multiply)
+    monkeypatch.setattr(commands, "run", run_and_multiply)
     model.answer = lambda request: "長い答え🙂 " * 500 if "Guess" in request.text else "yes"
     pull = hub.open(DAMAGED)
 
@@ -245,7 +244,7 @@ def test_misuse_stops_before_any_call(hub, act, model, variables, message):
 
 def test_a_cancelled_job_posts_nothing_and_is_no_pass(hub, act, monkeypatch):
     monkeypatch.setattr(
-        pipeline, "run", lambda job, progress: signal.default_int_handler(signal.SIGINT, None)
+        commands, "run", lambda job, progress: signal.default_int_handler(signal.SIGINT, None)
     )
     job = act(hub.open(HARMLESS).opened())
     assert job.status == 2

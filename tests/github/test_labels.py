@@ -2,7 +2,6 @@
 
 import pytest
 
-from gate import pipeline
 from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
 from tests.support.github_server import refusal
@@ -222,7 +221,7 @@ def test_re_running_a_labels_run_tries_again_after_an_outage(hub, act, model):
 
 
 def test_a_crash_is_reported_and_can_be_accepted(hub, act, monkeypatch):
-    monkeypatch.setattr(pipeline, "run", lambda job, progress: 1 / 0)
+    monkeypatch.setattr(commands, "run", lambda job, progress: 1 / 0)
     pull = hub.open(HARMLESS)
     assert act(pull.opened()).status == 2
     assert "ZeroDivisionError" in pull.comments[0]["body"]

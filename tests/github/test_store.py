@@ -5,9 +5,9 @@ import os
 import pytest
 import yaml
 
-from gate.calls.store import FILE
 from gate.core.settings import ACCEPT_LABEL
 from gate.github.inputs import read_inputs
+from gate.store.file import FILE
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 from tests.github.test_files import ROOT
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from gate.run import retries
+from gate.engine import retries
 from tests.support import suites
 from tests.support.model_server import Reply, completion, failure
 from tests.support.suites import DAMAGED, REWORDED, labeller

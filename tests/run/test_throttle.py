@@ -7,7 +7,7 @@ from time import time
 
 import pytest
 
-from gate.run.retries import Retrier
+from gate.engine.retries import Retrier
 from gate.targets.failures import RateLimited, Transient, Unusable
 from gate.targets.http_errors import interpret
 from tests.support import virtual_time

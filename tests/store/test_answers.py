@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from gate.calls.store import FILE, Store
-from gate.calls.stored import recent_answers
 from gate.changes import revisions
+from gate.engine.keys import keys_of
 from gate.files.working_tree import WorkingTree
-from gate.run.keys import keys_of
+from gate.store.file import FILE, Store
+from gate.store.stored import recent_answers
 from tests.support import suites
 from tests.support.model_server import KEY, failure
 

@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from gate.calls import store as store_module
-from gate.calls.store import DAY, Entry, Store, default_folder
+from gate.store import file as store_module
+from gate.store.file import DAY, Entry, Store, default_folder
 
 
 def entry(key, data=b"data", *, name="", days_old=0, days=7):

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
-from gate.calls.store import DAY
 from gate.changes import revisions
+from gate.engine import keys
+from gate.engine.manifest import manifest_of
 from gate.files.tree import CommitTree
 from gate.files.working_tree import WorkingTree
-from gate.run import keys
-from gate.run.manifest import manifest_of
+from gate.store.file import DAY
 from tests.store.test_answers import CODE, DAMAGED, REWORDED
 from tests.support import suites
 from tests.support.model_server import failure

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from gate.calls.store import DAY, Store
-from gate.calls.stored import recent_answers
+from gate.store.file import DAY, Store
+from gate.store.stored import recent_answers
 from tests.gating import test_runner
 from tests.store.test_answers import CODE, ROOT, keys_in
 from tests.store.test_kept import TWO_SUITES

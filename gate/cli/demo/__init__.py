@@ -6,16 +6,16 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gate import pipeline
-from gate.calls.store import Store
+from gate import commands
 from gate.cli.demo.server import Replay, serve
 from gate.core.errors import GateError
+from gate.engine.progress import Silent
 from gate.files.git import git
 from gate.job import Job
 from gate.report.escape import log_safe
 from gate.report.files import make_folder
 from gate.report.terminal import render_text
-from gate.run.progress import Silent
+from gate.store.file import Store
 
 INTRODUCTION = """\
 A prompt sorts 48 reviews into positive and negative. A pull request makes four edits to it.
@@ -49,7 +49,7 @@ def play(out: Path) -> None:
         for folder, prompt, title in PUSHES:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
             job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4, store=store)
-            verdict = pipeline.run(job, Silent())
+            verdict = commands.run(job, Silent())
             assert verdict is not None
             if verdict.verdict == "error":
                 raise GateError(render_text(verdict))

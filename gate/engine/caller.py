@@ -1,0 +1,125 @@
+"""One call, from its request to its grade in the log."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from gate.changes.change import Change
+from gate.changes.pairing import PairedCase
+from gate.checks.grading import grade
+from gate.core.answer import Answer
+from gate.core.case import Attempt, CheckError
+from gate.core.data_urls import without_images
+from gate.core.errors import GateError
+from gate.core.model import EMBEDDINGS, Model
+from gate.core.target import ModelTarget
+from gate.core.variant import HEAD, Variant
+from gate.engine.services import GraderUnusable, GradingServices
+from gate.engine.session import Session
+from gate.log.index import SuiteCalls
+from gate.log.records import CallName, CallRecord, GradeRecord, Grading, JudgeRecord, grading, reply_fields
+from gate.targets.apis import apis
+from gate.targets.failures import Rejected, Transient
+
+
+def request_of(variant: Variant, index: int, run: int) -> tuple[list[Any], dict[str, Any]]:
+    """A case's messages or arguments, and the whole request that holds them."""
+    sent, model = variant.suite.render(variant.cases[index]), variant.suite.target.model
+    return sent, apis()[model.api].request(model, sent, run) if model else {"arguments": sent}
+
+
+class Caller:
+    """Makes, grades and logs the calls of one suite."""
+
+    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
+        self._session, self._change, self._recorded = session, change, recorded
+        reference = change.grader.suite
+        self.code_timeout = reference.timeout  # an overrun is a failed answer, so the head can't relax it
+        self._timeout = max(variant.suite.timeout for variant in change.variants.values())
+        self._stand_ins: dict[str, Model] = {}
+
+    async def prepare(self) -> None:
+        """What must be done before the suite's cases are known. Here they are in the config."""
+
+    def replace_judge(self, judge: Model) -> bool:
+        """Grades with the head's model from now on, if the judge is the base's model that it replaces."""
+        models = [
+            model for variant in self._change.variants.values() if (model := variant.suite.target.model)
+        ]
+        if len(models) != 2 or not judge.name == models[0].name != models[1].name:
+            return False
+        self._stand_ins[judge.name] = replace(models[1], params={})
+        return True
+
+    async def call(
+        self, variant: Variant, index: int, run: int, *, extra: bool, tries: int
+    ) -> Exception | None:
+        """Returns what kept the call from getting a score. What the log already holds is not asked again."""
+        row = self._recorded.rows[variant.name].get((index, run))
+        if row and row.score is not None:
+            return None
+        session, paired, logged = self._session, self._change.paired_cases[index], self._recorded.suite
+        name = CallName(
+            suite=logged.name, side=variant.name, case=logged.cases[index].id, index=index, run=run
+        )
+        sent, request = request_of(variant, index, run)
+        record: CallRecord | GradeRecord = GradeRecord(**vars(name))
+        if row and row.kind != "lost":
+            answer = session.records.call(row).as_answer()
+        else:
+            answer, failure = await self._answer(variant, request, tries)
+            call = CallRecord(**vars(name), **reply_fields(answer, request), extra=extra)
+            call.request = without_images(sent) if run == 1 else None
+            cases = filter(None, (paired.case, paired.regrade))
+            if failure or any(check.remote for case in cases for check in case.checks):
+                session.log.append(call)  # now, so that a kill during the grading can't waste it
+            else:
+                record = call
+            if failure:
+                return failure
+        replies = [session.records.at(place, JudgeRecord) for place in (row.judged or ())] if row else []
+        graded, problem = await self._grade(answer, paired, request, name, replies)
+        vars(record).update(vars(graded))
+        session.log.append(record)
+        return problem
+
+    async def _answer(
+        self, variant: Variant, request: dict[str, Any], tries: int
+    ) -> tuple[Answer, Exception | None]:
+        target, session = variant.suite.target, self._session
+        try:
+            if isinstance(target, ModelTarget):
+                return await session.ask(target.model, request, self._timeout, tries), None
+            return await session.run_code(
+                target, variant, request["arguments"], self.code_timeout, tries
+            ), None
+        except (Transient, Rejected) as error:
+            return Answer(kind="lost", error=str(error)), error
+
+    async def _grade(
+        self,
+        answer: Answer,
+        paired: PairedCase,
+        request: dict[str, Any],
+        name: CallName,
+        replies: list[JudgeRecord],
+    ) -> tuple[Grading, CheckError | None]:
+        change = self._change
+        owner = change.variants[HEAD] if paired.added else change.grader
+        judged = [reply for reply in replies if reply.api != EMBEDDINGS]
+        services = GradingServices(self._session, name, owner, self._timeout, self._stand_ins, judged)
+        attempt = Attempt(answer, paired.case, request, services, change.grader.suite.inputs_of(paired.case))
+        try:
+            results = await grade(attempt)
+        except CheckError as error:
+            return Grading(checks=[], check_error=str(error)), error
+        except (GraderUnusable, GateError) as error:
+            if paired.added:  # only for information, so it can't stop the run
+                return Grading(checks=[], check_error=str(error)), None
+            raise
+        regraded = None
+        if paired.regrade and name.side == HEAD:
+            with suppress(CheckError, GraderUnusable, GateError):
+                services = replace(services, owner=change.regrader)
+                regraded = await grade(replace(attempt, case=paired.regrade, services=services))
+        return grading(results, regraded), None

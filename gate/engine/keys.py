@@ -1,0 +1,134 @@
+"""The store's keys: hashes of all that an answer depends on, and of all that its grade does."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from wcmatch.glob import escape
+
+from gate.changes.change import Change, Changes, check_models
+from gate.core.case import Case
+from gate.core.digest import digest, gate_version
+from gate.core.model import Model
+from gate.core.variant import HEAD, Variant
+from gate.files.tree import EDITED
+from gate.log.manifest import Manifest
+from gate.targets.apis import apis
+from gate.targets.endpoints import base_url, endpoint_of
+
+# The variables that are likely to pick the model or the prompt that the team's code uses.
+_STEERING = re.compile(
+    r"(?!(GITHUB|ACTIONS|RUNNER|CI|INPUT)_)"
+    r".*(MODEL|LLM|PROMPT|TEMPERATURE|PROVIDER|DEPLOYMENT|ENDPOINT|BASE_URL|API_(BASE|URL)|_HOST$).*"
+    r"|INPUT_MATRIX|EVALVERDICT_PYTHON"
+)
+
+
+class Keys:
+    """The keys of one suite's cases, in the order of `change.paired_cases`.
+
+    Make it before the first call, since the working tree may be edited while the calls are made.
+    """
+
+    def __init__(self, change: Change, env: Mapping[str, str]) -> None:
+        self.change, self._env = change, env
+        self._files: dict[str, str] = {}
+        # By variant: the endpoint and the request. For code: its files, its command and the case.
+        self.answers = {name: self.answers_of(variant) for name, variant in change.variants.items()}
+        # The checks, with the values, judges and code that they use.
+        self.gradings = [
+            self.grading(paired.case, change.variants[HEAD] if paired.added else change.grader)
+            for paired in change.paired_cases
+        ]
+
+    def stored(self, side: str, index: int) -> str:
+        """A stored answer is of use only with its grade."""
+        return digest(self.answers[side][index], self.gradings[index])
+
+    def whole(self) -> str:
+        """All that decides which calls the suite makes, and how they are graded."""
+        change = self.change
+        coded = [variant for variant in change.variants.values() if variant.code]
+        # Either side's `paths` make the suite run, so the head can't keep a verdict by narrowing its own.
+        paths = [path for variant in coded if variant.code for path in variant.code.paths]
+        code = [(self._code(variant), self._versions(variant, paths)) for variant in coded]
+        settings = [_fields(suite, "target", "cases") for suite in (change.base, change.head) if suite]
+        servers = [*map(self._server, change.models())]
+        return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
+
+    def scores(self, ids: Sequence[str]) -> list[str]:
+        """For `watch`: the head's request and the checks. No release or commit may end a case's past."""
+        if self.change.is_runner:
+            code = self.prompts()
+            return [digest(code, name) for name in ids]
+        cases = (paired.case for paired in self.change.paired_cases)
+        return [
+            digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
+        ]
+
+    def prompts(self) -> str:
+        """For `watch`: changes with the head's prompt, model or code, but not with most of its cases."""
+        head = self.change.variants[HEAD]
+        files = self.change.configs[HEAD].tree.versions([*map(escape, head.suite.files)])
+        return self._code(head) if head.code else digest(files, self.answers[HEAD][:1])
+
+    def answers_of(self, variant: Variant) -> list[str]:
+        sent = map(variant.suite.render, variant.cases)
+        if model := variant.suite.target.model:
+            server = self._server(model)
+            return [digest(server, apis()[model.api].request(model, messages, 0)) for messages in sent]
+        code = self._code(variant)
+        return [digest(code, arguments) for arguments in sent]
+
+    def grading(self, case: Case, owner: Variant) -> str:
+        judges = [*map(self._server, check_models(case))]
+        code = self._all_files(owner) if any(check.runs_code for check in case.checks) else None
+        reads = self.change.grader.suite.reads
+        prices = self.change.configs[owner.name].prices  # or a new price would pass for a dearer change
+        return digest(gate_version(), case.checks, case.values, reads, judges, code, prices)
+
+    def _server(self, model: Model) -> object:
+        """A gateway may route by key, so the name of the key's variable counts."""
+        endpoint = endpoint_of(model)
+        return model.api, base_url(endpoint, self._env), endpoint.azure_api_version, endpoint.key_variables
+
+    def _code(self, variant: Variant) -> str:
+        assert variant.code
+        files, grader = self._versions(variant, variant.code.paths), self.change.grader
+        if grader.code and grader.code.tests:
+            files = files, self._versions(grader, grader.code.tests.listed)
+        return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
+
+    def _all_files(self, owner: Variant) -> str:
+        """A check's function may import or read any file of its side."""
+        if owner.name not in self._files:
+            self._files[owner.name] = digest(owner.folder, self._versions(owner, ["**"]))
+        return self._files[owner.name]
+
+    def _versions(self, variant: Variant, patterns: Sequence[str]) -> object:
+        """These files, and the variables that steer the code in them."""
+        files = self.change.configs[variant.name].tree.versions(patterns)
+        # Git has no id for a submodule with uncommitted edits, so it matches nothing.
+        known = all(entry.id != EDITED for entry in files.values())
+        settings = ((name, value) for name, value in self._env.items() if _STEERING.fullmatch(name))
+        steering = sorted(setting for setting in settings if setting[1] not in ("", "null"))
+        return (sorted(files.items()), steering) if known else object()
+
+
+def keys_of(changes: Changes, env: Mapping[str, str]) -> dict[str, Keys]:
+    """For each suite that is run, by its name."""
+    return {change.name: Keys(change, env) for change in changes.suites if change.variants}
+
+
+def verdict_key(changes: Changes, manifest: Manifest, keys: Iterable[Keys]) -> str:
+    """Covers all the suites that have a part in the verdict, since they are judged together."""
+    run = _fields(manifest, "base", "head", "identity", "shutdowns", "suites")
+    suites = [suite for suite in manifest.suites if suite.state != "unchanged"]
+    settings = _fields(changes.settings, "tree", "suites", "match_suites")
+    return digest(gate_version(), run, suites, settings, [each.whole() for each in keys])
+
+
+def _fields(value: Any, *left_out: str) -> list[object]:
+    """Listing what doesn't count means that a field which is added later does."""
+    return [getattr(value, each.name) for each in fields(value) if each.name not in left_out]

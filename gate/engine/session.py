@@ -1,0 +1,173 @@
+"""What all of a run's calls share: connections, processes, the budget and the log."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gate.changes.change import Changes
+from gate.core.answer import Answer
+from gate.core.model import Endpoint, Model
+from gate.core.redaction import Redactor
+from gate.core.settings import Budget
+from gate.core.target import CodeTarget
+from gate.core.variant import Variant
+from gate.engine.prices import Prices
+from gate.engine.progress import Progress
+from gate.engine.retries import TRIES, Retrier
+from gate.engine.spending import Spending
+from gate.engine.throttle import DEFAULT_CEILING
+from gate.log.file import Log, RecordReader
+from gate.targets.apis import OPENAI, apis
+from gate.targets.code import answer_with_code
+from gate.targets.endpoints import Access, access, endpoint_of
+from gate.targets.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gate.targets.client import Client
+
+DEFAULT_PROCESSES = 8
+
+
+@dataclass(frozen=True)
+class SessionOptions:
+    """What the user and the surroundings give a run."""
+
+    env: Mapping[str, str]
+    checkout: Path
+    concurrency: int | None
+    redactor: Redactor
+    progress: Progress
+
+
+class Session(AsyncExitStack):
+    """What all of a run's calls share: connections, processes, the budget and the log."""
+
+    def __init__(self, changes: Changes, log: Log, options: SessionOptions) -> None:
+        super().__init__()
+        self.log, self.options = log, options
+        self.redactor, self.progress, self.env = options.redactor, options.progress, options.env
+        concurrency = options.concurrency
+        self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
+        self.records = self.enter_context(RecordReader())
+        self.prices = Prices(changes.settings.prices)
+        self.most_in_flight = concurrency or DEFAULT_CEILING
+        self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)
+        totals = log.recorded.totals
+        self._spending = Spending(self.budget, totals.calls, totals.nanodollars / 1e9)
+        self._began = time.monotonic()
+        self._code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
+        self._retriers: dict[str, Retrier] = {}
+        self._clients: dict[Endpoint, tuple[Access, Client]] = {}
+        self._workspaces: dict[tuple[object, ...], asyncio.Task[Workspace]] = {}
+        self._changed = [file for change in changes.suites for file in change.changed_files]
+        self.refused_formats: set[tuple[str, str]] = set()  # by a judge's name: `response_format` types
+
+    @property
+    def awaited(self) -> int:
+        """Calls that have been sent and not yet answered."""
+        return self._spending.open
+
+    def budget_used(self) -> float:
+        """The largest share that is spent of any part of the budget."""
+        minutes = (time.monotonic() - self._began) / 60
+        return max(self._spending.used, minutes / (self.budget.minutes or math.inf))
+
+    async def workspace(self, variant: Variant) -> Workspace:
+        """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""
+        own = code if (code := variant.code) and (code.setup or code.interpreter) else None
+        alone = variant.suite.is_runner and variant.suite.name  # its copy is put back after each run
+        key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)), alone)
+        if key not in self._workspaces:
+            workspace = Workspace(variant.files, self.env, self.options.checkout, self._changed)
+            self.push_async_callback(workspace.close)
+            self._workspaces[key] = asyncio.create_task(_set_up(workspace, own))
+            self.callback(self._workspaces[key].cancel)
+        workspace = await asyncio.shield(self._workspaces[key])
+        if code and code.http:
+            await workspace.service(code)
+        return workspace
+
+    async def rest(self, variant: Variant) -> None:
+        """Stops the processes in its copies, but keeps what `setup` installed there."""
+        for (files, *_), task in [*self._workspaces.items()]:
+            if files is variant.files and task.done() and not task.exception():
+                await task.result().rest()
+
+    def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
+        endpoint = endpoint_of(model)
+        if endpoint not in self._clients:
+            from gate.targets.client import Client  # a run that calls no model never pays for this import
+
+            reach = access(endpoint, self.env)
+            client = Client(reach, is_default=endpoint.base_url is None and endpoint.vendor == OPENAI)
+            self._clients[endpoint] = reach, client
+            self.push_async_callback(client.close)
+            retrier = self._retriers.setdefault(reach.url, Retrier(self.options.concurrency))
+            ping = partial(client.ping, apis()[model.api])
+            self.callback(asyncio.create_task(retrier.watch_for_silence(ping, reach.host, timeout)).cancel)
+        return self._clients[endpoint]
+
+    async def ask(
+        self, model: Model, body: dict[str, Any], timeout: float, tries: int = TRIES, *, grading: bool = False
+    ) -> Answer:
+        """Grading goes ahead of new answers, so that a judge that can't work is found out early."""
+        reach, client = self._client(model, timeout)
+        name = reach.model_name(model.name)
+
+        async def attempt() -> Answer:
+            answer = await client.send(apis()[model.api], {**body, "model": name})
+            self.prices.price(answer, name, reach.url)
+            return answer
+
+        return await self._within_budget(self._retriers[reach.url], attempt, timeout, tries, first=grading)
+
+    async def run_code(
+        self, target: CodeTarget, variant: Variant, arguments: list[Any], timeout: float, tries: int
+    ) -> Answer:
+        async def attempt() -> Answer:
+            answer = await answer_with_code(target, await self.workspace(variant), arguments, timeout)
+            self.prices.price(answer, None, None)
+            return answer
+
+        return await self._within_budget(self._code_retrier, attempt, None, tries)
+
+    async def _within_budget(
+        self,
+        retrier: Retrier,
+        attempt: Callable[[], Awaitable[Answer]],
+        timeout: float | None,
+        tries: int,
+        *,
+        first: bool = False,
+    ) -> Answer:
+        admitted, answer = False, None
+
+        async def admit() -> None:
+            nonlocal admitted
+            await self._spending.admit()
+            admitted = True
+
+        try:
+            answer = await retrier.call(attempt, admit=admit, timeout=timeout, tries=tries, first=first)
+            return answer
+        finally:
+            if admitted:
+                self._spending.settle(answered=answer is not None, dollars=answer.dollars if answer else None)
+
+
+async def _set_up(workspace: Workspace, target: CodeTarget | None) -> Workspace:
+    if target:
+        await workspace.set_up(target.setup, target.interpreter, target.folder, command=bool(target.command))
+    return workspace
+
+
+def _share(budget: Budget, shards: int) -> Budget:
+    """Shards run side by side, so each has all of the time and its part of the rest."""
+    calls = None if budget.calls is None else budget.calls // shards
+    return replace(budget, calls=calls, dollars=budget.dollars and budget.dollars / shards)

@@ -1,0 +1,223 @@
+"""The calls of a suite that the team's own eval tool runs: each comes from one whole run of that tool."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gate.changes.change import Change
+from gate.core.answer import Answer
+from gate.core.case import MAX_CASES, CheckResult
+from gate.core.errors import GateError
+from gate.core.text import clip
+from gate.core.variant import BASE, HEAD, Variant
+from gate.engine.caller import Caller
+from gate.engine.manifest import INPUT_LENGTH
+from gate.engine.session import Session
+from gate.engine.stops import HeadFailed, Stop
+from gate.formats.rows import Row, is_outage, without_skipped
+from gate.formats.runner_results import Files, Result, by_test, paired_rows, read_folder
+from gate.log.index import SuiteCalls
+from gate.log.manifest import LoggedCase
+from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
+from gate.targets.failures import Rejected, Transient
+from gate.targets.processes import Crashed
+
+OPENING_RUNS = (1, 2)  # every suite gets these, and its cases are the tests that they name
+WANTED = "It should write JUnit XML, promptfoo's JSON, an Inspect log or a table of case and score there."
+NOT_ON_BASE = (
+    "A test is missing from some runs. Give each a steady name, and don't stop at the first failure."
+)
+NOT_ON_HEAD = (
+    "This change deletes a test, or edits its inputs. Do that in a pull request of its own, for a maintainer "
+    "to accept."
+)
+RENAMED = (
+    "The head's tests have other names than the base's, so they can't be paired. Keep what is under test, "
+    "such as a model's name, out of the tests' names."
+)
+OWN_GRADING = "This tool keeps its assertions beside its prompts, so those of today can't grade them."
+
+Rows = dict[str, list[Row]]  # by side
+
+
+class _Execution(NamedTuple):
+    files: Files
+    seconds: float
+    problem: str = ""  # why there are no files
+    by_itself: bool = False  # through no outage, and in good time
+
+
+class RunnerCaller(Caller):
+    """Serves every call of a run from one execution of the runner on each side, side by side."""
+
+    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
+        super().__init__(session, change, recorded)
+        self._one_at_a_time = asyncio.Lock()  # a side's runs share its copy
+        self._stop: Stop | None = None
+
+    async def prepare(self) -> None:
+        """Finds out which cases there are. A runner can't be split, so the first shard makes all its runs."""
+        if self._recorded.suite.cases or self._session.log.recorded.manifest.part[0] > 1:
+            return
+        runs = {run: await self._run(first=run == 1) for run in OPENING_RUNS}
+        if self._change.state == "new" and self._change.base:
+            await self._take_cases(self._session.log.recorded.suites[self._change.base.name], runs[1][HEAD])
+        else:
+            self._log_cases([*runs.values()])
+        for run, rows in runs.items():
+            self._log(run, rows)
+
+    async def call(
+        self, variant: Variant, index: int, run: int, *, extra: bool, tries: int
+    ) -> Exception | None:
+        async with self._one_at_a_time:
+            if self._stop:
+                raise self._stop
+            # The last call of a run is logged last, so a run that a kill cut short is made again.
+            if (len(self._recorded.suite.cases) - 1, run) not in self._recorded.rows[HEAD]:
+                try:
+                    self._log(run, await self._run())
+                except Stop as stop:
+                    self._stop = stop
+                    raise
+        row = self._recorded.rows[variant.name][index, run]
+        return Rejected(self._session.records.call(row).error) if row.score is None else None
+
+    async def _run(self, *, first: bool = False) -> Rows:
+        variants = self._change.variants
+        async with asyncio.TaskGroup() as sides:
+            tasks = {side: sides.create_task(self._execute(variant)) for side, variant in variants.items()}
+        made = {side: task.result() for side, task in tasks.items()}
+        for side, execution in made.items():
+            if execution.problem:
+                # After one run has worked, or where the base is nearly as slow, it may be chance.
+                slow_base = made.get(BASE, execution).seconds > self.code_timeout / 2
+                held = first and side == HEAD and BASE in made and execution.by_itself and not slow_base
+                raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {execution.problem}")
+        if BASE not in made:
+            return {HEAD: paired_rows(made[HEAD].files, {}, ())[0]}
+        base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
+        return {BASE: base, HEAD: head}
+
+    async def _execute(self, variant: Variant) -> _Execution:
+        assert variant.code
+        workspace, started = await self._session.workspace(variant), time.monotonic()
+        try:
+            folder, ending = await workspace.run_tool(variant.code, self.code_timeout)
+            files = await asyncio.to_thread(read_folder, folder)
+            if files:
+                return _Execution(files, time.monotonic() - started)
+            problem, cause = f"left no results in {{results}}. {WANTED} {ending}", ending
+        except TimeoutError as tail:
+            limit = f"{self.code_timeout:g} seconds"
+            problem, cause = f"did not end within {limit}. Mend it, or raise `timeout`. {tail}", str(tail)
+        except GateError as error:
+            problem, cause = f"left results that can't be used. {error}", str(error)
+        except Crashed as error:
+            problem, cause = f"did not start. {error}", ""
+        except Transient as error:
+            return _Execution({}, 0, f"met an outage. Run the check again. {error}")
+        return _Execution({}, time.monotonic() - started, problem.strip(), not is_outage(cause))
+
+    async def _take_cases(self, today: SuiteCalls, rows: list[Row]) -> None:
+        """For `watch`, which runs the earlier code by itself, on today's tests."""
+        if any(map(_is_editable, rows)):
+            raise Stop(OWN_GRADING)
+        while not (today.suite.cases or today.endings):
+            await asyncio.sleep(0.1)
+        self._session.log.append(CasesRecord(suite=self._recorded.suite.name, cases=today.suite.cases))
+
+    def _log_cases(self, runs: Sequence[Rows]) -> None:
+        side = BASE if BASE in runs[0] else HEAD
+        rows = [row for run in runs for row in run[side]]
+        try:
+            kept = {row["case"]: row for row in without_skipped(rows)}
+        except GateError as error:
+            raise Stop(f"On the {side}, {error}") from None
+        if len(kept) > MAX_CASES:
+            raise Stop(f"The `runner` has more tests than the limit of {MAX_CASES:,}.")
+        lost = [
+            result.answer.error for name, result in by_test(rows) if name in kept and result.score is None
+        ]
+        if len(lost) == len(kept):  # said before anything is logged, so that --resume starts afresh
+            raise Stop(f"No test of the {side}'s got a score. {lost[0]}")
+        names = {row["case"] for row in rows}
+        self._session.log.append(
+            CasesRecord(
+                suite=self._recorded.suite.name,
+                cases=tuple(map(_case, kept.values())),
+                skipped=len(names) - len(kept),
+                added=len({row["case"] for row in runs[0][HEAD] if not row.get("error")} - names),
+            )
+        )
+
+    def _log(self, run: int, rows: Rows) -> None:
+        suite, clean = self._recorded.suite, self._session.redactor.text
+        results = {
+            side: {clean(name): result for name, result in by_test(each)} for side, each in rows.items()
+        }
+        if BASE in rows:
+            results[HEAD] |= _not_run(rows, results[BASE], results[HEAD])
+        for side, found in results.items():
+            for index, case in enumerate(suite.cases):
+                score, reason, answer, own_score = found.get(case.id) or _lost(NOT_ON_BASE)
+                graded = Grading() if own_score is None else Grading(checks=[], regraded=own_score)
+                if score is not None:
+                    graded = grading([CheckResult("test", score == 1, score, reason)], None)
+                call = CallRecord(
+                    suite=suite.name,
+                    side=side,
+                    case=case.id,
+                    index=index,
+                    run=run,
+                    extra=False,
+                    **reply_fields(answer, {}),
+                    **vars(graded),
+                )
+                self._session.log.append(call)
+
+
+def _not_run(rows: Rows, base: dict[str, Result], head: dict[str, Result]) -> dict[str, Result]:
+    """The base's tests that the head skips or lacks. Where both had the same tests, that is its failure."""
+    skipped = {row["case"] for row in rows[HEAD] if "skipped" in row}
+    editable = {row["case"] for row in rows[BASE] if _is_editable(row)}
+    # A file of tests that can't be imported is reported as a failed test of its own.
+    crash = next(
+        (result.reason for name, result in head.items() if name not in base and not result.score), ""
+    )
+    renamed = any(result.score for name, result in head.items() if name not in base)
+    found = {}
+    for name in (name for name, result in base.items() if result.score is not None):
+        if name in skipped and not is_outage(head[name].reason):
+            found[name] = _failed(head[name].reason)
+        elif name not in head and name in editable:
+            found[name] = _lost(NOT_ON_HEAD)
+        elif name not in head and renamed:
+            found[name] = _lost(RENAMED)
+        elif name not in head:
+            found[name] = (_lost if is_outage(crash) else _failed)(f"The test did not run. {crash}".strip())
+    return found
+
+
+def _is_editable(row: Row) -> bool:
+    """promptfoo and Inspect keep their cases beside their prompts, so each side may have its own."""
+    return "input" in row
+
+
+def _lost(reason: str) -> Result:
+    return Result(None, reason, Answer(kind="lost", error=reason))
+
+
+def _failed(reason: str) -> Result:
+    return Result(0.0, reason, Answer(kind="crashed", error=reason))
+
+
+def _case(row: Row) -> LoggedCase:
+    return LoggedCase(
+        id=row["case"],
+        input=clip(row.get("input", ""), INPUT_LENGTH),
+        tags=tuple(row["tags"]),
+        critical=row.get("critical", False),
+        group=row.get("group"),
+    )
