@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
+from gate import commands
 from tests.support import suites
 from tests.support.command import clean_env, evalverdict
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import cmarkgfm
 import pytest
 
+from gate import commands
 from tests.github.suite import BASE, CONFIG, DAMAGED, HARMLESS, UNRELATED, answer, cases, prompt
 from tests.support.github_server import TOKEN
 from tests.support.model_server import KEY, failure

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gate import commands
 from gate.core.settings import ACCEPT_LABEL
 from tests.github.suite import BASE, DAMAGED, HARMLESS, UNRELATED, answer, prompt
 from tests.support.github_server import refusal
