@@ -85,7 +85,9 @@ def plan(job: Job) -> Plan:
     return replace(Estimator(changes, job.env).plan(), watch=monthly_cost(changes.configs["head"], job.env))
 
 
-def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
+def compare_files(
+    base: Path, head: Path, policy: Mapping[str, Any], out: Path, env: Mapping[str, str]
+) -> Verdict:
     from gate.formats.results import read_sides
     from gate.verdict.from_results import judge_results
 
@@ -94,7 +96,7 @@ def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) 
         verdict = judge_results(*read_sides(base, head), (str(base), str(head)), rules)
     except GateError as error:
         verdict = Verdict(verdict="error", source="compare", problem=str(error))
-    return _written(verdict, out)
+    return _written(Redactor.from_env(env).data(verdict), out)
 
 
 def compare(base: Iterable[Mapping[str, Any]], head: Iterable[Mapping[str, Any]], **policy: Any) -> Verdict:

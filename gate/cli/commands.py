@@ -157,7 +157,7 @@ def compare(
     from gate import pipeline
 
     policy = {"tolerance": tolerance, "max_drop": max_drop, "false_hold_rate": false_hold_rate, "rule": rule}
-    finish(pipeline.compare_files(base, head, policy, out), out)
+    finish(pipeline.compare_files(base, head, policy, out, os.environ), out)
 
 
 @app.command()

@@ -5,16 +5,20 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import is_dataclass, replace
 from typing import Any
 from urllib.parse import quote, unquote
 
+from gate.core.digest import digest
 from gate.core.image import DataUrl
 
 MASK = "[redacted]"
 # Local servers take placeholder keys such as "x" or "ollama"; masking those would shred answers.
 SHORTEST_SECRET = 8
-# A reason that quotes part of an answer may cut a key short; its start is enough to find it.
-TELLING_PREFIX = 12
+# Part of a key is masked too, since messages shorten what they quote. See `_parts`.
+SHORTEST_PART, TELLING_PART = 4, 12
+# Of the keys that a text itself shows, so that a huge text takes no longer than its length.
+MOST_LEARNT, LONGEST_LEARNT = 10, 200
 
 _KEY_NAME = re.compile(r"API[_-]?KEY(?![_-](FILE|PATH|NAME|ENV|HEADER))|(GITHUB|GH)[_-]TOKEN$", re.IGNORECASE)
 _SECRET_NAME = re.compile(
@@ -25,18 +29,41 @@ _SECRET_NAME = re.compile(
 # Anything but a plain word, so that POSTGRES_PASSWORD=password masks no ordinary text.
 _SECRET_VALUE = re.compile(r".{16,}|.*[^A-Za-z].*", re.DOTALL)
 _SETTING = re.compile(r"""(?<![\w-])([\w-]+)["']? ?[=:] ?["']?(?:Bearer |Basic )?([^\s&;,"'?]+)""")
-# Keys that tell themselves by their shape, since the team's code may read one from a file or a vault.
-_KEY_STARTS = ("sk-", "gsk_", "xai-", "hf_", "ghp_", "ghs_", "github_pat_", "AIza", "pplx-", "nvapi-", "eyJ")
-_KEY_SHAPE = re.compile(rf"\b(?:{'|'.join(_KEY_STARTS)})(?=[\w-]{{0,60}}[A-Z])[\w-]{{20,}}(\.[\w-]{{20,}})*")
 _BASIC = re.compile(r"Basic ((?:[A-Za-z0-9+/]{4}){3,}(?:[A-Za-z0-9+/]{2,3}=*)?)")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=\s]|\\+n)*")
+
+# The team's code may read a key from a file or a vault. It is then known by its prefix, or by its label.
+_PREFIXES = (
+    "sk-", "csk-", "gsk_", "pcsk_", "sk_live_", "xai-", "hf_", "r8_", "tgp_v1_", "pplx-", "nvapi-", "tvly-",
+    "lsv2_", "AIza", "AQ.", "ya29.", "ghp_", "ghs_", "gho_", "ghu_", "github_pat_", "glpat-", "eyJ",
+)  # fmt: skip
+_CUT = r"(?:\.\.\.|…|\[\d+ chars\])"  # what pytest, unittest and the gate put for text that they leave out
+_WORD_START = r"(?:(?a:\b)|(?<=\\[nrt])|(?<=%20|%3D))"  # also after an escape, in a repr or an address
+_PREFIXED = re.compile(
+    rf"{_WORD_START}(?:{'|'.join(map(re.escape, _PREFIXES))})([\w-]*(?:{_CUT}[\w-]+|…|(?:\.[\w-]{{20,}})*))",
+    re.ASCII,
+)
+# What follows a key's prefix, unlike the rest of sk-learn-pipelines or hf_hub_download.
+_RANDOM = re.compile(
+    r"(?=.*[A-Z]).{20}"  # long, with a capital
+    r"|(?=.*\d).*([a-f\d]{12}|[a-z\d]{24})"  # in lower case, with a digit and an unbroken run
+    rf"|(?=.*{_CUT})(?=.*[A-Z\d]).{{10}}"  # shortened
+)
+_OTHER_KEYS = (
+    re.compile(r"(?i:api[ _-]?key(?: provided)?|bearer)[\\\"' :=]{1,8}(?=[A-Za-z]*\d)([A-Za-z\d]{32,})"),
+    re.compile(rf"{_WORD_START}((?:ABSK|bedrock-api-key-)(?:[A-Za-z\d+/=]|{_CUT}){{20,}})"),
+    re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=\s]|\\+n)*)"),
+)
+_HINTS = (*_PREFIXES, "apikey", "api key", "api_key", "api-key", "bearer", "ABSK", "PRIVATE KEY", "Basic ")
+_NOT_A_WORD = re.compile(r"\d|[a-z][A-Z]")
+
+Span = tuple[int, int]
 
 
 class Redactor:
     """Masks known secrets in text and data."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._spellings: list[str] = []
+        self._spellings: set[str] = set()
         self.add(*secrets)
 
     @classmethod
@@ -47,42 +74,90 @@ class Redactor:
         return cls(secret for secret in secrets if secret != env.get("GITHUB_SHA"))
 
     def add(self, *secrets: str) -> None:
-        spellings = set(self._spellings)
         for secret in (secret.strip() for secret in secrets):
             if len(secret) >= SHORTEST_SECRET:
                 raw = secret.encode(errors="replace")
                 encoded = (base64.b64encode(form).decode() for form in (raw, b"x-access-token:" + raw))
-                spellings |= {secret, quote(raw, safe=""), *encoded}
-        self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
-        starts = (json.dumps(word[:TELLING_PREFIX], ensure_ascii=False)[1:-1] for word in spellings)
-        self._json_starts = {*starts, *_KEY_STARTS, "PRIVATE KEY", "Basic "}
+                self._spellings |= {secret, quote(raw, safe=""), *encoded}
+        ends = (end for word in self._spellings for end in (word[:SHORTEST_PART], word[-SHORTEST_PART:]))
+        self._hints = {json.dumps(hint, ensure_ascii=False)[1:-1].casefold() for hint in (*ends, *_HINTS)}
 
     def text(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
-        for spelling in self._spellings:
-            if spelling[:TELLING_PREFIX] in text:
-                for length in range(len(spelling) - 1, TELLING_PREFIX - 1, -1):
-                    text = text.replace(spelling[:length], MASK)
-        return _BASIC.sub(self._masked_credentials, _PRIVATE_KEY.sub(MASK, _KEY_SHAPE.sub(MASK, text)))
+        """All secrets are found before any is masked, since masking part of one would hide the rest."""
+        kept, done = [], 0
+        for start, end in sorted(self._spans(text)):
+            if start >= done:
+                kept += [text[done:start], MASK]
+            done = max(done, end)
+        return "".join(kept) + text[done:]
 
-    def _masked_credentials(self, header: re.Match[str]) -> str:
-        decoded = base64.b64decode(header[1] + "===", validate=False).decode(errors="replace")
-        return f"Basic {MASK}" if any(spelling in decoded for spelling in self._spellings) else header[0]
+    def _spans(self, text: str) -> Iterator[Span]:
+        shaped = [found.span() for found in _PREFIXED.finditer(text) if _RANDOM.match(found[1])]
+        yield from shaped
+        yield from (found.span(1) for pattern in _OTHER_KEYS for found in pattern.finditer(text))
+        # pytest quotes a value twice: shortened, and whole.
+        learnt = {text[start:end] for start, end in shaped[:MOST_LEARNT] if end - start <= LONGEST_LEARNT}
+        for secret in self._spellings | learnt:
+            yield from _parts(secret, text)
+        for header in _BASIC.finditer(text):
+            decoded = base64.b64decode(header[1] + "===", validate=False).decode(errors="replace")
+            if any(spelling in decoded for spelling in self._spellings):
+                yield header.span(1)
+
+    def name(self, name: str) -> str:
+        """The name masked, with a digest if need be, so that names that differ only in a key stay apart."""
+        masked = self.text(name)
+        return name if masked == name else f"{masked} [{digest(name)[:8]}]"
 
     def might_mask(self, text: str) -> bool:
         """A quick test of whether the data behind this JSON text holds a secret."""
-        return any(start in text for start in self._json_starts)
+        folded = text.casefold()
+        return any(hint in folded for hint in self._hints)
 
     def data(self, value: Any) -> Any:
-        """A copy of JSON-like data with every string masked."""
+        """A copy of JSON-like data, or of a dataclass, with every string masked."""
         if isinstance(value, str):
             return value if isinstance(value, DataUrl) else self.text(value)
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
+        if isinstance(value, list):
+            return [*map(self.data, value)]
+        if isinstance(value, tuple):
+            return tuple(map(self.data, value))
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{name: self.data(item) for name, item in vars(value).items()})
         return value
+
+
+def _parts(secret: str, text: str) -> Iterator[Span]:
+    """Where the text has the secret, its start or its end.
+
+    A part may be there by chance, so it needs two of three signs: it is long, it is no plain word, and it is
+    beside a cut. A long start is enough by itself, since a cut after it often leaves no mark.
+    """
+    for start in _places(secret[:SHORTEST_PART], text):
+        part = _common_start(secret, text[start : start + len(secret)])
+        end = start + len(part)
+        is_cut = re.compile(_CUT).match(text, end)
+        if len(part) >= min(TELLING_PART, len(secret)) or (is_cut and _NOT_A_WORD.search(part)):
+            yield start, end
+    for place in _places(secret[-SHORTEST_PART:], text):
+        end = place + SHORTEST_PART
+        part = _common_start(secret[::-1], text[max(0, end - len(secret)) : end][::-1])[::-1]
+        start = end - len(part)
+        is_cut = re.search(rf"{_CUT}\Z", text[max(0, start - 20) : start])
+        if sum(map(bool, (len(part) >= TELLING_PART, _NOT_A_WORD.search(part), is_cut))) >= 2:
+            yield start, end
+
+
+def _common_start(first: str, second: str) -> str:
+    return os.path.commonprefix([first, second])  # noqa: RUF071 (any text)
+
+
+def _places(part: str, text: str) -> Iterator[int]:
+    place = -1
+    while (place := text.find(part, place + 1)) >= 0:
+        yield place
 
 
 def secrets_within(text: str) -> Iterator[str]:

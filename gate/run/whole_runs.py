@@ -96,9 +96,13 @@ class RunnerCaller(Caller):
                 held = first and side == HEAD and BASE in made and execution.by_itself and not slow_base
                 raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {execution.problem}")
         if BASE not in made:
-            return {HEAD: paired_rows(made[HEAD].files, {}, ())[0]}
+            return {HEAD: self._masked(paired_rows(made[HEAD].files, {}, ())[0])}
         base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
-        return {BASE: base, HEAD: head}
+        return {BASE: self._masked(base), HEAD: self._masked(head)}
+
+    def _masked(self, rows: list[Row]) -> list[Row]:
+        """The rows, under the names that their tests will have in the log."""
+        return [row | {"case": self._session.redactor.name(row["case"])} for row in rows]
 
     async def _execute(self, variant: Variant) -> _Execution:
         assert variant.code
@@ -153,10 +157,8 @@ class RunnerCaller(Caller):
         )
 
     def _log(self, run: int, rows: Rows) -> None:
-        suite, clean = self._recorded.suite, self._session.redactor.text
-        results = {
-            side: {clean(name): result for name, result in by_test(each)} for side, each in rows.items()
-        }
+        suite = self._recorded.suite
+        results = {side: dict(by_test(each)) for side, each in rows.items()}
         if BASE in rows:
             results[HEAD] |= _not_run(rows, results[BASE], results[HEAD])
         for side, found in results.items():
