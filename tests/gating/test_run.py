@@ -125,11 +125,11 @@ def test_every_repeat_is_a_request_of_its_own(gate, model):
     [
         ("{seed: 7}", {8, 9}),
         ("{seed: 7, temperature: 0.70}", {8, 9}),
-        ("{seed: 7, temperature: 0}", {7}),
+        ("{seed: 7, temperature: 0}", {8, 9}),
         ("{}", {None}),
     ],
 )
-def test_each_run_has_its_own_seed_unless_sampling_is_greedy(gate, model, params, seeds):
+def test_each_run_has_its_own_seed(gate, model, params, seeds):
     result = gate({"prompt.md": REWORDED}, base={"evalverdict.yml": suites.config(suite=f"params: {params}")})
     for side in ("base", "head"):
         assert {call["seed"] for call in result.records() if call["side"] == side} == seeds

@@ -372,3 +372,15 @@ def test_the_plan_and_the_comment_name_a_shutdown_until_the_head_moves_on(pull, 
     assert "`gpt-4-32k` has a shutdown date of 2025-06-06." in result.comment
     assert "gpt-4-32k has a shutdown date of 2025-06-06." in cli("plan").output
     assert "shutdown" not in pull(config("chat"), old).comment
+
+
+def test_a_model_that_ignores_the_temperature_shows_its_noise(repo, model, cli):
+    def by_seed(request):
+        slips = suites.ticket(request) < request.body["generationConfig"]["seed"] % 4
+        return vendors.reply(request, "unsure" if slips else labeller(request))
+
+    model.answer = by_seed
+    repo.commit(suites.files() | config("gemini", "params: {temperature: 0, seed: 7}"))
+    result = cli("noise", **vendors.env_for(model))
+    assert {request.body["generationConfig"]["seed"] for request in model.requests} == {8, 9, 10, 11, 12}
+    assert "±" in result.output and "±0.0" not in result.output

@@ -75,7 +75,7 @@ class SuiteSection(CodeSection):
     model: str | None = Field(default=None, min_length=1)
     """The model under test. A suite has one of `model`, `python`, `command`, `serve` and `runner`."""
     params: dict[str, Any] = {}
-    """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
+    """Request parameters, sent as written. Run r adds r to a `seed`."""
     endpoint: str | None = None
     """A name under `endpoints`."""
     api: ApiName = "chat"

@@ -31,8 +31,9 @@ class Api(ABC):
         """The model, the messages and the parameters side by side, as the log and the checks read them."""
         params = {**model.params, **more}
         for name in SEEDS:
-            if isinstance(params.get(name), int) and params.get("temperature") != 0:
-                params[name] += run  # one seed for all runs would fake a noise floor of zero
+            # One seed for all runs would hide the noise, even at temperature 0, which some models ignore.
+            if isinstance(params.get(name), int):
+                params[name] += run
         return {"model": model.name, self.messages_key: messages, **self.parameters(params)}
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
