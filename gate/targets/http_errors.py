@@ -24,6 +24,8 @@ TOO_LONG = re.compile(
 FILTERED = re.compile(
     r"content[_ ](filter|policy)|ResponsibleAIPolicy|invalid_prompt|input was flagged", re.IGNORECASE
 )
+# OpenAI's 400 for a reasoning model that spends its whole token cap before it answers.
+CUT_OFF = re.compile(r"Could not finish the [\w ]+ because max_tokens")
 # Groq reports a model's malformed tool call or JSON as a 400.
 MALFORMED_OUTPUT = re.compile(r"tool_use_failed|json_validate_failed")
 UNKNOWN_MODEL = re.compile(r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model", re.I)
@@ -109,6 +111,8 @@ def error_fields(body: Any) -> Mapping[str, Any]:
 def _result_kind(status: int, labels: str) -> AnswerKind | None:
     if status == 413 or TOO_LONG.search(labels):
         return "too-long"
+    if CUT_OFF.search(labels):
+        return "cut-off"
     return "filtered" if FILTERED.search(labels) else "empty" if MALFORMED_OUTPUT.search(labels) else None
 
 

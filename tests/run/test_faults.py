@@ -206,3 +206,12 @@ def test_a_missing_answer_is_that_sides_result(gate, model, reply, kind):
     result = gate(HEAD)
     assert result.status == 1
     assert list(result.suite["head_facts"]["failures"]) == [kind]
+
+
+@pytest.mark.parametrize("params", ["{}", "{max_tokens: 50}", "{max_completion_tokens: 50}"])
+def test_a_400_for_a_spent_token_cap_is_a_cut_off_answer(gate, model, params):
+    said = "Could not finish the message because max_tokens or model output limit was reached."
+    model.answer = lambda request: failure(400, said) if "Please" in request.text else labeller(request)
+    result = gate(HEAD, base=suites.files(suite=f"params: {params}"))
+    assert result.status == 1
+    assert {call["kind"] for call in result.records() if call["side"] == "head"} == {"cut-off"}
