@@ -1,6 +1,7 @@
 """A judge, embeddings and Python functions, as the checks on one answer use them."""
 
 import asyncio
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -60,7 +61,8 @@ class GradingServices:
         # The instructions describe the reply too, so a server that lacks JSON Schema can do with less.
         wanted = params.pop("response_format", None)
         for form in (wanted, {"type": "json_object"}) if wanted else ():
-            if (model.name, form["type"]) not in self.session.refused_formats:
+            # A server may refuse one schema for a keyword, such as `maxItems`, and take the others.
+            if (asked := (model.name, json.dumps(form))) not in self.session.refused_formats:
                 try:
                     body = api.checked_request(model, messages, self.call.run, **params, response_format=form)
                 except ValueError:
@@ -70,7 +72,7 @@ class GradingServices:
                 except (CheckError, GraderUnusable) as error:
                     if not _ABOUT_FORMAT.search(str(error)):
                         raise
-                    self.session.refused_formats.add((model.name, form["type"]))
+                    self.session.refused_formats.add(asked)
         try:
             body = api.checked_request(model, messages, self.call.run, **params)
         except ValueError as error:

@@ -66,7 +66,7 @@ class Session(AsyncExitStack):
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
         self._workspaces: dict[tuple[object, ...], asyncio.Task[Workspace]] = {}
         self._changed = [file for change in changes.suites for file in change.changed_files]
-        self.refused_formats: set[tuple[str, str]] = set()  # by a judge's name: `response_format` types
+        self.refused_formats: set[tuple[str, str]] = set()  # a judge's name, and `response_format` as JSON
 
     @property
     def awaited(self) -> int:

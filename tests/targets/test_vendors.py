@@ -384,3 +384,24 @@ def test_a_model_that_ignores_the_temperature_shows_its_noise(repo, model, cli):
     result = cli("noise", **vendors.env_for(model))
     assert {request.body["generationConfig"]["seed"] for request in model.requests} == {8, 9, 10, 11, 12}
     assert "±" in result.output and "±0.0" not in result.output
+
+
+def test_a_schema_that_a_judge_refuses_leaves_the_others_in_use(repo, model, cli):
+    def respond(request):
+        if "maxItems" in json.dumps(request.body):
+            return failure(400, "output_config.format.schema: property 'maxItems' is not supported")
+        return vendors.reply(request, '{"needed": [true], "pass": true, "score": 1, "reason": "Fine."}')
+
+    model.answer = respond
+    checks = [{"type": "context-relevance", "threshold": 0.5}, {"type": "llm-rubric", "value": "Polite."}]
+    settings = {
+        "prompts": ["Answer {{query}} from {{context}}"],
+        "providers": ["openai:chat:m"],
+        "defaultTest": {"options": {"provider": "anthropic:messages:j"}},
+        "tests": [{"vars": {"query": "Who?", "context": "Ann."}, "assert": checks}],
+    }
+    repo.commit({"promptfooconfig.yaml": json.dumps(settings)})
+    result = cli("noise", "--config", "promptfooconfig.yaml", **vendors.env_for(model))
+    assert {call["score"] for call in result.records("grade")} == {1}
+    rubrics = [request.body for request in model.requests if "Polite." in request.text]
+    assert rubrics and all("schema" in body.get("output_config", {}).get("format", {}) for body in rubrics)
