@@ -5,6 +5,7 @@ import yaml
 
 from tests.support import vendors
 from tests.support.command import evalverdict
+from tests.support.model_server import failure
 
 
 def passed(repo):
@@ -62,3 +63,22 @@ def test_a_config_that_exists_decides_the_keys(repo):
 
 def test_a_model_that_is_about_to_go_is_pointed_out(repo):
     assert "has a shutdown date" in evalverdict("init", "--model", "gpt-4-32k", cwd=repo.path).output
+
+
+def test_a_free_gemini_key_can_finish_the_first_command(repo, model):
+    def free_tier(request):
+        if len(model.requests) > (500 if "flash-lite" in request.path else 20):
+            return failure(429, "Quota.", details=[{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}])
+        return vendors.reply(request, "billing")
+
+    model.answer = free_tier
+    env = {name: value for name, value in vendors.env_for(model).items() if "GEMINI" in name}
+    repo.commit()
+    evalverdict("init", cwd=repo.path, env=env)
+    assert evalverdict("noise", cwd=repo.path, env=env).status == 0
+    assert len(model.requests) == 120
+
+
+@pytest.mark.parametrize(("name", "is_said"), [("gemini-3.8-flash", True), ("gpt-6-luna", False)])
+def test_a_free_keys_limit_is_pointed_out(repo, name, is_said):
+    assert ("needs a paid key" in evalverdict("init", "--model", name, cwd=repo.path).output) == is_said

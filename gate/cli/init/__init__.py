@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gate.changes.change import suite_models
 from gate.cli.init.evals import SuiteKeys, find_evals
-from gate.cli.init.vendor import keys_in_code, pick_api, variables
+from gate.cli.init.vendor import free_tiers, keys_in_code, pick_api, variables
 from gate.cli.init.workflow import UNKNOWN_ACTION, installed_from, workflow, yaml_text
 from gate.core.errors import GateError
 from gate.core.model import Model
@@ -62,6 +62,7 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str], *, watch: bool
     suites, notes = _suites(tree, config)
     models = [each for suite in suites for each in suite_models(suite)]
     notes += [f"\n{note}" for note in shutdown_notes(near_shutdown(models, date.today()))]
+    notes += [f"\n{note}" for note in free_tiers(models)]
     code = [suite.target for suite in suites if isinstance(suite.target, CodeTarget)]
     names = variables(models, api, env, keys_in_code(tree, suites))
     action = installed_from() or UNKNOWN_ACTION

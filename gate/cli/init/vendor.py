@@ -29,6 +29,12 @@ def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
     return usual if maker not in keyed and usual.vendor.url_from(env) else maker
 
 
+def free_tiers(models: Sequence[Model]) -> list[str]:
+    """What a free key allows, for each of these models' vendors that gives such keys."""
+    notes = (apis()[model.api].free_tier for model in models if not model.endpoint.base_url)
+    return [*filter(None, dict.fromkeys(notes))]
+
+
 def variables(
     models: Sequence[Model], fallback: Api, env: Mapping[str, str], keys_in_code: Sequence[str] = ()
 ) -> list[str]:

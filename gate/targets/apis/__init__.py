@@ -25,6 +25,7 @@ class Api(ABC):
     # What `init` writes, for a protocol that it can pick: a model, and the parameter that caps its answers.
     sample_model: ClassVar[str | None] = None
     token_cap: ClassVar[str] = "max_tokens"
+    free_tier: ClassVar[str | None] = None  # what `init` says of a free key's limits
     judge_params: ClassVar[Mapping[str, Any]] = {}  # what a judge is sent unless its own say otherwise
 
     def request(self, model: Model, messages: list[Any], run: int, **more: Any) -> dict[str, Any]:

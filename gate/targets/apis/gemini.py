@@ -40,7 +40,11 @@ class Gemini(Api):
         ("GOOGLE_GEMINI_BASE_URL",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     )
-    sample_model, token_cap = "gemini-3.8-flash", "max_output_tokens"
+    sample_model, token_cap = "gemini-3.5-flash-lite", "max_output_tokens"
+    free_tier = (
+        "A free Gemini key allows about 500 calls a day to a Flash-Lite model, and 20 or fewer to the rest. "
+        "`evalverdict noise` makes five for each case, so with the rest it needs a paid key."
+    )
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
         chat.refuse_settings(params, _INSTEAD)
