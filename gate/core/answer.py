@@ -31,6 +31,7 @@ class Answer:
     response_id: str | None = None
     cache: str | None = None  # the header by which a gateway said that it answered from its cache
     finish_reason: str | None = None
+    service_tier: str | None = None  # such as "flex", which sets the price
     input_tokens: int | None = None
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None  # of the input, and dearer than the rest

@@ -71,3 +71,9 @@ def token_cap(params: Mapping[str, Any]) -> Any:
     """Ollama's -1 and -2 mean that there is none."""
     cap = next((params[name] for name in TOKEN_CAPS if name in params), None)
     return None if isinstance(cap, int) and cap < 0 else cap
+
+
+def service_tier(fields: Mapping[str, Any]) -> str | None:
+    """The tier that a request's parameters ask for, or that a reply says it was served in."""
+    tier = fields.get("service_tier") or fields.get("serviceTier")
+    return tier.lower() if isinstance(tier, str) else None

@@ -12,7 +12,7 @@ from gate.changes.watching import as_changes, by_themselves
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
 from gate.core.image import Image
-from gate.core.model import Model, token_cap
+from gate.core.model import Model, service_tier, token_cap
 from gate.core.plan import Cost, Plan, PlannedSuite
 from gate.core.suite import Suite
 from gate.core.target import ModelTarget
@@ -138,7 +138,8 @@ class Estimator:
 
     def _model_call(self, model: Model, sent: int, received: int) -> Cost:
         url = base_url(endpoint_of(model), self._env)
-        return Cost(1, sent, received, self._prices.of_tokens(model.name, url, sent, received))
+        dollars = self._prices.of_tokens(model.name, url, service_tier(model.params), sent, received)
+        return Cost(1, sent, received, dollars)
 
 
 def _tokens(items: list[object]) -> int:

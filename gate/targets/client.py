@@ -14,6 +14,7 @@ import openai
 
 from gate.core.answer import Answer
 from gate.core.data_urls import without_images
+from gate.core.model import service_tier
 from gate.targets import http_errors
 from gate.targets.apis import Api
 from gate.targets.endpoints import Access
@@ -110,6 +111,7 @@ class Client:
             raise Transient(f"Could not reach {self._host}: {error.__cause__ or error}") from None
         answer = self._read(api, request, reply)
         answer.latency = round(time.perf_counter() - started, 4)
+        answer.service_tier = answer.service_tier or service_tier(request)
         answer.cache = _cache_hit(reply.headers)
         return answer
 

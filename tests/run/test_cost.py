@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tests.support import suites
+from tests.support import suites, vendors
 from tests.support.model_server import completion
 from tests.support.suites import DAMAGED, REWORDED, labeller
 
@@ -87,3 +87,49 @@ def test_plan_shows_an_unknown_price_as_unknown(repo, cli):
     repo.commit(suites.files())
     repo.write({"evalverdict.yml": suites.CONFIG.replace("gpt-4o-mini", "home-made")})
     assert "unknown" in cli("plan").output
+
+
+def on_tier(tier, name="gpt-6-luna", api="chat", top=""):
+    config = suites.config(top, f"api: {api}\nparams: {{service_tier: {tier}}}")
+    return {"evalverdict.yml": config.replace("model: gpt-4o-mini", f"model: {name}")}
+
+
+@pytest.mark.parametrize(
+    ("name", "api", "top"),
+    [("gpt-6-luna", "responses", ""), ("gemini-3.8-flash", "gemini", ""), ("gpt-4o-mini", "chat", PRICES)],
+)
+@pytest.mark.parametrize(("tier", "factor"), [("flex", 0.5), ("priority", 2)])
+def test_a_service_tier_sets_the_price(gate, model, name, api, top, tier, factor):
+    model.answer = lambda request: vendors.reply(request, labeller(request))
+    base, head = (on_tier(each, name, api, top) for each in ("auto", tier))
+    dollars = {
+        call["side"]: call["dollars"] for call in gate(head, base=base, **vendors.env_for(model)).records()
+    }
+    assert dollars["head"] == pytest.approx(dollars["base"] * factor)
+
+
+@pytest.mark.parametrize(("served", "status"), [("priority", 1), ("default", 0)])
+def test_a_limit_goes_by_the_tier_that_served(gate, model, served, status):
+    def respond(request):
+        reply = completion(labeller(request))
+        reply.body["service_tier"] = served if request.body["service_tier"] == "priority" else "default"
+        return reply
+
+    model.answer = respond
+    base, head = (on_tier(tier, top="limits: {cost: 50}") for tier in ("auto", "priority"))
+    assert gate(head, base=base).status == status
+
+
+@pytest.mark.parametrize(("tier", "calls"), [("flex", 33), ("priority", 8)])
+def test_a_budget_goes_by_the_tier(gate, model, tier, calls):
+    result = gate(HEAD, base=on_tier(tier, "gpt-4o-mini", top=f"{PRICES}budget: {{dollars: 0.5}}"))
+    assert (result.status, len(model.requests)) == (2, calls)
+
+
+def test_plan_goes_by_the_tier(repo, cli):
+    def planned(tier):
+        repo.commit(suites.files() | on_tier(tier, "gpt-4o-mini", top=PRICES))
+        repo.write(HEAD)
+        return float(re.search(r"\$([\d.]*\d)", cli("plan").output)[1])
+
+    assert planned("priority") == pytest.approx(4 * planned("flex"), rel=0.05)

@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 from typing import Any, ClassVar
 
 from gate.core.answer import Answer
-from gate.core.model import EMBEDDINGS, Model, Vendor
+from gate.core.model import EMBEDDINGS, Model, Vendor, service_tier
 from gate.targets.replies import optional_text, read_usage
 
 OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_BASE_URL",), ("OPENAI_API_KEY",))
@@ -83,6 +83,7 @@ class Api(ABC):
             optional_text(body.get("provider")),
             optional_text(body.get("id")),
         )
+        answer.service_tier = service_tier(body)
         read_usage(answer, self.usage(body))
         return answer
 

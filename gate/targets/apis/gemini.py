@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gate.core.answer import Answer
-from gate.core.model import Message, Vendor
+from gate.core.model import Message, Vendor, service_tier
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
 from gate.targets.failures import Unusable
@@ -86,6 +86,7 @@ class Gemini(Api):
         answer = super().read(body)
         answer.served_model = optional_text(body.get("modelVersion"))
         answer.response_id = optional_text(body.get("responseId"))
+        answer.service_tier = service_tier(body.get("usageMetadata") or {})
         return answer
 
     def usage(self, body: Any) -> Any:
