@@ -17,6 +17,7 @@ from gate.run.session import Session, SessionOptions
 from gate.run.spending import reached
 from gate.run.stops import HeadFailed, Stop
 from gate.targets.endpoints import check_access
+from gate.targets.keep_alive import KeepAliveLoop
 
 
 def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
@@ -26,7 +27,8 @@ def sample(changes: Changes, log: Log, options: SessionOptions) -> None:
 
 def until_done(calls: Coroutine[None, None, None]) -> None:
     try:
-        asyncio.run(calls)
+        with asyncio.Runner(loop_factory=KeepAliveLoop) as runner:
+            runner.run(calls)
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     except ExceptionGroup as group:
