@@ -87,7 +87,7 @@ class Session(AsyncExitStack):
             workspace = Workspace(variant.files, self.env, self.options.checkout, self._changed)
             self.push_async_callback(workspace.close)
             self._workspaces[key] = asyncio.create_task(_set_up(workspace, own))
-            self.callback(self._workspaces[key].cancel)
+            self.push_async_callback(_cancel, self._workspaces[key])
         workspace = await asyncio.shield(self._workspaces[key])
         if code and code.http:
             await workspace.service(code)
@@ -165,6 +165,12 @@ async def _set_up(workspace: Workspace, target: CodeTarget | None) -> Workspace:
     if target:
         await workspace.set_up(target.setup, target.interpreter, target.folder, command=bool(target.command))
     return workspace
+
+
+async def _cancel(setup: asyncio.Task[Workspace]) -> None:
+    """Returns once it has ended, since it still uses its workspace while it stops."""
+    setup.cancel()
+    await asyncio.gather(setup, return_exceptions=True)
 
 
 def _share(budget: Budget, shards: int) -> Budget:

@@ -8,11 +8,11 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gate.core.target import RESULTS, SHELL, CodeTarget, Http
 from gate.core.variant import Files
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from gate.targets.service import Service
 
 SETUP_MINUTES = 30
+
+T = TypeVar("T")
 
 
 class Workspace:
@@ -126,9 +128,9 @@ class Workspace:
     async def run_tool(self, target: CodeTarget, timeout: float) -> tuple[Path, str]:
         """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
         if self._snapshot:
-            await asyncio.to_thread(self._snapshot.restore)
+            await _in_thread(self._snapshot.restore)
         else:
-            self._snapshot = await asyncio.to_thread(Snapshot, self._root, self._scratch / "snapshot")
+            self._snapshot = await _in_thread(lambda: Snapshot(self._root, self._scratch / "snapshot"))
         shutil.rmtree(own := self._scratch / "run", ignore_errors=True)
         (results := own / "results").mkdir(parents=True)
         # Failing tests set the exit status, so a script carries on after them.
@@ -189,3 +191,12 @@ class Workspace:
             await self.rest()
         finally:
             self._reaper.close()
+
+
+async def _in_thread(copy_files: Callable[[], T]) -> T:
+    """Waits for the thread even when cancelled, or it would go on writing to a folder that was removed."""
+    copying = asyncio.get_running_loop().run_in_executor(None, copy_files)
+    try:
+        return await asyncio.shield(copying)
+    finally:
+        await asyncio.wait([copying])
