@@ -24,8 +24,11 @@ def main() -> NoReturn:
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     # Nearly all that is allocated stays alive, so frequent collections cost a fifth of start-up for nothing.
     gc.set_threshold(100_000, 20, 100)
-    status = invoke(app, sys.argv[1:])
-    _on_signals(signal.SIG_IGN)
+    try:
+        status = invoke(app, sys.argv[1:])
+        _on_signals(signal.SIG_IGN)
+    except KeyboardInterrupt:  # a second signal, while the first was being reported
+        _leave()
     gc.freeze()  # spares the interpreter a last pass over the SDK's thousands of classes
     sys.exit(status)
 
