@@ -39,6 +39,7 @@ class Endpoint:
     azure_api_version: str | None = None
     vendor: Vendor | None = None  # None: the one whose protocol the model speaks
     placeholder_key: str = field(default="none", repr=False)  # sent when there is no key
+    key_header: str | None = None  # None: the protocol's
 
     @property
     def key_variables(self) -> tuple[str, ...]:

@@ -24,7 +24,6 @@ CONNECT_SECONDS = 5.0
 MAX_REPLY_BYTES = 10_000_000
 
 _CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
-_ENTRA_TOKEN = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*")
 
 
 class _TooLarge(Exception):
@@ -70,8 +69,6 @@ class Client:
 
     def __init__(self, access: Access, *, is_default: bool) -> None:
         self._access, self._host = access, access.host
-        # Azure takes a key in a header of its own, and an Entra token in the usual one.
-        self._azure_key = access.is_azure and not _ENTRA_TOKEN.fullmatch(access.key)
         # The SDK reads extra headers and tokens from the environment. They are meant for OPENAI_BASE_URL.
         names = [] if is_default else [name for name in os.environ if name.startswith("OPENAI_")]
         hidden = {name: os.environ.pop(name) for name in names}
@@ -84,9 +81,8 @@ class Client:
         await self._sdk.close()
 
     def _options(self, api: Api, request: Mapping[str, Any]) -> openai.RequestOptions:
-        key = self._access.key
-        own = {"api-key": key} if self._azure_key else api.headers(key, request)
-        headers: Any = {"Authorization": openai.omit, **own}
+        credentials = self._access.credentials(api.key_header(request))
+        headers: Any = {"Authorization": openai.omit, **api.headers(request), **credentials}
         return {"headers": headers}
 
     async def ping(self, api: Api) -> None:

@@ -10,6 +10,8 @@ from gate.core.errors import GateError
 from gate.core.model import Endpoint, Model, Vendor
 from gate.targets.apis import OPENAI, Api, apis
 
+_ENTRA_TOKEN = re.compile(r"eyJ[\w-]*\.[\w-]+\.[\w-]*")
+
 
 @dataclass(frozen=True)
 class Access:
@@ -18,6 +20,7 @@ class Access:
     url: str
     key: str = field(repr=False)
     azure_api_version: str | None = None
+    key_header: str | None = None  # None: the protocol's
 
     @cached_property
     def root(self) -> str:
@@ -40,6 +43,13 @@ class Access:
     def path(self, api_path: str, model: str) -> str:
         by_deployment = self.is_azure and self.root.endswith("/openai") and api_path != "/responses"
         return f"/deployments/{quote(model, safe='')}{api_path}" if by_deployment else api_path
+
+    def credentials(self, usual_header: str) -> dict[str, str]:
+        """The header with the key. Azure takes a key in one of its own, and an Entra token in the usual."""
+        is_azure_key = self.is_azure and not _ENTRA_TOKEN.fullmatch(self.key)
+        header = self.key_header or ("api-key" if is_azure_key else usual_header)
+        is_bearer = header.lower() == "authorization"
+        return {"Authorization": f"Bearer {self.key}"} if is_bearer else {header: self.key}
 
     def model_name(self, name: str) -> str:
         """GitHub's catalogue puts the publisher first. OpenAI's own API knows the model without it."""
@@ -74,7 +84,7 @@ def access(endpoint: Endpoint, env: Mapping[str, str]) -> Access:
     if not valid:
         source = "the config" if endpoint.base_url else " and ".join(vendor.url_variables)
         raise GateError(f"The base URL should look like {vendor.url or 'https://HOST'}. Check {source}.")
-    return Access(url, _key(endpoint, env), endpoint.azure_api_version)
+    return Access(url, _key(endpoint, env), endpoint.azure_api_version, endpoint.key_header)
 
 
 def check_access(model: Model, env: Mapping[str, str]) -> None:

@@ -65,8 +65,8 @@ def documented_configs():
             elif "jobs" not in written:
                 yield config | written
     for written in map(yaml.safe_load, blocks("docs/vendors.md", "yaml")):
-        suite = yaml.safe_load(suites.CONFIG)["suites"]["triage"] | written["suites"]["triage"]
-        yield written | {"suites": {"triage": suite}}
+        usual = yaml.safe_load(suites.CONFIG)["suites"]["triage"]
+        yield written | {"suites": {name: usual | suite for name, suite in written["suites"].items()}}
 
 
 @pytest.mark.parametrize("config", list(documented_configs()))

@@ -2,16 +2,21 @@
 
 import base64
 import json
+import re
 from datetime import datetime
+from pathlib import Path
 from typing import get_args
 
 import anthropic
+import openai
 import pytest
+import yaml
 from anthropic._data import DEPRECATED_MODELS
 from anthropic.types import Message, StopReason
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from google import genai
 from google.genai import types
+from openai.providers import bedrock
 from openai.types.responses import ResponseInputItemParam
 from pydantic import TypeAdapter
 
@@ -119,6 +124,65 @@ def test_the_gate_sends_what_the_sdks_client_sends(repo, model, cli, api, ask, p
     assert (ours.path, ours.body) == (theirs.path, theirs.body)
     for name in ("authorization", "x-api-key", "x-goog-api-key", "anthropic-version", "content-type"):
         assert ours.headers.get(name) == theirs.headers.get(name)
+
+
+ASKED = "Label this: ticket 0"
+BLOCKS = [{"role": "user", "content": [{"type": "text", "text": ASKED}]}]
+
+
+def ask_foundry(root, key, name):
+    with anthropic.AnthropicFoundry(base_url=f"{root}/anthropic", api_key=key) as client:
+        client.messages.create(model=name, max_tokens=8192, messages=BLOCKS)
+
+
+def ask_vertex(root, key, name):
+    options = {"base_url": root, "api_version": "v1beta1"}
+    with genai.Client(api_key=key, vertexai=True, http_options=options) as client:
+        client.models.generate_content(model=name, contents=ASKED, config={})
+
+
+def ask_claude_on_bedrock(root, key, name):
+    with anthropic.AnthropicBedrockMantle(base_url=f"{root}/anthropic", api_key=key) as client:
+        client.messages.create(model=name, max_tokens=8192, messages=BLOCKS)
+
+
+def ask_bedrock(root, key, name):
+    with openai.OpenAI(provider=bedrock(base_url=f"{root}/openai/v1", api_key=key)) as client:
+        client.chat.completions.create(model=name, messages=[{"role": "user", "content": ASKED}])
+
+
+@pytest.mark.parametrize(
+    ("suite", "ask"),
+    [
+        ("on-foundry", ask_foundry),
+        ("on-vertex", ask_vertex),
+        ("claude-on-bedrock", ask_claude_on_bedrock),
+        ("on-bedrock", ask_bedrock),
+    ],
+)
+@pytest.mark.parametrize("params", [{}, {"temperature": 0}])
+def test_the_manuals_cloud_endpoints_send_what_the_sdks_send(repo, model, cli, suite, ask, params):
+    """With each host replaced by the loopback server. A temperature must not move the key."""
+    model.answer = lambda request: vendors.reply(request, "team0")
+    root, key = model.url.removesuffix("/v1"), vendors.key_of("cloud")
+    manual = (Path(__file__).parents[2] / "docs/vendors.md").read_text()
+    example = re.search(r"```yaml\n(endpoints:\n  foundry:.*?)```", manual, re.DOTALL)[1]
+    config = yaml.safe_load(re.sub(r"https://[^/]+", root, example))
+    own = yaml.safe_load(suites.CONFIG)["suites"]["triage"] | config["suites"][suite] | {"params": params}
+    config["suites"] = {suite: own}
+    ask(root, key, own["model"])
+    repo.commit(
+        suites.files(1) | {"evalverdict.yml": yaml.safe_dump(config), "prompt.md": suites.PROMPT.strip()}
+    )
+    result = cli("noise", "--repeats", "2", **{config["endpoints"][own["endpoint"]]["key_env"]: key})
+    assert {call["score"] for call in result.records()} == {1}
+    theirs, ours = model.requests[:2]
+    assert ours.path == theirs.path
+    for name in ("authorization", "x-api-key", "x-goog-api-key"):
+        assert ours.headers.get(name) == theirs.headers.get(name)
+    if not params:
+        assert {name: value for name, value in ours.body.items() if value != {}} == theirs.body
+        assert ours.headers.get("anthropic-version") == theirs.headers.get("anthropic-version")
 
 
 def read_anthropic(**fields):

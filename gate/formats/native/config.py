@@ -96,7 +96,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 def _endpoint(section: EndpointSection) -> Endpoint:
     # The default key goes only to the default server.
     key_env = section.key_env or (None if section.base_url else Endpoint.key_env)
-    return Endpoint(section.base_url, key_env, section.azure_api_version)
+    return Endpoint(section.base_url, key_env, section.azure_api_version, key_header=section.key_header)
 
 
 class _Loader:

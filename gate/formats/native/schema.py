@@ -44,6 +44,8 @@ class EndpointSection(Section):
     """What the protocol's SDK would take as its base URL. Without it, the vendor's."""
     key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The variable that holds the key. Without it, an endpoint with its own `base_url` gets no key."""
+    key_header: str | None = Field(default=None, pattern=r"^[A-Za-z][A-Za-z0-9-]*$")
+    """The header that carries the key, if not the protocol's own. `Authorization` gets `Bearer` before it."""
     azure_api_version: str | None = None
     """Speak to Azure OpenAI with this API version. `model` then names the deployment."""
 

@@ -67,8 +67,12 @@ class Api(ABC):
         """The path after the base URL `root`."""
         return self.path
 
-    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"}
+    def key_header(self, request: Mapping[str, Any]) -> str:
+        return "Authorization"
+
+    def headers(self, request: Mapping[str, Any]) -> dict[str, str]:
+        """Any besides the key's."""
+        return {}
 
     def shutdowns(self) -> Mapping[str, str]:
         """The vendor's announced shutdown dates, as YYYY-MM-DD by model."""

@@ -60,11 +60,13 @@ class Anthropic(Api):
     def route(self, root: str, model: str) -> str:
         return self.path.removeprefix("/v1") if root.endswith("/v1") else self.path
 
-    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
-        """As the SDK sends them. Only the version before its own takes sampling settings."""
-        if request.keys() & _SAMPLING:
-            return {"x-api-key": key, "anthropic-version": SAMPLING_VERSION}
-        return super().headers(key, request) | {"anthropic-version": VERSION}
+    def key_header(self, request: Mapping[str, Any]) -> str:
+        """As the SDK of each version sends it."""
+        return "x-api-key" if request.keys() & _SAMPLING else "Authorization"
+
+    def headers(self, request: Mapping[str, Any]) -> dict[str, str]:
+        """Only the version before the SDK's own takes sampling settings."""
+        return {"anthropic-version": SAMPLING_VERSION if request.keys() & _SAMPLING else VERSION}
 
     def shutdowns(self) -> Mapping[str, str]:
         """A test keeps these equal to the SDK's, which users don't have to install."""

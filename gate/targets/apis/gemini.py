@@ -75,12 +75,12 @@ class Gemini(Api):
         return {"contents": _contents(turns), "generationConfig": settings, **top}
 
     def route(self, root: str, model: str) -> str:
-        """v1beta has all that v1 has, and the newer settings too."""
-        version = "" if re.search(r"/v1(alpha|beta)?$", root) else "/v1beta"
+        """v1beta has all that v1 has, and the newer settings too. Vertex AI's address names its own."""
+        version = "" if re.search(r"/(v1(alpha|beta)?|publishers/google)$", root) else "/v1beta"
         return version + self.path.format(quote(model.removeprefix("models/"), safe=""))
 
-    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
-        return {"x-goog-api-key": key}
+    def key_header(self, request: Mapping[str, Any]) -> str:
+        return "x-goog-api-key"
 
     def read(self, body: Any) -> Answer:
         answer = super().read(body)
