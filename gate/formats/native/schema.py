@@ -44,6 +44,8 @@ class EndpointSection(Section):
     """What the protocol's SDK would take as its base URL. Without it, the vendor's."""
     key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The variable that holds the key. Without it, an endpoint with its own `base_url` gets no key."""
+    key_header: str | None = Field(default=None, pattern=r"^[A-Za-z][A-Za-z0-9-]*$")
+    """The header that carries the key, if not the protocol's own. `Authorization` gets `Bearer` before it."""
     azure_api_version: str | None = None
     """Speak to Azure OpenAI with this API version. `model` then names the deployment."""
 
@@ -75,7 +77,7 @@ class SuiteSection(CodeSection):
     model: str | None = Field(default=None, min_length=1)
     """The model under test. A suite has one of `model`, `python`, `command`, `serve` and `runner`."""
     params: dict[str, Any] = {}
-    """Request parameters, sent as written. Run r adds r to a `seed`, unless `temperature` is 0."""
+    """Request parameters, sent as written. Run r adds r to a `seed`."""
     endpoint: str | None = None
     """A name under `endpoints`."""
     api: ApiName = "chat"

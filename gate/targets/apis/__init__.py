@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 from typing import Any, ClassVar
 
 from gate.core.answer import Answer
-from gate.core.model import EMBEDDINGS, Model, Vendor
+from gate.core.model import EMBEDDINGS, Model, Vendor, service_tier
 from gate.targets.replies import optional_text, read_usage
 
 OPENAI = Vendor("https://api.openai.com/v1", ("OPENAI_BASE_URL",), ("OPENAI_API_KEY",))
@@ -25,14 +25,16 @@ class Api(ABC):
     # What `init` writes, for a protocol that it can pick: a model, and the parameter that caps its answers.
     sample_model: ClassVar[str | None] = None
     token_cap: ClassVar[str] = "max_tokens"
+    free_tier: ClassVar[str | None] = None  # what `init` says of a free key's limits
     judge_params: ClassVar[Mapping[str, Any]] = {}  # what a judge is sent unless its own say otherwise
 
     def request(self, model: Model, messages: list[Any], run: int, **more: Any) -> dict[str, Any]:
         """The model, the messages and the parameters side by side, as the log and the checks read them."""
         params = {**model.params, **more}
         for name in SEEDS:
-            if isinstance(params.get(name), int) and params.get("temperature") != 0:
-                params[name] += run  # one seed for all runs would fake a noise floor of zero
+            # One seed for all runs would hide the noise, even at temperature 0, which some models ignore.
+            if isinstance(params.get(name), int):
+                params[name] += run
         return {"model": model.name, self.messages_key: messages, **self.parameters(params)}
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
@@ -65,8 +67,12 @@ class Api(ABC):
         """The path after the base URL `root`."""
         return self.path
 
-    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"}
+    def key_header(self, request: Mapping[str, Any]) -> str:
+        return "Authorization"
+
+    def headers(self, request: Mapping[str, Any]) -> dict[str, str]:
+        """Any besides the key's."""
+        return {}
 
     def shutdowns(self) -> Mapping[str, str]:
         """The vendor's announced shutdown dates, as YYYY-MM-DD by model."""
@@ -81,6 +87,7 @@ class Api(ABC):
             optional_text(body.get("provider")),
             optional_text(body.get("id")),
         )
+        answer.service_tier = service_tier(body)
         read_usage(answer, self.usage(body))
         return answer
 

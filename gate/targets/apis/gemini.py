@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gate.core.answer import Answer
-from gate.core.model import Message, Vendor
+from gate.core.model import Message, Vendor, service_tier
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
 from gate.targets.failures import Unusable
@@ -40,7 +40,11 @@ class Gemini(Api):
         ("GOOGLE_GEMINI_BASE_URL",),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     )
-    sample_model, token_cap = "gemini-3.8-flash", "max_output_tokens"
+    sample_model, token_cap = "gemini-3.5-flash-lite", "max_output_tokens"
+    free_tier = (
+        "A free Gemini key allows about 500 calls a day to a Flash-Lite model, and 20 or fewer to the rest. "
+        "`evalverdict noise` makes five for each case, so with the rest it needs a paid key."
+    )
 
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
         chat.refuse_settings(params, _INSTEAD)
@@ -71,17 +75,18 @@ class Gemini(Api):
         return {"contents": _contents(turns), "generationConfig": settings, **top}
 
     def route(self, root: str, model: str) -> str:
-        """v1beta has all that v1 has, and the newer settings too."""
-        version = "" if re.search(r"/v1(alpha|beta)?$", root) else "/v1beta"
+        """v1beta has all that v1 has, and the newer settings too. Vertex AI's address names its own."""
+        version = "" if re.search(r"/(v1(alpha|beta)?|publishers/google)$", root) else "/v1beta"
         return version + self.path.format(quote(model.removeprefix("models/"), safe=""))
 
-    def headers(self, key: str, request: Mapping[str, Any]) -> dict[str, str]:
-        return {"x-goog-api-key": key}
+    def key_header(self, request: Mapping[str, Any]) -> str:
+        return "x-goog-api-key"
 
     def read(self, body: Any) -> Answer:
         answer = super().read(body)
         answer.served_model = optional_text(body.get("modelVersion"))
         answer.response_id = optional_text(body.get("responseId"))
+        answer.service_tier = service_tier(body.get("usageMetadata") or {})
         return answer
 
     def usage(self, body: Any) -> Any:
