@@ -16,7 +16,7 @@ inputs:
     description: >-
       Fetches the base (contents: read), keeps the comment (pull-requests: write), records the verdict
       (statuses: write) and traces an acceptance (actions: read). On a schedule, it keeps an issue
-      (issues: write). A personal or app token works too.
+      (issues: write) and looks for earlier nights (actions: read). A personal or app token works too.
     default: ${{ github.token }}
   concurrency:
     description: The most model calls in flight at once.
@@ -26,7 +26,7 @@ inputs:
   store:
     description: >-
       The folder that keeps answers between runs, which the workflow restores and saves. The default is
-      evalverdict-store in the runner's temporary folder.
+      evalverdict-store in the runner's temporary folder. A container can't reach the runner's `~`.
   shard:
     description: I/N. Runs the Ith of N shares of the cases, and leaves the verdict to a step with `merge`.
   merge:
@@ -42,6 +42,8 @@ outputs:
     description: Who accepted a hold or an error with the label, if anyone did.
   out:
     description: The folder with the reports, from the workspace.
+  store-changed:
+    description: true if this step wrote to the store, so that the workflow should save it. Otherwise false.
 
 runs:
   using: docker

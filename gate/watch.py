@@ -39,6 +39,7 @@ class WatchedBranch:
     log: Path  # a repository with all of its commits
     fetch: Callable[[str], object]  # brings a commit's files into the job's repository
     matrix_id: str = ""  # tells apart the jobs that watch one config
+    on_no_history: Callable[[], None] = lambda: None  # may raise, to stop before any call or write
 
 
 def watch(
@@ -70,6 +71,8 @@ def _night(
     now, path, head = time.time(), join("", job.config), git.resolve(job.repo, job.head or "HEAD")
     memory = Memory(job.store, digest("watch", commits.identity(branch.log), path, branch.matrix_id), now)
     history = memory.history().accepted() if accept else memory.history()
+    if not history.nights:
+        branch.on_no_history()
     earlier, earlier_at = look_back(branch.log, head, path, history, now)
     history = replace(history, earlier=earlier.id if earlier else None, earlier_at=earlier_at)
     old_tree = None

@@ -34,10 +34,11 @@ jobs:
           key: evalverdict-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: evalverdict-
       - uses: OWNER/evalverdict@main
+        id: evalverdict
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
       - uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
-        if: ${{ !cancelled() }} # after a hold too
+        if: ${{ !cancelled() && steps.evalverdict.outputs.store-changed == 'true' }} # after a hold too
         continue-on-error: true
         with:
           path: ${{ runner.temp }}/evalverdict-store

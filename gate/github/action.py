@@ -1,7 +1,8 @@
 """The action's steps. Nothing that GitHub's API refuses can turn a hold into a pass."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,22 +32,31 @@ from gate.report.terminal import render_text
 from gate.run.progress import Progress
 from gate.verdict.format import Verdict
 
+CONTAINER_HOME = Path("/github/home")
+OWN_HOME = (
+    "`~` is the container's own home folder, which steps outside a container don't see. "
+    "Put `store` and `out` in the workspace or under `runner.temp`."
+)
+
 
 def main(env: Mapping[str, str], progress: Progress) -> int:
     """Runs the action, and returns its exit status."""
     channels = Channels(env)
-    outputs = {"verdict": "error"}  # stands after a crash or a cancellation
+    outputs = {"verdict": "error", "store-changed": "false"}  # these stand after a crash or a cancellation
     try:
         inputs, event = read_inputs(env), read_event(env)
         inside = inputs.out.is_relative_to(inputs.workspace)
         # The container's path to the workspace means nothing to later steps.
         outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
         warn = partial(channels.annotate, "warning")
+        if any(folder and folder.is_relative_to(CONTAINER_HOME) for folder in (inputs.store, inputs.out)):
+            warn(OWN_HOME)
         # A fork could have planted entries in its own cache. A re-run is asked for to get new answers.
         fresh = event.attempt > 1 and not event.is_watch
         store = Store(None if event.lacks_secrets else inputs.store, fresh=fresh, warn=warn)
         with (
             owned_like(inputs.workspace, inputs.out, inputs.store),
+            _noting_changes(store, outputs),
             ca_bundle(env, event.server_url, warn) as bundle,
         ):
             if event.is_watch:
@@ -63,6 +73,21 @@ def main(env: Mapping[str, str], progress: Progress) -> int:
         return verdict.exit_status
     finally:
         channels.set_outputs(outputs)
+
+
+@contextmanager
+def _noting_changes(store: Store, outputs: dict[str, str]) -> Iterator[None]:
+    """Sets the output `store-changed` if the block writes to the store."""
+
+    def modified_at() -> int | None:
+        return store.file.stat().st_mtime_ns if store.file and os.access(store.file, os.R_OK) else None
+
+    before = modified_at()
+    try:
+        yield
+    finally:
+        if modified_at() not in (before, None):
+            outputs["store-changed"] = "true"
 
 
 def _caught_up(event: Event, client: Client) -> Event:

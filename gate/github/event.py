@@ -30,6 +30,8 @@ class Event:
     graphql_url: str
     run_id: str
     attempt: int
+    run_number: int = 1  # counts this workflow's runs
+    workflow_file: str = ""  # as OWNER/REPOSITORY/PATH
     machine: str  # the name of GitHub's runner
     updated_pull: PullRequest | None = None
 
@@ -117,6 +119,8 @@ def read_event(env: Mapping[str, str]) -> Event:
         graphql_url=env.get("GITHUB_GRAPHQL_URL") or f"{api_url.removesuffix('/v3')}/graphql",
         run_id=env.get("GITHUB_RUN_ID", "0"),
         attempt=int(env.get("GITHUB_RUN_ATTEMPT") or 1),
+        run_number=int(env.get("GITHUB_RUN_NUMBER") or 1),
+        workflow_file=env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0],
         machine=env.get("RUNNER_NAME", ""),
     )
 

@@ -26,9 +26,8 @@ def identify(inputs: Inputs, event: Event, runs: Runs) -> Identity:
     # The input `matrix` is enough, except that a reusable workflow can't see its caller's matrix.
     if inputs.matrix and CALLED not in name:
         name = ""
-    workflow_file = inputs.env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0]
     place = [inputs.env.get(variable) for variable in ("GITHUB_WORKFLOW", "GITHUB_JOB", "GITHUB_ACTION")]
-    job = _digest(workflow_file, place, inputs.matrix, name, inputs.shard)
+    job = _digest(event.workflow_file, place, inputs.matrix, name, inputs.shard)
     vendors = dict.fromkeys(api.vendor for api in apis().values() if api.vendor != OPENAI)
     others = filter(None, (vendor.url_from(inputs.env) for vendor in vendors))
     source = _digest(job, OPENAI.url_from(inputs.env) or "", *others)

@@ -1,6 +1,7 @@
 """The action's inputs, as the runner or an ordinary step passes them."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +32,10 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         names = (f"INPUT_{name.upper()}", f"INPUT_{name.upper().replace('-', '_')}", fallback)
         return next((value for key in names if (value := env.get(key, "").strip())), "")
 
+    def expanded(path: str) -> str:
+        # As actions/cache and the artifact actions read the same path.
+        return re.sub(r"^~(?=/|$)", lambda _: env.get("HOME") or str(Path.home()), path)
+
     workspace = Path(required(env, "GITHUB_WORKSPACE")).resolve()
     shard, merge = given("shard"), given("merge")
     if shard and merge:
@@ -44,11 +49,11 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
     return Inputs(
         workspace=workspace,
         config=_config(workspace, given("config") or "evalverdict.yml"),
-        out=_folder(workspace, "out", given("out") or "evalverdict-out"),
-        store=_folder(workspace, "store", store) if store else None,
+        out=_folder(workspace, "out", expanded(given("out")) or "evalverdict-out"),
+        store=_folder(workspace, "store", expanded(store)) if store else None,
         concurrency=_concurrency(given("concurrency")),
         shard=parse_shard(shard) if shard else None,
-        merge=tuple(line.strip() for line in merge.splitlines() if line.strip()),
+        merge=tuple(expanded(line.strip()) for line in merge.splitlines() if line.strip()),
         matrix=given("matrix"),
         token=given("github-token", "GITHUB_TOKEN"),
         env={**env, **endpoint},

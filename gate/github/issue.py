@@ -1,4 +1,4 @@
-"""The one issue that `watch` keeps for a config's drop."""
+"""An issue that `watch` keeps open while a problem lasts: a drop, or a missing history."""
 
 import re
 from functools import cached_property
@@ -9,19 +9,19 @@ from gate.github.records import fit
 from gate.github.shapes import Issue
 
 NEEDS = "issues: write"
-# An issue's marker ends in the time at which the watch began or, once its drop is over, in this word.
+# An issue starts with a hidden marker. That ends in a value of the caller's, or in this once it is over.
 SETTLED = "settled"
 
 
-class DropIssue:
-    """Finds, opens, edits and closes the issue of a drop. A later drop gets a new one."""
+class WatchIssue:
+    """Finds, opens, edits and closes the issue with this name. A later problem gets a new one."""
 
     def __init__(self, client: Client, name: str) -> None:
         self._client, self._marker = client, f"<!-- evalverdict watch {quote(name)} "
 
     @cached_property
     def current(self) -> Issue | None:
-        """The issue of a drop that is not over, even if someone has closed it."""
+        """The issue of a problem that is not over, even if someone has closed it."""
         query = {"creator": self._client.login, "state": "all", "sort": "created", "direction": "desc"}
         for page in self._client.pages(list[Issue], "issues", needs=NEEDS, **query):
             for issue in page:
@@ -34,12 +34,13 @@ class DropIssue:
                     return None if self._marker_end(issue) == SETTLED else issue
         return None
 
-    def is_from(self, started: float | None) -> bool:
-        """Whether the issue is from the watch that began at `started`, and not from a lost one."""
-        return self.current is not None and self._marker_end(self.current) == str(started)
+    @property
+    def value(self) -> str:
+        """What `report` last put in the marker. Empty with no current issue."""
+        return self._marker_end(self.current) if self.current else ""
 
-    def report(self, title: str, text: str, started: float | None) -> None:
-        fields = {"title": fit(title), "body": f"{self._marker}{started} -->\n{text}"}
+    def report(self, title: str, text: str, value: str) -> None:
+        fields = {"title": fit(f"evalverdict: {title}"), "body": f"{self._marker}{value} -->\n{text}"}
         if self.current:
             self._client.send(
                 "PATCH", f"issues/{self.current.number}", fields | {"state": "open"}, needs=NEEDS

@@ -1,6 +1,7 @@
 """GitHub's lists of workflow runs and their jobs. Even a fork's runs are in them."""
 
 from functools import cached_property
+from urllib.parse import quote
 
 from gate.github.client import ApiError, Client
 from gate.github.event import Event
@@ -29,6 +30,16 @@ class Runs:
             if not pull.created_at or run.created_at >= pull.created_at
         ]
         return sorted(runs, key=lambda run: run.created_at, reverse=True)
+
+    def workflow_has_passed(self) -> bool:
+        """Whether an earlier run of this workflow passed. If GitHub doesn't say, any earlier run counts."""
+        path = f"actions/workflows/{quote(self._event.workflow_file.rpartition('/')[2])}/runs"
+        try:
+            return bool(
+                next(self._client.pages(WorkflowRuns, path, needs=NEEDS, status="success")).workflow_runs
+            )
+        except ApiError:
+            return self._event.run_number > 1
 
     def jobs(self, run_id: int | str, attempt: int) -> list[WorkflowJob]:
         pages = self._client.pages(

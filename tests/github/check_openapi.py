@@ -36,6 +36,7 @@ CALLS = {
     ("POST", "statuses/{sha}"): shapes.CommitStatus,
     ("GET", "collaborators/{username}/permission"): shapes.Permission,
     ("GET", "actions/runs"): shapes.WorkflowRuns,
+    ("GET", "actions/workflows/{workflow_id}/runs"): shapes.WorkflowRuns,
     ("GET", "actions/runs/{run_id}/attempts/{attempt_number}/jobs"): shapes.WorkflowJobs,
 }
 
@@ -104,7 +105,7 @@ def test_every_exchange_fits_the_description(description, hub, act, store_folder
         (call,) = (
             (method, template)
             for method, template in CALLS
-            if method == exchange.method and re.fullmatch(re.sub(r"{\w+}", r"\\w+", template), exchange.path)
+            if method == exchange.method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", template), exchange.path)
         )
         seen.add(call)
         operation = description.operation(*call)

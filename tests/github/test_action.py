@@ -19,7 +19,12 @@ def test_a_regression_is_commented_on_and_fails_the_step(hub, act):
     job = act(pull.opened())
 
     assert job.status == 1
-    assert job.outputs == {"verdict": "hold", "out": "evalverdict-out", "accepted-by": ""}
+    assert job.outputs == {
+        "verdict": "hold",
+        "out": "evalverdict-out",
+        "accepted-by": "",
+        "store-changed": "false",
+    }
     (comment,) = pull.comments
     assert "Hold" in comment["body"] and "evalverdict:accept" in comment["body"]
     assert comment["body"].endswith(job.summary)

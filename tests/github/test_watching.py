@@ -1,7 +1,5 @@
 """The action on a schedule, and the issue that it keeps."""
 
-import shutil
-
 import pytest
 
 from gate.core.settings import ACCEPT_LABEL
@@ -62,16 +60,6 @@ def test_a_shallow_checkout_finds_the_teams_drop_and_a_maintainer_accepts_it(hub
 
     assert night(weak=True).status == 1
     assert [each["state"] for each in issues(hub)] == ["closed", "open"]
-
-
-def test_a_lost_store_does_not_pass_for_a_recovery(hub, night, store_folder):
-    night()
-    night(weak=True)
-    shutil.rmtree(store_folder)
-    night()
-    night()
-    (issue,) = issues(hub)
-    assert issue["state"] == "open" and issue["body"].count("The store has lost") == 1
 
 
 def test_without_the_permission_a_drop_still_fails_the_job(hub, night):

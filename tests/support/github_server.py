@@ -98,6 +98,7 @@ class GitHubServer:
             ("POST", r"statuses/(\w+)", "statuses", self._create_status),
             ("GET", r"collaborators/([^/]+)/permission", "contents", self._permission),
             ("GET", r"actions/runs", "actions", self._runs),
+            ("GET", r"actions/workflows/([^/]+)/runs", "actions", self._workflow_runs),
             ("GET", r"actions/runs/(\d+)/attempts/(\d+)/jobs", "actions", self._jobs),
         ]
 
@@ -174,6 +175,12 @@ class GitHubServer:
 
     def _runs(self, exchange):
         runs = [run for run in self.state.runs[::-1] if run["head_branch"] == exchange.query["branch"]]
+        page = self._page(exchange, runs)
+        return Reply(200, {"total_count": len(runs), "workflow_runs": page.body}, page.headers)
+
+    def _workflow_runs(self, exchange, file):
+        runs = self.state.workflow_runs[file][::-1]
+        runs = [run for run in runs if exchange.query.get("status") in (None, run["conclusion"])]
         page = self._page(exchange, runs)
         return Reply(200, {"total_count": len(runs), "workflow_runs": page.body}, page.headers)
 

@@ -18,6 +18,7 @@ class State:
         self.pulls, self.issues = {}, {}
         self.statuses = defaultdict(list)  # by commit, oldest first
         self.runs = []
+        self.workflow_runs = defaultdict(list)  # the finished ones, by the workflow's file name
         self.started = []  # each payload, with the id of the run that it started
         self.jobs = defaultdict(dict)  # by run and attempt, then by name
         self.ids = itertools.count(1001)

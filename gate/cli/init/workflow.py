@@ -40,9 +40,10 @@ def workflow(
         line for words, step in _STEPS.items() if re.search(rf"\b({words})\b", commands) for line in step
     ]
     lines.append(f"- uses: {action.replace('@', '/composite@') if code else action}")
+    lines.append("  id: evalverdict")
     for section, values in (("with", inputs), ("env", secrets)):
         lines += [f"  {section}:"] * bool(values) + [f"    {name}: {value}" for name, value in values.items()]
-    step = rf"( +)- uses: {UNKNOWN_ACTION}\n +with:\n +api-key:.*\n"
+    step = rf"( +)- uses: {UNKNOWN_ACTION}\n +id:.*\n +with:\n +api-key:.*\n"
     return re.sub(step, lambda old: "".join(f"{old[1]}{line}\n" for line in lines), template)
 
 
