@@ -1,1 +1,1 @@
-"""The GitHub Action: from an event to one comment, a commit status and an exit status."""
+"""The GitHub Action. `activity.choose` says what it does for each event, and `action.main` does it."""

@@ -1,10 +1,9 @@
 """Whether the label accepts a pull request's head commit.
 
 A label outlives pushes, GitHub doesn't say which commit it was put on, and a commit's date is whatever
-its author typed. So the label counts only with a witness, kept by GitHub, that this commit was the head
-when the label went on. After a push or a new base, the label must also be later than the new verdict:
-until then, whoever put it on was looking at the old one. The one exception is a push that keeps the
-verdict, which keeps its acceptance too.
+its author typed. So the label counts only if GitHub's own records show that this commit was the head when
+it went on. After a push or a new base, the label must also be later than the new verdict, or it may have
+been meant for the old one. The one exception is a push that keeps the verdict, and so its acceptance.
 """
 
 from collections.abc import Iterable
@@ -15,11 +14,11 @@ from itertools import takewhile
 from urllib.parse import quote
 
 from gate.core.settings import ACCEPT_LABEL
-from gate.github.client import ApiError, Client
+from gate.github.client import ApiError, GitHub
 from gate.github.event import Event
-from gate.github.records import Record, Records
-from gate.github.runs import Runs
-from gate.github.shapes import Issue, IssueEvent, Label, Permission, PullRequest
+from gate.github.records import Record, read_records
+from gate.github.runs import jobs_of, own_job_name, runs_of
+from gate.github.shapes import Issue, IssueEvent, Label, PullRequest
 
 AGAIN = "To accept this commit, someone with write access can remove the label and add it again."
 STALE = f"It was put on before the latest push. {AGAIN}"
@@ -47,76 +46,84 @@ class Void:
 
 
 def find_acceptance(
-    client: Client, event: Event, records: Records, live: PullRequest, kept_key: str = ""
+    github: GitHub, config: str, live: PullRequest, kept_key: str = ""
 ) -> Accepted | Void | None:
-    """`kept_key` is that of the verdict, if it was kept from an earlier push."""
+    """None without the label. `kept_key` is the verdict's key, if it was kept from an earlier push."""
     if not _has_label(live.labels):
         return None
-    if event.pull and event.pull.head.sha != live.head.sha:
+    if github.event.pull and github.event.pull.head.sha != live.head.sha:
         return Void("This commit is no longer the pull request's head.")
     try:
-        return _examine(client, event, records, live, kept_key)
+        history = sorted(_history(github, live), key=lambda item: (item.created_at, item.id))
+        label = _latest_labelling(github, history)
+        if isinstance(label, Void):
+            return Void(f"{label.reason} {AGAIN}")
+        reason = _why_void(github, config, live, kept_key, history)
+        return Void(reason) if reason else label
     except ApiError as error:
         return Void(f"It could not be traced to this commit. {error} {AGAIN}")
 
 
-def issue_acceptance(client: Client, issue: Issue) -> Accepted | Void | None:
-    """The same label on an issue, where no push can void it."""
+def issue_acceptance(github: GitHub, issue: Issue) -> Accepted | Void | None:
+    """The same for an issue, where no push can void the label."""
     if not _has_label(issue.labels):
         return None
-    pages = client.pages(list[IssueEvent], f"issues/{issue.number}/events", needs="issues: read")
-    labellings = [item for page in pages for item in page if _is_labelling(item)]
-    if not labellings or not (actor := labellings[-1].actor):
-        return Void("GitHub doesn't say who put it on.")
-    if doubt := _doubt_about(client, actor.login):
-        return Void(f"It was put on by `{actor.login}`, {doubt}")
-    return Accepted(actor.login, labellings[-1].id)
+    events = github.items(IssueEvent, f"issues/{issue.number}/events", needs="issues: read")
+    return _latest_labelling(github, [*events])
 
 
-def _examine(
-    client: Client, event: Event, records: Records, live: PullRequest, kept_key: str
-) -> Accepted | Void:
-    history = sorted(_history(client, event, live), key=lambda item: (item.created_at, item.id))
+def _latest_labelling(github: GitHub, history: list[IssueEvent]) -> Accepted | Void:
+    """Accepted if the label was last put on by someone with write access."""
     labelling = next(filter(_is_labelling, reversed(history)), None)
-    if not labelling or not (actor := labelling.actor):
-        return Void(f"GitHub doesn't say who put it on. {AGAIN}")
-    if doubt := _doubt_about(client, actor.login):
-        return Void(f"It was put on by `{actor.login}`, {doubt} {AGAIN}")
+    if not labelling or not labelling.actor:
+        return Void("GitHub doesn't say who put it on.")
+    login = labelling.actor.login
+    try:
+        access = github.get(str, f"collaborators/{quote(login)}/permission", "permission")
+    except ApiError as error:
+        return Void(f"It was put on by `{login}`, whose write access could not be confirmed. {error}")
+    if access not in ("admin", "write"):  # triage, which can label, comes as "read"
+        return Void(f"It was put on by `{login}`, who has no write access.")
+    return Accepted(login, labelling.id)
 
+
+def _why_void(
+    github: GitHub, config: str, live: PullRequest, kept_key: str, history: list[IssueEvent]
+) -> str:
+    """Empty if the latest labelling was meant for this commit and base."""
+    labelling = next(filter(_is_labelling, reversed(history)))
     position = history.index(labelling)
+    earlier, later = history[:position], {item.event for item in history[position:]}
     # Against another base, the same commit is another change.
-    if any(item.event in BASE_CHANGES for item in history[position:]) or _payload_saw_a_new_base(
-        event, live, labelling
-    ):
-        return Void(RETARGETED)
-    runs, recorded = Runs(client, event), _read(records, live, live.head.sha)
-    if any(record.kept and record.label_event == labelling.id for record in recorded) or (
-        kept_key and _accepted_before(records, runs, event, live, (kept_key, labelling.id))
-    ):
-        return Accepted(actor.login, labelling.id)
-    if any(item.event == "head_ref_force_pushed" for item in history[position:]):
-        return Void(STALE)
+    if later.intersection(BASE_CHANGES) or _payload_saw_a_new_base(github.event, live, labelling):
+        return RETARGETED
+    recorded = _read(github, config, live, live.head.sha)
+    accepted = [record for record in recorded if record.label_event == labelling.id]
+    if any(record.kept for record in accepted):
+        return ""
+    if kept_key and _accepted_before(github, config, live, (kept_key, labelling.id)):
+        return ""
+    if "head_ref_force_pushed" in later:
+        return STALE
+    if accepted:
+        return ""
     # Pushes only move forward, so a commit that was the head then and is now was the head in between.
     # That holds since the last force push or reopening.
-    breaks = [item.created_at for item in history[:position] if _breaks_history(item, live.head.sha)]
-    since = max(breaks, default=live.created_at or history[0].created_at)
-    if any(record.label_event == labelling.id for record in recorded):
-        return Accepted(actor.login, labelling.id)
-    if not (
-        _payload_saw(event, labelling, since if breaks else None) or _a_run_saw(runs, live, labelling, since)
-    ):
-        return Void(STALE)
-    if _came_before_the_verdict(runs, live, labelling, history[:position], recorded):
-        return Void(TOO_EARLY)
-    return Accepted(actor.login, labelling.id)
+    last_break = max(
+        (item.created_at for item in earlier if _breaks_history(item, live.head.sha)), default=None
+    )
+    since = last_break or live.created_at or history[0].created_at
+    if not (_payload_saw(github.event, labelling, last_break) or _a_run_saw(github, live, labelling, since)):
+        return STALE
+    return TOO_EARLY if _came_before_the_verdict(github, live, labelling, earlier, recorded) else ""
 
 
-def _history(client: Client, event: Event, live: PullRequest) -> list[IssueEvent]:
-    """GitHub's list can lag or be missing. Then the labelling that started this run is added to it."""
+def _history(github: GitHub, live: PullRequest) -> list[IssueEvent]:
+    """The pull request's events, with the labelling that started this run if GitHub's list lacks it."""
+    event = github.event
     fresh = event.attempt == 1 and _started_by_the_label(event)  # a re-run's payload may be days old
     try:
-        pages = client.pages(list[IssueEvent], f"issues/{live.number}/events", needs="pull-requests: read")
-        listed = [item for page in pages for item in page]
+        listed = [*github.items(IssueEvent, f"issues/{live.number}/events", needs="pull-requests: read")]
     except ApiError:
         if not fresh:
             raise
@@ -130,7 +137,7 @@ def _history(client: Client, event: Event, live: PullRequest) -> list[IssueEvent
 
 
 def _payload_saw(event: Event, labelling: IssueEvent, since: datetime | None) -> bool:
-    """This job was started by the labelling itself, or on this commit before it."""
+    """Whether this job was started by the labelling itself, or on this commit before it."""
     if not event.pull:
         return False
     seen = event.pull.updated_at
@@ -144,43 +151,45 @@ def _payload_saw(event: Event, labelling: IssueEvent, since: datetime | None) ->
 
 
 def _payload_saw_a_new_base(event: Event, live: PullRequest, labelling: IssueEvent) -> bool:
-    """The base changed with this labelling already on, which the list of events may not show yet."""
+    """Whether the base changed with the label already on. The list of events may not show that yet."""
     if not (pull := event.pull) or not _has_label(pull.labels):
         return False
     changed = "base" in event.payload.changes or pull.base.ref not in ("", live.base.ref)
     return changed and (not pull.updated_at or pull.updated_at >= labelling.created_at - CLOCK_SLACK)
 
 
-def _accepted_before(
-    records: Records, runs: Runs, event: Event, live: PullRequest, wanted: tuple[str, int]
-) -> bool:
-    """An earlier push has a status with the `wanted` key and labelling. The store itself proves nothing."""
-    commits = [event.payload.before]
+def _accepted_before(github: GitHub, config: str, live: PullRequest, wanted: tuple[str, int]) -> bool:
+    """Whether an earlier push has a status with the `wanted` key and labelling. A store could be forged."""
+    commits = [github.event.payload.before]
     with suppress(ApiError):
-        commits += [run.head_sha for run in runs.of(live)]
+        commits += [run.head_sha for run in runs_of(github, live)]
     earlier = [commit for commit in dict.fromkeys(commits) if commit and commit != live.head.sha]
-    found = (record for commit in earlier[:EARLIER_PUSHES] for record in _read(records, live, commit))
+    found = (record for commit in earlier[:EARLIER_PUSHES] for record in _read(github, config, live, commit))
     return any((record.key, record.label_event) == wanted for record in found)
 
 
-def _read(records: Records, live: PullRequest, commit: str) -> list[Record]:
+def _read(github: GitHub, config: str, live: PullRequest, commit: str) -> list[Record]:
     try:
-        return [record for record in records.read(commit) if record.is_for(live)]
+        return [record for record in read_records(github, config, commit) if record.is_for(live)]
     except ApiError:
         return []  # the workflow runs can still tell
 
 
-def _a_run_saw(runs: Runs, live: PullRequest, labelling: IssueEvent, since: datetime) -> bool:
-    """A fork's token can record nothing, but GitHub lists when each commit of its branch started a run."""
-    latest = takewhile(lambda run: run.head_sha == live.head.sha, runs.of(live))
+def _a_run_saw(github: GitHub, live: PullRequest, labelling: IssueEvent, since: datetime) -> bool:
+    """Whether this commit started a run before the labelling. Unlike a status, a fork has those too."""
+    latest = takewhile(lambda run: run.head_sha == live.head.sha, runs_of(github, live))
     return any(since <= run.created_at < labelling.created_at for run in latest)
 
 
 def _came_before_the_verdict(
-    runs: Runs, live: PullRequest, labelling: IssueEvent, earlier: list[IssueEvent], recorded: list[Record]
+    github: GitHub,
+    live: PullRequest,
+    labelling: IssueEvent,
+    earlier: list[IssueEvent],
+    recorded: list[Record],
 ) -> bool:
     try:
-        listed = runs.of(live)
+        listed = runs_of(github, live)
     except ApiError as error:
         if error.status not in (403, 404):
             raise
@@ -197,27 +206,19 @@ def _came_before_the_verdict(
     if any(in_time(record.written_at) for record in recorded):
         return False
     # With no record, as on a fork, this job's check must have finished.
+    name = own_job_name(github)
     return not any(
         job.conclusion in ("success", "failure") and in_time(job.completed_at)
         for run in listed
         if run.head_sha == live.head.sha and in_time(run.created_at)
-        for job in runs.jobs(run.id, attempt=1)
-        if runs.own_job_name in ("", job.name)
+        for job in jobs_of(github, run.id, attempt=1)
+        if name in ("", job.name)
     )
 
 
 def _breaks_history(item: IssueEvent, head: str) -> bool:
     # While a pull request is closed, its branch can move and leave no event.
     return item.event == "reopened" or (item.event == "head_ref_force_pushed" and item.commit_id != head)
-
-
-def _doubt_about(client: Client, login: str) -> str:
-    """Empty for someone with write access. Triage, which can label, reads as "read"."""
-    try:
-        found = client.get(Permission, f"collaborators/{quote(login)}/permission")
-    except ApiError as error:
-        return f"whose write access could not be confirmed. {error}"
-    return "" if found.permission in ("admin", "write") else "who has no write access."
 
 
 def _started_by_the_label(event: Event) -> bool:

@@ -2,9 +2,8 @@
 
 import os
 import ssl
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
@@ -15,34 +14,26 @@ from gate.files.git import git
 TOOLS_OWN_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 
 
-@contextmanager
-def ca_bundle(env: Mapping[str, str], server_url: str, warn: Callable[[str], None]) -> Iterator[Path | None]:
+def ca_bundle(env: Mapping[str, str], url: str, scratch: Path, warn: Callable[[str], None]) -> Path | None:
     """A file of the usual authorities plus those in SSL_CERT_FILE and SSL_CERT_DIR, if either is set.
 
     The usual ones stay, because a private authority often signs only the model's endpoint.
     """
-    private = _named_files(env)
-    if not private:
-        yield None
-        return
-    with tempfile.TemporaryDirectory(prefix="evalverdict-") as folder:
-        certificates = []
-        for file in (*private, *_usual_files(env, server_url, Path(folder))):
-            try:
-                certificates.append(file.read_bytes())
-            except OSError as error:
-                if file in private:
-                    warn(f"The certificates in {file} can't be read: {error.strerror}.")
-        bundle = Path(folder, "authorities.pem")
-        bundle.write_bytes(b"\n".join(certificates))
-        yield bundle
-
-
-def _named_files(env: Mapping[str, str]) -> list[Path]:
-    files = [Path(name)] if (name := env.get("SSL_CERT_FILE")) else []
+    private = [Path(name)] if (name := env.get("SSL_CERT_FILE")) else []
     for folder in filter(None, env.get("SSL_CERT_DIR", "").split(os.pathsep)):
-        files += sorted(Path(folder).glob("*.[0-9]"))  # OpenSSL reads only these hashed names
-    return files
+        private += sorted(Path(folder).glob("*.[0-9]"))  # OpenSSL reads only these hashed names
+    if not private:
+        return None
+    certificates = []
+    for file in (*private, *_usual_files(env, url, scratch)):
+        try:
+            certificates.append(file.read_bytes())
+        except OSError as error:
+            if file in private:
+                warn(f"The certificates in {file} can't be read: {error.strerror}.")
+    bundle = scratch / "authorities.pem"
+    bundle.write_bytes(b"\n".join(certificates))
+    return bundle
 
 
 def _usual_files(env: Mapping[str, str], server_url: str, scratch: Path) -> list[Path]:

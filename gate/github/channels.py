@@ -1,9 +1,7 @@
-"""What a step can tell its job without the API: the log, annotations, the summary, outputs and files."""
+"""What a step can tell its job without the API: the log, annotations, the summary and outputs."""
 
-import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +19,7 @@ class Channels:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self.redact = Redactor.from_env(env).text
+        self.outputs = {"verdict": "error", "store-changed": "false"}  # these stand after a crash
 
     def say(self, text: str) -> None:
         print(log_safe(self.redact(text)), flush=True)
@@ -36,8 +35,8 @@ class Channels:
     def summarise(self, markdown: str) -> None:
         self._append("GITHUB_STEP_SUMMARY", self.redact(markdown))
 
-    def set_outputs(self, outputs: Mapping[str, str]) -> None:
-        for name, value in outputs.items():
+    def write_outputs(self) -> None:
+        for name, value in self.outputs.items():
             if "\n" in value or "\r" in value:
                 end = secrets.token_hex(16)
                 self._append("GITHUB_OUTPUT", f"{name}<<{end}\n{value}\n{end}\n")
@@ -48,21 +47,3 @@ class Channels:
         if path := self._env.get(variable):
             with Path(path).open("a", encoding="utf-8", errors="replace") as file:
                 file.write(text)
-
-
-@contextmanager
-def owned_like(workspace: Path, *folders: Path | None) -> Iterator[None]:
-    """Hands what the block writes in `folders` to the workspace's owner, who couldn't delete root's files."""
-    given = [*filter(None, folders)]
-    new_folders = [
-        each for folder in given for each in (folder, *folder.parents) if not os.path.lexists(each)
-    ]
-    try:
-        yield
-    finally:
-        owner = workspace.stat()
-        files = (file for folder in given if folder.is_dir() for file in folder.iterdir())
-        for path in (*new_folders, *files) if os.geteuid() == 0 else ():
-            with suppress(OSError):  # never made, or on a read-only mount
-                if path.lstat().st_uid == 0:
-                    os.lchown(path, owner.st_uid, owner.st_gid)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
-from ssl import SSLCertVerificationError
 from time import sleep, time
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import requests
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from gate.core.errors import GateError
 from gate.github.event import Event
-from gate.github.shapes import PullRequest, User, ViewerQuery
+from gate.github.shapes import Comment, Issue, PullRequest, User
 
 T = TypeVar("T")
+P = TypeVar("P", Comment, Issue)
 
 PAUSES = (0.5, 2.0, 5.0)  # seconds before each retry, unless GitHub names a time
 LONGEST_PAUSE = 120.0
@@ -39,30 +40,34 @@ class ApiError(GateError):
         return self.status is None or self.status >= 500
 
 
-class Client:
+class GitHub:
     """Paths are relative to the repository. `needs` is the permission that a call takes."""
 
     def __init__(self, event: Event, token: str, ca_bundle: Path | None = None) -> None:
+        self.event, self.ca_bundle, self._token = event, ca_bundle, token
         self._root = f"{event.api_url}/repos/{event.repository}"
-        self._graphql_url = event.graphql_url
-        self._user_url = f"{event.api_url}/user"
-        self._token = token
-        self._verify = str(ca_bundle) if ca_bundle else True
 
-    def get(self, shape: type[T], path: str, *, needs: str | None = None) -> T:
-        return _parse(shape, self._request("GET", f"{self._root}/{path}", needs))
+    def get(self, shape: type[T], path: str, *inside: str, needs: str | None = None) -> T:
+        return _parse(shape, self._request("GET", f"{self._root}/{path}", needs), *inside)
 
     def pull(self, number: int) -> PullRequest:
         return self.get(PullRequest, f"pulls/{number}", needs="pull-requests: read")
 
-    def pages(self, shape: type[T], path: str, *, needs: str, **query: str) -> Iterator[T]:
-        response = self._request("GET", f"{self._root}/{path}", needs, params={**query, "per_page": 100})
-        yield _parse(shape, response)
-        while url := response.links.get("next", {}).get("url"):
+    def items(self, shape: type[T], path: str, *inside: str, needs: str, **query: str) -> Iterator[T]:
+        """Yields a list's items, page by page. `inside` is the field of a page that holds them, if any."""
+        url: str | None = f"{self._root}/{path}?{urlencode({**query, 'per_page': 100})}"
+        while url:
             if urlsplit(url)[:2] != urlsplit(self._root)[:2]:
                 raise ApiError("GitHub's next page is on another host, which must not get the token.")
             response = self._request("GET", url, needs)
-            yield _parse(shape, response)
+            yield from _parse(list[shape], response, *inside)  # type: ignore[valid-type]
+            url = response.links.get("next", {}).get("url")
+
+    def marked(self, shape: type[P], path: str, marker: str, *, needs: str, **query: str) -> Iterator[P]:
+        """Yields this token's own posts that start with `marker`, which anyone else could paste."""
+        for post in self.items(shape, path, needs=needs, **query):
+            if (post.body or "").startswith(marker) and self.is_me(post.user):
+                yield post
 
     def send(
         self, method: str, path: str, body: Mapping[str, object], *, needs: str, once: bool = False
@@ -78,9 +83,10 @@ class Client:
         # GraphQL names any token's owner. REST's /user refuses a workflow's or an app's token.
         query = {"query": "{ viewer { login } }"}
         with suppress(ApiError):
-            return _parse(ViewerQuery, self._request("POST", self._graphql_url, json=query)).data.viewer.login
+            response = self._request("POST", self.event.graphql_url, json=query)
+            return _parse(str, response, "data", "viewer", "login")
         with suppress(ApiError):
-            return _parse(User, self._request("GET", self._user_url)).login
+            return _parse(str, self._request("GET", f"{self.event.api_url}/user"), "login")
         return DEFAULT_LOGIN
 
     def _request(
@@ -88,14 +94,15 @@ class Client:
     ) -> requests.Response:
         if not self._token:
             raise ApiError("There is no token. Set the input `github-token`, or GITHUB_TOKEN.", 401)
+        verify = str(self.ca_bundle) if self.ca_bundle else True
         for backoff in (*PAUSES, None):
             asked = None
             try:
                 response = requests.request(
-                    method, url, auth=self._sign, timeout=TIMEOUT, verify=self._verify, **sent
+                    method, url, auth=self._sign, timeout=TIMEOUT, verify=verify, **sent
                 )
             except requests.RequestException as cause:
-                if _is_untrusted(cause):
+                if "CERTIFICATE_VERIFY_FAILED" in str(cause):
                     raise ApiError(UNTRUSTED) from None
                 error = ApiError(f"GitHub can't be reached ({type(cause).__name__}).")
             else:
@@ -116,12 +123,6 @@ class Client:
         request.headers["X-GitHub-Api-Version"] = "2022-11-28"
         request.headers["User-Agent"] = "evalverdict"
         return request
-
-
-def _is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def _asked_pause(response: requests.Response) -> float | None:
@@ -147,8 +148,8 @@ def _refusal(response: requests.Response, needs: str | None) -> ApiError:
     return ApiError(problem, response.status_code)
 
 
-def _parse(shape: type[T], response: requests.Response) -> T:
+def _parse(shape: type[T], response: requests.Response, *inside: str) -> T:
     try:
-        return TypeAdapter(shape).validate_json(response.content)
-    except ValidationError:
+        return TypeAdapter(shape).validate_python(reduce(getitem, inside, response.json()))
+    except (ValueError, LookupError, TypeError):
         raise ApiError(f"GitHub's answer for {urlsplit(response.url).path} can't be read.") from None

@@ -1,74 +1,117 @@
-"""Gets an event's verdict: by running the suites, or from shards' logs."""
+"""The activities for a change: judging it, running one shard of it, and repeating its verdict."""
 
-import tempfile
 import traceback
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import replace
 
 from gate import pipeline
-from gate.calls.store import Store
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor
-from gate.github import shards
-from gate.github.event import Event
-from gate.github.inputs import Inputs
+from gate.github import notes, publisher, shards
+from gate.github.channels import Level
+from gate.github.identity import Identity
+from gate.github.records import Record, fit
 from gate.github.revisions import Revisions, gather
-from gate.job import Job
+from gate.github.step import ActionStep
+from gate.github.suggestions import suggest
+from gate.report.cause import cause_sentence
+from gate.report.comment import render_comment
 from gate.report.files import write_reports
-from gate.run.progress import Progress
+from gate.report.heading import headline
+from gate.report.prose import as_plain
+from gate.report.terminal import render_text
 from gate.verdict.format import Verdict
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """A verdict, with what the action needs to annotate and record it."""
-
-    verdict: Verdict
-    first_changes: dict[str, int] = field(default_factory=dict)  # line, by changed file of a held suite
-    shards: tuple[str, ...] = ()  # the signatures of the shards that were merged
-
-
-def evaluate(
-    inputs: Inputs, event: Event, store: Store, ca_bundle: Path | None, progress: Progress
-) -> Evaluation | None:
-    """None for a shard whose log is whole."""
-    with tempfile.TemporaryDirectory(prefix="evalverdict-") as scratch:
-        try:
-            revisions = gather(event, inputs.workspace, inputs.token, Path(scratch), ca_bundle)
-            verdict, merged = (
-                shards.merge(inputs, revisions)
-                if inputs.merge
-                else (pipeline.run(job_for(inputs, revisions, store), progress), ())
-            )
-        except GateError as error:
-            return _failure(inputs, str(error))
-        except Exception:
-            # As a verdict, a crash replaces an earlier pass in the comment, and the label can get past it.
-            return _failure(inputs, f"evalverdict crashed. Please report this.\n{traceback.format_exc(-4)}")
-        if verdict is None:
-            return None
-        files = {file for suite in verdict.suites if suite.verdict == "hold" for file in suite.changed_files}
-        return Evaluation(verdict, {file: revisions.first_changed_line(file) for file in files}, merged)
+def judge(step: ActionStep, identity: Identity) -> int:
+    """Publishes the verdict of a run, or of the shards' logs, and returns the exit status."""
+    verdict, revisions, signatures = _evaluate(step)
+    assert verdict  # only a shard has none
+    event, pull = step.event, step.event.current_pull
+    step.channels.say(render_text(verdict))
+    record = Record(
+        verdict=verdict.verdict,
+        headline=fit(step.channels.redact(headline(verdict))),
+        run_url=event.run_url,
+        pull=event.number,
+        base=pull.base.ref if pull else "",
+        job=identity.job,
+        source=identity.source,
+        key=verdict.key or "",
+        kept=bool(verdict.kept),
+    )
+    if identity.can_claim(record):
+        record = replace(record, shards=signatures)
+    report = render_comment(verdict, limit=notes.REPORT_BYTES, can_be_accepted=bool(pull))
+    if advice := notes.advice_on_keys(verdict, event, step.inputs.env):
+        step.channels.say(advice)
+        report = f"{report.rstrip()}\n\n{advice}"
+    accepted_by = publisher.publish(step, record, report, is_news=verdict.has_news)
+    _annotate(step, verdict, revisions, "warning" if accepted_by else "error")
+    if not accepted_by:
+        suggest(step, verdict)
+    return _conclude(step, record, accepted_by)
 
 
-def _failure(inputs: Inputs, problem: str) -> Evaluation:
+def run_shard(step: ActionStep, identity: Identity) -> None:
+    verdict, _, _ = _evaluate(step)
+    shards.sign(step.inputs.out, identity.signature)
+    if verdict:
+        step.channels.say(render_text(verdict))
+        raise GateError(_problems(verdict) or "This shard could not finish.")
+    step.channels.say("This shard's log is whole. The job with the input `merge` gives the verdict.")
+
+
+def repeat(step: ActionStep, recorded: Record) -> int:
+    """Publishes a recorded verdict again, under today's labels, and returns the exit status."""
+    record = replace(recorded, label_event=None, repeated=True)
+    report = notes.report_of(record, publisher.read_comment(step))
+    accepted_by = publisher.publish(step, record, report, is_news=record.verdict != "pass")
+    if record.verdict != "pass" and not accepted_by:
+        step.channels.annotate("error", record.headline)
+    return _conclude(step, record, accepted_by)
+
+
+def _evaluate(step: ActionStep) -> tuple[Verdict | None, Revisions | None, tuple[str, ...]]:
+    """The verdict (None for a shard that finished), the commits, and the merged shards' signatures."""
+    inputs = step.inputs
+    try:
+        revisions = gather(step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle)
+        if inputs.merge:
+            verdict, signatures = shards.merge(inputs, revisions)
+            return verdict, revisions, signatures
+        return pipeline.run(step.job(revisions), step.progress), revisions, ()
+    except GateError as error:
+        problem = str(error)
+    except Exception:
+        # As a verdict, a crash replaces an earlier pass in the comment, and the label can get past it.
+        problem = f"evalverdict crashed. Please report this.\n{traceback.format_exc(-4)}"
     problem = Redactor.from_env(inputs.env).text(problem)
     verdict = Verdict(verdict="error", problem=problem, config=inputs.config)
     write_reports(verdict, inputs.out)
-    return Evaluation(verdict)
+    return verdict, None, ()
 
 
-def job_for(inputs: Inputs, revisions: Revisions, store: Store) -> Job:
-    return Job(
-        repo=revisions.repo,
-        checkout=inputs.workspace,
-        base=revisions.base,
-        head=revisions.head,
-        pushed=revisions.pushed,
-        config=inputs.config,
-        out=inputs.out,
-        env=inputs.env,
-        concurrency=inputs.concurrency,
-        shard=inputs.shard,
-        store=store,
-    )
+def _annotate(step: ActionStep, verdict: Verdict, revisions: Revisions | None, level: Level) -> None:
+    for suite in verdict.suites:
+        if revisions and (suite.verdict == "hold" or suite.causes):
+            message = headline(replace(verdict, verdict="hold", suites=(suite,)))
+            if suite.cause_search:
+                message += f". {as_plain(cause_sentence(suite))}"
+            places = [(cause.file, cause.line) for cause in suite.causes]
+            places = places or [(file, revisions.first_changed_line(file)) for file in suite.changed_files]
+            for file, line in dict.fromkeys(places):
+                step.channels.annotate(level, message, file=file, line=line)
+            if not places:
+                step.channels.annotate(level, message)
+    if verdict.verdict == "error":
+        step.channels.annotate(level, _problems(verdict) or headline(verdict))
+
+
+def _conclude(step: ActionStep, record: Record, accepted_by: str) -> int:
+    step.channels.outputs |= {"verdict": record.verdict, "accepted-by": accepted_by}
+    return 0 if accepted_by else Verdict(verdict=record.verdict).exit_status
+
+
+def _problems(verdict: Verdict) -> str:
+    found = (verdict.problem, *(suite.problem for suite in verdict.suites))
+    return "\n".join(dict.fromkeys(problem for problem in found if problem))

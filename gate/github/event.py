@@ -37,7 +37,7 @@ class Event:
 
     @property
     def pull(self) -> PullRequest | None:
-        """As it was when the event happened."""
+        """The pull request as it was when the event happened."""
         return self.payload.pull_request
 
     @property
@@ -46,6 +46,7 @@ class Event:
         return self.updated_pull or self.pull
 
     def updated(self, live: PullRequest) -> "Event":
+        """This event, with the pull request's current base and state."""
         assert self.pull
         base = self.pull.base if self.pull.base.ref == live.base.ref else live.base
         return replace(self, updated_pull=live.model_copy(update={"head": self.pull.head, "base": base}))
@@ -60,7 +61,7 @@ class Event:
 
     @property
     def commit(self) -> str | None:
-        """Where required checks are read. A status on the test merge would hide those on the head."""
+        """The commit that gets the status. One on the test merge would hide the head's checks."""
         if self.pull:
             return self.pull.head.sha
         return self.payload.merge_group.head_sha if self.payload.merge_group else None
@@ -76,7 +77,7 @@ class Event:
 
     @property
     def brings_no_commit(self) -> bool:
-        """A label, or an edit of the title, the body or the base."""
+        """True for a label, or an edit of the title, the body or the base."""
         return self.payload.action in ("labeled", "unlabeled", "edited")
 
     @property

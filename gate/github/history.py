@@ -11,8 +11,8 @@ from pathlib import Path
 
 from gate.core.errors import GateError
 from gate.core.settings import ACCEPT_LABEL
-from gate.github.acceptance import Accepted, issue_acceptance
-from gate.github.client import ApiError, Client
+from gate.github.acceptance import Accepted
+from gate.github.client import ApiError
 from gate.github.event import Event
 from gate.github.issue import WatchIssue
 
@@ -29,11 +29,10 @@ RESTARTED = (
 )
 
 
-def wait_for_history(client: Client, event: Event, issue: WatchIssue, store_file: Path) -> str:
+def wait_for_history(event: Event, issue: WatchIssue, store_file: Path) -> str:
     """Returns who asked to start again, if anyone did. Raises while the history may still come back."""
     try:
-        label = issue_acceptance(client, issue.current) if issue.current else None
-        if isinstance(label, Accepted):
+        if isinstance(label := issue.acceptance(), Accepted):
             return label.by
         missed = int(issue.value) if issue.value.isdecimal() else 0
         if event.name == "schedule" and event.attempt == 1:

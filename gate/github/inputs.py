@@ -11,7 +11,7 @@ from gate.job import parse_shard
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs:
+class ActionInputs:
     """The action's inputs, checked and with their defaults."""
 
     workspace: Path
@@ -23,10 +23,10 @@ class Inputs:
     merge: tuple[str, ...]
     matrix: str  # empty in a step that gets no defaults; "null" in a job with no matrix
     token: str = field(repr=False)
-    env: Mapping[str, str] = field(repr=False)  # for the pipeline
+    env: Mapping[str, str] = field(repr=False)  # the job's variables, with the inputs' key and endpoint
 
 
-def read_inputs(env: Mapping[str, str]) -> Inputs:
+def read_inputs(env: Mapping[str, str]) -> ActionInputs:
     def given(name: str, fallback: str = "") -> str:
         # Shells drop variables with a hyphen in their name, so a `run:` step uses underscores.
         names = (f"INPUT_{name.upper()}", f"INPUT_{name.upper().replace('-', '_')}", fallback)
@@ -46,7 +46,7 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         "OPENAI_API_KEY": given("api-key", "OPENAI_API_KEY"),
         "OPENAI_BASE_URL": given("base-url", "OPENAI_BASE_URL"),
     }
-    return Inputs(
+    return ActionInputs(
         workspace=workspace,
         config=_config(workspace, given("config") or "evalverdict.yml"),
         out=_folder(workspace, "out", expanded(given("out")) or "evalverdict-out"),

@@ -2,14 +2,13 @@
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import TypeAdapter
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.github.acceptance import Accepted, Void
 from gate.github.event import Event
-from gate.github.inputs import Inputs
 from gate.github.records import Record
 from gate.report.escape import span
 from gate.report.heading import WORDS
@@ -29,15 +28,15 @@ def surround(
     record: Record,
     earlier: Sequence[Record],
     label: Accepted | Void | None,
-    obstacle: str,
+    conflict: str,
 ) -> str:
     blocks = [
-        obstacle and f"> [!WARNING]\n> {obstacle}",
+        conflict and f"> [!WARNING]\n> {conflict}",
         _label(label, event),
         _earlier(earlier, record, event),
         f"{REPORT_STARTS}{report.strip()}\n{REPORT_ENDS}",
         _footer(record, event, offer_label=label is None),
-        _hidden([*_most_telling(earlier), record]),
+        _hidden([*_to_list(earlier), record]),
     ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
@@ -60,8 +59,8 @@ def report_of(record: Record, text: str) -> str:
     return f"### {WORDS[record.verdict]}, as recorded earlier\n\n{span(record.headline)}"
 
 
-def advice_on_keys(verdict: Verdict, event: Event, inputs: Inputs) -> str:
-    has_key = any(inputs.env.get(name) for api in apis().values() for name in api.vendor.key_variables)
+def advice_on_keys(verdict: Verdict, event: Event, env: Mapping[str, str]) -> str:
+    has_key = any(env.get(name) for api in apis().values() for name in api.vendor.key_variables)
     if verdict.verdict != "error" or has_key or not event.lacks_secrets:
         return ""
     return (
@@ -98,15 +97,15 @@ def _earlier(records: Sequence[Record], latest: Record, event: Event) -> str:
         opening = f"[!WARNING]\n> **This commit was held {times} before it passed.** That may be luck."
     else:
         opening = "[!NOTE]\n> This commit was judged before."
-    shown = _most_telling(records)
+    shown = _to_list(records)
     lines = [f"- {span(item.headline)} ([run]({item.run_url}))" for item in shown]
     if left_out := len(records) - len(shown):
         lines.append(f"- and {left_out} more")
     return "\n".join(f"> {line}" for line in (f"{opening} Earlier verdicts:", *lines))
 
 
-def _most_telling(records: Sequence[Record]) -> list[Record]:
-    # Holds are kept first, so that more re-runs can't push them off the list.
+def _to_list(records: Sequence[Record]) -> list[Record]:
+    """The latest few. Holds are chosen first, so that more re-runs can't push them off the list."""
     ranked = sorted(range(len(records)), key=lambda index: (records[index].verdict == "hold", index))
     return [records[index] for index in sorted(ranked[-MOST_EARLIER:])]
 

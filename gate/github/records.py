@@ -2,19 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from urllib.parse import parse_qsl, urlencode
 
 from pydantic import TypeAdapter, ValidationError
 
 from gate.core.text import clip
-from gate.github.client import Client
+from gate.github.client import GitHub
 from gate.github.shapes import CommitStatus, PullRequest
 from gate.verdict.format import Status
 
 LONGEST_DESCRIPTION = 140
 STATES = {"pass": "success", "hold": "failure", "error": "error"}
+STATUS_FIELDS = ("headline", "run_url", "state", "written_at")  # the rest go in the link's fragment
 SEVERITY = {"pass": 0, "error": 1, "hold": 2}
 
 
@@ -22,14 +24,14 @@ SEVERITY = {"pass": 0, "error": 1, "hold": 2}
 class Record:
     """One verdict, as a commit status keeps it."""
 
-    verdict: Status  # as measured, accepted or not
+    verdict: Status  # as measured, whether or not it was accepted
     headline: str
     run_url: str  # of the attempt that measured it
     pull: int | None = None
     base: str = ""  # the branch that it was judged against
     job: str  # Identity.job
     source: str  # Identity.source
-    shards: tuple[str, ...] = ()  # the signatures of those that need not run again
+    shards: tuple[str, ...] = ()  # the signatures of the shards that it merged
     label_event: int | None = None  # the labelling that accepted it
     key: str = ""  # the same for pushes that share a verdict
     kept: bool = False  # from an earlier push, with no calls
@@ -38,7 +40,7 @@ class Record:
     written_at: datetime | None = None
 
     def is_for(self, pull: PullRequest) -> bool:
-        """The same commit can look harmless against another base."""
+        """Whether it has this pull request and base: a commit can look harmless against another."""
         return (self.pull, self.base) == (pull.number, pull.base.ref)
 
     @property
@@ -51,9 +53,9 @@ class Record:
 
 
 def standing(records: Sequence[Record], source: str) -> Record | None:
-    """The latest verdict that this source measured.
+    """The latest verdict that this job measured on this endpoint.
 
-    If jobs can't be told apart, it is the worst since the last attempt in which they all ran.
+    Jobs that can't be told apart share a source. They get the worst since the last attempt that ran them all.
     """
     own = [record for record in records if record.source == source and not record.repeated]
     if not own:
@@ -64,7 +66,7 @@ def standing(records: Sequence[Record], source: str) -> Record | None:
 
 
 def current(records: Sequence[Record]) -> list[Record]:
-    """Each source's standing verdict and acceptance, less any endpoint that its job no longer uses."""
+    """Each source's latest verdict, with its latest acceptance. Endpoints no longer in use are left out."""
     measured = [record for record in records if not record.repeated]
     last_attempt = {record.job: record.run_url for record in measured}
     in_use = {record.source for record in measured if record.run_url == last_attempt[record.job]}
@@ -76,61 +78,41 @@ def current(records: Sequence[Record]) -> list[Record]:
     ]
 
 
-class Records:
-    """One config's verdicts. What people don't read is in the link's fragment."""
+def read_records(github: GitHub, config: str, commit: str) -> list[Record]:
+    """The verdicts that this token wrote for the config, oldest first."""
+    records = []
+    for status in github.items(CommitStatus, f"commits/{commit}/statuses", needs="statuses: read"):
+        if status.context.lower() == f"evalverdict: {config}".lower() and github.is_me(status.creator):
+            with suppress(ValidationError):  # from a release that recorded less
+                records.append(_parse(status))
+    return records[::-1]
 
-    def __init__(self, client: Client, config: str) -> None:
-        self._client = client
-        self._context = f"evalverdict: {config}"
 
-    def read(self, commit: str) -> list[Record]:
-        """Oldest first."""
-        pages = self._client.pages(list[CommitStatus], f"commits/{commit}/statuses", needs="statuses: read")
-        records = [record for page in pages for status in page if (record := self._parse(status))]
-        return records[::-1]
+def write_record(github: GitHub, config: str, commit: str, record: Record, note: str) -> None:
+    """`note` goes before the headline, and says why the state is not the verdict's own."""
+    facts = {name: value for name, value in asdict(record).items() if name not in STATUS_FIELDS}
+    facts |= {"shards": " ".join(record.shards), "noted": bool(note)}
+    fragment = urlencode({name: value for name, value in facts.items() if value})
+    status = {
+        "state": record.state,
+        "context": f"evalverdict: {config}",
+        "description": fit(f"{note}. {record.headline}" if note else record.headline),
+        "target_url": f"{record.run_url}#{fragment}",
+    }
+    github.send("POST", f"statuses/{commit}", status, needs="statuses: write")
 
-    def write(self, commit: str, record: Record, note: str) -> None:
-        """`note` goes before the headline, and says why the state is not the verdict's own."""
-        facts = {
-            "verdict": record.verdict,
-            "job": record.job,
-            "source": record.source,
-            "shards": " ".join(record.shards),
-            "pull": record.pull,
-            "base": record.base,
-            "label_event": record.label_event,
-            "key": record.key,
-            "kept": record.kept,
-            "repeated": record.repeated,
-            "noted": bool(note),
-        }
-        fragment = urlencode({name: value for name, value in facts.items() if value})
-        status = {
-            "state": record.state,
-            "context": self._context,
-            "description": fit(f"{note}. {record.headline}" if note else record.headline),
-            "target_url": f"{record.run_url}#{fragment}",
-        }
-        self._client.send("POST", f"statuses/{commit}", status, needs="statuses: write")
 
-    def _parse(self, status: CommitStatus) -> Record | None:
-        if status.context.lower() != self._context.lower() or not self._client.is_me(status.creator):
-            return None
-        run_url, _, fragment = (status.target_url or "").partition("#")
-        facts = dict(parse_qsl(fragment))
-        headline = status.description or ""
-        fields = {
-            **facts,
-            "headline": headline.partition(". ")[2] if "noted" in facts else headline,
-            "run_url": run_url,
-            "shards": facts.get("shards", "").split(),
-            "state": status.state,
-            "written_at": status.created_at,
-        }
-        try:
-            return TypeAdapter(Record).validate_python(fields)
-        except ValidationError:
-            return None
+def _parse(status: CommitStatus) -> Record:
+    run_url, _, fragment = (status.target_url or "").partition("#")
+    facts, headline = dict(parse_qsl(fragment)), status.description or ""
+    fields = {
+        "headline": headline.partition(". ")[2] if "noted" in facts else headline,
+        "run_url": run_url,
+        "shards": facts.get("shards", "").split(),
+        "state": status.state,
+        "written_at": status.created_at,
+    }
+    return TypeAdapter(Record).validate_python(facts | fields)
 
 
 def fit(text: str) -> str:

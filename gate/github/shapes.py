@@ -9,20 +9,14 @@ Sha = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
 class User(BaseModel):
-    """An account."""
-
     login: str
 
 
 class Label(BaseModel):
-    """A label on a pull request."""
-
     name: str
 
 
 class Repository(BaseModel):
-    """A repository."""
-
     full_name: str = ""
     default_branch: str = ""
 
@@ -36,8 +30,6 @@ class Branch(BaseModel):
 
 
 class PullRequest(BaseModel):
-    """A pull request."""
-
     number: int
     head: Branch
     base: Branch
@@ -79,10 +71,8 @@ class Payload(BaseModel):
 
 
 class Comment(BaseModel):
-    """A comment on a pull request."""
-
     id: int
-    body: str = ""
+    body: str | None = None
     user: User | None = None
 
 
@@ -98,8 +88,6 @@ class Issue(BaseModel):
 
 
 class CommitStatus(BaseModel):
-    """A status on a commit."""
-
     context: str
     state: str = ""
     created_at: AwareDatetime | None = None
@@ -120,46 +108,14 @@ class IssueEvent(BaseModel):
 
 
 class WorkflowRun(BaseModel):
-    """One run of a workflow."""
-
     id: int
     head_sha: str
     created_at: AwareDatetime
     head_repository: Repository | None = None
 
 
-class WorkflowRuns(BaseModel):
-    """A page of workflow runs."""
-
-    workflow_runs: list[WorkflowRun]
-
-
 class WorkflowJob(BaseModel):
-    """One job of a run."""
-
     name: str
     runner_name: str | None = None
     conclusion: str | None = None
     completed_at: AwareDatetime | None = None
-
-
-class WorkflowJobs(BaseModel):
-    """A page of jobs."""
-
-    jobs: list[WorkflowJob]
-
-
-class Permission(BaseModel):
-    """An account's access to the repository."""
-
-    permission: str
-
-
-class _Viewer(BaseModel):
-    viewer: User
-
-
-class ViewerQuery(BaseModel):
-    """GraphQL's answer to who owns the token."""
-
-    data: _Viewer

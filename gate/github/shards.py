@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from gate import pipeline
 from gate.core.errors import GateError, Where
 from gate.core.outputs import VERDICT
-from gate.github.inputs import Inputs
+from gate.github.inputs import ActionInputs
 from gate.github.revisions import Revisions
 from gate.verdict.format import Verdict
 
@@ -21,20 +21,16 @@ SIGNATURE_FILE = "shard.txt"
 SIGNATURE_LENGTH = 6  # short, because all the shards' signatures go into one link
 
 
-def signature(source: str) -> str:
-    return source[:SIGNATURE_LENGTH]
-
-
-def sign(out: Path, source: str) -> None:
+def sign(out: Path, signature: str) -> None:
     file = out / SIGNATURE_FILE
     try:
         file.unlink(missing_ok=True)  # a pull request could have committed a link here
-        file.write_text(signature(source))
+        file.write_text(signature)
     except OSError as error:
         raise GateError(f"Can't write here: {error.strerror}.", Where(str(file))) from None
 
 
-def merge(inputs: Inputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...]]:
+def merge(inputs: ActionInputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...]]:
     """The verdict on all the shards' logs, and their signatures."""
     folders = _folders(inputs)
     verdict = pipeline.report(folders, inputs.out)
@@ -54,7 +50,7 @@ def merge(inputs: Inputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...
     return verdict, _signatures(folders)
 
 
-def _folders(inputs: Inputs) -> list[Path]:
+def _folders(inputs: ActionInputs) -> list[Path]:
     folders = set()
     for pattern in inputs.merge:
         matches = glob.glob(pattern, root_dir=inputs.workspace, recursive=True)  # noqa: PTH207 (absolute too)
@@ -78,7 +74,7 @@ def _signatures(folders: list[Path]) -> tuple[str, ...]:
 
 
 def _why_it_stopped(shard: Path) -> str | None:
-    """A shard that a bad config stopped leaves no log, only this."""
+    """The problem in a shard's verdict file. One that a bad config stopped leaves no log."""
     try:
         return TypeAdapter(Verdict).validate_json((shard / VERDICT).read_bytes()).problem
     except (OSError, ValidationError):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, create_model
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.github import shapes
@@ -20,6 +20,12 @@ from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 
 CACHE = Path(__file__).parents[2] / ".cache/octokit"
 ROOT = "/repos/{owner}/{repo}/"
+
+
+def holding(field, shape):
+    return create_model("Response", **{field: shape})
+
+
 # Every call that the action makes, and the shape that it reads.
 CALLS = {
     ("GET", "pulls/{pull_number}"): shapes.PullRequest,
@@ -34,10 +40,12 @@ CALLS = {
     ("PATCH", "issues/{issue_number}"): shapes.Issue,
     ("GET", "commits/{ref}/statuses"): list[shapes.CommitStatus],
     ("POST", "statuses/{sha}"): shapes.CommitStatus,
-    ("GET", "collaborators/{username}/permission"): shapes.Permission,
-    ("GET", "actions/runs"): shapes.WorkflowRuns,
-    ("GET", "actions/workflows/{workflow_id}/runs"): shapes.WorkflowRuns,
-    ("GET", "actions/runs/{run_id}/attempts/{attempt_number}/jobs"): shapes.WorkflowJobs,
+    ("GET", "collaborators/{username}/permission"): holding("permission", str),
+    ("GET", "actions/runs"): holding("workflow_runs", list[shapes.WorkflowRun]),
+    ("GET", "actions/workflows/{workflow_id}/runs"): holding("workflow_runs", list[shapes.WorkflowRun]),
+    ("GET", "actions/runs/{run_id}/attempts/{attempt_number}/jobs"): holding(
+        "jobs", list[shapes.WorkflowJob]
+    ),
 }
 
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.github.acceptance import Accepted, Void, find_acceptance
-from gate.github.client import Client
-from gate.github.records import Records
+from gate.github.client import GitHub
 from gate.github.shapes import PullRequest
 from tests.github.events import event_for
 from tests.support.github_server import TOKEN, refusal
@@ -30,9 +29,8 @@ def finish(server, payload, conclusion="failure", name="evalverdict"):
 
 
 def judge(server, pull, payload, attempt=1):
-    event = event_for(server, payload, attempt)
-    client = Client(event, TOKEN)
-    return find_acceptance(client, event, Records(client, "x.yml"), PullRequest(**pull.shape()))
+    github = GitHub(event_for(server, payload, attempt), TOKEN)
+    return find_acceptance(github, "x.yml", PullRequest(**pull.shape()))
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from gate.github.client import ApiError, Client
-from gate.github.comment import Thread
-from gate.github.records import Record, Records
+from gate.github.client import ApiError, GitHub
+from gate.github.comment import post
+from gate.github.records import Record, read_records, write_record
 from tests.github.events import event_for
 from tests.github.suite import DAMAGED, HARMLESS
 from tests.support.github_server import TOKEN, Reply, refusal
@@ -23,7 +23,7 @@ def pull(server):
 
 @pytest.fixture
 def client(server, pull):
-    return Client(event_for(server, pull.opened()), TOKEN)
+    return GitHub(event_for(server, pull.opened()), TOKEN)
 
 
 def first(server, *replies):
@@ -79,7 +79,7 @@ def test_a_post_that_gets_no_answer_leaves_one_comment(server, client, pull, no_
         return None
 
     server.intercept = hang_up_once
-    Thread(client, pull.number, "evalverdict.yml", HEAD).post("Hello", create=True)
+    post(client, client.event.pull, "evalverdict.yml", "Hello", create=True)
     assert len(no_pauses) == len(pull.comments) == 1
 
 
@@ -87,7 +87,7 @@ def test_a_link_to_another_host_is_not_followed(server, client):
     elsewhere = server.api_url.replace("127.0.0.1", "localhost")
     first(server, Reply(200, [], {"Link": f'<{elsewhere}/repositories/1/issues/7/events>; rel="next"'}))
     with pytest.raises(ApiError, match="another host"):
-        list(client.pages(list[dict], "issues/7/events", needs="pull-requests: read"))
+        list(client.items(dict, "issues/7/events", needs="pull-requests: read"))
     assert len(server.exchanges) == 1
 
 
@@ -96,17 +96,16 @@ def test_without_graphql_a_token_still_finds_its_own_comment(server, pull, login
     server.login = login
     event = replace(event_for(server, pull.opened()), graphql_url=f"{server.api_url}/missing")
     for text in ("First", "Second"):
-        Thread(Client(event, TOKEN), pull.number, "evalverdict.yml", HEAD).post(text, create=True)
+        post(GitHub(event, TOKEN), event.pull, "evalverdict.yml", text, create=True)
     (comment,) = pull.comments
     assert comment["body"].endswith("Second")
 
 
 def test_a_long_headline_with_emoji_is_made_fit_for_a_status(server, client, pull):
-    records = Records(client, "evalverdict.yml")
     headline = "Hold: 🛒 " + "x" * 200
     written = Record(verdict="hold", headline=headline, run_url="u", job="j", source="s", label_event=3)
-    records.write(HEAD, replace(written, state="success"), "Accepted by amy")
-    (record,) = records.read(HEAD)
+    write_record(client, "evalverdict.yml", HEAD, replace(written, state="success"), "Accepted by amy")
+    (record,) = read_records(client, "evalverdict.yml", HEAD)
     assert record.verdict == "hold"
     assert record.label_event == 3
     assert record.run_url == "u"
