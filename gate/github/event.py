@@ -30,12 +30,14 @@ class Event:
     graphql_url: str
     run_id: str
     attempt: int
+    run_number: int = 1  # counts this workflow's runs
+    workflow_file: str = ""  # as OWNER/REPOSITORY/PATH
     machine: str  # the name of GitHub's runner
     updated_pull: PullRequest | None = None
 
     @property
     def pull(self) -> PullRequest | None:
-        """As it was when the event happened."""
+        """The pull request as it was when the event happened."""
         return self.payload.pull_request
 
     @property
@@ -44,6 +46,7 @@ class Event:
         return self.updated_pull or self.pull
 
     def updated(self, live: PullRequest) -> "Event":
+        """This event, with the pull request's current base and state."""
         assert self.pull
         base = self.pull.base if self.pull.base.ref == live.base.ref else live.base
         return replace(self, updated_pull=live.model_copy(update={"head": self.pull.head, "base": base}))
@@ -58,7 +61,7 @@ class Event:
 
     @property
     def commit(self) -> str | None:
-        """Where required checks are read. A status on the test merge would hide those on the head."""
+        """The commit that gets the status. One on the test merge would hide the head's checks."""
         if self.pull:
             return self.pull.head.sha
         return self.payload.merge_group.head_sha if self.payload.merge_group else None
@@ -74,7 +77,7 @@ class Event:
 
     @property
     def brings_no_commit(self) -> bool:
-        """A label, or an edit of the title, the body or the base."""
+        """True for a label, or an edit of the title, the body or the base."""
         return self.payload.action in ("labeled", "unlabeled", "edited")
 
     @property
@@ -117,6 +120,8 @@ def read_event(env: Mapping[str, str]) -> Event:
         graphql_url=env.get("GITHUB_GRAPHQL_URL") or f"{api_url.removesuffix('/v3')}/graphql",
         run_id=env.get("GITHUB_RUN_ID", "0"),
         attempt=int(env.get("GITHUB_RUN_ATTEMPT") or 1),
+        run_number=int(env.get("GITHUB_RUN_NUMBER") or 1),
+        workflow_file=env.get("GITHUB_WORKFLOW_REF", "").partition("@")[0],
         machine=env.get("RUNNER_NAME", ""),
     )
 

@@ -1,6 +1,7 @@
 """The action's inputs, as the runner or an ordinary step passes them."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from gate.job import parse_shard
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inputs:
+class ActionInputs:
     """The action's inputs, checked and with their defaults."""
 
     workspace: Path
@@ -22,14 +23,18 @@ class Inputs:
     merge: tuple[str, ...]
     matrix: str  # empty in a step that gets no defaults; "null" in a job with no matrix
     token: str = field(repr=False)
-    env: Mapping[str, str] = field(repr=False)  # for the pipeline
+    env: Mapping[str, str] = field(repr=False)  # the job's variables, with the inputs' key and endpoint
 
 
-def read_inputs(env: Mapping[str, str]) -> Inputs:
+def read_inputs(env: Mapping[str, str]) -> ActionInputs:
     def given(name: str, fallback: str = "") -> str:
         # Shells drop variables with a hyphen in their name, so a `run:` step uses underscores.
         names = (f"INPUT_{name.upper()}", f"INPUT_{name.upper().replace('-', '_')}", fallback)
         return next((value for key in names if (value := env.get(key, "").strip())), "")
+
+    def expanded(path: str) -> str:
+        # As actions/cache and the artifact actions read the same path.
+        return re.sub(r"^~(?=/|$)", lambda _: env.get("HOME") or str(Path.home()), path)
 
     workspace = Path(required(env, "GITHUB_WORKSPACE")).resolve()
     shard, merge = given("shard"), given("merge")
@@ -41,14 +46,14 @@ def read_inputs(env: Mapping[str, str]) -> Inputs:
         "OPENAI_API_KEY": given("api-key", "OPENAI_API_KEY"),
         "OPENAI_BASE_URL": given("base-url", "OPENAI_BASE_URL"),
     }
-    return Inputs(
+    return ActionInputs(
         workspace=workspace,
         config=_config(workspace, given("config") or "evalverdict.yml"),
-        out=_folder(workspace, "out", given("out") or "evalverdict-out"),
-        store=_folder(workspace, "store", store) if store else None,
+        out=_folder(workspace, "out", expanded(given("out")) or "evalverdict-out"),
+        store=_folder(workspace, "store", expanded(store)) if store else None,
         concurrency=_concurrency(given("concurrency")),
         shard=parse_shard(shard) if shard else None,
-        merge=tuple(line.strip() for line in merge.splitlines() if line.strip()),
+        merge=tuple(expanded(line.strip()) for line in merge.splitlines() if line.strip()),
         matrix=given("matrix"),
         token=given("github-token", "GITHUB_TOKEN"),
         env={**env, **endpoint},
