@@ -54,10 +54,9 @@ def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
     try:
         recorded = read_logs(places)
         if recorded.manifest.watch:
-            from gate.report.watch_files import write_watch
             from gate.verdict.watch import judge_night
 
-            write_watch(night := judge_night(recorded).verdict, out)
+            write_reports(night := judge_night(recorded).verdict, out)
             return night
         if recorded.manifest.command != "run":
             raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")

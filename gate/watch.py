@@ -20,7 +20,7 @@ from gate.files.tree import CommitTree, join
 from gate.job import Job, make_calls, opened_log, storing_for
 from gate.log.file import FolderInUse
 from gate.log.manifest import LoggedCommit, LoggedWatch
-from gate.report.watch_files import write_watch
+from gate.report.files import write_reports
 from gate.store.history import Memory
 from gate.verdict.rules import overall
 from gate.verdict.watch import judge_night
@@ -54,9 +54,9 @@ def watch(
         verdict = failure(job.config, redactor.text(str(error)))
     except KeyboardInterrupt:
         with suppress(GateError):
-            write_watch(failure(job.config, "The run was interrupted."), job.out)
+            write_reports(failure(job.config, "The run was interrupted."), job.out)
         raise
-    write_watch(verdict, job.out)
+    write_reports(verdict, job.out)
     return verdict
 
 

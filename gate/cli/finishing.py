@@ -16,17 +16,13 @@ class Finished(BaseException):
 
 
 def finish(verdict: "Verdict | WatchVerdict", out: Path) -> NoReturn:
-    from gate.report import terminal
     from gate.report.escape import log_safe
+    from gate.report.terminal import render_text
+    from gate.verdict.watch_format import WatchedSuite
 
-    if verdict.source == "watch":
-        from gate.report import watch_files
-
-        text, has_more = watch_files.render_text(verdict), any(suite.nights for suite in verdict.suites)
-        text += "\nTo accept the new level, run: evalverdict watch --accept" * (verdict.verdict == "hold")
-    else:
-        text, has_more = terminal.render_text(verdict), any(suite.details for suite in verdict.suites)
-    print(text.rstrip())
-    if has_more:
+    print(render_text(verdict).rstrip())
+    if verdict.source == "watch" and verdict.verdict == "hold":
+        print("\nTo accept the new level, run: evalverdict watch --accept")
+    if any(suite.nights if isinstance(suite, WatchedSuite) else suite.details for suite in verdict.suites):
         print(log_safe(f"\nFull report: {out / 'report.html'}"))
     raise Finished(verdict.exit_status)

@@ -18,10 +18,12 @@ from gate.github.evaluate import job_for
 from gate.github.event import Event
 from gate.github.inputs import Inputs
 from gate.github.issue import DropIssue
-from gate.github.notes import about_void_label
+from gate.github.notes import REPORT_BYTES, about_void_label
 from gate.github.revisions import gather_branch
+from gate.report.comment import render_comment
 from gate.report.escape import span
-from gate.report.watch_files import headline, render_markdown, render_text
+from gate.report.heading import headline
+from gate.report.terminal import render_text
 from gate.store.file import Store
 from gate.verdict.watch_format import WatchVerdict
 
@@ -78,7 +80,8 @@ class Watcher:
             f"add the label `{ACCEPT_LABEL}` to it, which the next run honours."
         )
         link = f"<sub>[Run and full report]({self._event.run_url})</sub>"
-        blocks = (void, render_markdown(verdict).strip(), accepting * (verdict.verdict == "hold"), link)
+        report = render_comment(verdict, limit=REPORT_BYTES).strip()
+        blocks = (void, report, accepting * (verdict.verdict == "hold"), link)
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def _keep_issue(self, verdict: WatchVerdict, text: str, accepted_by: str) -> None:

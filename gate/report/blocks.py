@@ -53,12 +53,12 @@ Block = str | Table | Bullets | Verbatim | Fold
 
 @dataclass(frozen=True)
 class Room:
-    """How much a report may show."""
+    """Where a report is shown, and how much it may show there."""
 
+    medium: Literal["comment", "terminal", "page"] = "comment"
     suites: int = 30
     slices: int = 15  # rows under each suite
     cases: int = 20  # in each table of cases
     notes: int = 30
     problem: int = 4000  # characters
     folds: bool = True
-    brief: bool = False  # the chart, and suites with nothing to show, are left to a fold

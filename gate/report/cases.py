@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gate.report.blocks import Block, Cell, Fold, Room, Table
 from gate.report.prose import count, quote, series, strong
-from gate.report.scores import MISSING, head_label
-from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict, Verdict
+from gate.report.scores import MISSING
+from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict
 
 EXCERPT = 120  # characters of an input, an answer or a failed check
 MOST_OTHERS = 10
@@ -16,30 +16,34 @@ OTHER_MOVES = {
 }
 
 
-def broken_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Fold]:
-    blocks: list[Block] = []
-    for suite in (suite for suite in suites if suite.broke):
-        blocks += [f"In {quote(suite.name)}:"] if len(suites) > 1 else []
-        blocks += _table(verdict, suite, suite.broke, room.cases, _with_answer)
-    if blocks:
-        yield Fold(f"Cases that broke ({sum(len(suite.broke) for suite in suites):,})", blocks)
+def case_folds(suites: Sequence[SuiteVerdict], sides: Sequence[str], room: Room) -> Iterator[Fold]:
+    """The cases that broke, did worst, or moved in another way. `sides` are the two columns' titles."""
+
+    def tables(cases_of: Callable[[SuiteVerdict], Sequence[str]], most: int) -> Iterator[Block]:
+        for suite in suites:
+            if ids := cases_of(suite):
+                if len(suites) > 1:
+                    yield f"In {quote(suite.name)}:"
+                yield from _table(suite, ids, sides, most, _with_answer)
+
+    few = min(room.cases, MOST_OTHERS)
+    if broken := [*tables(lambda suite: suite.broke, room.cases)]:
+        yield Fold(f"Cases that broke ({sum(len(suite.broke) for suite in suites):,})", broken)
+    if worst := [*tables(_worst, few)]:
+        yield Fold("Cases that did worst", worst)
+    if room.medium != "terminal":
+        yield from _other_moves(suites, sides, few)
 
 
-def telling_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Fold]:
-    """Answers to look at when a suite is stopped and yet no case broke outright."""
-    blocks: list[Block] = []
-    for suite in (suite for suite in suites if not suite.broke):
-        if suite.doubt == "never-passes":
-            cases = suite.compared
-        elif suite.verdict == "hold" and suite.rules != ("limit",):
-            cases = sorted((case for case in suite.details if _drop(case) > 0), key=_drop, reverse=True)
-        else:
-            continue
-        if ids := [case.id for case in cases]:
-            blocks += [f"In {quote(suite.name)}:"] if len(suites) > 1 else []
-            blocks += _table(verdict, suite, ids, min(room.cases, MOST_OTHERS), _with_answer)
-    if blocks:
-        yield Fold("Cases that did worst", blocks)
+def _worst(suite: SuiteVerdict) -> list[str]:
+    """The ids of the cases to look at when a suite did not pass and yet no case broke outright."""
+    if suite.broke:
+        return []
+    if suite.doubt == "never-passes":
+        return [case.id for case in suite.compared]
+    if suite.verdict == "hold" and suite.rules != ("limit",):
+        return [case.id for case in sorted(suite.details, key=_drop, reverse=True) if _drop(case) > 0]
+    return []
 
 
 def _drop(case: CaseDetail) -> float:
@@ -47,7 +51,7 @@ def _drop(case: CaseDetail) -> float:
     return 0.0 if base is None or head is None else base - head
 
 
-def other_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Fold]:
+def _other_moves(suites: Sequence[SuiteVerdict], sides: Sequence[str], most: int) -> Iterator[Fold]:
     blocks: list[Block] = []
     totals = []
     for move, (adjective, title) in OTHER_MOVES.items():
@@ -58,7 +62,7 @@ def other_cases(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
             show = passes if move == "flaky" else _with_answer
             drops = {case.id: _drop(case) for case in suite.details}
             largest_first = sorted(ids, key=lambda id_: -abs(drops.get(id_, 0.0)))
-            blocks += _table(verdict, suite, largest_first, min(room.cases, MOST_OTHERS), show)
+            blocks += _table(suite, largest_first, sides, most, show)
     if blocks:
         yield Fold(f"Cases that are {series(totals, 'or')}", blocks)
 
@@ -71,26 +75,19 @@ def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
 
 
 def passes(side: CaseSide) -> str:
-    return (
-        f"{graded_mean(side)} of {count(side.calls, 'call')}"
-        if side.graded
-        else f"{side.passes}/{side.calls} passed"
-    )
-
-
-def graded_mean(side: CaseSide) -> str:
-    """Empty for scores that are only pass or fail, since the count of passes says it all."""
-    return f"mean {side.mean:.2f}" if side.graded else ""
+    if side.graded:
+        return f"mean {side.mean:.2f} of {count(side.calls, 'call')}"
+    return f"{side.passes}/{side.calls} passed"
 
 
 def _table(
-    verdict: Verdict, suite: SuiteVerdict, ids: Sequence[str], most: int, show: Callable[[CaseSide], str]
+    suite: SuiteVerdict, ids: Sequence[str], sides: Sequence[str], most: int, show: Callable[[CaseSide], str]
 ) -> Iterator[Block]:
     rows = [
         [_case(case), *(Cell(show(side)) if side else MISSING for side in (case.base, case.head))]
         for case in critical_first(suite, ids)[:most]
     ]
-    yield Table([Cell("Case"), Cell("Base"), Cell(head_label(verdict))], rows)
+    yield Table([Cell("Case"), *map(Cell, sides)], rows)
     if rest := len(ids) - len(rows):
         yield f"And {count(rest, 'more case')}: see {quote('report.html')}."
 

@@ -32,7 +32,7 @@ def _searches(verdict: Verdict, room: Room) -> tuple[list[list[Block]], list[lis
     searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
     told = [[*_told(suite, room, named=len(ranked) > len(suites))] for suites, suite in searched.items()]
     told = told[: room.suites]
-    folded = room.brief and room.folds and len(told) > MOST_UNFOLDED + 1
+    folded = room.medium == "comment" and room.folds and len(told) > MOST_UNFOLDED + 1
     return (told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]) if folded else (told, [])
 
 

@@ -1,18 +1,17 @@
-"""The pull request comment, in GitHub's Markdown."""
+"""The pull request's comment, or the text of a watch's issue, in GitHub's Markdown."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
 from gate.report.escape import fence
-from gate.report.heading import WORDS, heading
-from gate.report.method import footer
+from gate.report.heading import heading, word
 from gate.report.prose import as_markdown, quote
 from gate.report.story import next_step
-from gate.report.summary import folds, overview
+from gate.report.summary import summarise
 from gate.verdict.format import Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
 # Tried in turn. Dropping whole parts keeps the Markdown valid, which cutting the text would not.
@@ -28,31 +27,34 @@ SHORTENED = f"Shortened to fit. The rest is in {quote('report.html')}."
 FENCE_WIDTH = 96  # GitHub scrolls a longer line of code out of sight
 
 
-def render_comment(verdict: Verdict, *, limit: int = 60_000, can_be_accepted: bool = True) -> str:
+def render_comment(
+    verdict: Verdict | WatchVerdict, *, limit: int = 60_000, can_be_accepted: bool = True
+) -> str:
     """The fullest comment that fits in `limit` bytes of UTF-8."""
     for comment in _versions(verdict, _advice(verdict, can_be_accepted)):
         if len(comment.encode()) <= limit:
             return comment
-    return WORDS[verdict.verdict][: max(limit, 0)]
+    return word(verdict)[: max(limit, 0)]
 
 
-def _advice(verdict: Verdict, can_be_accepted: bool) -> list[str]:
+def _advice(verdict: Verdict | WatchVerdict, can_be_accepted: bool) -> list[str]:
+    if verdict.source != "run" or verdict.verdict != "hold":
+        return []
     accept = f"If this is intended, a maintainer can add the label {quote(ACCEPT_LABEL)}." * can_be_accepted
     advice = f"{next_step(verdict)} {accept}".strip()
-    return [advice] if advice and (verdict.verdict, verdict.source) == ("hold", "run") else []
+    return [advice] if advice else []
 
 
-def _versions(verdict: Verdict, advice: list[str]) -> Iterator[str]:
+def _versions(verdict: Verdict | WatchVerdict, advice: list[str]) -> Iterator[str]:
     opening = f"### {ICONS[verdict.verdict]} "
     title = opening + as_markdown(heading(verdict))
-    closing = [f"<sub>{as_markdown(line)}</sub>"] if (line := footer(verdict)) else []
     for room in ROOMS:
-        brief = replace(room, brief=True)
-        rest = folds(verdict, brief) if room.folds else [SHORTENED]
-        blocks = [*overview(verdict, brief, advice=advice), *rest]
+        summary = summarise(verdict, room, advice)
+        blocks = [*summary.overview, *(summary.details if room.folds else [SHORTENED])]
+        closing = [f"<sub>{as_markdown(summary.footer)}</sub>"] if summary.footer else []
         yield "\n\n".join([title, *map(markdown, blocks), *closing]) + "\n"
     yield f"{title}\n\n{as_markdown(SHORTENED)}\n"
-    yield f"{opening}{WORDS[verdict.verdict]}\n"
+    yield f"{opening}{word(verdict)}\n"
 
 
 def markdown(block: Block) -> str:

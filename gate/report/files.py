@@ -29,19 +29,18 @@ def remove_reports(out: Path) -> None:
             (out / name).unlink(missing_ok=True)
 
 
-def write_reports(verdict: Verdict, out: Path) -> None:
-    write_files(
-        verdict, out, comment=render_comment(verdict), junit=render_junit(verdict), page=render_html(verdict)
-    )
-
-
-def write_files(verdict: Verdict | WatchVerdict, out: Path, *, comment: str, junit: str, page: str) -> None:
+def write_reports(verdict: Verdict | WatchVerdict, out: Path) -> None:
     """The verdict is written last and removed first, so it is never left beside another run's reports."""
+    reports = {
+        outputs.COMMENT: render_comment(verdict),
+        outputs.JUNIT: render_junit(verdict),
+        outputs.PAGE: render_html(verdict),
+        outputs.VERDICT: _as_json(verdict),
+    }
     make_folder(out)
     remove_reports(out)
-    for name, text in ((outputs.COMMENT, comment), (outputs.JUNIT, junit), (outputs.PAGE, page)):
-        _write(out / name, text.encode(errors="replace"))
-    _write(out / outputs.VERDICT, _as_json(verdict))
+    for name, text in reports.items():
+        _write(out / name, text)
 
 
 def write_noise(noise: NoiseReport, out: Path) -> None:
@@ -49,23 +48,19 @@ def write_noise(noise: NoiseReport, out: Path) -> None:
     _write(out / outputs.NOISE, _as_json(noise))
 
 
-def _as_json(value: Verdict | WatchVerdict | NoiseReport) -> bytes:
-    return (
-        json.dumps(
-            TypeAdapter(type(value)).dump_python(value), indent=2, ensure_ascii=False, allow_nan=False
-        ).encode(errors="replace")
-        + b"\n"
-    )
+def _as_json(value: Verdict | WatchVerdict | NoiseReport) -> str:
+    fields = TypeAdapter(type(value)).dump_python(value)
+    return json.dumps(fields, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.partial")
     with _as_gate_error(path):
         try:
             # Created anew, so that a link planted at either name is replaced and never followed.
             partial.unlink(missing_ok=True)
             with partial.open("xb") as file:
-                file.write(data)
+                file.write(text.encode(errors="replace"))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

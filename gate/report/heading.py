@@ -2,24 +2,32 @@
 
 from collections.abc import Iterator
 
+from gate.report import watch
 from gate.report.escape import log_safe
 from gate.report.prose import agree, as_plain, count, names, quote
 from gate.report.wording import as_one, changed_suites, fall, read, saw_little
 from gate.verdict.format import SuiteVerdict, Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 WORDS = {"pass": "Pass", "hold": "Hold", "error": "Could not judge"}
 
 
-def headline(verdict: Verdict) -> str:
+def headline(verdict: Verdict | WatchVerdict) -> str:
     """One plain line, safe in a log."""
     return log_safe(as_plain(heading(verdict)))
 
 
-def heading(verdict: Verdict) -> str:
-    return f"{WORDS[verdict.verdict]}: {reason(verdict)}"
+def heading(verdict: Verdict | WatchVerdict) -> str:
+    return f"{word(verdict)}: {reason(verdict)}"
 
 
-def reason(verdict: Verdict) -> str:
+def word(verdict: Verdict | WatchVerdict) -> str:
+    return watch.word(verdict) if verdict.source == "watch" else WORDS[verdict.verdict]
+
+
+def reason(verdict: Verdict | WatchVerdict) -> str:
+    if verdict.source == "watch":
+        return watch.reason(verdict)
     suites = changed_suites(verdict)
     return "; ".join([*_clauses(verdict, suites), *_shifts(suites)])
 

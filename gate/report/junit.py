@@ -1,66 +1,83 @@
 """The verdict as JUnit XML. A test fails only where the gate holds."""
 
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gate.core.text import clip
+from gate.report import watch
+from gate.report.blocks import Room
 from gate.report.cases import critical_first, passes
 from gate.report.escape import one_line, visible
 from gate.report.heading import headline
 from gate.report.notes import suite_notes
 from gate.report.prose import as_plain
+from gate.report.scores import SIDES
 from gate.report.story import story
+from gate.report.terminal import render_blocks
 from gate.report.wording import read
 from gate.verdict.format import CaseDetail, SuiteVerdict, Verdict
+from gate.verdict.watch_format import WatchedSuite, WatchVerdict
 
-ELEMENTS = {"hold": "failure", "error": "error"}
+ELEMENTS = {"hold": "failure", "error": "error", "unchanged": "skipped"}
 COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render_junit(verdict: Verdict) -> str:
+def render_junit(verdict: Verdict | WatchVerdict) -> str:
     root = Element("testsuites", name="evalverdict")
-    for suite in verdict.suites:
-        _suite(SubElement(root, "testsuite", name=one_line(suite.name)), suite, verdict)
+    if verdict.source == "watch":
+        root.extend(_watched_suite(suite, verdict) for suite in verdict.suites)
+    else:
+        root.extend(_suite(suite, verdict) for suite in verdict.suites)
     if verdict.problem or not any(suite.verdict == verdict.verdict for suite in verdict.suites):
-        test = add_test(SubElement(root, "testsuite", name="evalverdict"), "evalverdict", "verdict")
-        add_result(test, ELEMENTS.get(verdict.verdict), headline(verdict), verdict.problem or "")
-    return as_text(root)
-
-
-def as_text(root: Element) -> str:
+        root.append(_group("evalverdict", verdict.verdict, headline(verdict), verdict.problem or ""))
     for group in (root, *root):
         group.attrib |= {name: str(len(group.findall(f".//{tag}"))) for name, tag in COUNTS.items()}
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(group: Element, suite: SuiteVerdict, verdict: Verdict) -> None:
-    kind = "skipped" if suite.outcome == "unchanged" else None
+def _suite(suite: SuiteVerdict, verdict: Verdict) -> Element:
+    status = "unchanged" if (suite.verdict, suite.outcome) == ("pass", "unchanged") else suite.verdict
     sentences = [*story(verdict, [suite]), *suite_notes(suite, verdict.policy)]
-    lines = [suite.problem or "", *map(as_plain, sentences)]
-    message = as_plain(read(suite, verdict.policy).clause)
-    test = add_test(group, suite.name, "verdict")
-    add_result(test, ELEMENTS.get(suite.verdict, kind), message, "\n".join(filter(None, lines)))
+    details = "\n".join(filter(None, [suite.problem, *map(as_plain, sentences)]))
+    group = _group(suite.name, status, as_plain(read(suite, verdict.policy).clause), details)
+    _add_broken_cases(group, suite, ("Base", "Head"))
+    return group
+
+
+def _watched_suite(suite: WatchedSuite, verdict: WatchVerdict) -> Element:
+    details = render_blocks(watch.suite_blocks(verdict, suite, Room()))
+    group = _group(suite.name, suite.verdict, as_plain(watch.clause(suite)), details)
+    for part in watch.compared_parts(suite):
+        _add_broken_cases(group, part, SIDES["watch"])
+    return group
+
+
+def _group(name: str, status: str, message: str, details: str) -> Element:
+    """A testsuite whose first test is the verdict."""
+    group = Element("testsuite", name=one_line(name))
+    _add_test(group, name, "verdict", status, message, details)
+    return group
+
+
+def _add_broken_cases(group: Element, suite: SuiteVerdict, sides: Sequence[str]) -> None:
     if suite.verdict == "hold":
         for case in critical_first(suite, suite.broke):
-            add_result(
-                add_test(group, suite.name, f"case {case.id}"), "failure", "This case broke.", _case(case)
-            )
+            _add_test(group, suite.name, f"case {case.id}", "hold", "This case broke.", _case(case, sides))
 
 
-def add_test(group: Element, suite: str, name: str) -> Element:
-    return SubElement(group, "testcase", classname=one_line(suite), name=one_line(name))
-
-
-def add_result(test: Element, kind: str | None, message: str, details: str) -> None:
+def _add_test(group: Element, suite: str, name: str, status: str, message: str, details: str) -> None:
+    test = SubElement(group, "testcase", classname=one_line(suite), name=one_line(name))
+    kind = ELEMENTS.get(status)
     result = SubElement(test, kind, message=message) if kind else SubElement(test, "system-out")
     # GitLab shows the text and ignores the attribute, so the message is in both.
     text = visible(f"{message}\n{details}".strip())
     result.text = text.replace("[[ATTACHMENT|", "[ [ATTACHMENT|")  # Jenkins and GitLab would attach that file
 
 
-def _case(case: CaseDetail) -> str:
+def _case(case: CaseDetail, sides: Sequence[str]) -> str:
     lines = [f"Input: {case.input}"] if case.input else []
-    for label, side in (("Base", case.base), ("Head", case.head)):
+    for label, side in zip(sides, (case.base, case.head), strict=True):
         if side:
             lines.append(f"{label}: {passes(side)}")
             for example in side.examples[:1]:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from gate.report.blocks import Block, Bullets
+from gate.report.blocks import Block, Bullets, Room
 from gate.report.costs import price
 from gate.report.prose import count, names, quote, strong
 from gate.verdict.format import Policy, SuiteVerdict, Verdict
@@ -51,7 +51,7 @@ def _suite_facts(suite: SuiteVerdict) -> str:
     return f"{quote(suite.name)}: {'; '.join(facts)}.{changed}"
 
 
-def footer(verdict: Verdict, before_command: str = " · ") -> str:
+def footer(verdict: Verdict, room: Room) -> str:
     parts = []
     if verdict.base:
         head = quote(_short(verdict.head)) if verdict.head else "working tree"
@@ -64,7 +64,8 @@ def footer(verdict: Verdict, before_command: str = " · ") -> str:
     if verdict.spend and verdict.calls:
         parts.append(f"{count(verdict.calls, 'call')}, {price(verdict.spend)}")
     if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
-        return f"{' · '.join(parts)}{before_command}reproduce: {quote(command, LONGEST_COMMAND)}"
+        gap = "\n" if room.medium == "terminal" else " · "
+        return f"{' · '.join(parts)}{gap}reproduce: {quote(command, LONGEST_COMMAND)}"
     return " · ".join(parts)
 
 

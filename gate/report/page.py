@@ -10,51 +10,55 @@ from markupsafe import Markup
 
 from gate.report import blocks, plots
 from gate.report.escape import visible
-from gate.report.heading import WORDS, heading, reason
-from gate.report.method import footer
+from gate.report.heading import heading, reason, word
 from gate.report.page_cases import CaseTable
 from gate.report.page_diffs import Diffs
 from gate.report.page_links import Links, address
 from gate.report.prose import as_html, as_plain, capital, quote
-from gate.report.scores import head_label
-from gate.report.summary import folds, overview
-from gate.report.wording import changed_suites
-from gate.verdict.format import Verdict
+from gate.report.scores import SIDES
+from gate.report.summary import comparisons, summarise
+from gate.verdict.format import SuiteVerdict, Verdict
+from gate.verdict.watch_format import WatchVerdict
 
-ROOM = blocks.Room(suites=10_000, slices=plots.MOST_SLICES, problem=100_000)
+ROOM = blocks.Room("page", suites=10_000, cases=200, slices=plots.MOST_SLICES, problem=100_000)
 SCRIPTS = ("text.js", "address.js", "case.js", "table.js")
 
 
-def render_html(verdict: Verdict) -> str:
-    suites = changed_suites(verdict)
-    style, script = asset("report.css"), "\n".join(map(asset, SCRIPTS))
+def render_html(verdict: Verdict | WatchVerdict) -> str:
+    suites = comparisons(verdict)
+    style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS))
     diffs = Diffs(suites)
-    return (
-        environment_for(Links(suites))
-        .get_template("report.html")
-        .render(
-            status=verdict.verdict,
-            word=WORDS[verdict.verdict],
-            title=heading(verdict),
-            reason=capital(reason(verdict)),
-            footer=footer(verdict),
-            overview=list(overview(verdict, ROOM, chart=False)),
-            folds=list(folds(verdict, ROOM, cases=False)),
-            changes=plots.change_plot(suites),
-            runs=plots.run_plot(suites, head_label(verdict)),
-            timeline=plots.timeline(suites),
-            fingerprints_sent=any(suite.fingerprints_sent for suite in suites),
-            head_label=head_label(verdict),
-            diffs=diffs,
-            table=CaseTable(suites, diffs),
-            style=Markup(style),
-            script=Markup(script),
-            policy=content_policy(style, script),
-        )
+    template = _environment(Links(suites)).get_template("report.html")
+    return template.render(
+        brand="evalverdict watch" if verdict.source == "watch" else "evalverdict",
+        status=verdict.verdict,
+        word=word(verdict),
+        title=heading(verdict),
+        reason=capital(reason(verdict)),
+        summary=summarise(verdict, ROOM),
+        sides=SIDES[verdict.source],
+        drawn=_plots(verdict, suites),
+        fingerprints_sent=any(suite.fingerprints_sent for suite in suites),
+        diffs=diffs,
+        table=CaseTable(suites, diffs),
+        style=Markup(style),
+        script=Markup(script),
+        style_digest=_digest(style),
+        script_digest=_digest(script),
     )
 
 
-def environment_for(links: Links) -> Environment:
+def _plots(verdict: Verdict | WatchVerdict, suites: list[SuiteVerdict]) -> dict[str, object]:
+    """Those that have something to show, by the name of the macro in plots.html that draws each."""
+    if verdict.source == "watch":
+        found: dict[str, object] = {"trends": plots.trends(verdict)}
+    else:
+        runs = plots.run_plot(suites, SIDES[verdict.source])
+        found = {"changes": plots.change_plot(suites), "runs": runs, "timeline": plots.timeline(suites)}
+    return {name: plot for name, plot in found.items() if plot}
+
+
+def _environment(links: Links) -> Environment:
     environment = Environment(
         loader=PackageLoader("gate.report"),
         autoescape=True,
@@ -81,13 +85,8 @@ def _data(value: object) -> Markup:
     return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def asset(name: str) -> str:
+def _asset(name: str) -> str:
     return files("gate.report").joinpath("templates", name).read_text(encoding="utf-8")
-
-
-def content_policy(style: str, script: str = "") -> str:
-    sources = f"style-src '{_digest(style)}'" + f"; script-src '{_digest(script)}'" * bool(script)
-    return f"default-src 'none'; {sources}; base-uri 'none'; form-action 'none'"
 
 
 def _digest(source: str) -> str:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from gate.core.fields import copy_as
-from gate.report import figures
-from gate.report.prose import count, quote
+from gate.report import figures, watch
+from gate.report.prose import as_plain, count, names, quote
 from gate.report.scores import axis
 from gate.report.wording import backend_name, held_on_score, sole_backend
 from gate.verdict.format import Moment, Score, Slice, SuiteVerdict
+from gate.verdict.watch_format import Night, WatchVerdict
 
 MOST_SLICES = 100
 COLOURED_BACKENDS = 6  # as many as report.css has colours for; the rest are grey
 RUN_ROW = 30  # pixels
 THINNEST_BAR = 0.004  # of the axis
+MOST_DATES = 4
 TIME_UNITS = (("h", 3600), ("min", 60), ("s", 1))
 
 Row = TypeVar("Row")
@@ -99,7 +101,29 @@ class Plot(Generic[Row]):
     legend: Sequence[str] = ()  # in the order of the colours
 
 
-def run_plot(suites: Sequence[SuiteVerdict], head_label: str) -> Plot[RunRow] | None:
+@dataclass(frozen=True)
+class Point:
+    """One night in a plot. Positions are percentages, from the left and from the top."""
+
+    night: Night
+    x: float
+    y: float
+    top: float  # of the noise band
+    bottom: float
+    tooltip: str
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One suite's plot."""
+
+    name: str
+    points: Sequence[Point]
+    scores: Sequence[tuple[float, str]]  # y, label
+    dates: Sequence[tuple[float, str]]  # x, label
+
+
+def run_plot(suites: Sequence[SuiteVerdict], sides: tuple[str, str]) -> Plot[RunRow] | None:
     scores = [score for suite in suites for score in (suite.base, suite.head) if score]
     if not scores:
         return None
@@ -108,7 +132,7 @@ def run_plot(suites: Sequence[SuiteVerdict], head_label: str) -> Plot[RunRow] | 
     for suite in suites:
         rows = [
             RunRow(label, side, figures.percent(score.mean), scale.at(score.mean), _dots(score, scale))
-            for label, side, score in (("Base", "base", suite.base), (head_label, "head", suite.head))
+            for label, side, score in ((sides[0], "base", suite.base), (sides[1], "head", suite.head))
             if score
         ]
         groups += [SuiteRows(suite, rows)] if rows else []
@@ -219,3 +243,43 @@ def _clock(span: float) -> list[tuple[str, str]]:
     step = next((step for step in steps if span / size < 6 * step), span / size)
     ticks = (step * number for number in range(int(span / size / step) + 1))
     return [(f"{tick * size / span:.2%}", f"{tick:g} {unit}") for tick in ticks]
+
+
+def trends(verdict: WatchVerdict) -> list[Trend]:
+    return [_trend(suite.name, suite.nights) for suite in watch.ranked(verdict) if suite.nights]
+
+
+def _trend(name: str, nights: Sequence[Night]) -> Trend:
+    """Nights are evenly spaced, so that two runs on one day can be told apart."""
+    bands = [(max(night.score - night.noise, 0), min(night.score + night.noise, 1)) for night in nights]
+    ticks = axis(100 * min(low for low, _ in bands), 100 * max(high for _, high in bands))
+
+    def y(score: float) -> float:
+        return round(100 * (ticks[-1] - 100 * score) / (ticks[-1] - ticks[0]), 2)
+
+    points = [
+        Point(
+            night,
+            round(100 * (number + 0.5) / len(nights), 2),
+            y(night.score),
+            y(high),
+            y(low),
+            _tooltip(night),
+        )
+        for number, (night, (low, high)) in enumerate(zip(nights, bands, strict=True))
+    ]
+    dated = points[:: -max(-(-len(points) // MOST_DATES), 1)]
+    dates = [(point.x, watch.day(point.night.at)[5:]) for point in dated]
+    return Trend(name, points, [(y(tick / 100), f"{tick:g}%") for tick in ticks], dates)
+
+
+def _tooltip(night: Night) -> str:
+    events = {"new prompts": night.new_prompts, "confirmed drop": night.dropped, "accepted": night.accepted}
+    facts = [
+        f"{figures.percent(night.score)} {figures.floor(night.noise)}",
+        night.commit[:7],
+        names(night.backends),
+    ]
+    return as_plain(
+        f"{watch.day(night.at)}: {', '.join(filter(None, [*facts, *filter(events.get, events)]))}"
+    )

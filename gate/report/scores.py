@@ -20,17 +20,17 @@ from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, Verdict
 CHART_WIDTH = 50
 FEWEST_QUIET = 3
 MISSING = Cell("–")
+# What the base and the head are called, by the command that compared them.
+SIDES = {"run": ("Base", "This PR"), "compare": ("Base", "Head"), "watch": ("Before", "Now")}
 
 
-def head_label(verdict: Verdict) -> str:
-    return "This PR" if verdict.source == "run" else "Head"
-
-
-def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Table:
+def score_table(
+    verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room, quiet: Sequence[str] = ()
+) -> Table:
+    """A row for each suite, with its backends and tags. The suites named in `quiet` share one row."""
     if not any(suite.base or suite.head for suite in suites):
         results = [[Cell(quote(suite.name)), _result(suite, verdict)] for suite in suites]
         return Table([Cell("Suite"), Cell("Result")], results)
-    quiet = quiet_suites(verdict, suites) if room.brief else []
     rows = [*_together(verdict, suites)]
     for suite in (suite for suite in suites if suite.name not in quiet):
         labelled = _slices(suite)
@@ -53,8 +53,7 @@ def score_table(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
         rows.append([Cell(count(len(quiet), "more suite")), *[Cell()] * 4, steady])
     header = [
         Cell("Suite"),
-        Cell("Base", "range of runs"),
-        Cell(head_label(verdict), "range of runs"),
+        *(Cell(title, "range of runs") for title in SIDES[verdict.source]),
         Cell("Change", "95% interval"),
         Cell("Noise floor"),
         Cell("Result"),

@@ -2,38 +2,65 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 from gate.core.text import clip
+from gate.report import watch
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
-from gate.report.cases import broken_cases, other_cases, telling_cases
+from gate.report.cases import case_folds
 from gate.report.cause import cause_blocks, cause_fold
-from gate.report.costs import cost_fold
+from gate.report.costs import cost_fold, cost_table
 from gate.report.escape import one_line
-from gate.report.method import method_blocks
+from gate.report.method import footer, method_blocks
 from gate.report.notes import suite_notes
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, names, quote
 from gate.report.reuse import reuse_notes
-from gate.report.scores import head_label, quiet_suites, run_chart, score_table
+from gate.report.scores import SIDES, quiet_suites, run_chart, score_table
 from gate.report.story import story
 from gate.report.wording import as_one, changed_suites, held_on_score
 from gate.verdict.format import SuiteVerdict, Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 
-def overview(
-    verdict: Verdict, room: Room, *, chart: bool = True, advice: Sequence[str] = ()
-) -> Iterator[Block]:
-    """What is shown unfolded, under the heading."""
+@dataclass(frozen=True)
+class Summary:
+    """What a report says under its heading."""
+
+    overview: Sequence[Block]
+    details: Sequence[Block]  # folded away, where the medium can fold
+    footer: str
+
+
+def summarise(verdict: Verdict | WatchVerdict, room: Room, advice: Sequence[str] = ()) -> Summary:
+    suites = comparisons(verdict)[: room.suites]
+    # The page has a table of all the cases instead.
+    cases = [] if room.medium == "page" else [*case_folds(suites, SIDES[verdict.source], room)]
+    if verdict.source == "watch":
+        return Summary([*watch.overview(verdict, room)], cases, watch.footer(verdict))
+    details = [*cause_fold(verdict, room), *cases, *_background(verdict, suites, room)]
+    return Summary([*_overview(verdict, room, advice)], details, footer(verdict, room))
+
+
+def comparisons(verdict: Verdict | WatchVerdict) -> list[SuiteVerdict]:
+    """The changed suites, or the parts of a watch's suites. Those that set the verdict come first."""
+    if verdict.source == "watch":
+        parts = (part for suite in verdict.suites for part in watch.compared_parts(suite))
+        return sorted(parts, key=lambda part: part.verdict != "hold")
+    return changed_suites(verdict)
+
+
+def _overview(verdict: Verdict, room: Room, advice: Sequence[str]) -> Iterator[Block]:
     changed = changed_suites(verdict)
     suites = changed[: room.suites]
     if verdict.problem:
         yield Verbatim(clip(verdict.problem, room.problem))
     if suites and (len(suites) > 1 or suites[0].base or suites[0].head):
-        yield score_table(verdict, suites, room)
+        quiet = quiet_suites(verdict, suites) if room.medium == "comment" else []
+        yield score_table(verdict, suites, room, quiet)
     if len(changed) > len(suites):
         yield f"Not shown: {count(len(changed) - len(suites), 'changed suite')}. See {quote('report.html')}."
-    if chart and not room.brief:
+    if room.medium == "terminal":
         yield from _chart(verdict, suites)
     if paragraph := " ".join(story(verdict, changed)):
         yield paragraph
@@ -53,18 +80,17 @@ def overview(
         yield f"Unchanged, so not compared: {names(idle)}."
 
 
-def folds(verdict: Verdict, room: Room, *, cases: bool = True) -> Iterator[Fold]:
-    suites = changed_suites(verdict)[: room.suites]
-    yield from cause_fold(verdict, room)
-    if cases:
-        yield from broken_cases(verdict, suites, room)
-        yield from telling_cases(verdict, suites, room)
-        yield from other_cases(verdict, suites, room)
-    if room.brief and quiet_suites(verdict, suites):
-        table = score_table(verdict, suites, replace(room, brief=False))
-        yield Fold("Each suite", [table, *_chart(verdict, suites)])
-    elif room.brief and (chart := [*_chart(verdict, suites)]):
-        yield Fold("The runs", chart)
+def _background(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Block]:
+    """What the comment's overview left out, then the cost and the method."""
+    if room.medium == "terminal":
+        yield from cost_table(suites)
+        return
+    if room.medium == "comment":
+        chart = [*_chart(verdict, suites)]
+        if quiet_suites(verdict, suites):
+            yield Fold("Each suite", [score_table(verdict, suites, room), *chart])
+        elif chart:
+            yield Fold("The runs", chart)
     yield from cost_fold(verdict, suites)
     if method := method_blocks(verdict, suites):
         yield Fold("How this was decided", method)
@@ -79,7 +105,8 @@ def _chart(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Block]:
     if suite.base.min < suite.base.max or suite.head.min < suite.head.max:
         # Other scripts have no fixed width, and would push the axis out of line.
         title = clip(one_line(suite.name or "all"), 20) if suite.name.isascii() else "runs"
-        yield Verbatim(run_chart(title, {"Base": suite.base, head_label(verdict): suite.head}))
+        base, head = SIDES[verdict.source]
+        yield Verbatim(run_chart(title, {base: suite.base, head: suite.head}))
 
 
 def _problems(suites: Sequence[SuiteVerdict], room: Room, named: bool) -> Iterator[Block]:

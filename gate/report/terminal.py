@@ -10,32 +10,23 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
-from gate.report.cases import broken_cases, telling_cases
-from gate.report.costs import cost_table
 from gate.report.escape import log_safe
-from gate.report.heading import heading
-from gate.report.method import footer
+from gate.report.heading import headline
 from gate.report.prose import as_plain
-from gate.report.summary import overview
-from gate.report.wording import changed_suites
+from gate.report.summary import summarise
 from gate.verdict.format import Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 WIDTH = 80
 WIDEST = 100  # for a table of numbers, which can't be wrapped
-ROOM = Room(cases=3)
+ROOM = Room("terminal", cases=3)
 
 
-def render_text(verdict: Verdict) -> str:
-    suites = changed_suites(verdict)[: ROOM.suites]
-    blocks = [
-        *overview(verdict, ROOM),
-        *broken_cases(verdict, suites, ROOM),
-        *telling_cases(verdict, suites, ROOM),
-        *cost_table(suites),
-    ]
-    # Left unwrapped, so that the verdict can be searched for and the command can be pasted.
-    first, last = (log_safe(as_plain(line)) for line in (heading(verdict), footer(verdict, "\n")))
-    return "\n\n".join(part for part in (first, render_blocks(blocks), last) if part) + "\n"
+def render_text(verdict: Verdict | WatchVerdict) -> str:
+    summary = summarise(verdict, ROOM)
+    body = render_blocks([*summary.overview, *summary.details])
+    # The ends are left unwrapped, so that the verdict can be searched for and the command can be pasted.
+    return "\n\n".join(filter(None, [headline(verdict), body, log_safe(as_plain(summary.footer))])) + "\n"
 
 
 def render_blocks(blocks: Iterable[Block]) -> str:

@@ -1,13 +1,15 @@
-"""What `watch` found, in blocks: for the issue, the terminal, JUnit and the page."""
+"""What `watch` found, in the words and blocks that only a watch needs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from gate.core.text import clip
 from gate.report import figures
-from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
+from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.costs import spent
 from gate.report.prose import count, names, quote, strong
+from gate.verdict.format import SuiteVerdict
 from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
 
 WORDS = {"pass": "Steady", "hold": "Drop", "error": "Could not judge"}
@@ -27,10 +29,6 @@ def day(at: float) -> str:
 def word(verdict: WatchVerdict) -> str:
     started = verdict.verdict == "pass" and all(suite.outcome == "started" for suite in verdict.suites)
     return "Started" if started else WORDS[verdict.verdict]
-
-
-def heading(verdict: WatchVerdict) -> str:
-    return f"{word(verdict)}: {reason(verdict)}"
 
 
 def reason(verdict: WatchVerdict) -> str:
@@ -158,24 +156,12 @@ def _broke(part: Part) -> str:
     return f" {count(len(part.broke), 'case')} broke: {names(part.broke)}." if part.broke else ""
 
 
-def folds(verdict: WatchVerdict, room: Room) -> Iterator[Fold]:
-    tables: list[Block] = []
-    for suite in ranked(verdict)[: room.suites]:
-        for whose, part in (("the provider's", suite.provider), ("the team's", suite.team)):
-            if part and part.fell:
-                header = [*map(Cell, ("Case", "Before", "Now", "An answer now"))]
-                rows = [
-                    [
-                        Cell(quote(case.id), quote(case.input, 120)),
-                        Cell(f"{case.before:.0%}"),
-                        Cell(f"{case.after:.0%}"),
-                        Cell(quote(case.answer, 200)),
-                    ]
-                    for case in part.fell[: room.cases]
-                ]
-                tables += [f"{quote(suite.name)}, {whose} part:", Table(header, rows, frozenset({1, 2}))]
-    if tables:
-        yield Fold("The cases that fell furthest", tables)
+def compared_parts(suite: WatchedSuite) -> Iterator[SuiteVerdict]:
+    """The comparison behind each part, named so that the two can be told apart among the cases."""
+    for whose, part in (("provider", suite.provider), ("team", suite.team)):
+        if part and part.comparison:
+            name = f"{whose}'s part: {suite.name}"
+            yield replace(part.comparison, name=name, verdict="hold" if part.status == "drop" else "pass")
 
 
 def footer(verdict: WatchVerdict) -> str:

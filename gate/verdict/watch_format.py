@@ -1,9 +1,11 @@
 """The types of the verdict.json that `watch` writes. docs/watch.md describes them. Scores are fractions."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from gate.verdict.format import FORMAT, Spend, Status
+from pydantic import Field
+
+from gate.verdict.format import FORMAT, Spend, Status, SuiteVerdict
 
 WatchOutcome = Literal["dropped", "steady", "in-doubt", "started", "not-evaluated"]
 
@@ -32,6 +34,7 @@ class Part:
     broke: tuple[str, ...]
     fixed: tuple[str, ...]
     fell: tuple[FallenCase, ...]  # for a drop: those that fell furthest
+    comparison: Annotated[SuiteVerdict | None, Field(exclude=True)] = None
 
 
 @dataclass(frozen=True, kw_only=True)

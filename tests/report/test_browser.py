@@ -12,7 +12,17 @@ from gate.report.escape import one_line, visible
 from gate.report.page import render_html
 from gate.verdict.format import CaseSide, Moment, TranscriptStep
 from tests.native.test_images import album, looks
-from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, case, moved, saying, suite, verdict
+from tests.report.verdicts import (
+    BOTH_DROPPED,
+    HOSTILE,
+    REGRESSED,
+    SCENARIOS,
+    case,
+    moved,
+    saying,
+    suite,
+    verdict,
+)
 from tests.support import suites
 from tests.support.command import Result, clean_env
 from tests.support.model_server import completion
@@ -442,3 +452,14 @@ def test_a_released_log_opens_with_its_answers(show, cli, folder):
     page = show(cli("report", folder))
     page.locator(".toggle").first.click()
     assert page.locator(".answer").first.is_visible()
+
+
+def test_a_watch_lists_each_parts_cases_with_the_earlier_answers(show):
+    page = show(BOTH_DROPPED, viewport=PHONE)
+    page.get_by_role("searchbox").fill("refund-1")
+    page.get_by_label("Suite", exact=True).select_option("team's part: triage")
+    assert listed(page) == ["refund-1"]
+    page.locator(".toggle").click()
+    assert page.locator(".sides h3").all_inner_texts() == ["Before", "Now"]
+    assert page.locator(".answer pre").all_inner_texts() == ["billing", "shipping"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -49,7 +49,7 @@ def test_the_interval_and_the_noise_floor_share_an_axis():
 
 
 def test_equal_runs_do_not_hide_each_other():
-    base, _ = plots.run_plot([suite(**numbers(base=(1, 1, 1)))], "Head").groups[0].rows
+    base, _ = plots.run_plot([suite(**numbers(base=(1, 1, 1)))], ("Base", "Head")).groups[0].rows
     assert len({(x, y) for x, y, _ in base.dots}) == 3
 
 

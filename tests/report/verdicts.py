@@ -21,6 +21,7 @@ from gate.verdict.format import (
     Together,
     Verdict,
 )
+from gate.verdict.watch_format import Commit, Night, Part, WatchedSuite, WatchVerdict
 
 HOSTILE = (
     "@team #12 a|b \\| `x` ``` <!-- </details> </script><img src=x onerror=alert(1)> [a](http://a.test) "
@@ -289,3 +290,75 @@ def crowded(suites=1, cases=2000, text="x" * 2000):
     details = moved(*(case(f"{n}-{text[:200]}", input=text, head=answers) for n in range(cases)))
     tags = tuple(TagSlice(tag=f"{n}-{text}", held=True, **numbers()) for n in range(200))
     return verdict(*(replace(REGRESSED, name=f"{n}-{text}", tags=tags, **details) for n in range(suites)))
+
+
+def part(comparison, status="drop"):
+    return Part(
+        status=status,
+        cases=comparison.cases,
+        before=comparison.base.mean,
+        after=comparison.head.mean,
+        change=comparison.delta.mean,
+        margin=0.012,
+        broke=comparison.broke,
+        fixed=comparison.fixed,
+        fell=(),
+        comparison=comparison,
+    )
+
+
+def since_earlier_nights(comparison, answers=1):
+    """As the provider's part has it: no runs of the base, at most one earlier answer, and no diff."""
+    mean = comparison.base.mean
+    details = (
+        replace(each, base=replace(each.base, examples=each.base.examples[:answers]), prompt_diff="")
+        for each in comparison.details
+    )
+    return replace(comparison, base=Score(mean, mean, mean, ()), details=tuple(details))
+
+
+def watched(provider=None, team=None, name="triage"):
+    """Twelve nights of one suite. The last two are on a new backend, with the drop that a part has."""
+    dropped = any(each and each.status == "drop" for each in (provider, team))
+    nights = tuple(
+        Night(
+            at=1_790_000_000 + 86_400 * n,
+            commit="5d6e7f8" + "0" * 33,
+            score=0.76 if dropped and n >= 10 else 0.83 + n % 3 / 100,
+            noise=0.012,
+            backends=("fp_a1" if n < 10 else "fp_b2",),
+            new_backends=n == 10,
+            new_prompts=n == 4,
+            dropped=dropped and n >= 10,
+            accepted=False,
+        )
+        for n in range(12)
+    )
+    commit = Commit(id="1a2b3c4" + "0" * 33, at=1_787_000_000, subject="Shorten the prompt")
+    found = WatchedSuite(
+        name=name,
+        verdict="hold" if dropped else "pass",
+        outcome="dropped" if dropped else "steady",
+        score=nights[-1].score,
+        provider=provider,
+        team=team,
+        last_steady=nights[9] if dropped else None,
+        first_seen=nights[10] if dropped else None,
+        commits=(commit,),
+        nights=nights,
+    )
+    return WatchVerdict(
+        verdict=found.verdict,
+        calls=4800,
+        config="evalverdict.yml",
+        head=nights[-1].commit,
+        earlier=commit,
+        spend=Spend(input_tokens=457_200, output_tokens=3_840, dollars=0.071),
+        suites=(found,),
+    )
+
+
+BOTH_DROPPED = watched(
+    part(since_earlier_nights(REGRESSED)),
+    part(held("only-breaks", **moved(case("refund-1"), case("refund-20"), case("plain-0", "passing")))),
+)

@@ -58,7 +58,7 @@ def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model
         None,
     )
     assert "The backend changed from `fp_test` to `fp_weak`" in drop.comment
-    assert ElementTree.parse(drop.out / "junit.xml").getroot().get("failures") == "1"
+    assert "at the provider" in ElementTree.parse(drop.out / "junit.xml").find(".//failure").get("message")
     page = (drop.out / "report.html").read_text()
     assert (page.count("<circle"), page.count('<line class="backend"'), "<b>" in page) == (3, 1, False)
 

@@ -1,6 +1,6 @@
 // One case: its row, and what opens under it.
 
-const { labels: LABELS, diffs: DIFFS, headLabel: HEAD_LABEL, suites: SUITES } = JSON.parse(byId("shared").textContent);
+const { labels: LABELS, diffs: DIFFS, sides: SIDES, suites: SUITES } = JSON.parse(byId("shared").textContent);
 const UNFOLDED_ANSWERS = 2;
 const EXCERPT = 240;
 const BEFORE_MATCH = 32;
@@ -54,7 +54,7 @@ function excerpt(item, search) {
 }
 
 function detailRow(item, search) {
-  const sides = [answers("Base", item.base, search), answers(HEAD_LABEL, item.head, search)];
+  const sides = [answers(SIDES[0], item.base, search), answers(SIDES[1], item.head, search)];
   const cell = element(
     "td",
     "",
