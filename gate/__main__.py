@@ -7,7 +7,7 @@ import sys
 from functools import cache
 from typing import TYPE_CHECKING, NoReturn
 
-from gate.cli import COULD_NOT_JUDGE, invoke
+from gate.cli import COULD_NOT_JUDGE, Finished, invoke
 
 if TYPE_CHECKING:
     from typer import Typer
@@ -43,7 +43,6 @@ def _leave(*_: object) -> NoReturn:
 @cache
 def program() -> "Typer":
     from gate.cli.commands import app
-    from gate.cli.finishing import Finished
 
     @app.command()
     def action() -> None:

@@ -8,9 +8,15 @@ from contextlib import suppress
 COULD_NOT_JUDGE = 2
 
 
+class Finished(BaseException):
+    """Ends a command with this exit status. Typer's own exits use 1 for errors, which here means a hold."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
 def invoke(app: Callable[..., object], arguments: Sequence[str]) -> int:
-    """No way out of here but a verdict gives 0 or 1."""
-    from gate.cli.finishing import Finished
+    """Runs a command, and returns its exit status. Any error gives 2, so none is taken for a verdict."""
     from gate.core.errors import GateError
 
     try:
@@ -36,9 +42,13 @@ def invoke(app: Callable[..., object], arguments: Sequence[str]) -> int:
 
 
 def _complain(problem: str) -> int:
+    warn(problem)
+    return COULD_NOT_JUDGE
+
+
+def warn(problem: str) -> None:
     from gate.core.redaction import Redactor
     from gate.report.escape import log_safe
 
     with suppress(OSError):
         print(log_safe(Redactor.from_env(os.environ).text(f"evalverdict: {problem}")), file=sys.stderr)
-    return COULD_NOT_JUDGE

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from gate.cli import COULD_NOT_JUDGE
-from gate.cli.finishing import Finished, finish
+from gate.cli import COULD_NOT_JUDGE, Finished
+from gate.cli.finishing import finish
 from gate.cli.options import (
     DEFAULT_OUT,
     Base,

@@ -3,16 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from gate.cli import Finished
+
 if TYPE_CHECKING:
     from gate.verdict.format import Verdict
     from gate.verdict.watch_format import WatchVerdict
-
-
-class Finished(BaseException):
-    """A command's own exit status, which nothing that the framework raises can be mistaken for."""
-
-    def __init__(self, status: int) -> None:
-        self.status = status
 
 
 def finish(verdict: "Verdict | WatchVerdict", out: Path) -> NoReturn:

@@ -1,12 +1,12 @@
 """The options that several commands share, and the job and the store that they describe."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from gate.cli import warn
 from gate.core.errors import GateError
 
 if TYPE_CHECKING:
@@ -66,10 +66,6 @@ def job_from(
 
 
 def store_in(folder: Path | None, *, fresh: bool = False) -> "Store":
-    from gate.report.escape import log_safe
     from gate.store.file import Store, default_folder
-
-    def warn(problem: str) -> None:
-        print(log_safe(f"evalverdict: {problem}"), file=sys.stderr)
 
     return Store(folder or default_folder(os.environ), fresh=fresh, warn=warn)

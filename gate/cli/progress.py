@@ -10,10 +10,10 @@ LINE_SECONDS = 10
 
 
 def for_stderr() -> Progress:
-    return Bar() if sys.stderr.isatty() and not os.environ.get("CI") else Lines()
+    return ProgressBar() if sys.stderr.isatty() and not os.environ.get("CI") else ProgressLines()
 
 
-class Lines:
+class ProgressLines:
     """Progress as plain lines, for a log."""
 
     def __init__(self) -> None:
@@ -22,7 +22,9 @@ class Lines:
 
     def expect(self, calls: int) -> None:
         self._planned += calls
-        if calls == self._planned > 0:  # later ones may come with every answer
+        if (
+            calls == self._planned > 0
+        ):  # only the first plan is announced, since more may come with every answer
             self._show()
 
     def advance(self) -> None:
@@ -42,7 +44,7 @@ class Lines:
         )
 
 
-class Bar:
+class ProgressBar:
     """Progress as a bar, for a terminal."""
 
     def __init__(self) -> None:

@@ -68,7 +68,7 @@ def _other_moves(suites: Sequence[SuiteVerdict], sides: Sequence[str], most: int
 
 
 def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
-    """A case beyond the cap on details has only its id."""
+    """These cases, with the critical ones first. One whose details were not kept has only its id."""
     details = {case.id: case for case in suite.details}
     cases = (details.get(id_) or CaseDetail(id=id_, input="", status="changed") for id_ in ids)
     return sorted(cases, key=lambda case: not case.critical)

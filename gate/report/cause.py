@@ -13,27 +13,20 @@ PATH_LENGTH = 120
 MOST_UNFOLDED = 2
 
 
-def cause_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
-    """A sentence and a diff for each search. Suites that were searched as one are told of once."""
-    shown, rest = _searches(verdict, room)
-    yield from chain.from_iterable(shown)
-    if rest:
-        yield "The cause in the other suites is below."
+def cause_blocks(verdict: Verdict, room: Room) -> tuple[list[Block], list[Fold]]:
+    """A sentence and a diff for each search, and a fold for those that a comment has no room to show.
 
-
-def cause_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
-    if rest := _searches(verdict, room)[1]:
-        yield Fold(f"The cause in other suites ({len(rest):,})", [*chain.from_iterable(rest)])
-
-
-def _searches(verdict: Verdict, room: Room) -> tuple[list[list[Block]], list[list[Block]]]:
-    """The blocks of those that are shown unfolded, and of the rest."""
+    Suites that were searched together share one sentence.
+    """
     ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
     searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
     told = [[*_told(suite, room, named=len(ranked) > len(suites))] for suites, suite in searched.items()]
     told = told[: room.suites]
-    folded = room.medium == "comment" and room.folds and len(told) > MOST_UNFOLDED + 1
-    return (told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]) if folded else (told, [])
+    if room.medium != "comment" or not room.folds or len(told) <= MOST_UNFOLDED + 1:
+        return [*chain(*told)], []
+    shown, rest = told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]
+    fold = Fold(f"The cause in other suites ({len(rest):,})", [*chain(*rest)])
+    return [*chain(*shown), "The cause in the other suites is below."], [fold]
 
 
 def _told(suite: SuiteVerdict, room: Room, *, named: bool) -> Iterator[Block]:
@@ -46,7 +39,7 @@ def _told(suite: SuiteVerdict, room: Room, *, named: bool) -> Iterator[Block]:
 
 
 def cause_sentence(suite: SuiteVerdict) -> str:
-    """For a suite with a `cause_search`."""
+    """How the search for the cause ended. The suite must have a `cause_search`."""
     search, causes = suite.cause_search, suite.causes
     assert search
     places = series([*dict.fromkeys(map(place, causes))])

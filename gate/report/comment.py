@@ -14,7 +14,7 @@ from gate.verdict.format import Verdict
 from gate.verdict.watch_format import WatchVerdict
 
 ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
-# Tried in turn. Dropping whole parts keeps the Markdown valid, which cutting the text would not.
+# Tried in turn, until the comment fits. Dropping whole parts keeps the Markdown valid, which a cut would not.
 ROOMS = (
     Room(),
     Room(cases=5),

@@ -62,7 +62,7 @@ def _moved(suite: SuiteVerdict, measure: str) -> Cell:
 
 
 def _notable_move(suite: SuiteVerdict) -> str:
-    """Shown on the closed fold. Latency is left out, since it swings by itself."""
+    """A large change in cost or tokens, for the fold's title. Latency varies too much to count."""
     for measure in ("dollars", "input_tokens", "output_tokens"):
         if (rise := _rise(suite, measure)) and abs(rise) >= NOTABLE_COST:
             return f" ({MEASURES[measure][0].lower()} per case {figures.relative(rise)})"

@@ -6,7 +6,7 @@ from gate.verdict.format import Interval, Score
 
 
 def points(fraction: float) -> str:
-    """Without its sign. A second decimal keeps a small change from reading as none."""
+    """The size in points, with no sign. It has a second decimal where one would round to 0 or 100."""
     size = abs(fraction) * 100
     return f"{size:.2f}" if 0.005 <= size < 0.05 or 99.95 <= size < 99.995 else f"{size:.1f}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gate.report import watch
 from gate.report.escape import log_safe
 from gate.report.prose import agree, as_plain, count, names, quote
-from gate.report.wording import as_one, changed_suites, fall, read, saw_little
+from gate.report.wording import as_one, changed_suites, describe, fall, saw_little
 from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
@@ -48,7 +48,7 @@ def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
         broke = count(sum(len(suite.broke) for suite in told), "case")
         clauses = [f"{broke} broke in {len(told):,} suites, and none improved"]
     else:
-        told, clauses = deciding[:1], [read(deciding[0], verdict.policy).clause]
+        told, clauses = deciding[:1], [describe(deciding[0], verdict.policy).clause]
     for status, state in (("hold", "held"), ("error", "not evaluated")):
         if others := sum(
             suite.verdict == status and not any(suite is each for each in told) for suite in suites
@@ -59,7 +59,7 @@ def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
 
 
 def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
-    """The largest change in each measure, unless it is what made the hold."""
+    """A clause for the largest change in each of cost, tokens and latency, unless it passed a limit."""
     held = {over.measure for suite in suites for over in suite.overruns}
     found = sorted(
         ((shift, suite) for suite in suites for shift in suite.shifts), key=lambda each: abs(each[0].change)
@@ -85,9 +85,9 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
         return f"only the tests of {names(tested, 3)} changed, and those edits were not run"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
-    readings = [read(suite, verdict.policy) for suite in suites]
+    readings = [describe(suite, verdict.policy) for suite in suites]
     whole = as_one(verdict, suites)
-    together = read(whole, verdict.policy) if whole and not whole.name else None
+    together = describe(whole, verdict.policy) if whole and not whole.name else None
     news = sorted((each for each in readings if not each.steady), key=lambda each: not each.lower)
     broke, steady = sum(len(suite.broke) for suite in suites), False
     if together and not together.steady and (together.lower or not any(each.lower for each in news)):

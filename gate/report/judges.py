@@ -21,7 +21,7 @@ def judge_notes(suite: SuiteVerdict) -> Iterator[str]:
     if suite.judge.regrading:
         yield _regraded(suite.judge.regrading, suite.cases)
     for each in suite.judge.agreements:
-        # That the base's judge still agrees is no news.
+        # The base's judge is mentioned only if it missed an example.
         if each.missed or each.side != BASE:
             whose = "The judge" if each.side == BASE else "With this change, the judge"
             yield f"{whose} agrees with {agreed(each)}."
@@ -34,7 +34,7 @@ def agreed(agreement: JudgeAgreement) -> str:
 
 
 def never_failed(judge: JudgeFacts | None, where: str = "") -> Iterator[str]:
-    """Says nothing of a judge that its examples have already found out."""
+    """A warning about rubrics that passed every answer, unless the judge already failed its examples."""
     if judge and (rubrics := judge.never_failed) and all(each.trusted for each in judge.agreements):
         which = f"{agree(len(rubrics), 'rubric', 'rubrics')} {names(rubrics, 2)}"
         yield (

@@ -14,7 +14,7 @@ from gate.report.prose import as_plain
 from gate.report.scores import SIDES
 from gate.report.story import story
 from gate.report.terminal import render_blocks
-from gate.report.wording import read
+from gate.report.wording import describe
 from gate.verdict.format import CaseDetail, SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchedSuite, WatchVerdict
 
@@ -40,7 +40,7 @@ def _suite(suite: SuiteVerdict, verdict: Verdict) -> Element:
     status = "unchanged" if (suite.verdict, suite.outcome) == ("pass", "unchanged") else suite.verdict
     sentences = [*story(verdict, [suite]), *suite_notes(suite, verdict.policy)]
     details = "\n".join(filter(None, [suite.problem, *map(as_plain, sentences)]))
-    group = _group(suite.name, status, as_plain(read(suite, verdict.policy).clause), details)
+    group = _group(suite.name, status, as_plain(describe(suite, verdict.policy).clause), details)
     _add_broken_cases(group, suite, ("Base", "Head"))
     return group
 

@@ -73,8 +73,8 @@ def _facts(suite: SuiteNoise, noise: Noise) -> Iterator[tuple[str, str]]:
     yield "Fingerprints", _backends(suite, noise)
     if suite.judge_share is not None:
         yield "Judge's share", f"{suite.judge_share:.0%} of the score's variance"
-    for agreement in suite.judge.agreements if suite.judge else ():
-        yield "Judge agrees with", agreed(agreement)
+    if suite.judge:
+        yield from (("Judge agrees with", agreed(each)) for each in suite.judge.agreements)
     yield "Went wrong", failure_counts(suite.facts)
     yield "Lost calls", f"{noise.lost_calls:,}" if noise.lost_calls else ""
 
@@ -107,15 +107,12 @@ def _flaky(suite: SuiteNoise, noise: Noise) -> Iterator[Block]:
 
 def _failing(suite: SuiteNoise) -> Iterator[Block]:
     details = {case.id: case for case in suite.details}
-    shown = [details[id_] for id_ in suite.failing[:LISTED] if id_ in details]
-    rows = [
-        [
-            Cell(quote(case.id)),
-            *(Cell(quote(text, EXCERPT)) for text in (example.answer, "; ".join(example.failed))),
-        ]
-        for case in shown
-        for example in (case.head.examples[:1] if case.head else ())
-    ]
+    rows = []
+    for id_ in suite.failing[:LISTED]:
+        if (case := details.get(id_)) and case.head and case.head.examples:
+            example = case.head.examples[0]
+            answer, why = quote(example.answer, EXCERPT), quote("; ".join(example.failed), EXCERPT)
+            rows.append([Cell(quote(id_)), Cell(answer), Cell(why)])
     if rows:
         yield Table([Cell("Always fails"), Cell("Answer"), Cell("Why")], rows)
     if rest := len(suite.failing) - len(rows):

@@ -106,7 +106,7 @@ def _weak_spots(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
 
 
 def failure_counts(facts: SideFacts | None) -> str:
-    """Calls that got no score are counted apart."""
+    """Such as "12 cut off, 1 refused". Calls that got no score are left out, and have a note of their own."""
     kinds = sorted(facts.failures.items()) if facts else []
     return ", ".join(
         f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}"

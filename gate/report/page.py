@@ -8,7 +8,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gate.report import blocks, plots
+from gate.report import plots
+from gate.report.blocks import Room
 from gate.report.escape import visible
 from gate.report.heading import heading, reason, word
 from gate.report.page_cases import CaseTable
@@ -20,7 +21,7 @@ from gate.report.summary import comparisons, summarise
 from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
-ROOM = blocks.Room("page", suites=10_000, cases=200, slices=plots.MOST_SLICES, problem=100_000)
+ROOM = Room("page", suites=10_000, cases=200, slices=plots.MOST_SLICES, problem=100_000)
 SCRIPTS = ("text.js", "address.js", "case.js", "table.js")
 
 
@@ -30,7 +31,6 @@ def render_html(verdict: Verdict | WatchVerdict) -> str:
     diffs = Diffs(suites)
     template = _environment(Links(suites)).get_template("report.html")
     return template.render(
-        brand="evalverdict watch" if verdict.source == "watch" else "evalverdict",
         status=verdict.verdict,
         word=word(verdict),
         title=heading(verdict),

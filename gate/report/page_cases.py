@@ -67,7 +67,7 @@ def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
 
 
 def _labels(case: CaseDetail, *, flaky: bool) -> list[str]:
-    """Its status comes first."""
+    """What the case can be filtered for, starting with its status."""
     sides = [side for side in (case.base, case.head) if side]
     flags = {"critical": case.critical, "flaky": flaky, "shortened": any(side.shortened for side in sides)}
     failures = (kind for side in sides for kind in side.failures)
@@ -106,10 +106,10 @@ def _answer(example: Example, graded: bool) -> dict[str, Any]:
 
 
 def _score(score: float) -> str:
-    """More decimals keep a score from reading as a plain 0 or 1."""
+    """The score with two decimals, or four where two would round it to 0 or 1."""
     return f"{score:.4f}" if 0 < score < 0.005 or 0.995 <= score < 1 else f"{score:.2f}"
 
 
 def _present(**fields: Any) -> dict[str, Any]:
-    """Empty fields would be a good part of the file."""
+    """The fields that aren't empty, which keeps the page small."""
     return {name: value for name, value in fields.items() if value}

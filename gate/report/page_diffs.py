@@ -64,7 +64,7 @@ class Diffs:
 def _edit(diff: str) -> Hashable:
     lines = diff.split("\n")
     old, new = ([line[1:] for line in lines if line[:1] == sign] for sign in "-+")
-    # A move, or a change of spacing, loses and gains no word, so it could be taken for another suite's.
+    # A move, or a change of spacing, loses and gains no word. Its whole diff then tells it from other edits.
     return edit_between(old, new) or diff, len(old), len(new)
 
 

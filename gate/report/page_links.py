@@ -20,7 +20,7 @@ def address(**view: str) -> str:
 
 
 class Links:
-    """Knows the suites, tags and cases that a sentence could mean."""
+    """The suites, tags and cases that a quoted name can link to."""
 
     def __init__(self, suites: Sequence[SuiteVerdict]) -> None:
         # By a name's HTML: its kind and its whole text, with the suites that have it.
@@ -33,7 +33,7 @@ class Links:
                 self._meanings[as_html(quote(name))].setdefault((kind, name), []).append(suite.name)
 
     def html(self, sentence: str, suite: str | None = None) -> str:
-        """A name that could mean two things gets no link. `suite` is the one that the sentence is about."""
+        """The sentence as HTML, with a link on each name that has one meaning. It is about `suite`."""
         html = as_html(sentence)
         found = (meaning for code in _CODE.findall(html) for meaning in self._meanings.get(code, ()))
         about = {suite} if suite else {name for kind, name in found if kind == "suite"}

@@ -1,15 +1,15 @@
 """Geometry for the report's plots. Suites share each axis, on which positions are percentages."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from gate.core.fields import copy_as
 from gate.report import figures, watch
 from gate.report.prose import as_plain, count, names, quote
 from gate.report.scores import axis
-from gate.report.wording import backend_name, held_on_score, sole_backend
+from gate.report.wording import held_on_score, slices
 from gate.verdict.format import Moment, Score, Slice, SuiteVerdict
 from gate.verdict.watch_format import Night, WatchVerdict
 
@@ -72,7 +72,7 @@ class ChangeRow:
 
 
 @dataclass(frozen=True)
-class Bar:
+class Share:
     """One backend's share of the calls in one slice of time."""
 
     x: str
@@ -140,7 +140,7 @@ def run_plot(suites: Sequence[SuiteVerdict], sides: tuple[str, str]) -> Plot[Run
 
 
 def _dots(score: Score, scale: Scale) -> list[tuple[str, int, str]]:
-    """Runs with the same score are stacked, so that each can be seen."""
+    """Each run's x, y and tooltip. Runs with the same score are stacked, so that each can be seen."""
     places = [scale.at(run) for run in score.runs]
     totals, placed = Counter(places), Counter[str]()
     dots = []
@@ -154,7 +154,7 @@ def _dots(score: Score, scale: Scale) -> list[tuple[str, int, str]]:
 
 def change_plot(suites: Sequence[SuiteVerdict]) -> Plot[ChangeRow] | None:
     """Each suite's first row is the whole suite, and the others are its backends and tags."""
-    compared = [(suite, parts) for suite in suites if (parts := [*_slices(suite)])]
+    compared = [(suite, parts) for suite in suites if (parts := _slices(suite))]
     shown = [part for _, parts in compared for _, part in parts[:MOST_SLICES]]
     if not shown:
         return None
@@ -174,14 +174,18 @@ def change_plot(suites: Sequence[SuiteVerdict]) -> Plot[ChangeRow] | None:
     return Plot(scale.marks("{:+g}"), groups)
 
 
-def _slices(suite: SuiteVerdict) -> Iterator[tuple[str, Slice]]:
+def _slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:
     if not (suite.base and suite.head and suite.delta):
-        return
-    yield quote(suite.name), copy_as(Slice, suite, held=held_on_score(suite))
-    if not sole_backend(suite):
-        yield from ((backend_name(backend), backend) for backend in suite.fingerprints)
-    for tag in sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean)):
-        yield f"tag {quote(tag.tag)}", tag
+        return []
+    whole = Slice(
+        cases=suite.cases,
+        base=suite.base,
+        head=suite.head,
+        delta=suite.delta,
+        noise_floor=suite.noise_floor,
+        held=held_on_score(suite),
+    )
+    return [(quote(suite.name), whole), *slices(suite)]
 
 
 def _change_row(label: str, part: Slice, scale: Scale, better: bool) -> ChangeRow:
@@ -200,7 +204,7 @@ def _change_row(label: str, part: Slice, scale: Scale, better: bool) -> ChangeRo
     )
 
 
-def timeline(suites: Sequence[SuiteVerdict]) -> Plot[Bar] | None:
+def timeline(suites: Sequence[SuiteVerdict]) -> Plot[Share] | None:
     moments = [moment for suite in suites for moment in suite.timeline]
     totals = Counter[str]()
     for moment in moments:
@@ -217,7 +221,7 @@ def timeline(suites: Sequence[SuiteVerdict]) -> Plot[Bar] | None:
     start = min(map(_time, moments))
     span = max(_time(moment) + moment.length for moment in moments) - start or 1.0
 
-    def bars(moment: Moment) -> Iterator[Bar]:
+    def bars(moment: Moment) -> Iterator[Share]:
         stack, top, since = Counter[int](), 1.0, _time(moment) - start
         for name, number in moment.backends.items():
             stack[colours[name]] += number
@@ -226,7 +230,7 @@ def timeline(suites: Sequence[SuiteVerdict]) -> Plot[Bar] | None:
             box = (since / span, max(top, 0), max(moment.length / span, THINNEST_BAR), share)
             x, y, width, height = (f"{part:.2%}" for part in box)
             tooltip = f"{labels[colour]}: {count(number, 'call')} at {figures.seconds(since)}"
-            yield Bar(x, y, width, height, colour, tooltip)
+            yield Share(x, y, width, height, colour, tooltip)
 
     groups = [SuiteRows(suite, [bar for each in suite.timeline for bar in bars(each)]) for suite in suites]
     legend = [f"{label} {count(number, 'call')}" for label, number in zip(labels, calls, strict=True)]
@@ -257,29 +261,17 @@ def _trend(name: str, nights: Sequence[Night]) -> Trend:
     def y(score: float) -> float:
         return round(100 * (ticks[-1] - 100 * score) / (ticks[-1] - ticks[0]), 2)
 
-    points = [
-        Point(
-            night,
-            round(100 * (number + 0.5) / len(nights), 2),
-            y(night.score),
-            y(high),
-            y(low),
-            _tooltip(night),
-        )
-        for number, (night, (low, high)) in enumerate(zip(nights, bands, strict=True))
-    ]
-    dated = points[:: -max(-(-len(points) // MOST_DATES), 1)]
+    points = []
+    for number, (night, (low, high)) in enumerate(zip(nights, bands, strict=True)):
+        x = round(100 * (number + 0.5) / len(nights), 2)
+        points.append(Point(night, x, y(night.score), y(high), y(low), _tooltip(night)))
+    dated = points[::-1][:: math.ceil(len(points) / MOST_DATES)]  # counted back from tonight
     dates = [(point.x, watch.day(point.night.at)[5:]) for point in dated]
     return Trend(name, points, [(y(tick / 100), f"{tick:g}%") for tick in ticks], dates)
 
 
 def _tooltip(night: Night) -> str:
     events = {"new prompts": night.new_prompts, "confirmed drop": night.dropped, "accepted": night.accepted}
-    facts = [
-        f"{figures.percent(night.score)} {figures.floor(night.noise)}",
-        night.commit[:7],
-        names(night.backends),
-    ]
-    return as_plain(
-        f"{watch.day(night.at)}: {', '.join(filter(None, [*facts, *filter(events.get, events)]))}"
-    )
+    facts = [f"{figures.percent(night.score)} {figures.floor(night.noise)}", night.commit[:7]]
+    facts += [names(night.backends), *(event for event, happened in events.items() if happened)]
+    return f"{watch.day(night.at)}: {as_plain(', '.join(filter(None, facts)))}"

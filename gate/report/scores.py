@@ -10,12 +10,12 @@ from gate.report.wording import (
     as_one,
     backend_name,
     changed_suites,
+    describe,
     held_on_score,
-    held_tags,
-    read,
+    slices,
     sole_backend,
 )
-from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, Verdict
+from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, TagSlice, Verdict
 
 CHART_WIDTH = 50
 FEWEST_QUIET = 3
@@ -33,21 +33,7 @@ def score_table(
         return Table([Cell("Suite"), Cell("Result")], results)
     rows = [*_together(verdict, suites)]
     for suite in (suite for suite in suites if suite.name not in quiet):
-        labelled = _slices(suite)
-        name = Cell(quote(suite.name), _backend(suite))
-        rows.append(
-            [
-                name,
-                *_numbers(suite, held_on_score(suite) and "together" not in suite.rules),
-                _result(suite, verdict),
-            ]
-        )
-        for label, part in labelled[: room.slices]:
-            result = Cell("worse", status="hold") if part.held else Cell()
-            name = Cell(f"↳ {label}", count(part.cases, "case"))
-            rows.append([name, *_numbers(part, part.held), result])
-        if rest := len(labelled[room.slices :]):
-            rows.append([Cell(f"↳ {rest:,} more"), *[Cell()] * 5])
+        rows += _suite_rows(suite, verdict, room)
     steady = Cell("no difference seen", status="pass")
     if quiet and not (len(quiet) == len(changed_suites(verdict)) and rows):
         rows.append([Cell(count(len(quiet), "more suite")), *[Cell()] * 4, steady])
@@ -62,13 +48,13 @@ def score_table(
 
 
 def quiet_suites(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
-    """The names of those that share one row, if there are enough with nothing to show."""
-    quiet = [suite.name for suite in suites if read(suite, verdict.policy).steady and not suite.broke]
+    """The names of the suites with no difference and no broken case, if there are enough to share a row."""
+    quiet = [suite.name for suite in suites if describe(suite, verdict.policy).steady and not suite.broke]
     return quiet if len(quiet) >= FEWEST_QUIET else []
 
 
 def _together(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[list[Cell]]:
-    """Beside a suite that holds by itself, the sum would only blur it."""
+    """The row of all the suites together. It is left out where one suite decides the verdict by itself."""
     whole = as_one(verdict, suites)
     if whole and not whole.name and (whole.verdict == "hold" or verdict.verdict == "pass"):
         backends = {_backend(suite) for suite in suites if suite.delta}
@@ -81,8 +67,8 @@ def _together(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[list
 
 
 def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
-    wording = read(suite, verdict.policy)
-    # The calls stop once one suite holds, so a lower one beside it has not been cleared.
+    wording = describe(suite, verdict.policy)
+    # The calls stop once one suite holds, so another that is lower gets no mark of a pass.
     if (
         wording.lower
         and not wording.tolerated
@@ -92,12 +78,17 @@ def _result(suite: SuiteVerdict, verdict: Verdict) -> Cell:
     return Cell(wording.label, status=suite.verdict)
 
 
-def _slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:
-    """The rows under a suite: each backend when there are several, and the tags that held it."""
-    backends = () if sole_backend(suite) else suite.fingerprints
-    rows: list[tuple[str, Slice]] = [(backend_name(backend), backend) for backend in backends]
-    rows += [(f"tag {quote(tag.tag)}", tag) for tag in held_tags(suite)]
-    return sorted(rows, key=lambda row: not row[1].held)
+def _suite_rows(suite: SuiteVerdict, verdict: Verdict, room: Room) -> Iterator[list[Cell]]:
+    """The suite's own row, then each backend's when there are several, and those of the tags that held."""
+    held = held_on_score(suite) and "together" not in suite.rules
+    yield [Cell(quote(suite.name), _backend(suite)), *_numbers(suite, held), _result(suite, verdict)]
+    under = [(label, part) for label, part in slices(suite) if part.held or not isinstance(part, TagSlice)]
+    under.sort(key=lambda row: not row[1].held)
+    for label, part in under[: room.slices]:
+        result = Cell("worse", status="hold") if part.held else Cell()
+        yield [Cell(f"↳ {label}", count(part.cases, "case")), *_numbers(part, part.held), result]
+    if rest := len(under[room.slices :]):
+        yield [Cell(f"↳ {rest:,} more"), *[Cell()] * 5]
 
 
 def _backend(suite: SuiteVerdict) -> str:

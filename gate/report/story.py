@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gate.report import figures
 from gate.report.judges import mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, strong
-from gate.report.wording import as_one, broken_critical, held_on_score, held_rules, read, saw_little
+from gate.report.wording import as_one, broken_critical, describe, held_on_score, held_rules, saw_little
 from gate.verdict.format import Overrun, Policy, Rule, SuiteVerdict, Verdict
 from gate.verdict.notable import common_tag
 
@@ -25,7 +25,7 @@ def story(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
 
 
 def next_step(verdict: Verdict) -> str:
-    """Nothing where the notes say what to do."""
+    """What the author of a held change should do. It is empty where the notes already say so."""
     held = [suite for suite in verdict.suites if suite.verdict == "hold" and suite.outcome != "confounded"]
     if all(EXPLAINED.issuperset(suite.rules) for suite in held):
         return ""
@@ -55,7 +55,7 @@ def _case_moves(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
     elif fixed:
         mended = strong(f"{count(len(fixed), 'case')} {were_fixed}:")
         yield f"{mended} {names(fixed, 3)}."
-    # Beside confirmed breaks on a hold, these add nothing to the verdict, and stay in their fold.
+    # When a hold has confirmed breaks, the unconfirmed ones add nothing, and are only listed in a fold.
     if suspected and not broke and any(map(held_on_score, suites)):
         yield f"{count(len(suspected), 'case')} fell: {names(suspected, 3)}."
     elif suspected and not (broke and held):
@@ -73,7 +73,7 @@ def _common_tag(suites: Sequence[SuiteVerdict], broke: int) -> Iterator[str]:
 
 
 def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict) -> str | None:
-    """Nothing for a rule that the heading and the table already explain."""
+    """Why the rule held the suite, or None where the heading and the table already show it."""
     alone = not held_on_score(suite)
     unclear = suite.delta is not None and suite.delta.high >= 0
     weights = "is clear on the cases that the base passes reliably, and in the follow-up calls"
@@ -134,12 +134,12 @@ def _over_limit(measure: str, overruns: Sequence[tuple[SuiteVerdict, Overrun]]) 
 
 
 def _certainty(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[str]:
-    """A pass says either what it ruled out or that it could see little."""
+    """For a pass: how large a drop the run rules out, or that it could have missed a large one."""
     whole = as_one(verdict, suites)
     if whole is None or whole.outcome == "improved" or any(suite.verdict != "pass" for suite in suites):
         return
     policy, scope = whole.policy or verdict.policy, " over all the suites" * (whole not in suites)
-    if read(whole, policy).lower:
+    if describe(whole, policy).lower:
         up = f"{whole.cases_up:,}" if whole.cases_up else "none"
         yield f"{count(whole.cases_down, 'case')} went down and {up} went up."
     if saw_little(whole, policy):

@@ -8,7 +8,7 @@ from gate.core.text import clip
 from gate.report import watch
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import case_folds
-from gate.report.cause import cause_blocks, cause_fold
+from gate.report.cause import cause_blocks
 from gate.report.costs import cost_fold, cost_table
 from gate.report.escape import one_line
 from gate.report.method import footer, method_blocks
@@ -38,8 +38,9 @@ def summarise(verdict: Verdict | WatchVerdict, room: Room, advice: Sequence[str]
     cases = [] if room.medium == "page" else [*case_folds(suites, SIDES[verdict.source], room)]
     if verdict.source == "watch":
         return Summary([*watch.overview(verdict, room)], cases, watch.footer(verdict))
-    details = [*cause_fold(verdict, room), *cases, *_background(verdict, suites, room)]
-    return Summary([*_overview(verdict, room, advice)], details, footer(verdict, room))
+    causes, more_causes = cause_blocks(verdict, room)
+    details = [*more_causes, *cases, *_background(verdict, suites, room)]
+    return Summary([*_overview(verdict, room, causes, advice)], details, footer(verdict, room))
 
 
 def comparisons(verdict: Verdict | WatchVerdict) -> list[SuiteVerdict]:
@@ -50,7 +51,7 @@ def comparisons(verdict: Verdict | WatchVerdict) -> list[SuiteVerdict]:
     return changed_suites(verdict)
 
 
-def _overview(verdict: Verdict, room: Room, advice: Sequence[str]) -> Iterator[Block]:
+def _overview(verdict: Verdict, room: Room, causes: list[Block], advice: Sequence[str]) -> Iterator[Block]:
     changed = changed_suites(verdict)
     suites = changed[: room.suites]
     if verdict.problem:
@@ -64,7 +65,7 @@ def _overview(verdict: Verdict, room: Room, advice: Sequence[str]) -> Iterator[B
         yield from _chart(verdict, suites)
     if paragraph := " ".join(story(verdict, changed)):
         yield paragraph
-    yield from cause_blocks(verdict, room)
+    yield from causes
     yield from _problems(suites, room, named=len(changed) > 1)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
     yield from _notes(verdict, [*suites, *unchanged], room)
@@ -97,13 +98,13 @@ def _background(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) ->
 
 
 def _chart(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[Block]:
-    """Only where one score is the story, and some runs differ."""
+    """A chart of each side's runs, if the verdict rests on a single score and some of its runs differ."""
     alone = [suite for suite in suites if held_on_score(suite) and "together" not in suite.rules]
     suite = alone[0] if len(alone) == 1 else as_one(verdict, suites)
     if not (suite and suite.base and suite.head and (suite.verdict == "pass" or held_on_score(suite))):
         return
     if suite.base.min < suite.base.max or suite.head.min < suite.head.max:
-        # Other scripts have no fixed width, and would push the axis out of line.
+        # Letters outside ASCII have no fixed width, and would push the axis out of line.
         title = clip(one_line(suite.name or "all"), 20) if suite.name.isascii() else "runs"
         base, head = SIDES[verdict.source]
         yield Verbatim(run_chart(title, {base: suite.base, head: suite.head}))
@@ -138,7 +139,7 @@ def _notes(verdict: Verdict, suites: Sequence[SuiteVerdict], room: Room) -> Iter
 
 
 def _about(suites: Sequence[str], note: str, is_everywhere: bool) -> str:
-    """A count in a shared note is each suite's, and not their sum."""
+    """The note with the suites that it is about. "In each" keeps a count from being read as their sum."""
     if len(suites) > 1 and any(map(str.isdigit, note)):
         return f"In each {'suite' if is_everywhere else f'of {names(suites, 3)}'}: {note}"
     return note if is_everywhere else f"{names(suites, 3)}: {note}"

@@ -80,7 +80,7 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
     if verdict.earlier and (newer := [suite.name for suite in suites if suite.newer]):
         yield (
             f"The team's part is unknown for {names(newer)}, which the config did not have at "
-            f"{quote(verdict.earlier.id[:7])} ({day(verdict.earlier.at)})."
+            f"{_earlier(verdict)}."
         )
     if started := [suite.name for suite in suites if suite.score is not None and not suite.provider]:
         yield (
@@ -110,7 +110,7 @@ def suite_blocks(verdict: WatchVerdict, suite: WatchedSuite, room: Room) -> Iter
     name = quote(suite.name)
     if suite.problem:
         yield from (f"{name} could not be measured:", Verbatim(clip(suite.problem, room.problem)))
-    then = f"{quote(verdict.earlier.id[:7])} ({day(verdict.earlier.at)})" if verdict.earlier else ""
+    then = _earlier(verdict)
     if suite.team_problem:
         yield (
             f"The prompts that {name} had at {then} can't be run, so the team's part is unknown. Unless "
@@ -125,20 +125,20 @@ def suite_blocks(verdict: WatchVerdict, suite: WatchedSuite, room: Room) -> Iter
             f"{strong(f'The prompts of {name} do worse than those of {then}.')}{_broke(suite.team)} "
             "These commits touched them:"
         )
-        shown = suite.commits[: room.cases]
-        more = [f"and {len(suite.commits) - len(shown):,} more"] * (len(shown) < len(suite.commits))
-        yield Bullets(
-            [*(f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in shown), *more]
-        )
+        lines = [f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in suite.commits]
+        if rest := len(lines[room.cases :]):
+            lines[room.cases :] = [f"and {rest:,} more"]
+        yield Bullets(lines)
+
+
+def _earlier(verdict: WatchVerdict) -> str:
+    return f"{quote(verdict.earlier.id[:7])} ({day(verdict.earlier.at)})" if verdict.earlier else ""
 
 
 def _when(suite: WatchedSuite) -> str:
     assert suite.first_seen
-    confirmed, old, new = (
-        f"The drop was first confirmed on {day(suite.first_seen.at)}.",
-        suite.last_steady,
-        suite.nights[-1],
-    )
+    confirmed = f"The drop was first confirmed on {day(suite.first_seen.at)}."
+    old, new = suite.last_steady, suite.nights[-1]
     if old is None:
         return confirmed
     if {*old.backends} != {*new.backends}:
@@ -160,7 +160,7 @@ def compared_parts(suite: WatchedSuite) -> Iterator[SuiteVerdict]:
     """The comparison behind each part, named so that the two can be told apart among the cases."""
     for whose, part in (("provider", suite.provider), ("team", suite.team)):
         if part and part.comparison:
-            name = f"{whose}'s part: {suite.name}"
+            name = f"{whose}: {suite.name}"
             yield replace(part.comparison, name=name, verdict="hold" if part.status == "drop" else "pass")
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gate.core.fields import copy_as
 from gate.report import figures
 from gate.report.prose import count, names, quote, series
-from gate.verdict.format import BackendSlice, Policy, Rule, Slice, SuiteVerdict, TagSlice, Verdict
+from gate.verdict.format import BackendSlice, Policy, Rule, Slice, SuiteVerdict, Verdict
 from gate.verdict.notable import GLARING
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
@@ -31,15 +30,15 @@ class Wording:
     label: str  # for the table
     clause: str  # for the heading; it names the suite
     lower: bool = False  # a pass whose score is visibly down
-    tolerated: bool = False  # and by no more than the tolerance
+    tolerated: bool = False  # lower, but by no more than the tolerance
     steady: bool = False  # a pass with no difference seen
 
 
 def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
-    """Those that set the verdict come first, then those that need a look."""
+    """The suites that the change touches: first those that set the verdict, then those that fell or broke."""
 
     def rank(suite: SuiteVerdict) -> tuple[bool, ...]:
-        notable = read(suite, verdict.policy).lower or bool(suite.broke)
+        notable = describe(suite, verdict.policy).lower or bool(suite.broke)
         return (
             suite.verdict != verdict.verdict,
             suite.verdict == "pass",
@@ -52,7 +51,7 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
     return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
 
 
-def read(suite: SuiteVerdict, policy: Policy) -> Wording:
+def describe(suite: SuiteVerdict, policy: Policy) -> Wording:
     name = quote(suite.name)
     if suite.verdict == "error":
         return Wording("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
@@ -69,20 +68,25 @@ def read(suite: SuiteVerdict, policy: Policy) -> Wording:
 
 
 def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | None:
-    """The compared suites as a single one. It has no name if there are several."""
+    """The only compared suite, or else a suite with no name that has the figures of them all together."""
     compared, whole = [suite for suite in suites if suite.delta], verdict.together
     if whole is None or len(compared) < 2:
         return compared[0] if len(compared) == 1 else None
     backends = "differed" if any(suite.backends == "differed" for suite in compared) else compared[0].backends
     gained = whole.delta.low > 0 and whole.head.mean > whole.base.max and backends != "differed"
-    return copy_as(
-        SuiteVerdict,
-        whole,
+    return SuiteVerdict(
         name="",
         verdict="hold" if whole.held else "pass",
         outcome="regressed" if whole.held else "improved" if gained else "no-difference",
+        cases=whole.cases,
+        base=whole.base,
+        head=whole.head,
+        delta=whole.delta,
+        noise_floor=whole.noise_floor,
+        detectable_drop=whole.detectable_drop,
+        needs=whole.needs,
         backends=backends,
-        rules=("together",) * whole.held,
+        rules=("together",) if whole.held else (),
         runs=max(suite.runs for suite in compared),
         cases_down=sum(suite.cases_down for suite in compared),
         cases_up=sum(suite.cases_up for suite in compared),
@@ -91,14 +95,14 @@ def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | N
 
 
 def saw_little(suite: SuiteVerdict, policy: Policy) -> bool:
-    """A weak suite can still rule a large drop out, by luck or by a gain."""
+    """Whether the suite is too small or too noisy, and this run did not rule out a large drop either."""
     return bool(suite.needs) and (
         suite.ruled_out is None or suite.ruled_out > GLARING + policy.tolerance / 100
     )
 
 
 def fall(part: SuiteVerdict | Slice) -> str:
-    """Such as ", 84% → 76%". Nothing unless the score is lower."""
+    """The end of a clause, such as ", 84% → 76%". It is empty unless the score is lower."""
     if not (part.base and part.head) or (drop := part.base.mean - part.head.mean) < 0.001:
         return ""
     scores = part.base.mean, part.head.mean
@@ -119,12 +123,13 @@ def sole_backend(suite: SuiteVerdict) -> BackendSlice | None:
     return whole[0] if whole and len(suite.fingerprints) == 1 else None
 
 
-def held_tags(suite: SuiteVerdict) -> list[TagSlice]:
-    return sorted((tag for tag in suite.tags if tag.held), key=lambda tag: tag.delta.mean)
-
-
-def held_backends(suite: SuiteVerdict) -> list[BackendSlice]:
-    return sorted((backend for backend in suite.fingerprints if backend.held), key=lambda b: b.delta.mean)
+def slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:
+    """A suite's backends and then its tags, each with a label. Tags that held, or fell most, come first."""
+    labelled: list[tuple[str, Slice]] = []
+    if not sole_backend(suite):
+        labelled += [(backend_name(backend), backend) for backend in suite.fingerprints]
+    tags = sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean))
+    return [*labelled, *((f"tag {quote(tag.tag)}", tag) for tag in tags)]
 
 
 def broken_critical(suite: SuiteVerdict) -> list[str]:
@@ -139,15 +144,10 @@ def backend_name(backend: BackendSlice) -> str:
 
 
 def _hold(suite: SuiteVerdict) -> Wording:
-    rule = next(iter(held_rules(suite)), None)
+    name, rule = quote(suite.name), next(iter(held_rules(suite)), None)
     if suite.outcome == "confounded" and rule not in ("answer-leak", "limit"):
-        clause = f"{quote(suite.name)} is worse{fall(suite)}, but the two sides ran on different backends"
+        clause = f"{name} is worse{fall(suite)}, but the two sides ran on different backends"
         return Wording("worse, backends differed", clause)
-    return _held_by(rule, suite)
-
-
-def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
-    name = quote(suite.name)
     match rule:
         case "answer-leak":
             return Wording("reads the answer", f"the prompt of {name} now reads the expected answer")
@@ -164,12 +164,14 @@ def _held_by(rule: Rule | None, suite: SuiteVerdict) -> Wording:
         case "only-breaks":
             broke = count(len(suite.broke), "case")
             return Wording(f"{broke} broke", f"{broke} broke in {name}, and none improved")
-        case "tag" if tags := held_tags(suite):
-            where = f"on cases tagged {quote(tags[0].tag)}"
-            return Wording("worse on a tag", f"this change makes {name} worse {where}{fall(tags[0])}")
-        case "fingerprint" if backends := held_backends(suite):
-            where = f"on {backend_name(backends[0])}"
-            return Wording("worse on a backend", f"this change makes {name} worse {where}{fall(backends[0])}")
+        case "tag" if tags := [each for each in suite.tags if each.held]:
+            tag = min(tags, key=lambda each: each.delta.mean)
+            where = f"on cases tagged {quote(tag.tag)}"
+            return Wording("worse on a tag", f"this change makes {name} worse {where}{fall(tag)}")
+        case "fingerprint" if backends := [each for each in suite.fingerprints if each.held]:
+            backend = min(backends, key=lambda each: each.delta.mean)
+            where = f"on {backend_name(backend)}"
+            return Wording("worse on a backend", f"this change makes {name} worse {where}{fall(backend)}")
         case "limit" if suite.overruns:
             rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
             limits = "its limit" if len(suite.overruns) == 1 else "their limits"

@@ -457,7 +457,7 @@ def test_a_released_log_opens_with_its_answers(show, cli, folder):
 def test_a_watch_lists_each_parts_cases_with_the_earlier_answers(show):
     page = show(BOTH_DROPPED, viewport=PHONE)
     page.get_by_role("searchbox").fill("refund-1")
-    page.get_by_label("Suite", exact=True).select_option("team's part: triage")
+    page.get_by_label("Suite", exact=True).select_option("team: triage")
     assert listed(page) == ["refund-1"]
     page.locator(".toggle").click()
     assert page.locator(".sides h3").all_inner_texts() == ["Before", "Now"]

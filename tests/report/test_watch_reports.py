@@ -34,7 +34,7 @@ def test_the_issue_has_a_table_of_broken_cases_for_each_part():
     rows = Rendered(text).rows
     assert rows.count(["Case", "Before", "Now"]) >= 2
     assert ["5/5 passed billing", "0/5 passed shipping ✗ equals: expected 'billing'"] in [r[1:] for r in rows]
-    assert re.findall("In `(.*)`:", text) == ["provider's part: triage", "team's part: triage"]
+    assert re.findall("In `(.*)`:", text) == ["provider: triage", "team: triage"]
     assert "label" not in text  # the pull request's advice
 
 
@@ -52,7 +52,7 @@ def test_the_page_has_the_nights_and_both_parts_cases():
     page = render_html(BOTH_DROPPED)
     assert page.count("<circle") == 12
     both = {case["suite"]: case["diff"] for case in listed(page) if case["id"] == "refund-1"}
-    assert both == {"provider's part: triage": None, "team's part: triage": 0}
+    assert both == {"provider: triage": None, "team: triage": 0}
 
 
 def test_a_store_without_earlier_answers_still_gives_their_counts():
@@ -64,7 +64,7 @@ def test_a_store_without_earlier_answers_still_gives_their_counts():
 def test_junit_fails_the_suite_and_each_broken_case():
     (group,) = ElementTree.fromstring(render_junit(BOTH_DROPPED))
     assert group.get("failures") == str(1 + 14 + 2)
-    assert group[-1].attrib == {"classname": "team's part: triage", "name": "case refund-20"}
+    assert group[-1].attrib == {"classname": "team: triage", "name": "case refund-20"}
     assert "Before: 5/5 passed" in group[-1][0].text
 
 

@@ -32,7 +32,7 @@ _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google"
 
 
 def find_evals(tree: Tree, model: str, api: str) -> Iterator[tuple[str, SuiteKeys]]:
-    """By the tool's name. `model` is for a tool that must be told one."""
+    """Each suite, with the name of its tool. `model` is for a tool that must be told one."""
     for folder, files in _by_project(tree, _eval_tests(tree, "**/{test_*,*_test}.py"), PYTHON_FILES):
         command = f"python -m pytest {_places(files, folder)} --junitxml {RESULTS}/junit.xml"
         yield "pytest", _suite(tree, python_install(tree, files[0], ("pytest",)), folder, command, files)
@@ -52,7 +52,7 @@ def _own(tree: Tree, pattern: str) -> list[str]:
 
 
 def _eval_tests(tree: Tree, pattern: str) -> list[str]:
-    """Those that are named as evals, or else those that use a model's SDK and mock nothing."""
+    """The test files that are named as evals, or else those that use a model's SDK and mock nothing."""
     texts = {path: tree.text_or_empty(path) for path in _own(tree, pattern)}
     named = [path for path in texts if _EVALS.search(path) and not _is_task(texts[path])]
     return named or [
@@ -72,7 +72,7 @@ def _by_project(tree: Tree, files: Iterable[str], marks: tuple[str, ...]) -> Ite
 
 
 def _places(files: Sequence[str], folder: str) -> str:
-    """Each file's folder of evals, or else the file, from `folder`."""
+    """The paths to give the tool, relative to `folder`: each file's folder of evals, or else the file."""
     places = (posixpath.relpath(f"/{_evals_folder(path) or path}", f"/{folder}") for path in files)
     return shlex.join(dict.fromkeys("." if place.startswith("..") else place for place in places))
 
@@ -84,18 +84,19 @@ def _evals_folder(path: str) -> str | None:
 
 
 def _suite(tree: Tree, setup: list[str], folder: str, command: str, files: Sequence[str]) -> SuiteKeys:
-    """`tests` has no whole folders, since prompts are often kept beside the tests."""
-    tests = [_with_its_like(path) for path in files]
+    """A suite's keys. Its `tests` has no whole folders, since prompts are often kept beside the tests."""
+    tests = [_test_pattern(path) for path in files]
     tests += _case_files(tree, files)
     return {"setup": " && ".join(setup), "runner": within(folder, command), "tests": [*dict.fromkeys(tests)]}
 
 
 def _case_files(tree: Tree, files: Sequence[str]) -> list[str]:
-    """Only what is plainly cases. A file that is wrongly listed would never be tested."""
+    """Patterns for the files that plainly hold cases. Edits to a wrongly listed file would go untested."""
     return [escape(path) for path in sorted(unlisted_grading(tree, files, ())) if _CASES.search(path)]
 
 
-def _with_its_like(path: str) -> str:
+def _test_pattern(path: str) -> str:
+    """A glob for the tests like this one in its folder of evals, or else for this file alone."""
     if (folder := _evals_folder(path)) is None:
         return escape(path)
     kind = re.search(r"(_test|\.test|\.spec|\.eval)\.\w+$", path)
@@ -115,7 +116,7 @@ def _vitest(tree: Tree, folder: str, files: list[str]) -> Iterator[tuple[str, Su
 
 
 def _inspect(tree: Tree, folder: str, files: list[str], model: str, api: str) -> SuiteKeys:
-    """A task's file has its prompt, so only its data is under `tests`."""
+    """A suite's keys. An Inspect task's file holds its prompt, so only its data is listed under `tests`."""
     vendor, package = _INSPECT_VENDORS.get(api, ("openai", "openai"))
     words = ["inspect", "eval", *(posixpath.relpath(f"/{path}", f"/{folder}") for path in files)]
     if not all(re.search(r"Task\((?s:.*)\bmodel=[\"']", tree.text_or_empty(path)) for path in files):

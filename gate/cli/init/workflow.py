@@ -31,7 +31,7 @@ _STEPS = {
 def workflow(
     template: str, config: str | None, action: str, names: list[str], code: Sequence[CodeTarget]
 ) -> str:
-    """The team's `code` runs in the job, through the composite action. `names` are the variables to pass."""
+    """The template with its steps filled in. `names` are the secrets; `code` needs the composite action."""
     secrets = {name: f"${{{{ secrets.{name} }}}}" for name in names}
     inputs = {"config": yaml_text(config)} if config else {}
     inputs |= {name: secrets.pop(variable) for name, variable in INPUTS.items() if variable in secrets}

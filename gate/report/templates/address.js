@@ -15,7 +15,7 @@ function addressOf(view) {
   return `#${params}`.replaceAll("%2F", "/");
 }
 
-// Makes a step for Back to return from, or with `replace` amends the last one.
+// Adds the view to the browser's history, or with `replace` overwrites the last entry.
 function remember(view, { replace = false } = {}) {
   try {
     history[replace ? "replaceState" : "pushState"]("seen", "", addressOf(view));

@@ -125,7 +125,7 @@ document.addEventListener("click", (event) => {
   } else if (target.dataset.jump) jumpTo(byId(target.dataset.jump));
   else if (chips.includes(target)) change({ show: target.value === view.show ? "" : target.value });
   else if (target.matches("button")) target.ariaDisabled === "true" || turnTo(target.value);
-  // Selecting a row's text, to copy it, is no wish to open it.
+  // A click that selects a row's text, to copy it, doesn't open the row.
   else if (!event.detail || getSelection().isCollapsed || event.target.closest(".toggle")) toggle(target);
 });
 

@@ -19,7 +19,7 @@ function link(href, className, ...children) {
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 const JSON_OR_CALL = /^\s*(```\w*\s*|[\w.-]+\()?(\{|\[\s*[{["])/;
 
-// That of most words. A browser goes by the first letter, and gets a sentence that starts with a brand wrong.
+// The direction of most words. A browser goes by the first letter, which is wrong for Arabic that starts with a Latin name.
 function direction(text) {
   if (!RIGHT_TO_LEFT.test(text) || JSON_OR_CALL.test(text)) return "ltr";
   const words = text.split(/\s+/).filter((word) => /\p{L}/u.test(word));
