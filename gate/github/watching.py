@@ -10,12 +10,15 @@ from gate.github.acceptance import Accepted, Void
 from gate.github.client import ApiError
 from gate.github.history import RESTARTED, wait_for_history
 from gate.github.issue import WatchIssue
-from gate.github.notes import about_void_label
+from gate.github.notes import REPORT_BYTES, about_void_label
 from gate.github.revisions import gather_branch
 from gate.github.runs import workflow_has_passed
 from gate.github.step import ActionStep
+from gate.report.comment import render_comment
 from gate.report.escape import span
-from gate.report.watch_files import headline, render_markdown, render_text, write_watch
+from gate.report.files import write_reports
+from gate.report.heading import headline
+from gate.report.terminal import render_text
 from gate.verdict.rules import overall
 from gate.verdict.watch_format import WatchVerdict
 
@@ -68,7 +71,7 @@ class Watcher:
             )
         if self._restarted and not self._restarted_by:
             verdict = replace(verdict, verdict=overall([verdict.verdict, "error"]), problem=RESTARTED)
-            write_watch(verdict, inputs.out)
+            write_reports(verdict, inputs.out)
         return verdict
 
     def _start(self) -> None:
@@ -87,7 +90,8 @@ class Watcher:
             f"add the label `{ACCEPT_LABEL}` to it, which the next run honours."
         )
         link = f"<sub>[Run and full report]({self._step.event.run_url})</sub>"
-        blocks = (void, render_markdown(verdict).strip(), accepting * (verdict.verdict == "hold"), link)
+        report = render_comment(verdict, limit=REPORT_BYTES).strip()
+        blocks = (void, report, accepting * (verdict.verdict == "hold"), link)
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def _keep_issue(self, verdict: WatchVerdict, text: str, accepted_by: str) -> None:

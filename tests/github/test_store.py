@@ -5,6 +5,7 @@ import os
 import pytest
 
 from gate.core.settings import ACCEPT_LABEL
+from gate.store.file import FILE
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 
 
