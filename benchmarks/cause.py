@@ -4,7 +4,7 @@ import argparse
 import sys
 from dataclasses import replace
 
-from gate.stats.cause import most_calls
+from gate.strategies.cause import most_calls
 from tests.simulation.causes import POOLS, Scenario, measure
 
 LEAST_NAMED, MOST_INNOCENT = 90, 3

@@ -3,10 +3,11 @@
 import random
 from collections.abc import Callable
 
+from gate.core.case import CheckResult
 from gate.log.agreement import GRADINGS, agreements
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedExample, LoggedSuite
-from gate.log.records import JudgeTestRecord, LoggedCheck
+from gate.log.records import JudgeTestRecord
 
 RUNS = 10_000
 SIZES = (4, 8, 20)
@@ -29,7 +30,7 @@ def stopped(judge: Judge, size: int, chance: random.Random) -> bool:
     for index, example in enumerate(examples):
         for run in range(1, GRADINGS + 1):
             passed = example.passes != (chance.random() < judge(index, example.passes))
-            checks = [LoggedCheck(check="rubric", passed=passed, score=passed, reason="")]
+            checks = [CheckResult(check="rubric", passed=passed, score=passed, reason="")]
             calls.judge.add_test(
                 JudgeTestRecord(
                     suite="", side="base", case="", index=index, run=run, test="example", checks=checks

@@ -1,52 +1,115 @@
-"""One function for each command: load, sample, judge, render.
+"""One function for each command. `gate` is the whole of `evalverdict run`.
 
 What only a run with calls needs is imported where it is used, so that an unchanged suite is done in a moment.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gate.changes import revisions
 from gate.changes.change import Changes
+from gate.changes.keys import keys_of, verdict_key
 from gate.core.errors import GateError
 from gate.core.outputs import LOG
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor
+from gate.engine.manifest import manifest_of
 from gate.engine.progress import Progress
-from gate.engine.storing import Storing
 from gate.files.tree import CommitTree, join
 from gate.formats.settings import read_policy
-from gate.job import Job, changes_of, head_tree, make_calls, opened_log, session_options, storing_for
-from gate.log.file import FolderInUse, Log, read_logs
-from gate.report.files import write_noise, write_reports
+from gate.job import Job, changes_of, head_tree, opened_log, reported, session_options, written
+from gate.log.file import Log, read_logs
+from gate.log.manifest import Manifest
+from gate.report.files import write_noise
 from gate.report.heading import headline
+from gate.store import kept
 from gate.verdict.causes import maybe_chance, to_explain
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 from gate.verdict.watch_format import WatchVerdict
 
-if TYPE_CHECKING:
-    from gate.engine.session import SessionOptions
-
 
 def run(job: Job, progress: Progress) -> Verdict | None:
-    """The gate. Returns None for a shard whose log is whole, since a shard decides nothing."""
-    redactor = Redactor.from_env(job.env)
-    try:
-        verdict = _verdict(job, redactor, progress)
-    except FolderInUse as error:
-        return _failure(job.config, str(error))  # the files there are the other run's
-    except GateError as error:
-        verdict = _failure(job.config, redactor.text(str(error)))
-    except KeyboardInterrupt:
-        with suppress(GateError):
-            write_reports(_failure(job.config, "The run was interrupted. Finish it with --resume."), job.out)
-        raise
-    return verdict and _written(verdict, job.out)
+    """The verdict, with its reports written. None for a shard whose log is whole."""
+    return reported(job, Verdict, lambda redactor: gate(job, redactor, progress), "Finish it with --resume.")
+
+
+def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
+    """Compares base and head, and on a hold finds the cause.
+
+    Every call goes into the log, and the verdict is made from the log alone. A change that was judged
+    before gets that run's log from the store, and makes no call.
+    """
+    changes = changes_of(job)
+    manifest, kept_records = kept.find(job.store, _manifest(job, changes))
+    started = monotonic()
+    with opened_log(job, changes, manifest, redactor) as log:
+        if log.recorded.manifest.kept:
+            log.copy(kept_records)
+        elif any(change.variants for change in changes.suites):
+            _compare(job, changes, log, progress)
+        if job.shard:  # it decides nothing: `report` judges all of the shards together
+            stop = next((suite.stop for suite in log.recorded.suites.values() if suite.stop), None)
+            return Verdict(verdict="error", config=job.config, problem=stop) if stop else None
+
+        verdict = judge(log.recorded)
+        _keep(job, manifest, log, verdict)
+        if changes.settings.find_cause and to_explain(verdict):
+            written(verdict, job.out)  # now, so that the hold stands if the search is killed
+            _find_causes(job, changes, log, verdict, started, progress)
+            verdict = judge(log.recorded)
+            _keep(job, manifest, log, verdict)
+    return verdict
+
+
+def _manifest(job: Job, changes: Changes) -> Manifest:
+    """The log's first line. It has a key if the verdict can be kept in the store."""
+    manifest = manifest_of(changes, "run", job.shard)
+    keys = keys_of(changes, job.env) if job.has_store(changes) and not job.shard else {}
+    if not keys:
+        return manifest
+    return replace(manifest, key=verdict_key(changes, manifest, keys.values()), fresh=job.store.fresh)
+
+
+def _compare(job: Job, changes: Changes, log: Log, progress: Progress) -> None:
+    from gate.engine.drive import drive
+    from gate.engine.executor import live_executor, shards_of, subjects
+    from gate.strategies.compare import compare
+
+    strategy = compare(subjects(changes, log.recorded), shards_of(log.recorded.manifest))
+    drive(strategy, live_executor(changes, log, session_options(job)), progress)
+
+
+def _find_causes(
+    job: Job, changes: Changes, log: Log, verdict: Verdict, started: float, progress: Progress
+) -> None:
+    from gate.engine.causes import Hold, find_causes
+
+    minutes = changes.settings.budget.minutes
+    hold = Hold(
+        suites=to_explain(verdict),
+        maybe_chance=maybe_chance(verdict),
+        doubtful=any(suite.outcome == "confounded" for suite in verdict.suites),
+        commit=CommitTree(job.repo, job.pushed, job.checkout) if job.pushed else changes.configs["head"].tree,
+        deadline=minutes and started + minutes * 60,
+    )
+    find_causes(changes, log, hold, session_options(job), progress)
+
+
+def _keep(job: Job, manifest: Manifest, log: Log, verdict: Verdict) -> None:
+    """Leaves the verdict in the store, unless its calls may do better next time."""
+    logged = log.recorded.manifest
+    # A resumed log may have begun with another endpoint, and so under another key.
+    if not manifest.key or logged.key != manifest.key or logged.kept:
+        return
+    unjudged = any(suite.verdict == "error" for suite in verdict.suites)
+    if unjudged or any(suite.stop for suite in log.recorded.suites.values()):
+        kept.forget(job.store, manifest.key)  # or an older pass would come back with the next push
+    else:
+        kept.keep(job.store, manifest.key, manifest.head, job.out / LOG)
 
 
 def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
@@ -56,22 +119,28 @@ def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
         if recorded.manifest.watch:
             from gate.verdict.watch import judge_night
 
-            write_reports(night := judge_night(recorded).verdict, out)
-            return night
+            return written(judge_night(recorded).verdict, out)
         if recorded.manifest.command != "run":
             raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")
         verdict = judge(recorded)
     except GateError as error:
-        verdict = _failure(None, str(error))
-    return _written(verdict, out)
+        verdict = Verdict(verdict="error", problem=str(error))
+    return written(verdict, out)
 
 
 def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
+    from gate.engine.drive import drive
+    from gate.engine.executor import live_executor, subjects
+    from gate.strategies.noise import noise
     from gate.verdict.noise import measure
 
     changes = revisions.for_noise(head_tree(job), join("", job.config), repeats).only(job.suites)
-    storing = storing_for(job, changes, "noise")
-    with _sampled(job, changes, storing, Redactor.from_env(job.env), progress) as log:
+    with opened_log(job, changes, manifest_of(changes, "noise", None), Redactor.from_env(job.env)) as log:
+        drive(
+            noise(subjects(changes, log.recorded)),
+            live_executor(changes, log, session_options(job)),
+            progress,
+        )
         measured = measure(log.recorded)
     write_noise(measured, job.out)
     return measured
@@ -95,7 +164,8 @@ def compare_files(
         verdict = judge_results(*read_sides(base, head), (str(base), str(head)), rules)
     except GateError as error:
         verdict = Verdict(verdict="error", source="compare", problem=str(error))
-    return _written(Redactor.from_env(env).data(verdict), out)
+    masked: Verdict = Redactor.from_env(env).data(verdict)
+    return written(masked, out)
 
 
 def compare(base: Iterable[Mapping[str, Any]], head: Iterable[Mapping[str, Any]], **policy: Any) -> Verdict:
@@ -110,65 +180,4 @@ def compare(base: Iterable[Mapping[str, Any]], head: Iterable[Mapping[str, Any]]
     if verdict.verdict == "error":
         # A caller who tests only for "hold" must not sail past this.
         raise GateError(f"{headline(verdict)}. {verdict.suites[0].problem or ''}".strip())
-    return verdict
-
-
-def _verdict(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
-    """The calls leave memory when this returns, which makes room for the reports."""
-    changes = changes_of(job)
-    storing = storing_for(job, changes, "run")
-    storing.look_for_verdict()
-    started = monotonic()
-    with _sampled(job, changes, storing, redactor, progress) as log:
-        recorded = log.recorded
-        stops = [suite.stop for suite in recorded.suites.values() if suite.stop]
-        if job.shard and not stops:
-            return None
-        verdict = _failure(job.config, stops[0]) if job.shard else judge(recorded)
-        unjudged = {suite.name for suite in verdict.suites if suite.verdict == "error"}
-        storing.save_answers(recorded, unjudged)
-        storing.save_verdict(recorded, unjudged, job.out / LOG)
-        if changes.settings.find_cause and to_explain(verdict):
-            _written(verdict, job.out)  # now, so that the hold stands if the search is killed
-            _find_causes(job, changes, log, session_options(job, redactor, progress), verdict, started)
-            storing.save_verdict(recorded, unjudged, job.out / LOG)
-            verdict = judge(recorded)
-    return verdict
-
-
-@contextmanager
-def _sampled(
-    job: Job, changes: Changes, storing: Storing, redactor: Redactor, progress: Progress
-) -> Iterator[Log]:
-    """The log, still open, once the calls are made."""
-    with opened_log(job, changes, storing.manifest, redactor) as log:
-        if log.recorded.manifest.kept:
-            log.copy(storing.kept_records)
-        else:
-            storing.recall_base(log)
-            make_calls(job, changes, log, redactor, progress)
-        yield log
-
-
-def _find_causes(
-    job: Job, changes: Changes, log: Log, options: "SessionOptions", verdict: Verdict, started: float
-) -> None:
-    from gate.engine.causes import Hold, find_causes
-
-    commit = CommitTree(job.repo, job.pushed, job.checkout) if job.pushed else changes.configs["head"].tree
-    doubtful = any(suite.outcome == "confounded" for suite in verdict.suites)
-    find_causes(
-        changes, log, options, Hold(to_explain(verdict), maybe_chance(verdict), doubtful, commit, started)
-    )
-
-
-def _failure(config: str | None, problem: str) -> Verdict:
-    return Verdict(verdict="error", config=config, problem=problem)
-
-
-def _written(verdict: Verdict, out: Path) -> Verdict:
-    try:
-        write_reports(verdict, out)
-    except GateError as error:
-        return _failure(verdict.config, " ".join(filter(None, dict.fromkeys((verdict.problem, str(error))))))
     return verdict

@@ -1,30 +1,31 @@
-"""A job, and the steps that the commands share: reading its revisions, opening its log, making its calls."""
+"""A job, and the steps that the commands share: reading its revisions, opening its log, reporting."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.changes.ignored import with_ignored_settings
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor, secrets_within
-from gate.engine.manifest import manifest_of
-from gate.engine.progress import Progress
-from gate.engine.storing import Storing
 from gate.files import git
 from gate.files.tree import CommitTree, Tree, join
 from gate.files.working_tree import WorkingTree
-from gate.log.file import Log, open_log
-from gate.log.manifest import Command, Manifest
-from gate.report.files import make_folder, remove_reports
+from gate.log.file import FolderInUse, Log, open_log
+from gate.log.manifest import Manifest
+from gate.report.files import make_folder, remove_reports, write_reports
 from gate.store.file import Store
+from gate.verdict.format import Verdict
+from gate.verdict.watch_format import WatchVerdict
 
 if TYPE_CHECKING:
     from gate.engine.session import SessionOptions
+
+V = TypeVar("V", Verdict, WatchVerdict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,16 @@ class Job:
     resume: bool = False
     shard: tuple[int, int] | None = None
     store: Store = field(default_factory=Store)
+
+    def has_store(self, changes: Changes) -> bool:
+        """Gives up a store that is among the repository's files, since a change could edit it."""
+        root, file = (self.checkout or self.repo).resolve(), self.store.file and self.store.file.resolve()
+        inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
+        if inside and any(inside in config.tree.paths for config in changes.configs.values()):
+            self.store.give_up(
+                "it is among the repository's files, which a change can edit. Have git ignore it."
+            )
+        return self.store.file is not None
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -68,14 +79,6 @@ def changes_of(job: Job) -> Changes:
     return with_ignored_settings(changes, job.env)
 
 
-def storing_for(job: Job, changes: Changes, command: Command) -> Storing:
-    root, file = (job.checkout or job.repo).resolve(), job.store.file and job.store.file.resolve()
-    inside = file and file.is_relative_to(root) and file.relative_to(root).as_posix()
-    if inside and any(inside in config.tree.paths for config in changes.configs.values()):
-        job.store.give_up("it is among the repository's files, which a change can edit. Have git ignore it.")
-    return Storing(job.store, changes, manifest_of(changes, command, job.shard), job.env)
-
-
 @contextmanager
 def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redactor) -> Iterator[Log]:
     """Opens the call log, and teaches the redactor the config's keys."""
@@ -90,17 +93,37 @@ def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redacto
         yield log
 
 
-def make_calls(job: Job, changes: Changes, log: Log, redactor: Redactor, progress: Progress) -> None:
-    if any(change.variants for change in changes.suites):
-        from gate.engine import sampling
-
-        try:
-            sampling.sample(changes, log, session_options(job, redactor, progress))
-        finally:
-            progress.finish()
-
-
-def session_options(job: Job, redactor: Redactor, progress: Progress) -> "SessionOptions":
+def session_options(job: Job) -> "SessionOptions":
     from gate.engine.session import SessionOptions
 
-    return SessionOptions(job.env, job.checkout or job.repo, job.concurrency, redactor, progress)
+    return SessionOptions(job.env, job.checkout or job.repo, job.concurrency)
+
+
+def reported(
+    job: Job, kind: type[V], judge: Callable[[Redactor], V | None], on_interrupt: str = ""
+) -> V | None:
+    """What `judge` returns, with its reports written. A GateError becomes "could not judge"."""
+    redactor = Redactor.from_env(job.env)
+    try:
+        verdict = judge(redactor)  # its calls leave memory when it returns, which makes room for the reports
+    except FolderInUse as error:
+        return kind(
+            verdict="error", config=job.config, problem=str(error)
+        )  # the files there are the other run's
+    except GateError as error:
+        verdict = kind(verdict="error", config=job.config, problem=redactor.text(str(error)))
+    except KeyboardInterrupt:
+        problem = f"The run was interrupted. {on_interrupt}".strip()
+        written(kind(verdict="error", config=job.config, problem=problem), job.out)
+        raise
+    return written(verdict, job.out) if verdict else None
+
+
+def written(verdict: V, out: Path) -> V:
+    """The verdict, or "could not judge" if its reports can't be written."""
+    try:
+        write_reports(verdict, out)
+    except GateError as error:
+        problem = " ".join(filter(None, dict.fromkeys((verdict.problem, str(error)))))
+        return type(verdict)(verdict="error", config=verdict.config, problem=problem)
+    return verdict

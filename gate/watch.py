@@ -1,29 +1,31 @@
 """The wiring of `evalverdict watch`."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate.changes.change import Change
+from gate.changes.keys import Keys, keys_of
+from gate.changes.looking_back import describe, look_back
 from gate.changes.watching import as_changes, for_watch
 from gate.core.digest import digest
 from gate.core.errors import GateError
-from gate.core.fields import copy_as
 from gate.core.redaction import Redactor
-from gate.engine.looking_back import describe, look_back
+from gate.core.variant import HEAD
+from gate.engine.drive import drive
+from gate.engine.executor import live_executor, subjects
+from gate.engine.manifest import manifest_of
 from gate.engine.progress import Progress
-from gate.engine.watching import NightlyRuns
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
-from gate.job import Job, make_calls, opened_log, storing_for
-from gate.log.file import FolderInUse
-from gate.log.manifest import LoggedCommit, LoggedWatch
-from gate.report.files import write_reports
-from gate.store.history import Memory
+from gate.job import Job, opened_log, reported, session_options
+from gate.log.index import RunCalls
+from gate.log.manifest import LoggedWatch, LoggedWatched
+from gate.store.history import CaseHistory, History, Memory
+from gate.strategies import watch as strategy
+from gate.strategies.logged import watched_suites
 from gate.verdict.rules import overall
-from gate.verdict.watch import judge_night
+from gate.verdict.watch import Judged, judge_night
 from gate.verdict.watch_format import WatchVerdict
 
 NO_STORE = (
@@ -45,24 +47,11 @@ class WatchedBranch:
 def watch(
     job: Job, progress: Progress, *, accept: bool = False, branch: WatchedBranch | None = None
 ) -> WatchVerdict:
-    """With `accept`, last night's level counts from now on."""
-    redactor = Redactor.from_env(job.env)
-    try:
-        verdict = _night(job, branch or WatchedBranch(job.repo, lambda _: None), accept, redactor, progress)
-    except FolderInUse as error:
-        return failure(job.config, str(error))  # the files there are the other run's
-    except GateError as error:
-        verdict = failure(job.config, redactor.text(str(error)))
-    except KeyboardInterrupt:
-        with suppress(GateError):
-            write_reports(failure(job.config, "The run was interrupted."), job.out)
-        raise
-    write_reports(verdict, job.out)
+    """With `accept`, last night's scores are the baseline from now on."""
+    own = branch or WatchedBranch(job.repo, lambda _: None)
+    verdict = reported(job, WatchVerdict, lambda redactor: _night(job, own, accept, redactor, progress))
+    assert verdict
     return verdict
-
-
-def failure(config: str, problem: str) -> WatchVerdict:
-    return WatchVerdict(verdict="error", config=config, problem=problem)
 
 
 def _night(
@@ -81,30 +70,56 @@ def _night(
         old_tree = CommitTree(job.repo, earlier.id, job.checkout)
     config, suites = for_watch(CommitTree(job.repo, head, job.checkout), old_tree, path)
     changes = as_changes(config, [version for suite in suites for version in suite.versions()])
-    storing = storing_for(job, changes, "watch")
-    if not storing.keys:
+    if not (suites and job.has_store(changes)):
         raise GateError(NO_STORE if suites else "The config has no suite to watch.")
+
+    keys, span = keys_of(changes, job.env), f"{history.earlier}..{head}"
     logged = LoggedWatch(
         at=now,
         started=history.started,
-        earlier=copy_as(LoggedCommit, earlier) if earlier else None,
+        earlier=earlier,
         accepted=accept and bool(history.nights),
-        suites=tuple(
-            describe(suite, storing.keys, history, branch.log, f"{history.earlier}..{head}")
-            for suite in suites
-        ),
+        suites=tuple(describe(suite, keys, history, branch.log, span) for suite in suites),
     )
-    night = NightlyRuns(logged, storing.keys, memory, history)
-    with opened_log(job, changes, replace(storing.manifest, watch=logged), redactor) as log:
+    with opened_log(
+        job, changes, replace(manifest_of(changes, "watch", None), watch=logged), redactor
+    ) as log:
+        recorded = log.recorded
 
-        def make_runs(versions: list[Change]) -> None:
-            make_calls(job, as_changes(config, versions), log, redactor, progress)
+        def recall(name: str) -> None:
+            log.append(memory.past(name, keys[name].cases(recorded.suites[name].suite), history))
 
-        night.sample(log, make_runs)
-    judged = judge_night(log.recorded)
-    storing.save_answers(
-        log.recorded, {*judged.failed, *(suite.earlier.name for suite in suites if suite.earlier)}
-    )
-    if night.remember(log.recorded, judged.tonight, judged.failed):
+        night = strategy.watch(watched_suites(recorded), subjects(changes, recorded))
+        drive(night, live_executor(changes, log, session_options(job), on_begun=recall), progress)
+    judged = judge_night(recorded)
+    if memory.save(
+        _next_history(history, logged, recorded, judged), _next_cases(memory, keys, logged, recorded, judged)
+    ):
         return judged.verdict
     return replace(judged.verdict, verdict=overall([judged.verdict.verdict, "error"]), problem=NO_STORE)
+
+
+def _next_history(history: History, logged: LoggedWatch, recorded: RunCalls, judged: Judged) -> History:
+    history = history.with_night([suite.name for suite in logged.suites], judged.tonight)
+    # All the suites share the earlier commit, and an open drop rests on it.
+    if not history.has_drop and any(_is_beyond_use(suite, recorded, judged) for suite in logged.suites):
+        return replace(history, earlier=recorded.manifest.head, earlier_at=logged.at)
+    return history
+
+
+def _is_beyond_use(suite: LoggedWatched, recorded: RunCalls, judged: Judged) -> bool:
+    """The earlier prompts mostly gave no answer where today's did, as when their model is retired."""
+    rows = recorded.suites[suite.earlier].rows[HEAD].values() if suite.earlier else ()
+    silent = suite.earlier in judged.failed and 2 * sum(row.kind == "ok" for row in rows) <= len(rows)
+    return suite.name not in judged.failed and bool(suite.problem or silent)
+
+
+def _next_cases(
+    memory: Memory, keys: Mapping[str, Keys], logged: LoggedWatch, recorded: RunCalls, judged: Judged
+) -> Iterator[tuple[str, CaseHistory]]:
+    for suite in logged.suites:
+        for name in (suite.earlier, suite.name):
+            if name and name not in judged.failed and (night := judged.tonight.get(suite.name)):
+                calls = recorded.suites[name]
+                cases = memory.after_tonight(calls, night.provider or "steady", seeded=keys[name].is_seeded)
+                yield from zip(keys[name].cases(calls.suite), cases, strict=True)

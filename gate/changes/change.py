@@ -7,13 +7,14 @@ from datetime import date
 from functools import cached_property
 from itertools import chain
 
-from gate.changes.pairing import CaseEdits, PairedCase
+from gate.changes.pairing import PairedCase
 from gate.core.case import Case, JudgeExample
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.variant import BASE, HEAD, SIDES, Files, State, Variant
 from gate.formats.config import Config
+from gate.log.manifest import CaseEdits
 from gate.stats.policy import Policy
 from gate.targets.endpoints import endpoint_of
 from gate.targets.shutdowns import near_shutdown
@@ -38,7 +39,6 @@ class Change:
     untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
-    runs: int | None = None  # for a head that is run alone, in place of the policy's
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

@@ -17,6 +17,7 @@ from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.text import canonical
 from gate.files.templates import as_text
+from gate.log.manifest import CaseEdits
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,22 +35,6 @@ class PairedCase:
     def is_judged(self) -> bool:
         """Whether a judge has a part in its score, and that in the suite's."""
         return not self.added and bool(judged_checks(self.case))
-
-
-@dataclass(frozen=True, kw_only=True)
-class CaseEdits:
-    """How a pull request edits the cases and their checks."""
-
-    added: int = 0
-    edited: int = 0  # cases whose inputs changed
-    deleted: int = 0
-    regraded: int = 0  # cases whose checks or expected values changed
-    relabelled: int = 0  # cases whose tags, group or `critical` changed
-    judge: bool = False
-    judge_examples: bool = False
-    columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
-    leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
-    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
 
 
 def unpaired_cases(suite: Suite) -> list[PairedCase]:

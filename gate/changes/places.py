@@ -9,7 +9,7 @@ from gate.changes.splices import LONG_LINE, Splice, lines_of
 from gate.changes.undoing import Undoer, text_of
 from gate.core.text import clip
 from gate.files.tree import Tree
-from gate.log.records import LoggedCause, LoggedUndo
+from gate.log.causes import Cause, Undo
 
 MOST_LINES = 12  # that are quoted of each side
 LINE_LENGTH = 400
@@ -17,7 +17,7 @@ LONGEST_UNDO = 20_000  # characters
 CONTEXT = 3  # the lines that a diff shows around a change; only those can take a suggestion
 
 
-def describe(undoer: Undoer, change: Change, edit: Edit, commit: Tree) -> LoggedCause:
+def describe(undoer: Undoer, change: Change, edit: Edit, commit: Tree) -> Cause:
     """`commit` numbers the lines. It differs from the head when that is a test merge."""
     file, main = edit.parts[0]
     text = text_of(undoer.head, file) or ""
@@ -27,14 +27,14 @@ def describe(undoer: Undoer, change: Change, edit: Edit, commit: Tree) -> Logged
     removed, added, changed = _difference(before, lines)
     if main is None:  # not quoted, since the file may hold anything
         line = _nearest(numbers, min(changed, default=0))
-        return LoggedCause(file=file, line=line, end_line=line, whole_file=True)
+        return Cause(file=file, line=line, end_line=line, whole_file=True)
     own = sorted(part.splice for part in edit.parts if part.file == file and part.splice)
     if max(map(len, [*removed, *added]), default=0) > LONG_LINE:
         removed, added = [each.old for each in own], [text[each.start : each.end] for each in own]
     undone = undoer.without(change, edit.parts)
     is_enough = len(own) == len(edit.parts) and undone and not undone.needs_deleted
     first, last = _run_of_lines(text, main, own)
-    return LoggedCause(
+    return Cause(
         file=file,
         line=_nearest(numbers, first),
         end_line=_nearest(numbers, last),
@@ -68,7 +68,7 @@ def _run_of_lines(text: str, main: Splice, own: Sequence[Splice]) -> tuple[int, 
     return first, last
 
 
-def _undo(old: list[str], new: list[str], changed: list[int], numbers: dict[int, int]) -> LoggedUndo | None:
+def _undo(old: list[str], new: list[str], changed: list[int], numbers: dict[int, int]) -> Undo | None:
     start = _shared_start(old, new)
     kept = _shared_start(old[start:][::-1], new[start:][::-1])
     if start + kept == len(new):  # a suggestion must replace a line, so a deletion borrows its neighbour
@@ -79,9 +79,7 @@ def _undo(old: list[str], new: list[str], changed: list[int], numbers: dict[int,
     if not (changed and lines[0] and is_one_hunk) or len(text) > LONGEST_UNDO:
         return None
     end = lines[0] + len(lines) - 1
-    return (
-        LoggedUndo(line=lines[0], end_line=end, text=text) if lines == [*range(lines[0], end + 1)] else None
-    )
+    return Undo(line=lines[0], end_line=end, text=text) if lines == [*range(lines[0], end + 1)] else None
 
 
 def _shared_start(old: list[str], new: list[str]) -> int:

@@ -8,7 +8,6 @@ from itertools import chain
 from wcmatch.glob import escape
 
 from gate.changes.change import Change
-from gate.changes.pairing import CaseEdits
 from gate.changes.scoring import (
     ASKS_A_MODEL,
     edits_a_scorer,
@@ -31,6 +30,7 @@ from gate.core.variant import BASE, HEAD
 from gate.files.overlay import Overlay
 from gate.files.tree import Tree, matching
 from gate.formats.config import Config
+from gate.log.manifest import CaseEdits
 
 OTHER_KIND = (
     "A `runner` has its own cases, so it can't be compared with a suite of another kind. Add the new suite "

@@ -10,7 +10,7 @@ from wcmatch.glob import escape
 from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
 from gate.changes.judge_examples import dropped_examples
-from gate.changes.pairing import CaseEdits, PairedCase, pair, unpaired_cases
+from gate.changes.pairing import PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
 from gate.changes.runners import runner_change
 from gate.changes.untried import (
@@ -30,6 +30,7 @@ from gate.core.text import canonical
 from gate.core.variant import BASE, HEAD, State
 from gate.formats.config import Config
 from gate.formats.native.config import Columns
+from gate.log.manifest import CaseEdits
 from gate.targets.apis import apis
 
 HIDDEN_PROMPT = (

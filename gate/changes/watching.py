@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gate.changes.change import Change, Changes
-from gate.changes.pairing import CaseEdits, PairedCase
+from gate.changes.pairing import PairedCase
 from gate.changes.revisions import between, load
 from gate.changes.suites import alone
 from gate.checks.grading import validate_checks
@@ -12,6 +12,7 @@ from gate.core.errors import GateError
 from gate.core.variant import HEAD
 from gate.files.tree import Tree
 from gate.formats.config import Config
+from gate.log.manifest import CaseEdits
 
 REASONS = {"leak": "They read the expected answers.", "base-broken": "They don't fit today's cases."}
 

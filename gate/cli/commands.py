@@ -95,7 +95,7 @@ def watch(
     concurrency: Concurrency = None,
     store: StoreFolder = None,
     accept: Annotated[
-        bool, Option("--accept", help="First take the last night's scores as the level.")
+        bool, Option("--accept", help="First take the last night's scores as the baseline.")
     ] = False,
 ) -> None:
     """Find drops between pull requests, the provider's and the team's.

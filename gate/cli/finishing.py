@@ -17,7 +17,7 @@ def finish(verdict: "Verdict | WatchVerdict", out: Path) -> NoReturn:
 
     print(render_text(verdict).rstrip())
     if verdict.source == "watch" and verdict.verdict == "hold":
-        print("\nTo accept the new level, run: evalverdict watch --accept")
+        print("\nTo accept the new score, run: evalverdict watch --accept")
     if any(suite.nights if isinstance(suite, WatchedSuite) else suite.details for suite in verdict.suites):
         print(log_safe(f"\nFull report: {out / 'report.html'}"))
     raise Finished(verdict.exit_status)

@@ -11,15 +11,13 @@ AnswerKind = Literal[
 NO_ANSWER: tuple[AnswerKind, ...] = ("empty", "filtered", "too-long", "crashed", "timed-out")
 
 
-@dataclass(slots=True, kw_only=True)
-class Answer:
-    """The result of one call, which may be that there is no answer."""
+@dataclass(kw_only=True)
+class Response:
+    """What the call log keeps of an answer besides its text, under these names."""
 
-    text: str = ""
     reasoning: str = ""  # logged, and never graded
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
     tools_listed: bool | None = None  # code returned `tool_calls`, even if it was empty
-    vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
     structured: bool = False  # code returned data, and `text` is its JSON
     transcript: Any = None  # an agent's messages, as its code returned them
     metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
@@ -31,14 +29,22 @@ class Answer:
     response_id: str | None = None
     cache: str | None = None  # the header by which a gateway said that it answered from its cache
     finish_reason: str | None = None
-    service_tier: str | None = None  # such as "flex", which sets the price
     input_tokens: int | None = None
     cached_tokens: int | None = None
-    cache_write_tokens: int | None = None  # of the input, and dearer than the rest
     output_tokens: int | None = None
     dollars: float | None = None
     list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm
     latency: float = 0.0  # seconds, for the attempt that was answered
+
+
+@dataclass(kw_only=True)
+class Answer(Response):
+    """The result of one call, which may be that there is no answer."""
+
+    text: str = ""
+    vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
+    service_tier: str | None = None  # such as "flex", which sets the price
+    cache_write_tokens: int | None = None  # of the input, and dearer than the rest
 
     def calls_made(self) -> list[Step]:
         """Its calls to tools: `tool_calls`, or else those in the transcript."""

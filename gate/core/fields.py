@@ -1,11 +1,10 @@
-"""Copies between dataclasses, so that a file format can have types of its own."""
+"""Passing one dataclass's fields on to another."""
 
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-def copy_as(kind: type[T], source: object, /, **given: Any) -> T:
-    """A `kind` with the `given` fields, and those of its others that `source` has too."""
-    names = (name for name in kind.__dataclass_fields__ if hasattr(source, name))  # type: ignore[attr-defined]
-    return kind(**{name: getattr(source, name) for name in names} | given)
+def fields_of(kind: type[T], value: T) -> dict[str, Any]:
+    """The fields that `value` has from being a `kind`, as keywords for another subclass of it."""
+    return {name: getattr(value, name) for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]

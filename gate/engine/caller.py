@@ -17,7 +17,20 @@ from gate.core.variant import HEAD, Variant
 from gate.engine.services import GraderUnusable, GradingServices
 from gate.engine.session import Session
 from gate.log.index import SuiteCalls
-from gate.log.records import CallName, CallRecord, GradeRecord, Grading, JudgeRecord, grading, reply_fields
+from gate.log.judges import key_of
+from gate.log.records import (
+    CallName,
+    CallRecord,
+    GradeRecord,
+    Grading,
+    JudgeRecord,
+    JudgeTest,
+    JudgeTestRecord,
+    grading,
+    reply_fields,
+)
+from gate.strategies.logged import logged_as
+from gate.strategies.steps import Ask
 from gate.targets.apis import apis
 from gate.targets.failures import Rejected, Transient
 
@@ -51,10 +64,9 @@ class Caller:
         self._stand_ins[judge.name] = replace(models[1], params={})
         return True
 
-    async def call(
-        self, variant: Variant, index: int, run: int, *, extra: bool, tries: int
-    ) -> Exception | None:
+    async def call(self, variant: Variant, ask: Ask, tries: int) -> Exception | None:
         """Returns what kept the call from getting a score. What the log already holds is not asked again."""
+        index, (_, run) = ask.case, logged_as(ask)
         row = self._recorded.rows[variant.name].get((index, run))
         if row and row.score is not None:
             return None
@@ -68,7 +80,7 @@ class Caller:
             answer = session.records.call(row).as_answer()
         else:
             answer, failure = await self._answer(variant, request, tries)
-            call = CallRecord(**vars(name), **reply_fields(answer, request), extra=extra)
+            call = CallRecord(**vars(name), **reply_fields(answer, request), extra=ask.purpose != "run")
             call.request = without_images(sent) if run == 1 else None
             cases = filter(None, (paired.case, paired.regrade))
             if failure or any(check.remote for case in cases for check in case.checks):
@@ -82,6 +94,36 @@ class Caller:
         vars(record).update(vars(graded))
         session.log.append(record)
         return problem
+
+    async def test_judge(self, ask: Ask) -> None:
+        """Grades an example, or an answer for the second time, unless the log has that grade."""
+        logged, judge = self._recorded.suite, self._recorded.judge
+        test: JudgeTest = "example" if ask.purpose == "example" else "again"
+        listed = logged.judge_examples if test == "example" else logged.cases
+        name = CallName(
+            suite=logged.name, side=ask.variant, case=listed[ask.case].id, index=ask.case, run=ask.run
+        )
+        if (done := judge.tests.get(key := key_of(test, name))) and done.score is not None:
+            return
+        request: dict[str, Any] = {}
+        if test == "example":
+            owner, example = self._change.judge_examples[ask.case]
+            case, answer = example.case, example.answer
+        else:
+            owner, case = self._change.grader, self._change.paired_cases[ask.case].case
+            answer = self._session.records.call(
+                self._recorded.rows[ask.variant][ask.case, ask.run]
+            ).as_answer()
+            _, request = request_of(self._change.variants[ask.variant], ask.case, ask.run)
+        replies = [reply for reply in judge.replies.get(key, ()) if reply.api != EMBEDDINGS]
+        services = GradingServices(self._session, name, owner, owner.suite.timeout, {}, replies, test)
+        try:
+            graded = grading(
+                await grade(Attempt(answer, case, request, services, owner.suite.inputs_of(case))), None
+            )
+        except CheckError as error:
+            graded = Grading(checks=[], check_error=str(error))
+        self._session.log.append(JudgeTestRecord(**vars(name), **vars(graded), test=test))
 
     async def _answer(
         self, variant: Variant, request: dict[str, Any], tries: int

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from gate.changes.change import Change, Changes, check_models
 from gate.changes.watching import as_changes, by_themselves
@@ -15,20 +14,21 @@ from gate.core.suite import Suite
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD
 from gate.engine.causes import planned_calls
-from gate.engine.judge_tests import MOST_GRADED_AGAIN
 from gate.engine.manifest import logged_suite
 from gate.engine.prices import Prices
-from gate.engine.scheduler import ADDED_CASE_RUNS, lone_runs
 from gate.formats.config import Config
 from gate.log.agreement import GRADINGS
-from gate.log.manifest import LoggedPolicy
+from gate.log.manifest import AppliedPolicy
 from gate.log.samples import suite_info
 from gate.stats.layout import Layout, SuiteInfo
-from gate.stats.nights import FIRST_RUNS
 from gate.stats.schedule import first_runs, planned_pairs
+from gate.stats.thresholds import BASELINE_RUNS
+from gate.strategies.compare import ADDED_CASE_RUNS
+from gate.strategies.judge import MOST_GRADED_AGAIN
+from gate.strategies.noise import lone_runs
 from gate.targets.endpoints import base_url, endpoint_of
 
-AVERAGE_NIGHT_RUNS = 3  # of `watch`, with the nights in doubt
+AVERAGE_NIGHT_RUNS = 4  # of `watch`, with the nights in doubt
 BYTES_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
 USUAL_ANSWER_TOKENS = 200
@@ -37,7 +37,7 @@ JUDGE_TOKENS = (200, 50)  # its instructions and the rubric; its grade
 
 
 class Estimator:
-    """Prices the calls that the scheduler could make."""
+    """Prices the calls that a strategy could make."""
 
     def __init__(self, changes: Changes, env: Mapping[str, str]) -> None:
         self._changes, self._env = changes, env
@@ -54,6 +54,11 @@ class Estimator:
         cause = sum((self._search(*search) for search in planned_calls(changes)), Cost())
         return Plan(suites, changes.settings.budget, changes.shutdowns(), cause=cause)
 
+    def runs(self, runs: int) -> Cost:
+        """Of that many runs of each suite, as `watch` makes them."""
+        costs = (self._suite(change, [runs] * 3).least for change in self._changes.suites)
+        return sum(costs, Cost())
+
     def _search(self, suites: Sequence[Change], calls: int) -> Cost:
         """Any case may be among those that fall, so each call is priced as the dearest."""
         costs = (
@@ -67,7 +72,7 @@ class Estimator:
 
     def _info(self, change: Change) -> SuiteInfo:
         logged = logged_suite(change)
-        policy = logged.policy or LoggedPolicy.of(self._changes.settings.policy)
+        policy = logged.policy or AppliedPolicy.of(self._changes.settings.policy)
         return suite_info(logged, policy, logged.indices(added=False))
 
     def _suite(self, change: Change, runs: Sequence[float] | None) -> PlannedSuite:
@@ -78,7 +83,7 @@ class Estimator:
         one_run, apart = self._one_run(change)
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
         apart += sum(tests, Cost()) * GRADINGS
-        runs = runs or [lone_runs(change, change.own_policy or self._changes.settings.policy)] * 3
+        runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
@@ -86,9 +91,9 @@ class Estimator:
     def _runner(self, change: Change) -> PlannedSuite:
         info, unknown = self._info(change), Cost(dollars=None)
         runs = (
-            (first_runs(info), info.policy.most_runs)
+            (first_runs(info.policy), info.policy.most_runs)
             if change.state == "changed"
-            else (lone_runs(change, info.policy),) * 2
+            else (lone_runs(info.policy),) * 2
         )
         return PlannedSuite(change.name, change.state, 0, unknown, unknown, unknown, change.problem, runs)
 
@@ -152,10 +157,5 @@ def _tokens(items: list[object]) -> int:
 
 def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
     """Of `watch`."""
-    suites = [suite.today for suite in by_themselves(config)]
-
-    def night(runs: int) -> Cost:
-        planned = Estimator(as_changes(config, [replace(suite, runs=runs) for suite in suites]), env).plan()
-        return sum((suite.least for suite in planned.suites), Cost())
-
-    return night(FIRST_RUNS) + night(AVERAGE_NIGHT_RUNS) * 29
+    estimator = Estimator(as_changes(config, [suite.today for suite in by_themselves(config)]), env)
+    return estimator.runs(BASELINE_RUNS) + estimator.runs(AVERAGE_NIGHT_RUNS) * 29

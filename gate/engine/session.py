@@ -1,9 +1,7 @@
 """What all of a run's calls share: connections, processes, the budget and the log."""
 
 import asyncio
-import math
-import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +11,10 @@ from typing import TYPE_CHECKING, Any
 from gate.changes.change import Changes
 from gate.core.answer import Answer
 from gate.core.model import Endpoint, Model
-from gate.core.redaction import Redactor
 from gate.core.settings import Budget
 from gate.core.target import CodeTarget
 from gate.core.variant import Variant
 from gate.engine.prices import Prices
-from gate.engine.progress import Progress
 from gate.engine.retries import TRIES, Retrier
 from gate.engine.spending import Spending
 from gate.engine.throttle import DEFAULT_CEILING
@@ -41,8 +37,6 @@ class SessionOptions:
     env: Mapping[str, str]
     checkout: Path
     concurrency: int | None
-    redactor: Redactor
-    progress: Progress
 
 
 class Session(AsyncExitStack):
@@ -51,7 +45,7 @@ class Session(AsyncExitStack):
     def __init__(self, changes: Changes, log: Log, options: SessionOptions) -> None:
         super().__init__()
         self.log, self.options = log, options
-        self.redactor, self.progress, self.env = options.redactor, options.progress, options.env
+        self.redactor, self.env = log.redactor, options.env
         concurrency = options.concurrency
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
@@ -60,7 +54,6 @@ class Session(AsyncExitStack):
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)
         totals = log.recorded.totals
         self._spending = Spending(self.budget, totals.calls, totals.nanodollars / 1e9)
-        self._began = time.monotonic()
         self._code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
         self._retriers: dict[str, Retrier] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
@@ -72,11 +65,6 @@ class Session(AsyncExitStack):
     def awaited(self) -> int:
         """Calls that have been sent and not yet answered."""
         return self._spending.open
-
-    def budget_used(self) -> float:
-        """The largest share that is spent of any part of the budget."""
-        minutes = (time.monotonic() - self._began) / 60
-        return max(self._spending.used, minutes / (self.budget.minutes or math.inf))
 
     async def workspace(self, variant: Variant) -> Workspace:
         """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""
@@ -93,10 +81,11 @@ class Session(AsyncExitStack):
             await workspace.service(code)
         return workspace
 
-    async def rest(self, variant: Variant) -> None:
-        """Stops the processes in its copies, but keeps what `setup` installed there."""
+    async def rest(self, variants: Iterable[Variant]) -> None:
+        """Stops the processes in their copies, but keeps what `setup` installed there."""
+        own = {variant.files for variant in variants}
         for (files, *_), task in [*self._workspaces.items()]:
-            if files is variant.files and task.done() and not task.exception():
+            if files in own and task.done() and not task.exception():
                 await task.result().rest()
 
     def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:

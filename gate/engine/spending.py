@@ -38,12 +38,6 @@ class Spending:
             self._dearest = max(self._dearest or 0, dollars)
         self._settled.set()
 
-    @property
-    def used(self) -> float:
-        """The larger share that is spent, of the calls and of the dollars."""
-        spent = ((self._calls, self._budget.calls), (self._dollars, self._budget.dollars))
-        return max(amount / limit if limit else 0 for amount, limit in spent)
-
     def _limit_in_the_way(self) -> str | None:
         calls, dollars = self._budget.calls, self._budget.dollars
         if calls is not None and self._calls + self.open >= calls:

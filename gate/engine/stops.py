@@ -7,7 +7,3 @@ class Stop(Exception):
 
 class HeadFailed(Stop):
     """The head's code can't answer at all, where the base's can."""
-
-
-class NeedsBase(Exception):
-    """The head's code hangs, and the base's stored answers can't show whether it is to blame."""

@@ -9,7 +9,7 @@ from gate.files.git import git
 
 @dataclass(frozen=True)
 class Commit:
-    """A commit, as a list of them shows it."""
+    """A commit, as a list of them shows it. The call log and verdict.json have this type."""
 
     id: str
     at: int  # Unix time

@@ -86,7 +86,7 @@ class Watcher:
     def _surround(self, verdict: WatchVerdict, label: Accepted | Void | None) -> str:
         void = about_void_label(label) if isinstance(label, Void) else ""
         accepting = (
-            "The issue closes when the score is back. To accept the new level, someone with write access can "
+            "The issue closes when the score is back. To accept the new score, someone with write access can "
             f"add the label `{ACCEPT_LABEL}` to it, which the next run honours."
         )
         link = f"<sub>[Run and full report]({self._step.event.run_url})</sub>"
@@ -98,7 +98,7 @@ class Watcher:
         run = f"[This run]({self._step.event.run_url})"
         if accepted_by and verdict.problem in (None, RESTARTED):
             self._issue.close(
-                f"### ☑️ Accepted by {span(accepted_by)}\n\n{run} took the level below as the new one."
+                f"### ☑️ Accepted by {span(accepted_by)}\n\n{run} took the score below as the new baseline."
             )
         if verdict.verdict == "hold":
             title = self._step.channels.redact(headline(verdict)).removeprefix("Drop: ")

@@ -31,7 +31,7 @@ class Log:
     """A call log that is open for writing. Each record is written at once, so `kill -9` loses none."""
 
     def __init__(self, path: Path, file: BinaryIO, redactor: Redactor) -> None:
-        self._path, self._file, self._redactor = path, file, redactor
+        self._path, self._file, self.redactor = path, file, redactor
         self._size = file.seek(0, os.SEEK_END)
         self.recorded: RunCalls
 
@@ -49,8 +49,8 @@ class Log:
 
     def _write(self, record: Record | Manifest) -> bytes:
         text = json.dumps(record, ensure_ascii=False, default=as_json)
-        if self._redactor.might_mask(text):
-            text = json.dumps(self._redactor.data(json.loads(text)), ensure_ascii=False)
+        if self.redactor.might_mask(text):
+            text = json.dumps(self.redactor.data(json.loads(text)), ensure_ascii=False)
         line = unwritten = (text + "\n").encode(errors="replace")
         try:
             while unwritten:

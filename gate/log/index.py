@@ -5,9 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gate.core.variant import HEAD
 from gate.log.judges import JudgeCalls, key_of
-from gate.log.manifest import LoggedPolicy, LoggedSuite, Manifest
+from gate.log.manifest import AppliedPolicy, LoggedSuite, Manifest
 from gate.log.records import (
     SEARCH,
     AfreshRecord,
@@ -53,8 +52,6 @@ class CallSummary:
     passed: bool = False
     grade_place: Position | None = None
     judged: list[Position] | None = None  # a judge's replies to a grading that has not finished
-    judge_calls: int = 0
-    judge_dollars: float = 0.0
 
 
 @dataclass
@@ -81,7 +78,7 @@ class SuiteCalls:
     """One suite's calls, and how they ended."""
 
     suite: LoggedSuite
-    policy: LoggedPolicy  # its own, or else the config's
+    policy: AppliedPolicy  # its own, or else the config's
     rows: defaultdict[str, dict[Key, CallSummary]] = field(
         default_factory=lambda: defaultdict(dict)
     )  # by variant
@@ -89,9 +86,9 @@ class SuiteCalls:
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     skipped: int = 0  # a runner's tests that are left out because the base skips them
-    stored: dict[Key, CallSummary] = field(default_factory=dict)  # the base's, from earlier runs
-    leaned: bool = False
-    ahead: int = 0  # the runs that the head had begun when the base gave up its stored answers
+    # In a log of an older release: the base's answers from earlier runs, and whether they stand in for it.
+    stored: dict[Key, CallSummary] = field(default_factory=dict)
+    stored_stand_in: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
 
@@ -124,12 +121,10 @@ class RunCalls:
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
-                resumed.head_failed = resumed.leaned = False
+                resumed.head_failed = resumed.stored_stand_in = False
             self.causes.clear()
             return
         if isinstance(record, AfreshRecord):
-            for each in self.suites.values():
-                each.ahead = max((run for _, run in each.regular(HEAD)), default=0)
             return
         if isinstance(record, CauseRecord):
             self.causes |= dict.fromkeys(record.suites, record)
@@ -139,12 +134,11 @@ class RunCalls:
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
             suite.head_failed |= record.head_failed
-            suite.leaned = record.leaned
+            suite.stored_stand_in = bool(record.leaned)
             return
         if isinstance(record, StoredRecord):
             row = suite.stored[record.index, record.run] = _row(record, place)
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
-            row.judge_calls, row.judge_dollars = record.judge_calls, record.judge_dollars
             return
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)
@@ -152,7 +146,7 @@ class RunCalls:
             suite.skipped = record.skipped
             return
         if isinstance(record, PastRecord):
-            if not len(record.level) == len(record.doubted) == len(suite.suite.cases):
+            if {len(record.level), len(record.answers or record.level)} != {len(suite.suite.cases)}:
                 raise ValueError("the cases are not those that the first line lists")
             suite.past = record
             return
@@ -172,8 +166,6 @@ class RunCalls:
             rows[key] = _row(record, place)
         row = rows[key]
         if isinstance(record, JudgeRecord):
-            row.judge_calls += 1
-            row.judge_dollars += record.dollars or 0
             row.judged = [*(row.judged or ()), place]
         elif record.checks is not None:
             row.score, row.regraded, row.grade_place, row.judged = record.score, record.regraded, place, None

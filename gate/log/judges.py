@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gate.log.records import CallName, JudgeRecord, JudgeTest, JudgeTestRecord, LoggedCheck
+from gate.core.case import CheckResult
+from gate.log.records import CallName, JudgeRecord, JudgeTest, JudgeTestRecord
 
 TestKey = tuple[JudgeTest, str, int, int]  # then the side, the index and the run
 FEWEST_PAIRS = 5  # of answers that are graded again, to say whose the noise is
@@ -35,10 +36,10 @@ class JudgeCalls:
         self.tests[key_of(record.test, record)] = record
         self.replies.pop(key_of(record.test, record), None)
 
-    def add_checks(self, case: int, checks: Iterable[LoggedCheck], *, scored: bool = True) -> None:
+    def add_checks(self, case: int, checks: Iterable[CheckResult], *, scored: bool = True) -> None:
         """The parts of a check count only as passing or failing."""
         for check in checks:
             if check.rubric:
                 self.rubrics[check.rubric].cases.add(case)
                 self.rubrics[check.rubric].scores.add(check.passed * (check.score if scored else 1.0))
-            self.add_checks(case, check.parts or (), scored=False)
+            self.add_checks(case, check.parts, scored=False)

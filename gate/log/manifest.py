@@ -1,59 +1,54 @@
 """The call log's first line: all that judging needs besides the calls."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
-from gate.core.fields import copy_as
+from gate.core.settings import Limits
 from gate.core.variant import State
-from gate.stats.policy import Policy
+from gate.files.commits import Commit
+from gate.stats.policy import Policy, RuleName
 
+T = TypeVar("T")
 LOG_FORMAT = 1
 Command = Literal["run", "noise", "watch"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoggedPolicy:
-    """The policy that applied."""
+class AppliedPolicy:
+    """The policy that applied, with its runs filled in. verdict.json has this type too."""
 
-    repeats: int
+    repeats: int = Policy().usual_runs
     most_runs: int | None = None  # above `repeats` when that was unset
-    early_stop: bool
-    false_hold_rate: float
-    tolerance: float
-    max_drop: float
-    rule: Literal["paired", "non-inferior", "range"]
+    early_stop: bool = Policy.early_stop
+    false_hold_rate: float = Policy.false_hold_rate
+    tolerance: float = Policy.tolerance
+    max_drop: float = Policy.max_drop
+    rule: RuleName = Policy.rule
 
     @staticmethod
-    def of(policy: Policy) -> "LoggedPolicy":
-        return copy_as(LoggedPolicy, policy, repeats=policy.usual_runs)
+    def of(policy: Policy) -> "AppliedPolicy":
+        return AppliedPolicy(**vars(replace(policy, repeats=policy.usual_runs)), most_runs=policy.most_runs)
 
     def as_policy(self) -> Policy:
-        return copy_as(Policy, self, repeats=None if (self.most_runs or 0) > self.repeats else self.repeats)
+        policy = Policy(**{name: value for name, value in vars(self).items() if name != "most_runs"})
+        return replace(policy, repeats=None) if (self.most_runs or 0) > self.repeats else policy
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoggedLimits:
-    """The limits that applied, in percent."""
-
-    tokens: float | None = None
-    cost: float | None = None
-    latency: float | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoggedEdits:
-    """How the pull request edits the cases and checks."""
+class CaseEdits:
+    """How a pull request edits the cases and their checks."""
 
     added: int = 0
-    edited: int = 0
+    edited: int = 0  # cases whose inputs changed
     deleted: int = 0
-    regraded: int = 0
-    relabelled: int = 0
+    regraded: int = 0  # cases whose checks or expected values changed
+    relabelled: int = 0  # cases whose tags, group or `critical` changed
     judge: bool = False
     judge_examples: bool = False
-    columns: tuple[str, ...] = ()
-    leaked: tuple[str, ...] = ()
-    test_files: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
+    leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
+    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,12 +83,12 @@ class LoggedSuite:
     cases: tuple[LoggedCase, ...] = ()  # only for a suite that is run
     problem: str | None = None
     untried: str | None = None
-    edits: LoggedEdits = field(default_factory=LoggedEdits)
+    edits: CaseEdits = field(default_factory=CaseEdits)
     base_model: str | None = None
     head_model: str | None = None
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
-    policy: LoggedPolicy | None = None  # its own
+    policy: AppliedPolicy | None = None  # its own
     follow_ups: bool = True  # false where only whole runs can be made
     runner: bool = False  # a `cases` record follows, once its results have named them
     judge_examples: tuple[LoggedExample, ...] = ()
@@ -111,8 +106,8 @@ class LoggedSuite:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LoggedKept:
-    """The earlier run that made all of this log's calls."""
+class Origin:
+    """The earlier run that made all of a kept verdict's calls."""
 
     head: str | None
     age: int  # seconds
@@ -134,17 +129,7 @@ class LoggedNight:
     # Each part's drop as it was first confirmed, while it lasts and is not accepted.
     provider_drop: float | None = None
     team_drop: float | None = None
-    broke: tuple[str, ...] = ()  # case ids, in either part
     accepted: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoggedCommit:
-    """A commit that touched a suite's prompts."""
-
-    id: str
-    at: int
-    subject: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,7 +140,7 @@ class LoggedWatched:
     prompts: str
     earlier: str | None  # the suite in this log that has its earlier prompts
     problem: str | None  # why those can't be run
-    commits: tuple[LoggedCommit, ...]
+    commits: tuple[Commit, ...]
     nights: tuple[LoggedNight, ...]
     newer: bool = False  # the earlier commit has no such suite
 
@@ -166,8 +151,8 @@ class LoggedWatch:
 
     at: float
     started: float  # the first night's `at`
-    earlier: LoggedCommit | None  # None: the clone is too shallow
-    accepted: bool  # last night's level was accepted just now
+    earlier: Commit | None  # None: the clone is too shallow
+    accepted: bool  # last night's scores were accepted just now
     suites: tuple[LoggedWatched, ...]
 
 
@@ -183,13 +168,13 @@ class Manifest:
     head: str | None
     identity: str  # a digest of the revisions and the config: only equal ones resume or merge
     shard: tuple[int, int] | None
-    policy: LoggedPolicy
-    limits: LoggedLimits
+    policy: AppliedPolicy
+    limits: Limits
     settings_edited: tuple[str, ...]
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
     picked: tuple[str, ...] = ()  # by --suite
     key: str | None = None  # in the store: a digest of all that could alter the verdict
-    kept: LoggedKept | None = None
+    kept: Origin | None = None
     fresh: bool = False  # it was told to take nothing from the store
     watch: LoggedWatch | None = None
     suites: tuple[LoggedSuite, ...]
@@ -198,3 +183,8 @@ class Manifest:
     def part(self) -> tuple[int, int]:
         """Which share of the run this log holds, and of how many. A whole run is 1 of 1."""
         return self.shard or (1, 1)
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        """Those of a suite's cases or examples that this run or shard asks."""
+        number, total = self.part
+        return items[number - 1 :: total]

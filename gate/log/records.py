@@ -2,24 +2,38 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, TypeAdapter
 
-from gate.core.answer import Answer, AnswerKind
+from gate.core.answer import Answer, Response
 from gate.core.case import CheckResult
-from gate.core.fields import copy_as
+from gate.core.fields import fields_of
 from gate.core.model import token_cap
+from gate.log.causes import Cause, CauseSearch
 from gate.log.manifest import LoggedCase
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 SEARCH = "cause:"  # starts the `side` of each call that looks for a hold's cause
-SearchOutcome = Literal["found", "only-edit", "together", "unexplained", "rewritten", "too-many", "stopped"]
+FIRST_SEARCH_RUN = 1001  # of those calls: beyond every whole run, so that a seeded request is a new one
 # What tests a judge: an example with its right grade, or an answer that it has graded before.
 JudgeTest = Literal["example", "again"]
 RUBRIC_LENGTH = 200
+# Fields that are not written when they are empty.
+_OPTIONAL = {
+    "request",
+    "parts",
+    "rubric",
+    "test",
+    "check_error",
+    "tools_listed",
+    "transcript",
+    "metadata",
+    "leaned",
+}
+_GRADE = {"score", "regraded", "checks"}
 
 
 @dataclass(kw_only=True)
@@ -34,7 +48,7 @@ class CallName:
 
 
 @dataclass(kw_only=True)
-class Reply:
+class Reply(Response):
     """The settings of a request, and the answer to it."""
 
     at: float  # Unix time
@@ -43,41 +57,15 @@ class Reply:
     temperature: Any
     max_tokens: Any
     answer: str
-    reasoning: str = ""
-    tool_calls: list[dict[str, Any]]
-    tools_listed: bool | None = None
-    structured: bool
-    transcript: Any = None
-    metadata: dict[str, Any] | None = None
-    kind: AnswerKind
-    error: str | None
-    served_model: str | None
-    system_fingerprint: str | None
-    provider: str | None = None
-    response_id: str | None = None
-    cache: str | None = None
-    finish_reason: str | None
-    input_tokens: int | None
-    cached_tokens: int | None
-    output_tokens: int | None
-    dollars: float | None
-    list_dollars: float | None
-    latency: float
 
     def as_answer(self) -> Answer:
-        return copy_as(Answer, self, text=self.answer)
+        return Answer(**fields_of(Response, self), text=self.answer)
 
-
-@dataclass(kw_only=True)
-class LoggedCheck:
-    """What one check found."""
-
-    check: str
-    passed: bool
-    score: float
-    reason: str
-    parts: "list[LoggedCheck] | None" = None
-    rubric: str | None = None  # what a judge was asked; clipped
+    @property
+    def shown(self) -> str:
+        """The answer as a report shows it, with its calls to tools."""
+        calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in self.tool_calls)
+        return "\n".join(filter(None, (self.answer, *calls)))
 
 
 @dataclass(kw_only=True)
@@ -86,7 +74,7 @@ class Grading:
 
     score: Fraction | None = None
     regraded: Fraction | None = None
-    checks: list[LoggedCheck] | None = None
+    checks: list[CheckResult] | None = None
     check_error: str | None = None
 
 
@@ -107,7 +95,7 @@ class CallRecord(AnswerRecord):
 
 @dataclass(kw_only=True)
 class StoredRecord(AnswerRecord):
-    """An answer of the base's that an earlier run left in the store."""
+    """An answer of the base's from an earlier run. Only older releases wrote these."""
 
     type: Literal["stored"] = "stored"
     judge_calls: int
@@ -149,14 +137,21 @@ class JudgeTestRecord(Grading, CallName):
     test: JudgeTest
 
 
+class EarlierAnswer(NamedTuple):
+    """One of a case's best answers on earlier nights."""
+
+    text: str
+    score: float
+
+
 @dataclass(kw_only=True)
 class PastRecord:
-    """For `watch`: each case's earlier scores, as their count and the sums of their first three powers."""
+    """For `watch`: each case's baseline, as its count of scores and the sums of their first three powers."""
 
     type: Literal["past"] = "past"
     suite: str
     level: list[tuple[float, float, float, float]]
-    doubted: list[tuple[float, float, float, float]]  # last night's, if they settled nothing
+    answers: list[EarlierAnswer | None] = field(default_factory=list)  # none in a log of an older release
 
 
 @dataclass(kw_only=True)
@@ -167,49 +162,20 @@ class EndRecord:
     suite: str
     problem: str | None
     head_failed: bool = False
-    leaned: bool = False  # the stored answers stand in for the base's runs
+    leaned: bool | None = None  # from an older release: the `stored` answers stand in for the base's runs
 
 
-@dataclass(kw_only=True)
-class LoggedUndo:
-    """The text that, in place of these lines, undoes an edit."""
-
-    line: int
-    end_line: int
-    text: str
-
-
-@dataclass(kw_only=True)
-class LoggedCause:
-    """An edit that caused a hold."""
-
-    file: str
-    line: int
-    end_line: int
-    whole_file: bool = False
-    removed: tuple[str, ...] = ()
-    added: tuple[str, ...] = ()
-    undo: LoggedUndo | None = None
-
-
-@dataclass(kw_only=True)
-class CauseRecord:
-    """What the search for a hold's cause found. Suites with the same edits are searched as one."""
+@dataclass(frozen=True, kw_only=True)
+class CauseRecord(CauseSearch):
+    """What the search for a hold's cause found."""
 
     type: Literal["cause"] = "cause"
-    suites: tuple[str, ...]
-    outcome: SearchOutcome
-    causes: tuple[LoggedCause, ...] = ()
-    edits: int = 0
-    cases: int = 0
-    recovered: int = 0
-    control: int = 0
-    problem: str | None = None
+    causes: tuple[Cause, ...] = ()
 
 
 @dataclass(kw_only=True)
 class AfreshRecord:
-    """No pass can lean on the stored answers, so the base runs afresh."""
+    """From an older release: the base runs again, and its `stored` answers don't count."""
 
     type: Literal["afresh"] = "afresh"
 
@@ -248,38 +214,32 @@ def _adapter() -> TypeAdapter[Record]:
 
 def as_json(record: Any) -> dict[str, Any]:
     """A record's fields, with its type first and without the parts that it lacks."""
-    ungraded = (
-        ("score", "regraded", "checks") if isinstance(record, Grading) and record.checks is None else ()
+    is_ungraded = isinstance(record, Grading) and record.checks is None
+    left_out = _OPTIONAL | _GRADE if is_ungraded else _OPTIONAL
+    values = (
+        (name, getattr(record, name)) for name in sorted(record.__dataclass_fields__, key="type".__ne__)
     )
-    optional = (
-        "request",
-        "parts",
-        "rubric",
-        "test",
-        "check_error",
-        "tools_listed",
-        "transcript",
-        "metadata",
-        *ungraded,
-    )
-    names = sorted(record.__dataclass_fields__, key="type".__ne__)
-    return {
-        name: value for name in names if (value := getattr(record, name)) is not None or name not in optional
-    }
+    return {name: value for name, value in values if name not in left_out or value not in (None, ())}
 
 
 def reply_fields(answer: Answer, request: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: request.get(name) for name in ("model", "seed", "temperature")}
     now = round(time.time(), 3)
-    return vars(copy_as(Reply, answer, **settings, at=now, max_tokens=token_cap(request), answer=answer.text))
+    return (
+        fields_of(Response, answer)
+        | settings
+        | {"at": now, "max_tokens": token_cap(request), "answer": answer.text}
+    )
 
 
 def grading(results: Sequence[CheckResult], regraded: Sequence[CheckResult] | None) -> Grading:
     """An answer scores the lowest of its checks' scores."""
     score, second = (min(result.score for result in each) if each else None for each in (results, regraded))
-    return Grading(score=score, regraded=second, checks=[*map(_logged, results)])
+    return Grading(score=score, regraded=second, checks=[*map(_clipped, results)])
 
 
-def _logged(result: CheckResult) -> LoggedCheck:
+def _clipped(result: CheckResult) -> CheckResult:
+    if not (result.rubric or result.parts):
+        return result
     rubric = result.rubric and result.rubric[:RUBRIC_LENGTH]
-    return copy_as(LoggedCheck, result, parts=[*map(_logged, result.parts)] or None, rubric=rubric)
+    return replace(result, parts=tuple(map(_clipped, result.parts)), rubric=rubric)

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gate.core.fields import copy_as
 from gate.core.variant import SIDES
 from gate.log.counting import as_counted, is_failure
 from gate.log.index import CallSummary, SuiteCalls
-from gate.log.manifest import LoggedPolicy, LoggedSuite
+from gate.log.manifest import AppliedPolicy, LoggedSuite
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 
@@ -29,8 +28,9 @@ def to_sample(recorded: SuiteCalls, cases: Sequence[int]) -> Sample:
     return Sample(Layout([suite_info(suite, recorded.policy, cases)]), [*numbers] or [""], base, head)
 
 
-def suite_info(suite: LoggedSuite, policy: LoggedPolicy, cases: Sequence[int]) -> SuiteInfo:
-    infos = [copy_as(CaseInfo, suite.cases[case]) for case in cases]
+def suite_info(suite: LoggedSuite, policy: AppliedPolicy, cases: Sequence[int]) -> SuiteInfo:
+    picked = (suite.cases[case] for case in cases)
+    infos = [CaseInfo(case.id, case.tags, case.critical, case.group) for case in picked]
     model = f"{suite.base_model} to {suite.head_model}" if suite.head_model else f"code of {suite.name}"
     # A model that the team's code picks is under test, so it excuses nothing.
     under_test = suite.model_changed or suite.head_model is None

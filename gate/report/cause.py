@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from gate.core.text import clip
+from gate.log.causes import Cause, CauseSearch
 from gate.report.blocks import Block, Fold, Room, Verbatim
 from gate.report.prose import agree, count, names, quote, series, strong
 from gate.report.wording import changed_suites
-from gate.verdict.format import Cause, CauseSearch, SuiteVerdict, Verdict
+from gate.verdict.format import SuiteVerdict, Verdict
 
 PATH_LENGTH = 120
 MOST_UNFOLDED = 2

@@ -2,7 +2,7 @@
 
 import math
 
-from gate.verdict.format import Interval, Score
+from gate.stats.results import Interval, Score
 
 
 def points(fraction: float) -> str:

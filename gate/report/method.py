@@ -4,10 +4,11 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from gate.log.manifest import AppliedPolicy
 from gate.report.blocks import Block, Bullets, Room
 from gate.report.costs import price
 from gate.report.prose import count, names, quote, strong
-from gate.verdict.format import Policy, SuiteVerdict, Verdict
+from gate.verdict.format import SuiteVerdict, Verdict
 
 DEFAULT_CONFIG = "evalverdict.yml"
 COMPARE_OPTIONS = ("tolerance", "max_drop", "false_hold_rate", "rule")
@@ -26,7 +27,7 @@ def method_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Bloc
     return [Bullets([*(_suite_facts(suite) for suite in compared), *terms])]
 
 
-def _rule(policy: Policy) -> str:
+def _rule(policy: AppliedPolicy) -> str:
     tolerance = f" beyond the tolerance of {policy.tolerance:g}" if policy.tolerance else ""
     if policy.rule == "range":
         by = f", and a drop{tolerance}" if tolerance else ""
@@ -76,7 +77,7 @@ def _command(verdict: Verdict) -> str | None:
         flags = [
             f"--{name.replace('_', '-')}={value}"
             for name in COMPARE_OPTIONS
-            if (value := getattr(verdict.policy, name)) != getattr(Policy(), name)
+            if (value := getattr(verdict.policy, name)) != getattr(AppliedPolicy(), name)
         ]
         return shlex.join(["evalverdict", "compare", verdict.base, verdict.head or "", *flags])
     config = ["--config", verdict.config] if verdict.config and verdict.config != DEFAULT_CONFIG else []

@@ -11,7 +11,8 @@ from gate.report.judges import JUDGES_NOISE, agreed, mostly_the_judge, never_fai
 from gate.report.notes import failure_counts
 from gate.report.prose import agree, count, names, quote, strong
 from gate.report.terminal import render_blocks
-from gate.verdict.format import Noise, NoiseReport, SuiteNoise
+from gate.stats.results import Noise
+from gate.verdict.format import NoiseReport, SuiteNoise
 
 LISTED = 10
 LISTED_TAGS = 30

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 
+from gate.log.manifest import AppliedPolicy
 from gate.report import figures
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.prose import agree, count, names, quote, series, strong
-from gate.report.reuse import provider_note
 from gate.report.wording import saw_little
-from gate.verdict.format import Edits, Policy, SideFacts, SuiteVerdict
+from gate.verdict.format import Edits, SideFacts, SuiteVerdict
 
 FAILURES = {"too-long": "with too long a prompt"}
 NO_SCORE = ("lost", "check-error")
 
 
-def suite_notes(suite: SuiteVerdict, policy: Policy) -> list[str]:
+def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
     return [
         *_not_compared(suite),
-        *provider_note(suite),
         *_backends(suite),
         *_weak_spots(suite, suite.policy or policy),
         *_failures(suite),
@@ -81,7 +80,7 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
             )
 
 
-def _weak_spots(suite: SuiteVerdict, policy: Policy) -> Iterator[str]:
+def _weak_spots(suite: SuiteVerdict, policy: AppliedPolicy) -> Iterator[str]:
     if suite.delta is None or suite.verdict == "error":
         return
     if suite.noise_floor is None:

@@ -10,7 +10,8 @@ from gate.report import figures, watch
 from gate.report.prose import as_plain, count, names, quote
 from gate.report.scores import axis
 from gate.report.wording import held_on_score, slices
-from gate.verdict.format import Moment, Score, Slice, SuiteVerdict
+from gate.stats.results import Score, Slice
+from gate.verdict.format import Moment, SuiteVerdict
 from gate.verdict.watch_format import Night, WatchVerdict
 
 MOST_SLICES = 100

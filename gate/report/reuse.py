@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gate.report import figures
-from gate.report.prose import count, names, quote, strong
-from gate.verdict.format import SuiteVerdict, Verdict
+from gate.report.prose import count, quote, strong
+from gate.verdict.format import Verdict
 
 UNITS = ((2 * 86_400, 86_400, "day"), (2 * 3600, 3600, "hour"), (60, 60, "minute"))  # from, length, name
 
@@ -33,25 +33,6 @@ def reuse_notes(verdict: Verdict) -> Iterator[str]:
             f"The base's score rests on {count(sum(each.answers for each in reused), 'stored answer')}, "
             f"up to {age(max(each.age for each in reused))} old."
         ) + f" That saved {saved}." * bool(calls)
-
-
-def provider_note(suite: SuiteVerdict) -> Iterator[str]:
-    if change := suite.provider_change:
-        differ = change.old_backends != change.new_backends
-        old, new = (
-            f" on {names(each)}" * bool(differ and each)
-            for each in (change.old_backends, change.new_backends)
-        )
-        yield (
-            f"{strong('The provider changed.')} The base scored {figures.percent(change.then)}{old} up to "
-            f"{age(change.age)} ago, and scores {figures.percent(change.now)}{new} today. The verdict rests "
-            "on today's answers alone."
-        )
-    if runs := suite.runs_left_out:
-        yield (
-            f"Each side's first {count(runs, 'run')} don't count. The head made them before the base, and "
-            "one side scored unusually low in them, so the provider may have had a bad spell."
-        )
 
 
 def _saving(calls: int, dollars: float | None) -> str:

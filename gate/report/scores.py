@@ -15,7 +15,8 @@ from gate.report.wording import (
     slices,
     sole_backend,
 )
-from gate.verdict.format import Interval, Score, Slice, SuiteVerdict, TagSlice, Verdict
+from gate.stats.results import Interval, Score, Slice, TagSlice
+from gate.verdict.format import SuiteVerdict, Verdict
 
 CHART_WIDTH = 50
 FEWEST_QUIET = 3

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from gate.log.manifest import AppliedPolicy
 from gate.report import figures
 from gate.report.judges import mostly_the_judge
 from gate.report.prose import agree, capital, count, names, quote, strong
 from gate.report.wording import as_one, broken_critical, describe, held_on_score, held_rules, saw_little
-from gate.verdict.format import Overrun, Policy, Rule, SuiteVerdict, Verdict
+from gate.verdict.format import Overrun, Rule, SuiteVerdict, Verdict
 from gate.verdict.notable import common_tag
 
 MOST_REASONS = 5  # suites whose holds are explained
@@ -72,7 +73,7 @@ def _common_tag(suites: Sequence[SuiteVerdict], broke: int) -> Iterator[str]:
             yield f"{share} {broke:,} are tagged {quote(found[0])}."
 
 
-def _why_held(rule: Rule, suite: SuiteVerdict, policy: Policy, verdict: Verdict) -> str | None:
+def _why_held(rule: Rule, suite: SuiteVerdict, policy: AppliedPolicy, verdict: Verdict) -> str | None:
     """Why the rule held the suite, or None where the heading and the table already show it."""
     alone = not held_on_score(suite)
     unclear = suite.delta is not None and suite.delta.high >= 0

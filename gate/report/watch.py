@@ -74,7 +74,7 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
     for suite in suites:
         yield from suite_blocks(verdict, suite, room)
     if verdict.accepted:
-        yield "The level of the night before was accepted, and counts from now on."
+        yield "The scores of the night before were accepted, and are the baseline from now on."
     if verdict.suites and not verdict.earlier:
         yield f"The clone is too shallow to have last month's prompts. Run {quote('git fetch --unshallow')}."
     if verdict.earlier and (newer := [suite.name for suite in suites if suite.newer]):

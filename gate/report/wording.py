@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gate.log.manifest import AppliedPolicy
 from gate.report import figures
 from gate.report.prose import count, names, quote, series
-from gate.verdict.format import BackendSlice, Policy, Rule, Slice, SuiteVerdict, Verdict
+from gate.stats.results import BackendSlice, Slice
+from gate.verdict.format import Rule, SuiteVerdict, Verdict
 from gate.verdict.notable import GLARING
 
 # A rule that rests on the suite's score comes first, because the table's first row shows that score.
@@ -51,7 +53,7 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
     return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
 
 
-def describe(suite: SuiteVerdict, policy: Policy) -> Wording:
+def describe(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     name = quote(suite.name)
     if suite.verdict == "error":
         return Wording("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
@@ -94,7 +96,7 @@ def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | N
     )
 
 
-def saw_little(suite: SuiteVerdict, policy: Policy) -> bool:
+def saw_little(suite: SuiteVerdict, policy: AppliedPolicy) -> bool:
     """Whether the suite is too small or too noisy, and this run did not rule out a large drop either."""
     return bool(suite.needs) and (
         suite.ruled_out is None or suite.ruled_out > GLARING + policy.tolerance / 100
@@ -179,7 +181,7 @@ def _hold(suite: SuiteVerdict) -> Wording:
     return Wording("worse", f"this change makes {name} worse{fall(suite)}")
 
 
-def _pass(suite: SuiteVerdict, policy: Policy) -> Wording:
+def _pass(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     name, delta = quote(suite.name) if suite.name else "the score over all the suites", suite.delta
     same = Wording("no difference seen", f"no difference seen in {name}", steady=True)
     if delta is None:
@@ -202,11 +204,11 @@ def _pass(suite: SuiteVerdict, policy: Policy) -> Wording:
     return same
 
 
-def _is_tolerated(drop: float, policy: Policy) -> bool:
+def _is_tolerated(drop: float, policy: AppliedPolicy) -> bool:
     return drop * 100 <= policy.tolerance + 1e-9
 
 
-def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Policy) -> tuple[str, str]:
+def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: AppliedPolicy) -> tuple[str, str]:
     tolerance = f"the tolerance of {policy.tolerance:g}"
     if _is_tolerated(drop, policy):
         return "within tolerance", f"within {tolerance}"

@@ -10,11 +10,8 @@ from gate.stats.arrays import Floats, Ints, Tally, ratio, sums
 from gate.stats.normal import z_for
 from gate.stats.results import Backends
 from gate.stats.sample import Calls, Sample
+from gate.stats.thresholds import RARE_CALLS, RARE_SHARE, SWAP_RATE, UNEVEN_RATE
 
-RARE_SHARE = 0.1  # of the calls
-RARE_CALLS = 10
-FALSE_ALARM = 0.02  # how often chance alone may suggest uneven routing, which costs only a little power
-SWAP_ALARM = 0.001  # the same for a change of backend in mid-run, which the comment states as a fact
 NO_STRATUM = -1  # for a call that failed or names no backend
 
 
@@ -29,11 +26,11 @@ class Stratum:
 
 
 @dataclass(frozen=True)
-class Handicaps:
+class BackendEffects:
     """How far each stratum scores from the base's average, measured on the base alone."""
 
     strata: Ints  # those that the base met often enough to tell
-    effects: Floats
+    offsets: Floats
     covariance: Floats
 
 
@@ -45,7 +42,7 @@ class Routing:
     head: Calls
     strata: tuple[Stratum, ...] = ()
     states: tuple[Backends, ...] = ()  # by suite
-    handicaps: Handicaps | None = None  # set when the sides got different mixes of backends
+    effects: BackendEffects | None = None  # set when the sides got different mixes of backends
 
 
 def route(sample: Sample) -> Routing:
@@ -54,7 +51,7 @@ def route(sample: Sample) -> Routing:
     models = [(suite.model, suite.model_changed) for suite in layout.suites]
     labels = [np.full(side.case.size, NO_STRATUM) for side in (sample.base, sample.head)]
     strata: list[Stratum] = []
-    states, handicaps = {}, []
+    states, effects = {}, []
     for model in dict.fromkeys(models):
         on_model = np.array([each == model for each in models])
         rows = [on_model[layout.suite[side.case]] for side in (sample.base, sample.head)]
@@ -62,12 +59,12 @@ def route(sample: Sample) -> Routing:
         own = _route_model(part, frozenset(np.flatnonzero(on_model).tolist()), changed=model[1])
         for label, chosen, side in zip(labels, rows, (own.base, own.head), strict=True):
             label[chosen] = np.where(side.backend == NO_STRATUM, NO_STRATUM, side.backend + len(strata))
-        if own.handicaps:
-            handicaps.append(replace(own.handicaps, strata=own.handicaps.strata + len(strata)))
+        if own.effects:
+            effects.append(replace(own.effects, strata=own.effects.strata + len(strata)))
         strata += own.strata
         (states[model],) = own.states
     base, head = replace(sample.base, backend=labels[0]), replace(sample.head, backend=labels[1])
-    return Routing(base, head, tuple(strata), tuple(states[each] for each in models), _joined(handicaps))
+    return Routing(base, head, tuple(strata), tuple(states[each] for each in models), _joined(effects))
 
 
 def _route_model(sample: Sample, suites: frozenset[int], *, changed: bool) -> Routing:
@@ -84,7 +81,7 @@ def _route_model(sample: Sample, suites: frozenset[int], *, changed: bool) -> Ro
         base, head = (replace(side, backend=np.zeros_like(side.case)) for side in (sample.base, sample.head))
         return Routing(base, head, (only,), ("same",))
 
-    uneven = _uneven(on_base[seen], on_head[seen], FALSE_ALARM)
+    uneven = _uneven(on_base[seen], on_head[seen], UNEVEN_RATE)
     groups = _group(sample, on_base, on_head, uneven)
     stratum_of, strata = np.full(named.size, NO_STRATUM), []
     for index, group in enumerate(groups):
@@ -92,7 +89,7 @@ def _route_model(sample: Sample, suites: frozenset[int], *, changed: bool) -> Ro
         name = sample.backends[int(group[0])] if group.size == 1 else None
         strata.append(Stratum(name, group.size, suites, alone=len(groups) == 1))
     first = served(Calls.joined([side.take(side.run == 1) for side in answered]))
-    swapped = _uneven((on_base + on_head - first)[seen], first[seen], SWAP_ALARM)
+    swapped = _uneven((on_base + on_head - first)[seen], first[seen], SWAP_RATE)
     state: Backends = "changed" if swapped else "mixed"
     routing = Routing(_relabel(sample.base, stratum_of), _relabel(sample.head, stratum_of), tuple(strata))
     if changed:
@@ -103,11 +100,11 @@ def _route_model(sample: Sample, suites: frozenset[int], *, changed: bool) -> Ro
     in_base, in_head = (calls_by_stratum(side, len(sample.cases), len(strata)) > 0 for side in (base, head))
     differed = 2 * (in_base & in_head).any(axis=1).sum() < (in_base.any(axis=1) & in_head.any(axis=1)).sum()
     # Evenly mixed backends cancel out, however much they differ.
-    handicaps = _handicaps(base, len(sample.cases), len(strata)) if uneven else None
-    return replace(routing, states=("differed" if differed else state,), handicaps=handicaps)
+    effects = _backend_effects(base, len(sample.cases), len(strata)) if uneven else None
+    return replace(routing, states=("differed" if differed else state,), effects=effects)
 
 
-def _joined(parts: Sequence[Handicaps]) -> Handicaps | None:
+def _joined(parts: Sequence[BackendEffects]) -> BackendEffects | None:
     if not parts:
         return None
     strata = np.concatenate([part.strata for part in parts])
@@ -115,7 +112,7 @@ def _joined(parts: Sequence[Handicaps]) -> Handicaps | None:
     for part in parts:
         own = np.isin(strata, part.strata)
         covariance[np.ix_(own, own)] = part.covariance
-    return Handicaps(strata, np.concatenate([part.effects for part in parts]), covariance)
+    return BackendEffects(strata, np.concatenate([part.offsets for part in parts]), covariance)
 
 
 def calls_by_stratum(calls: Calls, cases: int, strata: int) -> Floats:
@@ -132,8 +129,8 @@ def _group(sample: Sample, on_base: Floats, on_head: Floats, uneven: bool) -> li
     pools = [rare]
     if uneven:
         # Pooling the backends that mostly served the base with those that served the head would hide that.
-        lean = np.sign(on_base * on_head.sum() - on_head * on_base.sum()) * (1 + (on_base * on_head == 0))
-        pools = [rare & (lean == each) for each in range(-2, 3)]  # ±2 for those that only one side saw
+        side = np.sign(on_base * on_head.sum() - on_head * on_base.sum()) * (1 + (on_base * on_head == 0))
+        pools = [rare & (side == each) for each in range(-2, 3)]  # ±2 for those that only one side saw
     named = sorted(np.flatnonzero(common).tolist(), key=lambda each: (-calls[each], sample.backends[each]))
     return [np.array([each]) for each in named] + [np.flatnonzero(pool) for pool in pools if pool.any()]
 
@@ -155,8 +152,8 @@ def _uneven(some: Floats, others: Floats, rate: float) -> bool:
     return bool(statistic > freedom * (1 - variance + z_for(rate) * math.sqrt(variance)) ** 3)
 
 
-def _handicaps(base: Calls, cases: int, strata: int) -> Handicaps | None:
-    """Least squares within each case, with errors clustered by case. The head has no say in its excuse."""
+def _backend_effects(base: Calls, cases: int, strata: int) -> BackendEffects | None:
+    """Least squares within each case, with errors clustered by case. Fitted on the base's calls only."""
     counts = calls_by_stratum(base, cases, strata)
     contrasts = ((counts > 0) & (counts < counts.sum(axis=1, keepdims=True))).sum(axis=0)
     known = np.flatnonzero((contrasts >= RARE_CALLS) & (counts.sum(axis=0) >= RARE_SHARE * base.case.size))
@@ -171,4 +168,4 @@ def _handicaps(base: Calls, cases: int, strata: int) -> Handicaps | None:
     effects = inverse @ served.T @ score
     by_case = np.zeros((cases, known.size))
     np.add.at(by_case, calls.case, served * (score - served @ effects)[:, None])
-    return Handicaps(known, effects, inverse @ by_case.T @ by_case @ inverse.T)
+    return BackendEffects(known, effects, inverse @ by_case.T @ by_case @ inverse.T)

@@ -5,14 +5,10 @@ import math
 import numpy as np
 
 from gate.stats.arrays import DUST, Bools, Floats, ratio
-from gate.stats.drops import CASES_SHARE
 from gate.stats.layout import Family
 from gate.stats.normal import Z95
 from gate.stats.pairs import Pairs
-
-GAP = 0.5  # how far a case must move to break or be fixed; half as far is an improvement
-CLEAN = 0.9  # the correlation of side with score in a clean flip: one stray answer in ten pairs
-MANY_ROSE = 1.5  # standard errors; low, since fixed data gives no second chance to find an improved case
+from gate.stats.thresholds import CASES_SHARE, CLEAN, GAP, MANY_ROSE
 
 
 class Breaks:
@@ -48,8 +44,8 @@ class Breaks:
         # A critical case need not flip cleanly, and losing full marks on half of its calls is enough.
         lost_marks = (pairs.base.mean == 1) & (correlation >= GAP)
         slipped = family.critical & (drop > 0) & (far | lost_marks)
-        bar = math.log(max(critical, 1) / (family.rate * CASES_SHARE))
-        self.critical_broke = slipped & (self._surprise >= bar)
+        critical_value = math.log(max(critical, 1) / (family.rate * CASES_SHARE))
+        self.critical_broke = slipped & (self._surprise >= critical_value)
         self.critical_unproven = slipped & ~self.critical_broke
 
     @property

@@ -8,54 +8,53 @@ from functools import lru_cache
 import numpy as np
 
 from gate.stats.arrays import DUST, Bools, Floats, ratio
-from gate.stats.layout import SLICE_CASES, Family, Kind, Slices
+from gate.stats.layout import Family, Kind, Slices
 from gate.stats.normal import Z95, tail, z_for
 from gate.stats.pairs import Pairs
 from gate.stats.results import Test
-
-# Shares of the false-hold rate. The test across all the suites together has the rest.
-SLICES_SHARE = 0.25  # for suites, tags and backends, if there are any
-CASES_SHARE = 0.1  # for broken cases
-# The weighted drop counts only if the plain one is significant at this many times the rate. That bounds the
-# holds of a head that is less consistent, but as good on average.
-LEANING = 3
-# A rewording moves few cases far, so a small suite's share of it strays further than its variance suggests.
-CHURN = 2
-# How far behind a steady course to its bar z may start, and still earn more runs. A doubtful suite costs
-# only its own runs, but a doubtful tag or backend costs everyone's.
-HOPE = {"together": 1.17, "suite": 1.5, "tag": 0.0, "backend": 0.0}
+from gate.stats.thresholds import (
+    CASES_SHARE,
+    CHURN,
+    FUTILITY_MARGIN,
+    PLAIN_RATE_FACTOR,
+    SLICE_CASES,
+    SLICES_SHARE,
+)
 
 
 @dataclass(frozen=True)
 class DropTest:
-    """One test on each of some slices. It holds where z reaches the bar and the drop is large enough."""
+    """One test on each of some slices. It holds where z is significant and the drop is large enough."""
 
     name: Test
     slices: Slices
     whole: Pairs  # from whole runs alone
     z: Floats
-    bar: Floats
+    critical_z: Floats
     margin: Floats  # by how many standard errors the drop is large enough
-    promise: Floats  # the z that says whether more runs are worth making
-    progress: Floats  # 1 when more runs are not allowed, or could change nothing
+    futility_z: Floats  # the z that says whether more runs are worth making
+    information: Floats  # the share that is in: 1 when more runs are not allowed, or could change nothing
 
     @property
     def held(self) -> Bools:
-        return (self.z >= self.bar) & (self.margin > 0)
+        return (self.z >= self.critical_z) & (self.margin > 0)
 
     @property
     def settled(self) -> Bools:
         """Held by so much that more runs are not needed: O'Brien and Fleming's (1979) boundary."""
-        return (self.z * np.sqrt(self.progress) >= self.bar) & (self.margin > np.sqrt(1 - self.progress))
+        return (self.z * np.sqrt(self.information) >= self.critical_z) & (
+            self.margin > np.sqrt(1 - self.information)
+        )
 
     @property
     def in_doubt(self) -> Bools:
-        hope = np.array([HOPE[kind] for kind in self.slices.kind])
-        on_course = self.promise + hope > (self.bar + hope) * np.sqrt(self.progress)
+        """Not settled, and not yet futile: more runs could still take z to its critical value."""
+        margin = np.array([FUTILITY_MARGIN[kind] for kind in self.slices.kind])
+        on_course = self.futility_z + margin > (self.critical_z + margin) * np.sqrt(self.information)
         return np.where(self.settled, False, on_course | self.held)
 
 
-class Totals:
+class SliceSums:
     """The sums that the tests need, for each slice. `left` is each case's share of runs not yet made."""
 
     def __init__(self, slices: Slices, pairs: Pairs, left: Floats) -> None:
@@ -80,7 +79,7 @@ class Totals:
         # More runs remove repeat noise, but not real differences between cases. The split is only an
         # estimate, so this goes halfway, geometrically, between trusting it and calling everything noise.
         halfway = np.sqrt(self.noise * np.maximum(variance, self.noise))
-        self.progress = 1 - ratio(slices.total(pairs.noise * left), halfway)
+        self.information = 1 - ratio(slices.total(pairs.noise * left), halfway)
 
         # What the comment shows comes from whole runs alone.
         self.base = ratio(slices.total(whole.base.mean * whole.paired), self.cases)
@@ -115,54 +114,64 @@ def drop_tests(family: Family, pairs: Pairs, backends: dict[str, Pairs], left: F
     served = {name: np.flatnonzero(each.paired & family.member) for name, each in backends.items()}
     served = {name: cases for name, cases in served.items() if cases.size >= SLICE_CASES}
     rates, large_rates = rates_of(family, len(served))
-    totals = Totals(family.slices, pairs, left)
+    totals = SliceSums(family.slices, pairs, left)
     tests = [_across_cases(totals, rates, family), _large_drop(totals, large_rates, family)]
     for name, cases in served.items():
         slices = Slices.of([("backend", name, cases, family.unit[cases])])
-        tests.append(_across_cases(Totals(slices, backends[name], left), rates, family))
+        tests.append(_across_cases(SliceSums(slices, backends[name], left), rates, family))
     return tests
 
 
-def _across_cases(totals: Totals, rates: dict[Kind, float], family: Family) -> DropTest:
+def _across_cases(totals: SliceSums, rates: dict[Kind, float], family: Family) -> DropTest:
     """Did more fall than rose? A sign-flip test, so a rewording that moves cases both ways passes."""
-    lean = z_for(min(LEANING * family.rate, 0.5))
+    least_plain = z_for(min(PLAIN_RATE_FACTOR * family.rate, 0.5))
     correlation = round(float(totals.correlation[0]), 2)
-    bar = np.array([bar_for(rates[kind], correlation, lean) for kind in totals.slices.kind])
-    z = np.maximum(totals.plain_z, np.where(totals.plain_z >= lean, totals.weighted_z, 0))
+    critical_z = np.array(
+        [critical_value(rates[kind], correlation, least_plain) for kind in totals.slices.kind]
+    )
+    z = np.maximum(totals.plain_z, np.where(totals.plain_z >= least_plain, totals.weighted_z, 0))
     # With few units, even all of them falling is no surprise.
     units = totals.slices.over_units(np.ones(totals.slices.cell_owner.size))
     z *= 0.5**units <= np.array([rates[kind] for kind in totals.slices.kind])
     # After few runs the weighted z is the better guide. Going by the larger would only chase more noise.
-    promise = np.maximum(totals.weighted_z, totals.plain_z - 1)
+    futility_z = np.maximum(totals.weighted_z, totals.plain_z - 1)
     if family.tolerance:
-        promise = np.where(totals.drop + totals.error > family.tolerance, promise, -np.inf)
+        futility_z = np.where(totals.drop + totals.error > family.tolerance, futility_z, -np.inf)
     margin = totals.beyond(totals.spared(family.tolerance))
-    return DropTest("across-cases", totals.slices, totals.whole, z, bar, margin, promise, totals.progress)
+    return DropTest(
+        "across-cases", totals.slices, totals.whole, z, critical_z, margin, futility_z, totals.information
+    )
 
 
-def _large_drop(totals: Totals, rates: dict[Kind, float], family: Family) -> DropTest:
+def _large_drop(totals: SliceSums, rates: dict[Kind, float], family: Family) -> DropTest:
     """Did the score lose `max_drop`, by more than repeat noise and the other suites' churn explain?"""
-    bars = {kind: z_for(rate) for kind, rate in rates.items()}
-    bar = np.array([bars[kind] for kind in totals.slices.kind])
+    by_kind = {kind: z_for(rate) for kind, rate in rates.items()}
+    critical_z = np.array([by_kind[kind] for kind in totals.slices.kind])
     moved = totals.squares - totals.noise
     churn = ratio(moved[0] - moved, totals.cases[0] - totals.cases).clip(min=0) * totals.cases
     churn *= totals.drop < totals.base / 2  # nothing excuses losing half of a suite's score
     z = ratio(totals.sum, np.sqrt(totals.noise + CHURN * churn))
     margin = totals.beyond(np.maximum(family.max_drop - DUST, totals.spared(family.tolerance)))
     near = totals.drop + totals.error / 2 > np.maximum(family.max_drop, family.tolerance)
-    promise = np.where(near, z, -np.inf)
-    return DropTest("large-drop", totals.slices, totals.whole, z, bar, margin, promise, totals.progress)
+    futility_z = np.where(near, z, -np.inf)
+    return DropTest(
+        "large-drop", totals.slices, totals.whole, z, critical_z, margin, futility_z, totals.information
+    )
 
 
 @lru_cache(maxsize=4096)
-def bar_for(rate: float, correlation: float, lean: float) -> float:
-    """What noise reaches with chance `rate`: by the plain z, or by the weighted one if the plain leans."""
+def critical_value(rate: float, correlation: float, least_plain: float) -> float:
+    """What noise reaches with chance `rate`: by the plain z, or by the weighted one past `least_plain`."""
     low, high = z_for(rate), z_for(rate / 2)
     spread = math.sqrt(max(1 - correlation**2, DUST))
     for _ in range(12):
-        bar = (low + high) / 2
-        step = (bar - lean) / 32
-        plain = (lean + step * (index + 0.5) for index in range(32))
-        weighted = sum(math.exp(-z * z / 2) * tail((bar - correlation * z) / spread) for z in plain)
-        low, high = (bar, high) if tail(bar) + weighted * step / math.sqrt(math.tau) > rate else (low, bar)
+        critical_z = (low + high) / 2
+        step = (critical_z - least_plain) / 32
+        plain = (least_plain + step * (index + 0.5) for index in range(32))
+        weighted = sum(math.exp(-z * z / 2) * tail((critical_z - correlation * z) / spread) for z in plain)
+        low, high = (
+            (critical_z, high)
+            if tail(critical_z) + weighted * step / math.sqrt(math.tau) > rate
+            else (low, critical_z)
+        )
     return high

@@ -9,9 +9,8 @@ import numpy as np
 
 from gate.stats.arrays import Bools, Floats, Ints, sums
 from gate.stats.policy import Policy
+from gate.stats.thresholds import FEWEST_GROUPS, SLICE_CASES
 
-FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
-SLICE_CASES = 10  # a tag or backend with fewer is not tested alone
 Kind = Literal["together", "suite", "tag", "backend"]
 
 
@@ -71,7 +70,7 @@ class Slices:
 
 @dataclass(frozen=True)
 class Family:
-    """The suites that are tested together, because their policies set the same bar."""
+    """The suites that are tested together, because their policies ask the same of them."""
 
     rate: float  # their part of the false-hold rate
     tolerance: float  # as a fraction
@@ -97,13 +96,13 @@ class Layout:
 
     @cached_property
     def families(self) -> list[Family]:
-        bars: dict[tuple[float, float, bool], list[int]] = {}
+        alike: dict[tuple[float, float, bool], list[int]] = {}
         for index, policy in enumerate(each.policy for each in self.suites):
             by_range = policy.rule == "range" and policy.repeats != 1  # one run has no range
-            bars.setdefault((policy.false_hold_rate, policy.tolerance, by_range), []).append(index)
+            alike.setdefault((policy.false_hold_rate, policy.tolerance, by_range), []).append(index)
         return [
-            self._family(suites, rate / len(bars), tolerance / 100, by_range)
-            for (rate, tolerance, by_range), suites in bars.items()
+            self._family(suites, rate / len(alike), tolerance / 100, by_range)
+            for (rate, tolerance, by_range), suites in alike.items()
         ]
 
     @cached_property

@@ -4,9 +4,7 @@ import math
 
 from gate.stats.arrays import Tally, ratio, tidy
 from gate.stats.normal import z_for
-
-# Reached only when the true rise sits right at the limit, so it adds little to the false-hold rate.
-FALSE_ALARM = 0.001
+from gate.stats.thresholds import LIMIT_RATE
 
 
 def rise_beyond(base: Tally, head: Tally, limit: float) -> float | None:
@@ -22,6 +20,6 @@ def rise_beyond(base: Tally, head: Tally, limit: float) -> float | None:
     on_base, on_head = (ratio(side.squares, side.freedom * side.count)[known].sum() for side in (base, head))
     error = math.sqrt(on_head + (1 + limit) ** 2 * on_base) / before
     # Wallace's upper bound on Student's quantile.
-    t = math.sqrt(freedom * math.expm1(z_for(FALSE_ALARM) ** 2 / (freedom - 0.5)))
+    t = math.sqrt(freedom * math.expm1(z_for(LIMIT_RATE) ** 2 / (freedom - 0.5)))
     rise = after / before - 1
     return tidy(rise) if tidy(rise - t * error) > limit else None

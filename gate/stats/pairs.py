@@ -5,15 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from gate.stats.arrays import Floats, Ints, Tally, ratio, sums
-from gate.stats.backends import Handicaps, calls_by_stratum
+from gate.stats.backends import BackendEffects, calls_by_stratum
 from gate.stats.sample import Calls
+from gate.stats.thresholds import RELIABILITY_POWER
 
 
 class Pairs:
     """One entry for each case; zeros for one that a side never answered. Takes answered calls, in order."""
 
-    def __init__(self, base: Calls, head: Calls, cases: int, handicaps: Handicaps | None = None) -> None:
-        self.calls, self.cases, self.handicaps = (base, head), cases, handicaps
+    def __init__(self, base: Calls, head: Calls, cases: int, effects: BackendEffects | None = None) -> None:
+        self.calls, self.cases, self.effects = (base, head), cases, effects
         self.base, self.head = (Tally.of(side.case, side.score, cases) for side in self.calls)
         calls = self.base.count + self.head.count
         # One over this, times the variance of an answer, is the variance of the drop.
@@ -26,11 +27,11 @@ class Pairs:
         self.noise = ratio(self.squares, (calls - 1) * self.precision)
         # By case and backend. The squared column sums are the variance of the allowance for uneven routing.
         self.allowance_error = np.zeros((cases, 0))
-        if handicaps:
-            shift = self._mix(head, self.head, handicaps) - self._mix(base, self.base, handicaps)
+        if effects:
+            shift = self._mix(head, self.head, effects) - self._mix(base, self.base, effects)
             shift *= self.paired[:, None]
-            variances, axes = np.linalg.eigh(handicaps.covariance)
-            self.drop = self.drop + shift @ handicaps.effects
+            variances, axes = np.linalg.eigh(effects.covariance)
+            self.drop = self.drop + shift @ effects.offsets
             self.allowance_error = shift @ axes * np.sqrt(variances.clip(min=0))
 
     @cached_property
@@ -39,14 +40,14 @@ class Pairs:
         base, head = self.calls
         if not (base.extra.any() or head.extra.any()):
             return self
-        return Pairs(base.regular(), head.regular(), self.cases, self.handicaps)
+        return Pairs(base.regular(), head.regular(), self.cases, self.effects)
 
     @cached_property
     def unseen_noise(self) -> Floats:
         """What the squared drops miss where the sides have unequal calls. Sum it, and keep it if positive.
 
         One base call against ten on the head mostly shows small drops, and only rarely the large rise that
-        balances them. Until such a rise turns up, the spread looks smaller than it is.
+        balances them. Until such a rise turns up, the spread analyses smaller than it is.
         """
         return np.where(self.unequal, self.noise - self.drop**2, 0.0)
 
@@ -59,7 +60,7 @@ class Pairs:
     @cached_property
     def weighted(self) -> Floats:
         """Each drop, weighted towards reliable cases. Its mean is zero when the sides behave alike."""
-        if self.handicaps:  # the allowance is in plain points
+        if self.effects:  # the allowance is in plain points
             return self.drop
         weighted = _weigh(self.base.mean, self.head.mean) * self.paired
         if self.unequal.any():
@@ -85,10 +86,10 @@ class Pairs:
 
     def like_for_like(self) -> tuple[Floats, Floats, Floats]:
         """Each case's drop, precision and squares, within backends where routing was uneven."""
-        if not self.handicaps:
+        if not self.effects:
             return self.drop, self.precision, self.squares
         base, head = self.calls
-        known = self.handicaps.strata
+        known = self.effects.strata
         # A backend that the base hardly met excuses nothing, so a case that it served is compared whole.
         excused = sums(head.case, ~np.isin(head.backend, known), self.cases) == 0
         width = int(known.max()) + 2
@@ -104,13 +105,13 @@ class Pairs:
         )
         return ratio(weighted, precision), precision, squares
 
-    def _mix(self, calls: Calls, tally: Tally, handicaps: Handicaps) -> Floats:
-        """The share of each case's calls that each handicapped stratum answered."""
-        strata = int(max(calls.backend.max(initial=0), handicaps.strata.max())) + 1
-        return ratio(calls_by_stratum(calls, self.cases, strata)[:, handicaps.strata], tally.count[:, None])
+    def _mix(self, calls: Calls, tally: Tally, effects: BackendEffects) -> Floats:
+        """The share of each case's calls that each stratum with a known effect answered."""
+        strata = int(max(calls.backend.max(initial=0), effects.strata.max())) + 1
+        return ratio(calls_by_stratum(calls, self.cases, strata)[:, effects.strata], tally.count[:, None])
 
 
 def _weigh(base: Floats, head: Floats) -> Floats:
     """A slip on a case that one side always passes is rarely noise, and one on a flaky case often is."""
     flakiness = base * (1 - base) + head * (1 - head)
-    return ratio((base - head) * np.maximum(base, head) ** 6, 1 + flakiness)
+    return ratio((base - head) * np.maximum(base, head) ** RELIABILITY_POWER, 1 + flakiness)

@@ -1,9 +1,10 @@
-"""The bar that a suite must clear."""
+"""What a config asks of a suite."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-USUAL_RUNS, MOST_RUNS = 5, 10  # when `repeats` is unset
+from gate.stats.thresholds import MOST_RUNS, USUAL_RUNS
+
 RuleName = Literal["paired", "non-inferior", "range"]
 
 

@@ -11,13 +11,9 @@ from gate.stats.drops import rates_of
 from gate.stats.interval import Spread
 from gate.stats.layout import Family, Layout
 from gate.stats.normal import Z95, z_for
-from gate.stats.policy import USUAL_RUNS
+from gate.stats.thresholds import FEW_CASES, RUNS_USED, SHOULD_SEE, USUAL_RUNS
 
 USUALLY = z_for(0.2)  # four times in five
-SHOULD_SEE = 0.1  # a suite that can't see this drop says what would help
-FEW_CASES = 30  # below this, more repeats would only measure the same few cases better
-# Stopping early and the weights about cancel, which leaves a plain test at this share of the allowed runs.
-USED = 0.8
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Sensitivity:
 
     def _least(self, family: Family, cases: Ints, more_runs: int) -> float | None:
         most = more_runs * self.layout.most_runs[self.layout.suite[cases]]
-        runs = most if family.by_range else np.maximum(USED * most, np.minimum(most, USUAL_RUNS))
+        runs = most if family.by_range else np.maximum(RUNS_USED * most, np.minimum(most, USUAL_RUNS))
         means, size = self.means[cases], cases.size
         drop = np.arange(1, int(means.mean() * 1000 + 1e-9) + 1) / 1000
         lost = drop / max(means.mean(), 1e-9)

@@ -1,4 +1,4 @@
-"""What the statistics conclude. Scores are fractions."""
+"""What the statistics conclude. Scores are fractions. verdict.json has these types as they stand here."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -27,7 +27,7 @@ class Interval:
     mean: float
     low: float
     high: float
-    level: float = 0.95
+    level: float = 0.95  # of confidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,15 +58,9 @@ class TagSlice(Slice):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
-    """What the tests found in one suite's sample. verdict/rules.py says what that means."""
+class Measures:
+    """One suite's two sides, in numbers."""
 
-    drops: tuple[Test, ...] = ()  # the tests that show the head to be worse
-    hangs_on_lost_calls: bool = False  # whether any test shows a drop depends on how they would have scored
-    could_drop: bool = True  # some test would have shown a drop if the head had failed every call
-    not_shown: bool = False  # under `rule: non-inferior`, a drop past the tolerance is not ruled out
-    cases_needed: int | None = None  # to rule it out
-    gained: bool = False  # the head is better, beyond noise
     cases: int = 0
     units: int = 0  # the groups and lone cases that the interval rests on
     runs: int = 0
@@ -86,7 +80,20 @@ class Comparison:
     ranges_apart: bool = False  # the head's best run is below the base's worst
     detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
     needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
+    cases_needed: int | None = None  # to show what `rule: non-inferior` asks
     lost_calls: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What the tests found in one suite's sample. verdict/rules.py says what that means."""
+
+    measures: Measures
+    drops: tuple[Test, ...] = ()  # the tests that show the head to be worse
+    hangs_on_lost_calls: bool = False  # whether any test shows a drop depends on how they would have scored
+    could_drop: bool = True  # some test would have shown a drop if the head had failed every call
+    not_shown: bool = False  # under `rule: non-inferior`, a drop past the tolerance is not ruled out
+    gained: bool = False  # the head is better, beyond noise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -83,6 +83,13 @@ class Sample:
         layout = Layout([suite for sample in samples for suite in sample.layout.suites])
         return Sample(layout, names, Calls.joined(base), Calls.joined(head))
 
+    def against(self, other: "Sample") -> "Sample":
+        """This head, with as its base the head of another sample of the same cases."""
+        both, size = Sample.joined([self, other]), self.layout.size
+        own = both.head.case < size
+        base = both.head.take(~own)
+        return Sample(self.layout, both.backends, replace(base, case=base.case - size), both.head.take(own))
+
     def as_given(self, policy: Policy) -> "Sample":
         """As results that were made elsewhere: under `policy`, and with no more calls to be had."""
         suites = (
@@ -91,29 +98,13 @@ class Sample:
         )
         return replace(self, layout=Layout([*suites]))
 
-    def without_first_runs(self, runs: Ints) -> "Sample":
-        """Each suite's later runs are numbered from 1."""
-        sides = (self.base, self.head)
-        later = (
-            replace(side, run=side.run - runs[self.layout.suite[side.case]] * ~side.extra) for side in sides
-        )
-        base, head = (side.take(side.run > 0) for side in later)
-        return replace(self, base=base, head=head)
-
     @property
     def cases(self) -> Sequence[CaseInfo]:
         return self.layout.cases
 
     @cached_property
     def runs(self) -> Ints:
-        """The whole runs that each suite has had, on the side with more."""
-        return np.maximum(self._runs_of(self.base), self.head_runs)
-
-    @cached_property
-    def head_runs(self) -> Ints:
-        return self._runs_of(self.head)
-
-    def _runs_of(self, side: Calls) -> Ints:
+        """The whole runs that each suite's head has had."""
         runs = np.zeros(len(self.layout.suites), np.int64)
-        np.maximum.at(runs, self.layout.suite[side.case], side.run * ~side.extra)
+        np.maximum.at(runs, self.layout.suite[self.head.case], self.head.run * ~self.head.extra)
         return runs

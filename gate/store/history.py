@@ -1,21 +1,42 @@
 """What `watch` remembers from night to night, in the store."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from gate.core.digest import digest
+from gate.core.text import clip
+from gate.core.variant import HEAD
+from gate.log.counting import as_counted
+from gate.log.file import RecordReader
+from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedNight
-from gate.log.records import PastRecord
+from gate.log.records import EarlierAnswer, PastRecord
+from gate.log.samples import to_sample
+from gate.stats.baseline import Moments, Trend
 from gate.store.file import Entry, Store
 
 NIGHTS = 120  # that are remembered, and the days for which they are
 SCORES_DAYS = 60
-Sums = Sequence[float]
+ANSWER_LENGTH = 2000
+Sums = tuple[float, float, float, float]  # see `Moments`
+NOTHING: Sums = (0, 0, 0, 0)
+
+
+class CaseHistory(NamedTuple):
+    """One case's past. The store has it as a JSON list."""
+
+    at: float = 0  # of its last night
+    baseline: Sums = NOTHING
+    unused: Sums = NOTHING
+    last_night: Sums = NOTHING  # in case that night is accepted
+    baseline_answer: EarlierAnswer | None = None
+    last_answer: EarlierAnswer | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +46,7 @@ class History:
     started: float  # Unix time, as the others
     earlier: str | None = None  # the commit of the earlier prompts
     earlier_at: float = 0  # the moment that it stands for
-    accepted_at: float = 0  # the night whose level was last accepted
+    accepted_at: float = 0  # the night that was last accepted
     nights: dict[str, tuple[LoggedNight, ...]] = field(default_factory=dict)  # by suite
 
     @property
@@ -33,8 +54,15 @@ class History:
         last = (nights[-1] for nights in self.nights.values() if nights)
         return any((night.provider_drop, night.team_drop) != (None, None) for night in last)
 
+    def with_night(self, suites: Sequence[str], tonight: Mapping[str, LoggedNight]) -> "History":
+        """Suites that are no longer among these are forgotten."""
+        nights = {name: self.nights.get(name, ()) for name in suites}
+        return replace(
+            self, nights=nights | {name: (*nights[name], night)[-NIGHTS:] for name, night in tonight.items()}
+        )
+
     def accepted(self) -> "History":
-        """Last night's scores become the level, and its prompts the earlier ones."""
+        """Last night's scores become the baseline, and its prompts the earlier ones."""
         last = {name: nights[-1] for name, nights in self.nights.items() if nights}
         if not last:
             return self
@@ -62,25 +90,43 @@ class Memory:
 
     def past(self, suite: str, case_keys: Sequence[str], history: History) -> PastRecord:
         keys = [digest(self._key, history.started, key) for key in case_keys]
-        found, nothing = self._store.get(keys), (0.0, 0.0, 0.0, 0.0)
-        record = PastRecord(suite=suite, level=[], doubted=[])
+        found, record = self._store.get(keys), PastRecord(suite=suite, level=[])
         for key in keys:
-            remembered: Any = json.loads(found[key][0]) if key in found else (0, nothing, nothing, nothing)
-            at, level, doubted, that_night = remembered
-            if at <= history.accepted_at:
-                level, doubted = that_night if at == history.accepted_at else nothing, nothing
-            record.level.append(level)
-            record.doubted.append(doubted)
+            case = CaseHistory(*json.loads(found[key][0])) if key in found else CaseHistory()
+            if case.at == history.accepted_at:
+                case = CaseHistory(baseline=case.last_night, baseline_answer=case.last_answer)
+            elif case.at < history.accepted_at:
+                case = CaseHistory()
+            record.level.append(case.baseline)
+            record.answers.append(case.baseline_answer)
         return record
 
-    def save(self, history: History, scores: Iterable[tuple[str, Sums, Sums, Sums]]) -> bool:
-        """`scores` has each case's key, level, doubted scores and tonight's. False if the store forgot."""
+    def after_tonight(self, recorded: SuiteCalls, trend: Trend, *, seeded: bool) -> Iterator[CaseHistory]:
+        """Each case's history, with tonight's calls in it."""
+        past, size = recorded.past, len(recorded.suite.cases)
+        assert past
+        tonight = Moments.of(to_sample(recorded, range(size)).head, size)
+        baseline = Moments(np.array(past.level).T).after(tonight, trend, seeded=seeded)
+        rows = sorted(as_counted(recorded).rows[HEAD].items(), key=lambda item: item[1].score or 0)
+        best = {case: (row, row.score) for (case, _), row in rows if row.score is not None}
+        with RecordReader() as records:
+            for index, earlier in enumerate(past.answers):
+                answer = None
+                if index in best:
+                    row, score = best[index]
+                    answer = EarlierAnswer(clip(records.call(row).shown, ANSWER_LENGTH), score)
+                is_kept = earlier and (not answer or answer.score <= earlier.score)
+                sums, own = (each.sums[:, index].tolist() for each in (baseline, tonight))
+                yield CaseHistory(self._now, sums, NOTHING, own, earlier if is_kept else answer, answer)
+
+    def save(self, history: History, cases: Iterable[tuple[str, CaseHistory]]) -> bool:
+        """`cases` are by their keys. False if the store forgot."""
         data = TypeAdapter(History).dump_json(history)
 
         def entries() -> Iterator[Entry]:
             yield Entry(key=self._key, at=self._now, days=NIGHTS, data=data)
-            for key, *sums in scores:
-                packed = json.dumps([self._now, *sums]).encode()
+            for key, case in cases:
+                packed = json.dumps(case).encode()
                 yield Entry(
                     key=digest(self._key, history.started, key), at=self._now, days=SCORES_DAYS, data=packed
                 )

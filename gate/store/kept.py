@@ -3,15 +3,26 @@
 import json
 import time
 from contextlib import suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 
-from gate.log.manifest import LoggedKept
+from gate.log.manifest import Manifest, Origin
 from gate.store.file import MAX_BYTES, Entry, Store
-from gate.store.stored import RECENT_DAYS
 
+KEPT_DAYS = 7
 LARGEST_LOG = MAX_BYTES // 4
+
+
+def find(store: Store, manifest: Manifest) -> tuple[Manifest, list[bytes]]:
+    """If a verdict is kept under its key: the manifest with that verdict's origin, and its log's records."""
+    if manifest.key:
+        for data in store.get([manifest.key]).get(manifest.key, ()):
+            origin, *records = data.splitlines(keepends=True)
+            at, head = json.loads(origin)
+            return replace(manifest, kept=Origin(head=head, age=max(round(time.time() - at), 0))), records
+    return manifest, []
 
 
 def keep(store: Store, key: str, head: str | None, log: Path) -> None:
@@ -22,18 +33,9 @@ def keep(store: Store, key: str, head: str | None, log: Path) -> None:
             with log.open("rb") as file:
                 file.readline()
                 copyfileobj(file, data)
-            return store.put([Entry(key=key, at=now, days=RECENT_DAYS, data=data.getvalue())])
+            return store.put([Entry(key=key, at=now, days=KEPT_DAYS, data=data.getvalue())])
     return forget(store, key)
 
 
 def forget(store: Store, key: str) -> None:
     store.put([Entry(key=key, at=0, days=0, data=b"")])
-
-
-def find(store: Store, key: str) -> tuple[LoggedKept | None, list[bytes]]:
-    """Where the verdict is from, and its log's lines after the first."""
-    for data in store.get([key]).get(key, ()):
-        origin, *records = data.splitlines(keepends=True)
-        at, head = json.loads(origin)
-        return LoggedKept(head=head, age=max(round(time.time() - at), 0)), records
-    return None, []

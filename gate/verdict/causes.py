@@ -1,10 +1,11 @@
 """Which drops need a cause, and what the log says of it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
+from gate.core.fields import fields_of
+from gate.log.causes import CauseSearch
 from gate.log.index import RunCalls
-from gate.verdict.assembly import published
-from gate.verdict.format import Cause, CauseSearch, SuiteVerdict, Verdict
+from gate.verdict.format import SuiteVerdict, Verdict
 
 FEWEST_BROKEN = 2  # more than were fixed, for a suite that passed to be searched too
 
@@ -47,5 +48,4 @@ def _decisive(suite: SuiteVerdict) -> frozenset[str]:
 def with_causes(suite: SuiteVerdict, recorded: RunCalls) -> SuiteVerdict:
     if (record := recorded.causes.get(suite.name)) is None:
         return suite
-    causes = tuple(published(Cause, asdict(cause)) for cause in record.causes)
-    return replace(suite, causes=causes, cause_search=published(CauseSearch, asdict(record)))
+    return replace(suite, causes=record.causes, cause_search=CauseSearch(**fields_of(CauseSearch, record)))

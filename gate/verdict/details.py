@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from gate.core.fields import copy_as
+from gate.core.case import CheckResult
 from gate.core.text import clip
-from gate.core.transcript import Step, shortened, steps_of
+from gate.core.transcript import shortened, steps_of
 from gate.core.variant import SIDES
 from gate.files.templates import as_text
 from gate.log.file import RecordReader
 from gate.log.index import CallSummary, SuiteCalls
-from gate.log.records import LoggedCheck
 from gate.stats.layout import CaseInfo
 from gate.verdict.facts import failures
-from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict, TranscriptStep
+from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict
 from gate.verdict.prompt_diff import PromptDiffs
 
 MAX_DETAILS = 5000
@@ -95,8 +94,12 @@ def _by_means(means: Sequence[float]) -> CaseStatus:
 
 
 def case_details(
-    recorded: SuiteCalls, records: RecordReader, named: Mapping[CaseStatus, Iterable[str]]
+    recorded: SuiteCalls,
+    records: RecordReader,
+    named: Mapping[CaseStatus, Iterable[str]],
+    earlier: Mapping[int, CaseSide] = {},
 ) -> tuple[CaseDetail, ...]:
+    """`earlier` has each case's base, where that is a baseline and not calls in the log."""
     cases = recorded.suite.cases
     by_case: defaultdict[int, dict[str, list[CallSummary]]] = defaultdict(dict)
     for side in SIDES:
@@ -105,6 +108,8 @@ def case_details(
     scores = {
         index: [[row.score for row in rows] for rows in sides.values()] for index, sides in by_case.items()
     }
+    for index in scores.keys() & earlier.keys():
+        scores[index].insert(0, [earlier[index].mean])
     named = {**named, "added": [case.id for case in cases if case.added]}
     details, diffs, room = [], PromptDiffs(), ROOM
     for place, ranked in enumerate(rank([case.id for case in cases], scores, named)):
@@ -117,11 +122,13 @@ def case_details(
         room -= sum(_size(example) for side in shown.values() for example in side.examples)
         requests = [request for rows in sides.values() if (request := records.call(rows[0]).request)]
         details.append(
-            copy_as(
-                CaseDetail,
-                case,
+            CaseDetail(
+                id=case.id,
+                input=case.input,
+                tags=case.tags,
+                critical=case.critical,
                 status=ranked.status,
-                base=shown.get("base"),
+                base=shown.get("base", earlier.get(ranked.index)),
                 head=shown.get("head"),
                 prompt_diff=diffs.between(*requests) if len(requests) == 2 else "",
             )
@@ -158,31 +165,29 @@ def _example(same: list[CallSummary], records: RecordReader) -> Example:
     row = same[0]
     call = records.call(row)
     graded = call if row.grade_place == row.place else records.grading(row)
-    calls = (f"{tool['function']['name']}({tool['function']['arguments']})" for tool in call.tool_calls)
     failed = [*_failures(graded.checks or ())]
     if row.score == 0 and not failed and row.kind != "ok":
         failed = [f"{row.kind}: only a whole answer can pass"]
     if row.score is None:
         failed = [graded.check_error or call.error or "The run stopped before this was graded."]
     return Example(
-        answer="\n".join(filter(None, (call.answer, *calls))),
+        answer=call.shown,
         score=row.score,
         times=len(same),
         failed=tuple(failed),
-        transcript=tuple(copy_as(TranscriptStep, step) for step in steps_of(call.transcript)),
+        transcript=tuple(steps_of(call.transcript)),
         metadata=as_text(call.metadata) if call.metadata else "",
     )
 
 
 def _clipped(example: Example, allowance: Allowance) -> Example:
     length = allowance.length
-    steps = [copy_as(Step, step) for step in example.transcript]
-    steps = shortened(steps, length * (FAILED_TRANSCRIPT_TIMES if example.failed else 1))
+    steps = shortened(example.transcript, length * (FAILED_TRANSCRIPT_TIMES if example.failed else 1))
     return replace(
         example,
         answer=clip(example.answer, length),
         failed=tuple(clip(reason, length) for reason in example.failed[: allowance.failed_checks]),
-        transcript=tuple(copy_as(TranscriptStep, step) for step in steps),
+        transcript=tuple(steps),
         metadata=clip(example.metadata, length),
     )
 
@@ -192,7 +197,7 @@ def _size(example: Example) -> int:
     return sum(map(len, texts))
 
 
-def _failures(checks: Iterable[LoggedCheck]) -> Iterator[str]:
+def _failures(checks: Iterable[CheckResult]) -> Iterator[str]:
     for check in checks:
         if not check.passed:
-            yield from [*_failures(check.parts or ())] or [f"{check.check}: {check.reason}"]
+            yield from [*_failures(check.parts)] or [f"{check.check}: {check.reason}"]

@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from gate.core.settings import Limits
 from gate.core.variant import SIDES
 from gate.log.index import CallSummary, SuiteCalls
-from gate.log.manifest import LoggedLimits
 from gate.stats.arrays import Tally, tidy
 from gate.stats.limits import rise_beyond
 from gate.verdict.format import Moment, Overrun, Shift, SideFacts
@@ -54,7 +54,7 @@ def failures(rows: Iterable[CallSummary]) -> dict[str, int]:
     return {kind: count for kind, count in sorted(kinds.items()) if kind != "ok"}
 
 
-def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun, ...], list[str]]:
+def overruns(recorded: SuiteCalls, limits: Limits) -> tuple[tuple[Overrun, ...], list[str]]:
     """The limits that were passed, and the names of those that could not be checked."""
     passed: list[Overrun] = []
     unknown: list[str] = []
@@ -70,7 +70,7 @@ def overruns(recorded: SuiteCalls, limits: LoggedLimits) -> tuple[tuple[Overrun,
 
 
 def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
-    """Tokens stand in for an unknown cost. Sides that were timed apart show no shift in latency."""
+    """Tokens stand in for an unknown cost. A base from the store shows no shift in latency."""
     found: dict[str, Shift] = {}
     for name, measure in MEASURES.items():
         base, head = (_per_case(recorded, side, measure) for side in SIDES)
@@ -78,9 +78,7 @@ def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
         change = rise or (fall and tidy(1 / (1 + fall) - 1)) or 0
         if name == "cost" and (base.count * head.count).any():
             found.pop("tokens", None)
-        if name == "latency" and (
-            recorded.leaned or recorded.ahead or abs((head.mean - base.mean).mean()) < FELT_SECONDS
-        ):
+        if name == "latency" and (recorded.stored or abs((head.mean - base.mean).mean()) < FELT_SECONDS):
             continue
         if abs(change) >= LARGE_SHIFT:
             found[name] = Shift(name, change)

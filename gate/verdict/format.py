@@ -8,6 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gate.core.transcript import Step
+from gate.log.causes import Cause, CauseSearch
+from gate.log.manifest import AppliedPolicy, CaseEdits, Origin
+from gate.stats.results import Measures, Noise, Together
+
 FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
 # between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
@@ -25,89 +30,6 @@ Rule = Literal[
     "together", "answer-leak", "no-answer", "removed", "limit",
 ]  # fmt: skip
 Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls", "not-shown"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Policy:
-    """The policy that applied, in the config's units."""
-
-    repeats: int = 5
-    most_runs: int | None = None  # above `repeats` when that was unset
-    early_stop: bool = True
-    false_hold_rate: float = 0.025
-    tolerance: float = 0.0
-    max_drop: float = 10.0
-    rule: Literal["paired", "non-inferior", "range"] = "paired"
-
-
-@dataclass(frozen=True)
-class Score:
-    """One side's mean, with its lowest and highest run."""
-
-    mean: float
-    min: float
-    max: float
-    runs: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Interval:
-    """Head minus base, with its confidence `level`."""
-
-    mean: float
-    low: float
-    high: float
-    level: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Slice:
-    """A part of a suite, compared by itself."""
-
-    cases: int
-    base: Score
-    head: Score
-    delta: Interval
-    noise_floor: float | None
-    held: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class BackendSlice(Slice):
-    """The calls that one backend answered."""
-
-    fingerprint: str | None  # None for the shared group of rare backends
-    members: int = 1  # how many backends the group holds
-
-
-@dataclass(frozen=True, kw_only=True)
-class TagSlice(Slice):
-    """The cases that have one tag."""
-
-    tag: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Together(Slice):
-    """The compared suites as one. It is `held` when the score fell there, and in none of them alone."""
-
-    detectable_drop: float | None
-    needs: Literal["cases", "repeats"] | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Noise:
-    """How much one revision moves by itself."""
-
-    cases: int
-    score: Score
-    noise_floor: float | None
-    flaky: tuple[str, ...]
-    pass_all: tuple[float, ...]  # pass^k for k = 1, 2, ...
-    detectable_drop: float | None
-    needs: Literal["cases", "repeats"] | None = None
-    backends: dict[str, int] = field(default_factory=dict)  # calls by backend
-    lost_calls: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,19 +56,9 @@ class SideFacts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edits:
+class Edits(CaseEdits):
     """How the pull request edits the cases and checks. None of it counts until it is merged."""
 
-    added: int = 0
-    edited: int = 0  # cases whose inputs changed
-    deleted: int = 0
-    regraded: int = 0  # cases whose checks or expected values changed
-    relabelled: int = 0  # cases whose tags, group or `critical` changed
-    judge: bool = False
-    judge_examples: bool = False
-    columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
-    leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
-    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
     void_passes: int = 0  # cases that a hold's score counts as passing, though their assertions are edited
     added_score: float | None = None  # the head's, on the added and edited cases
     regraded_score: float | None = None  # the head's, on the whole suite under its own checks
@@ -211,15 +123,6 @@ class Moment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranscriptStep:
-    """Something said on the way to an answer, or a call to `tool` with `text` as its arguments."""
-
-    role: str
-    text: str
-    tool: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Example:
     """One answer that a side gave to a case."""
 
@@ -227,7 +130,7 @@ class Example:
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
-    transcript: tuple[TranscriptStep, ...] = ()
+    transcript: tuple[Step, ...] = ()
     metadata: str = ""  # all else that the code returned, as JSON
 
 
@@ -266,7 +169,7 @@ class CaseDetail:
 
 @dataclass(frozen=True, kw_only=True)
 class Reuse:
-    """The stored answers that stand in for the base's runs, and what asking anew would have taken."""
+    """From an older release: stored answers that stood in for the base's runs, and what that saved."""
 
     answers: int
     age: int  # seconds, of the oldest
@@ -276,7 +179,7 @@ class Reuse:
 
 @dataclass(frozen=True, kw_only=True)
 class ProviderChange:
-    """The base, as it was stored and as it answers today."""
+    """From an older release: the base, as it was stored and as it answered on the day."""
 
     age: int  # seconds
     then: float
@@ -285,75 +188,25 @@ class ProviderChange:
     new_backends: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Undo:
-    """The text that, in place of these lines, undoes an edit."""
-
-    line: int
-    end_line: int
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Cause:
-    """An edit that caused a hold. Lines are numbered as in the head commit."""
-
-    file: str
-    line: int  # for a deletion, the line that now stands there
-    end_line: int
-    whole_file: bool = False  # it was undone as one, and `line` is only its first change
-    removed: tuple[str, ...] = ()  # lines, or the sentences of a long one; clipped
-    added: tuple[str, ...] = ()
-    undo: Undo | None = None  # None when it is no simple replacement of lines
-
-
-@dataclass(frozen=True, kw_only=True)
-class CauseSearch:
-    """How the search for a hold's cause ended."""
-
-    outcome: Literal["found", "only-edit", "together", "unexplained", "rewritten", "too-many", "stopped"]
-    suites: tuple[str, ...] = ()  # those with the same edits, which were searched as one
-    edits: int = 0
-    cases: int = 0  # those that fell most, and were asked again
-    recovered: int = 0  # of those, how many passed without the causes
-    control: int = 0  # and how many passed with them
-    problem: str | None = None  # why it stopped
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuiteVerdict:
-    """One suite's verdict, with the numbers behind it."""
+@dataclass(frozen=True)
+class Ruling:
+    """A suite's verdict and the reason for it."""
 
     verdict: Status
     outcome: Outcome
     rules: tuple[Rule, ...] = ()  # those that held
     doubt: Doubt | None = None  # why the scores could not be judged
-    cases: int = 0
-    units: Annotated[int, Field(exclude=True)] = 0  # the groups and lone cases that the interval rests on
-    runs: int = 0
-    base: Score | None = None
-    head: Score | None = None
-    delta: Interval | None = None
-    noise_floor: float | None = None  # None when the base has a single run
-    fingerprints: tuple[BackendSlice, ...] = ()
-    # Several shared the load; one took over in mid-run; or the two sides had different ones.
-    backends: Literal["same", "mixed", "changed", "differed"] = "same"
-    tags: tuple[TagSlice, ...] = ()
-    broke: tuple[str, ...] = ()  # case ids, confirmed
-    fixed: tuple[str, ...] = ()
-    suspected: tuple[str, ...] = ()  # flipped to failing, in too few calls to prove it
-    flaky: tuple[str, ...] = ()
-    cases_down: int = 0
-    cases_up: int = 0
-    ranges_apart: bool = False  # the head's best run is below the base's worst
-    ruled_out: float | None = None  # on a pass, the drop beyond which the data rule one out
-    detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
-    needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
-    cases_needed: int | None = None  # to show what `rule: non-inferior` asks
-    lost_calls: int = 0
-    name: str
-    policy: Policy | None = None  # its own
     problem: str | None = None  # why it could not be judged, as plain text
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteVerdict(Measures, Ruling):
+    """One suite's verdict, with the numbers behind it."""
+
+    name: str
+    units: Annotated[int, Field(exclude=True)] = 0
+    ruled_out: float | None = None  # on a pass, the drop beyond which the data rule one out
+    policy: AppliedPolicy | None = None  # its own
     groups: int | None = None  # with a `group` column, the units that the interval rests on
     runner: bool = False  # the team's own eval tool made the calls
     skipped: int = 0  # a runner's tests that are left out because the base skips them
@@ -366,12 +219,10 @@ class SuiteVerdict:
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
     shifts: tuple[Shift, ...] = ()
-    changed_files: tuple[
-        str, ...
-    ] = ()  # prompt, code or config files that differ, from the repository's root
+    changed_files: tuple[str, ...] = ()  # of its prompt, code or config; from the repository's root
     reuse: Reuse | None = None
     provider_change: ProviderChange | None = None
-    runs_left_out: int = 0
+    runs_left_out: int = 0  # from an older release
     causes: tuple[Cause, ...] = ()
     cause_search: CauseSearch | None = None
     timeline: tuple[Moment, ...] = ()
@@ -385,11 +236,9 @@ class SuiteVerdict:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Kept:
+class Kept(Origin):
     """The earlier run whose calls this verdict rests on, and what they cost then."""
 
-    head: str | None
-    age: int  # seconds
     calls: int
     dollars: float | None
 
@@ -406,7 +255,7 @@ class Verdict:
     config: str | None = None
     base: str | None = None  # a commit; for `compare`, a file name
     head: str | None = None  # the same, or None for the working tree
-    policy: Policy = field(default_factory=Policy)
+    policy: AppliedPolicy = field(default_factory=AppliedPolicy)
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None

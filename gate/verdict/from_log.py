@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from gate.core.fields import copy_as
 from gate.log.file import RecordReader
 from gate.log.index import RunCalls, SuiteCalls
-from gate.verdict.assembly import suite_verdict
 from gate.verdict.causes import with_causes
-from gate.verdict.format import Edits, Kept, Policy, Spend, SuiteVerdict, Verdict
-from gate.verdict.rules import Evidence, overall
+from gate.verdict.format import Edits, Kept, Spend, SuiteVerdict, Verdict
+from gate.verdict.rules import Evidence, overall, suite_verdict
 
 
 def judge(recorded: RunCalls) -> Verdict:
@@ -27,7 +25,7 @@ def judge(recorded: RunCalls) -> Verdict:
         config=manifest.config,
         base=manifest.base,
         head=manifest.head,
-        policy=copy_as(Policy, manifest.policy),
+        policy=manifest.policy,
         settings_edited=manifest.settings_edited,
         shutdowns=manifest.shutdowns,
         spend=spend(recorded),
@@ -38,14 +36,19 @@ def judge(recorded: RunCalls) -> Verdict:
         suites=tuple(with_causes(suite, recorded) for suite in suites),
     )
     if manifest.kept:
-        kept = copy_as(Kept, manifest.kept, calls=verdict.calls, dollars=spend(recorded).dollars)
+        kept = Kept(**vars(manifest.kept), calls=verdict.calls, dollars=spend(recorded).dollars)
         return replace(verdict, kept=kept, calls=0, spend=Spend(dollars=0.0))
     return verdict
 
 
 def spend(recorded: RunCalls) -> Spend:
     totals = recorded.totals
-    return copy_as(Spend, totals, dollars=None if totals.unpriced else totals.nanodollars / 1e9)
+    return Spend(
+        judge_calls=totals.judge_calls,
+        input_tokens=totals.input_tokens,
+        output_tokens=totals.output_tokens,
+        dollars=None if totals.unpriced else totals.nanodollars / 1e9,
+    )
 
 
 def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
@@ -54,11 +57,11 @@ def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
         stopped = " ".join(filter(None, (logged.problem, recorded.stop))) or None
         evidence = Evidence(state=logged.state, stopped=stopped, head_failed=recorded.head_failed)
         suite = replace(
-            suite_verdict(logged.name, evidence), cases=logged.size, edits=copy_as(Edits, logged.edits)
+            suite_verdict(logged.name, evidence), cases=logged.size, edits=Edits(**vars(logged.edits))
         )
     return replace(
         suite,
-        policy=copy_as(Policy, logged.policy) if logged.policy else None,
+        policy=logged.policy,
         runner=logged.runner,
         skipped=recorded.skipped,
         model_changed=logged.model_changed,

@@ -7,18 +7,16 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from gate.core.fields import copy_as
 from gate.formats.promptfoo.results import Output
 from gate.formats.rows import Row, ToolRows
 from gate.formats.scores import paired_sample
+from gate.log.manifest import AppliedPolicy
 from gate.stats.comparison import compare
 from gate.stats.policy import Policy
 from gate.stats.sample import Sample
-from gate.verdict import format
-from gate.verdict.assembly import suite_verdict
 from gate.verdict.details import count_groups, named_cases, rank
 from gate.verdict.format import CaseDetail, CaseSide, Edits, SuiteVerdict, Verdict
-from gate.verdict.rules import Evidence
+from gate.verdict.rules import Evidence, suite_verdict
 
 
 def judge_results(
@@ -50,7 +48,7 @@ def judge_results(
         edits=Edits(void_passes=len(void)),
         details=_details(sample, suite),
     )
-    applied = copy_as(format.Policy, policy, repeats=policy.usual_runs, most_runs=None)
+    applied = replace(AppliedPolicy.of(policy), most_runs=None)
     return Verdict(
         verdict=suite.verdict, source="compare", base=names[0], head=names[1], policy=applied, suites=(suite,)
     )
@@ -64,7 +62,17 @@ def _details(sample: Sample, suite: SuiteVerdict) -> tuple[CaseDetail, ...]:
     details = []
     for ranked in rank([case.id for case in sample.cases], scores, named_cases(suite)):
         case, (base, head) = sample.cases[ranked.index], map(_side, scores[ranked.index])
-        details.append(copy_as(CaseDetail, case, input="", status=ranked.status, base=base, head=head))
+        details.append(
+            CaseDetail(
+                id=case.id,
+                input="",
+                tags=case.tags,
+                critical=case.critical,
+                status=ranked.status,
+                base=base,
+                head=head,
+            )
+        )
     return tuple(details)
 
 

@@ -2,41 +2,37 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from statistics import fmean
 
 from gate.core.errors import GateError
-from gate.core.fields import copy_as
 from gate.core.variant import BASE, SIDES
 from gate.log.counting import as_counted, is_failure
 from gate.log.file import RecordReader
 from gate.log.index import SuiteCalls
-from gate.log.leaning import with_stored, without_first_runs
 from gate.log.manifest import Manifest
 from gate.log.samples import to_sample
 from gate.stats.comparison import compare
-from gate.stats.results import Comparison
+from gate.stats.results import Comparison, Together
 from gate.stats.sample import Sample
 from gate.stats.scores import summarize
 from gate.verdict import facts
-from gate.verdict.assembly import published, suite_verdict
 from gate.verdict.details import case_details, count_groups, named_cases
-from gate.verdict.format import Edits, Score, SuiteVerdict, Together
+from gate.verdict.format import Edits, SuiteVerdict
 from gate.verdict.judges import judge_facts, untrusted_judge
-from gate.verdict.reuse import provider_change, reuse, runs_left_out
-from gate.verdict.rules import Evidence
-from gate.verdict.soundness import cached, critical_unanswered, mostly_fails, tools_unreported
+from gate.verdict.rules import Evidence, suite_verdict
+from gate.verdict.soundness import cached, critical_unanswered, last_loss, mostly_fails, tools_unreported
+from gate.verdict.stored_base import reuse, with_stored_base
 
 
 def judge_measured(
     suites: Sequence[SuiteCalls], manifest: Manifest, records: RecordReader
 ) -> tuple[dict[str, SuiteVerdict], Together | None]:
     """Those that can be compared are tested together."""
-    left_out = runs_left_out(suites)
-    suites = [
-        without_first_runs(each, runs) if (runs := left_out.get(each.suite.name)) else each for each in suites
-    ]
-    counted = {each.suite.name: as_counted(with_stored(each) if each.leaned else each) for each in suites}
+    counted = {
+        each.suite.name: as_counted(with_stored_base(each) if each.stored_stand_in else each)
+        for each in suites
+    }
     samples = {name: to_sample(each, each.suite.indices(added=False)) for name, each in counted.items()}
     unsound = {
         each.suite.name: untrusted_judge(each)
@@ -60,11 +56,9 @@ def judge_measured(
         verdicts[each.suite.name] = replace(
             verdicts[each.suite.name],
             timeline=facts.timeline(today),
-            reuse=reuse(each),
-            provider_change=provider_change(each),
-            runs_left_out=left_out.get(each.suite.name, 0),
+            reuse=reuse(each, records) if each.stored_stand_in else None,
         )
-    return verdicts, published(Together, asdict(found.together)) if found and found.together else None
+    return verdicts, found.together if found else None
 
 
 def _suite(
@@ -77,21 +71,20 @@ def _suite(
 ) -> SuiteVerdict:
     logged = recorded.suite
     overruns, unmeasured = (
-        facts.overruns(recorded, manifest.limits) if comparison and comparison.delta else ((), [])
+        facts.overruns(recorded, manifest.limits) if comparison and comparison.measures.delta else ((), [])
     )
     evidence = Evidence(
         state=logged.state,
         comparison=comparison,
         stopped=" ".join(filter(None, (logged.problem, recorded.stop))),
         head_failed=recorded.head_failed,
-        leaned=recorded.leaned,
         unsound=unsound,
         untried=logged.untried
         or critical_unanswered(recorded, records)
         or tools_unreported(recorded, records),
         overruns=overruns,
         unmeasured_limits=unmeasured,
-        lost_because=_last_loss(recorded, records),
+        lost_because=last_loss(recorded, records),
         lost_share=sample.head.lost / max(sample.head.case.size, 1),
         head_passes=bool(sample.head.answered().score.any()) or len(sample.cases) < logged.size,
     )
@@ -108,7 +101,7 @@ def _suite(
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),
         head_facts=facts.side_facts(head_rows, logged.head_model),
-        runs=len(suite.head.runs) if recorded.leaned and suite.head else suite.runs,
+        runs=len(suite.head.runs) if recorded.stored_stand_in and suite.head else suite.runs,
         shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
@@ -120,7 +113,7 @@ def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
     """None for a suite with one side. If its calls ended early, only the runs with no gap count."""
     if recorded.suite.state != "changed":
         return None
-    if recorded.leaned:
+    if recorded.stored_stand_in:
         return sample
     base, head = sample.base.regular(), sample.head.regular()
     answered = Counter((base + head).answered().run.tolist() if recorded.stop else (base + head).run.tolist())
@@ -147,17 +140,9 @@ def _with_head_alone(suite: SuiteVerdict, recorded: SuiteCalls, sample: Sample) 
         suite,
         cases=len(sample.cases),
         runs=len(head.runs) if head else 0,
-        head=copy_as(Score, head) if head else None,
+        head=head,
         lost_calls=sample.base.lost + sample.head.lost,
     )
-
-
-def _last_loss(recorded: SuiteCalls, records: RecordReader) -> str | None:
-    for side in reversed(SIDES):
-        for _, row in sorted(recorded.rows[side].items()):
-            if row.score is None:
-                return records.grading(row).check_error or records.call(row).error
-    return None
 
 
 def _edits(recorded: SuiteCalls) -> Edits:
@@ -168,4 +153,4 @@ def _edits(recorded: SuiteCalls) -> Edits:
     if logged.state != "regraded" and not logged.runner and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
-    return copy_as(Edits, logged.edits, added_score=added.mean if added else None, regraded_score=regraded)
+    return Edits(**vars(logged.edits), added_score=added.mean if added else None, regraded_score=regraded)

@@ -1,7 +1,6 @@
 """How much one revision moves by itself, from its call log."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict
 from statistics import fmean
 
 import numpy as np
@@ -14,9 +13,8 @@ from gate.log.samples import to_sample
 from gate.stats.noise import judge_share, measure_noise
 from gate.stats.sample import Sample
 from gate.verdict import facts
-from gate.verdict.assembly import published
 from gate.verdict.details import case_details
-from gate.verdict.format import Noise, NoiseReport, SuiteNoise, TagScore
+from gate.verdict.format import NoiseReport, SuiteNoise, TagScore
 from gate.verdict.from_log import spend
 from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.soundness import cached, mostly_fails
@@ -33,7 +31,7 @@ def measure(recorded: RunCalls) -> NoiseReport:
         calls=recorded.totals.calls,
         spend=spend(recorded),
         suites=suites,
-        together=published(Noise, asdict(together)) if together else None,
+        together=together,
     )
 
 
@@ -61,7 +59,7 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
     means = _case_means(recorded)
     return SuiteNoise(
         name=logged.name,
-        noise=published(Noise, asdict(noise)) if noise else None,
+        noise=noise,
         problem=untrusted_judge(recorded),
         judge=judge_facts(recorded),
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
@@ -94,5 +92,5 @@ def _tag_scores(means: list[tuple[LoggedCase, float]]) -> tuple[TagScore, ...]:
 
 def _is_brittle(answers: list[CallSummary], records: RecordReader) -> bool:
     checks = records.grading(answers[0]).checks or ()
-    exact = any(part.check == "equals" for check in checks for part in (check, *(check.parts or ())))
+    exact = any(part.check == "equals" for check in checks for part in (check, *check.parts))
     return exact and any(len(records.call(row).answer) >= LONG_ANSWER for row in answers)

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gate.core.variant import State
-from gate.verdict.format import Doubt, Outcome, Overrun, Rule, Status
+from gate.stats.results import Comparison
+from gate.verdict.format import Doubt, Overrun, Rule, Ruling, Status, SuiteVerdict
 from gate.verdict.watch_format import WatchOutcome
-
-if TYPE_CHECKING:
-    from gate.stats.results import Comparison
 
 MOST_LOST = 0.1  # of the calls of a new suite that still counts as measured
 
@@ -19,10 +16,9 @@ class Evidence:
     """All that is known of one suite. Each text says what is wrong, and how to mend it."""
 
     state: State = "changed"
-    comparison: "Comparison | None" = None  # None unless both sides finished whole runs
+    comparison: Comparison | None = None  # None unless both sides finished whole runs
     stopped: str | None = None  # the suite could not be run, or its calls ended early
     head_failed: bool = False  # the head's code can't be set up or hangs, where the base's works
-    leaned: bool = False  # the base's runs are from the store
     unsound: str | None = None  # the base mostly gives no answer, a cache answers, or the judge is wrong
     untried: str | None = None  # a part of the change that the run did not test
     overruns: tuple[Overrun, ...] = ()
@@ -32,26 +28,23 @@ class Evidence:
     head_passes: bool = False  # at least one call does, or some cases were not run
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """A suite's verdict and the reason for it."""
-
-    verdict: Status
-    outcome: Outcome
-    rules: tuple[Rule, ...] = ()
-    doubt: Doubt | None = None
-    problem: str | None = None
-
-
 def overall(statuses: Iterable[Status]) -> Status:
     """A pull request's verdict from its suites'. A hold stands whatever else could not be judged."""
     seen = set(statuses)
     return "hold" if "hold" in seen else "error" if "error" in seen else "pass"
 
 
-def rule_on(evidence: Evidence) -> Ruling:
+def suite_verdict(name: str, evidence: Evidence) -> SuiteVerdict:
     """A suite passes only when nothing holds it and nothing casts doubt on the test."""
-    return _hold(evidence) or _doubt(evidence) or _pass(evidence)
+    ruling = _hold(evidence) or _doubt(evidence) or _pass(evidence)
+    # The scores of a run that was cut short would only mislead.
+    if evidence.comparison is None or (evidence.stopped and ruling.verdict != "hold"):
+        return SuiteVerdict(name=name, **vars(ruling))
+    measures, change = evidence.comparison.measures, evidence.comparison.measures.delta
+    ruled_out = max(0.0, -change.low) if change and ruling.verdict == "pass" and change.low > -1 else None
+    return SuiteVerdict(
+        name=name, **vars(ruling), **vars(measures), ruled_out=ruled_out, overruns=evidence.overruns
+    )
 
 
 def rule_on_night(provider: str | None, team: str | None, *, untried: bool) -> tuple[Status, WatchOutcome]:
@@ -72,12 +65,12 @@ def _hold(evidence: Evidence) -> Ruling | None:
     if evidence.head_failed:
         return Ruling("hold", "regressed", ("no-answer",), problem=evidence.stopped)
     comparison = evidence.comparison
-    if comparison is None or evidence.leaned:  # a hold never rests on stored answers
+    if comparison is None:
         return None
     # A drop that whole runs have shown stands, even if the calls ended early.
     over_limit: tuple[Rule, ...] = ("limit",) if evidence.overruns else ()
     if comparison.drops:
-        confounded = comparison.backends == "differed"
+        confounded = comparison.measures.backends == "differed"
         return Ruling("hold", "confounded" if confounded else "regressed", (*comparison.drops, *over_limit))
     return (
         Ruling("hold", _pass(evidence).outcome, over_limit) if over_limit and not evidence.stopped else None
@@ -104,14 +97,12 @@ def _doubt(evidence: Evidence) -> Ruling | None:
     comparison = evidence.comparison
     if comparison and comparison.hangs_on_lost_calls:
         return _cannot_judge(evidence.lost_because, "lost-calls")
-    if not (comparison and comparison.base and comparison.head and comparison.delta):
+    if not (comparison and (seen := comparison.measures).base and seen.head and seen.delta):
         return _cannot_judge(None, "no-cases")
-    if comparison.drops:
-        return _cannot_judge("Only the base's stored answers show a drop. Run it again with --fresh.")
     # The test could have failed. A head that only gains needs no such test.
-    if comparison.base.max == comparison.head.max == 0:
+    if seen.base.max == seen.head.max == 0:
         return _cannot_judge(None, "never-passes")
-    if not comparison.could_drop and (comparison.cases_down or not comparison.cases_up):
+    if not comparison.could_drop and (seen.cases_down or not seen.cases_up):
         return _cannot_judge(None, "cannot-fail")
     # Under `rule: non-inferior`, a drop was ruled out.
     if comparison.not_shown:
@@ -129,7 +120,8 @@ def _pass(evidence: Evidence) -> Ruling:
         return Ruling("pass", "new" if evidence.state == "new" else "unchanged")
     # A gain on another backend may be that backend's.
     return Ruling(
-        "pass", "improved" if comparison.gained and comparison.backends != "differed" else "no-difference"
+        "pass",
+        "improved" if comparison.gained and comparison.measures.backends != "differed" else "no-difference",
     )
 
 

@@ -37,6 +37,15 @@ def mostly_fails(recorded: SuiteCalls, records: RecordReader) -> str | None:
     return f"{share} gave no answer, so the suite measures nothing. Most {FIXES[kind]} {error}{hint}".strip()
 
 
+def last_loss(recorded: SuiteCalls, records: RecordReader) -> str | None:
+    """Why a call got no score, if any got none."""
+    for side in reversed(SIDES):
+        for _, row in sorted(recorded.rows[side].items()):
+            if row.score is None:
+                return records.grading(row).check_error or records.call(row).error
+    return None
+
+
 def critical_unanswered(recorded: SuiteCalls, records: RecordReader) -> str | None:
     """A critical case that neither side answers is not being guarded."""
     calls = defaultdict(list)

@@ -11,7 +11,8 @@ from gate.core.variant import HEAD
 from gate.log.file import RecordReader
 from gate.log.index import SuiteCalls
 from gate.log.manifest import Manifest
-from gate.verdict.format import SuiteVerdict, Together
+from gate.stats.results import Together
+from gate.verdict.format import SuiteVerdict
 from gate.verdict.measured import judge_measured
 
 

@@ -2,28 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from gate.core.fields import copy_as
 from gate.core.settings import ACCEPT_LABEL
-from gate.core.text import clip
 from gate.core.variant import HEAD
 from gate.log.counting import as_counted
 from gate.log.file import RecordReader
 from gate.log.index import RunCalls, SuiteCalls
 from gate.log.manifest import LoggedNight, LoggedWatch, LoggedWatched
-from gate.log.nights import watched
-from gate.stats.drift import CONFIRMING_RUNS, LASTING_SHARE, Drift
-from gate.stats.nights import Parts, Watched, assess
+from gate.stats.baseline import Moments
+from gate.stats.thresholds import LASTING_SHARE
+from gate.strategies.logged import LoggedScores, watched_suites
+from gate.strategies.watch import assess
 from gate.verdict.from_log import spend
 from gate.verdict.rules import MOST_LOST, overall, rule_on_night
-from gate.verdict.soundness import cached, mostly_fails
-from gate.verdict.watch_format import Commit, FallenCase, Night, Part, WatchedSuite, WatchVerdict
+from gate.verdict.soundness import cached, last_loss, mostly_fails
+from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
+from gate.verdict.watch_parts import part_of
 
-FALLEN_CASES = 200
-ANSWER_LENGTH = 400
 REMEMBERED_BACKENDS = 5
-NEVER_PASSES = "The suite passes no case, so it could show no drop. Check its expected values."
+COULD_SHOW_NO_DROP = "The suite passes {}, so it could show no drop. Check its expected values."
 
 
 @dataclass(frozen=True)
@@ -32,95 +30,69 @@ class Judged:
 
     verdict: WatchVerdict
     tonight: dict[str, LoggedNight]  # by suite, if it was measured
-    failed: list[str]  # the log's suites that measured nothing
+    failed: set[str]  # the versions that measured nothing
 
 
 def judge_night(recorded: RunCalls) -> Judged:
     manifest, watch = recorded.manifest, recorded.manifest.watch
     assert watch
+    suites, tonight = [], {}
     with RecordReader() as records:
         silent = {name: mostly_fails(as_counted(each), records) for name, each in recorded.suites.items()}
-        problems = {name: _problem(each, silent[name], records) for name, each in recorded.suites.items()}
-        for suite in watch.suites:
-            # Code that mostly crashes may only lack a key. A model that stops answering may have got worse.
-            if (calls := recorded.suites[suite.name]).suite.head_model and _ever_passed(recorded, suite):
-                problems[suite.name] = _problem(calls, None, records)
-            elif not (problems[suite.name] or _ever_passed(recorded, suite)):
-                problems[suite.name] = NEVER_PASSES
-        measured = {
-            suite.name: watched(recorded, suite, with_earlier=not problems.get(suite.earlier or ""))
-            for suite in watch.suites
-            if not problems[suite.name]
-        }
-        parts = dict(zip(measured, assess([*measured.values()]), strict=True))
-        suites, tonight = [], {}
-        for suite in watch.suites:
-            team_problem = suite.problem or problems.get(suite.earlier or "")
-            if found := parts.get(suite.name):
-                lost = _lost_track(suite, found, measured[suite.name].today.now.level, team_problem)
-                problems[suite.name] = None if _has_drop(found) else silent[suite.name] or lost
+        problems = _problems(recorded, watch, silent, records)
+        scores = LoggedScores(recorded)
+        scores.failed = {name for name, problem in problems.items() if problem}
+        for suite, found in zip(watch.suites, assess(watched_suites(recorded), scores), strict=True):
             if problem := problems[suite.name]:
-                nights = tuple(_nights(suite.nights))
-                suites.append(
-                    WatchedSuite(
-                        name=suite.name,
-                        verdict="error",
-                        outcome="not-evaluated",
-                        problem=problem,
-                        nights=nights,
-                    )
-                )
+                suites.append(_not_evaluated(suite, problem))
                 continue
-            today = measured[suite.name]
-            found = _confirmed_cases(parts[suite.name], today, suite, recorded.suites[suite.name])
-            night = _tonight(recorded, watch, suite, today, found)
+            provider, team = (each and part_of(suite.name, each, recorded, records) for each in found)
+            night = _tonight(recorded, watch, suite, scores, provider, team)
+            team_problem = suite.problem or problems.get(suite.earlier or "")
+            lost = _lost_track(suite, night, team_problem)
+            problem = silent[suite.name] or lost or _doubt(provider) or _doubt(team)
+            if problem and "drop" not in (night.provider, night.team):
+                scores.failed.add(suite.name)
+                suites.append(_not_evaluated(suite, problem))
+                continue
             if not lost:  # or a second drop would make the watch forget the first
                 tonight[suite.name] = night
-            suites.append(_suite(suite, night, found, team_problem, recorded.suites[suite.name], records))
+            suites.append(_suite(suite, night, provider, team, team_problem))
     verdict = WatchVerdict(
         verdict=overall(suite.verdict for suite in suites),
         calls=recorded.totals.calls,
         config=manifest.config,
         head=manifest.head,
-        earlier=copy_as(Commit, watch.earlier) if watch.earlier else None,
+        earlier=watch.earlier,
         started=watch.started,
         accepted=watch.accepted,
         spend=spend(recorded),
         suites=tuple(suites),
     )
-    return Judged(verdict, tonight, [name for name, problem in problems.items() if problem])
+    return Judged(verdict, tonight, scores.failed)
+
+
+def _problems(
+    recorded: RunCalls, watch: LoggedWatch, silent: dict[str, str | None], records: RecordReader
+) -> dict[str, str | None]:
+    """For each version, why its scores can't be compared. `silent` says if it mostly gave no answer."""
+    problems = {name: _problem(each, silent[name], records) for name, each in recorded.suites.items()}
+    for suite in watch.suites:
+        calls = recorded.suites[suite.name]
+        if not _ever_passed(recorded, suite):
+            problems[suite.name] = problems[suite.name] or COULD_SHOW_NO_DROP.format("no case")
+        elif calls.suite.head_model:
+            # Code that mostly crashes may only lack a key. A model that stops answering may have got worse.
+            problems[suite.name] = _problem(calls, None, records)
+    return problems
 
 
 def _problem(recorded: SuiteCalls, silent: str | None, records: RecordReader) -> str | None:
     if problem := recorded.stop or silent or cached(recorded):
         return problem
     rows = recorded.rows[HEAD].values()
-    lost = [row for row in rows if row.score is None]
-    if len(lost) > MOST_LOST * len(rows):
-        reason = records.grading(lost[-1]).check_error or records.call(lost[-1]).error
-        return f"{len(lost):,} of {len(rows):,} calls got no score. {reason}"
-    return None
-
-
-def _has_drop(parts: Parts) -> bool:
-    return any(found and found.status == "drop" for found in (parts.provider, parts.team))
-
-
-def _lost_track(suite: LoggedWatched, parts: Parts, score: float, team_problem: str | None) -> str | None:
-    """A confirmed drop doesn't end just because there is nothing left to compare with."""
-    if not suite.nights:
-        return None
-    last = suite.nights[-1]
-    for drop, is_lost, reason in (
-        (last.provider_drop, not parts.provider, "The suite's requests or checks have changed"),
-        (last.team_drop, team_problem, "The earlier prompts can no longer be run"),
-    ):
-        if is_lost and drop is not None and score <= last.score + (1 - LASTING_SHARE) * max(drop, 0):
-            return (
-                f"{reason} since its drop was confirmed, and at {score:.0%} its score is not back. Mend the "
-                f"drop, or accept the level with `watch --accept` or the label `{ACCEPT_LABEL}`. "
-                f"{team_problem or ''}"
-            ).strip()
+    if (lost := sum(row.score is None for row in rows)) > MOST_LOST * len(rows):
+        return f"{lost:,} of {len(rows):,} calls got no score. {last_loss(recorded, records)}"
     return None
 
 
@@ -130,66 +102,88 @@ def _ever_passed(recorded: RunCalls, suite: LoggedWatched) -> bool:
     return any(tonight) or any(night.score for night in suite.nights)
 
 
-def _confirmed_cases(parts: Parts, today: Watched, suite: LoggedWatched, recorded: SuiteCalls) -> Parts:
-    """In a night's few runs a flaky case can look broken, so such a night only repeats what is known."""
-    if today.today.runs >= CONFIRMING_RUNS:
-        return parts
-    known, cases = {*(suite.nights[-1].broke if suite.nights else ())}, recorded.suite.cases
+def _doubt(part: Part | None) -> str | None:
+    """Why the gate's own rules would not let this comparison pass."""
+    if not (part and part.comparison and part.comparison.verdict == "error"):
+        return None
+    if part.comparison.doubt == "lost-calls":
+        return f"The result depends on calls that got no score. {part.comparison.problem}"
+    return COULD_SHOW_NO_DROP.format("too few cases")
 
-    def known_only(found: Drift) -> Drift:
-        return replace(
-            found, broke=tuple(index for index in found.broke if cases[index].id in known), fixed=()
-        )
 
-    return Parts(*(known_only(found) if found else None for found in (parts.provider, parts.team)))
+def _lost_track(suite: LoggedWatched, night: LoggedNight, team_problem: str | None) -> str | None:
+    """A confirmed drop doesn't end just because there is nothing left to compare with."""
+    if not suite.nights:
+        return None
+    last = suite.nights[-1]
+    for drop, is_lost, reason in (
+        (last.provider_drop, not night.provider, "The suite's requests or checks have changed"),
+        (last.team_drop, team_problem, "The earlier prompts can no longer be run"),
+    ):
+        if is_lost and drop is not None and night.score <= last.score + (1 - LASTING_SHARE) * max(drop, 0):
+            return (
+                f"{reason} since its drop was confirmed, and at {night.score:.0%} its score is not back. "
+                f"Mend the drop, or accept the score with `watch --accept` or the label `{ACCEPT_LABEL}`. "
+                f"{team_problem or ''}"
+            ).strip()
+    return None
 
 
 def _tonight(
-    recorded: RunCalls, watch: LoggedWatch, suite: LoggedWatched, today: Watched, parts: Parts
+    recorded: RunCalls,
+    watch: LoggedWatch,
+    suite: LoggedWatched,
+    scores: LoggedScores,
+    provider: Part | None,
+    team: Part | None,
 ) -> LoggedNight:
-    def drop(found: Drift | None, confirmed: float | None) -> float | None:
-        if found is None or found.status != "drop":
+    def open_drop(part: Part | None, confirmed: float | None) -> float | None:
+        if part is None or part.status != "drop":
             return None
-        return found.before - found.after if confirmed is None else confirmed
+        return -part.change if confirmed is None else confirmed
 
-    calls = recorded.suites[suite.name]
-    backends = Counter(sorted(row.backend for row in calls.rows[HEAD].values() if row.backend))
-    broke = {index for found in (parts.provider, parts.team) if found for index in found.broke}
+    sample, last = scores.sample([suite.name]), suite.nights[-1] if suite.nights else None
+    tonight, rows = Moments.of(sample.head, sample.layout.size), recorded.suites[suite.name].rows[HEAD]
+    backends = Counter(sorted(row.backend for row in rows.values() if row.backend))
     return LoggedNight(
         at=watch.at,
         commit=recorded.manifest.head or "",
         prompts=suite.prompts,
         earlier=watch.earlier.id if watch.earlier else None,
-        score=today.today.now.level,
-        noise=today.today.now.noise,
+        score=tonight.score,
+        noise=tonight.noise,
         backends=tuple(name for name, _ in backends.most_common(REMEMBERED_BACKENDS)),
-        provider=parts.provider.status if parts.provider else None,
-        team=parts.team.status if parts.team else None,
-        provider_drop=drop(parts.provider, today.provider_drop),
-        team_drop=drop(parts.team, today.team_drop),
-        broke=tuple(calls.suite.cases[index].id for index in sorted(broke)),
+        provider=provider.status if provider else None,
+        team=team.status if team else None,
+        provider_drop=open_drop(provider, last.provider_drop if last else None),
+        team_drop=open_drop(team, last.team_drop if last else None),
+    )
+
+
+def _not_evaluated(suite: LoggedWatched, problem: str) -> WatchedSuite:
+    nights = tuple(_nights(suite.nights))
+    return WatchedSuite(
+        name=suite.name, verdict="error", outcome="not-evaluated", problem=problem, nights=nights
     )
 
 
 def _suite(
     suite: LoggedWatched,
     night: LoggedNight,
-    parts: Parts,
+    provider: Part | None,
+    team: Part | None,
     team_problem: str | None,
-    recorded: SuiteCalls,
-    records: RecordReader,
 ) -> WatchedSuite:
-    logged = (*suite.nights, night)
-    nights = tuple(_nights(logged))
+    nights = tuple(_nights((*suite.nights, night)))
     verdict, outcome = rule_on_night(night.provider, night.team, untried=bool(team_problem and suite.nights))
     start = len(nights) - 1
     while start and nights[start - 1].dropped and not nights[start - 1].accepted:
         start -= 1
-    calm = (
-        each
-        for each, own in zip(nights[-2::-1], logged[-2::-1], strict=True)
-        if own.accepted or own.provider not in ("drop", "doubt")
-    )
+    steady = [
+        shown
+        for shown, logged in zip(nights, suite.nights, strict=False)
+        if logged.accepted or logged.provider not in ("drop", "doubt")
+    ]
     return WatchedSuite(
         name=suite.name,
         verdict=verdict,
@@ -197,48 +191,25 @@ def _suite(
         team_problem=team_problem,
         newer=suite.newer,
         score=night.score,
-        provider=_part(parts.provider, recorded, records) if parts.provider else None,
-        team=_part(parts.team, recorded, records) if parts.team else None,
-        last_steady=next(calm, None) if night.provider == "drop" else None,
+        provider=provider,
+        team=team,
+        last_steady=steady[-1] if steady and night.provider == "drop" else None,
         first_seen=nights[start] if verdict == "hold" else None,
-        commits=tuple(copy_as(Commit, commit) for commit in suite.commits),
+        commits=suite.commits,
         nights=nights,
     )
 
 
 def _nights(nights: Sequence[LoggedNight]) -> Iterator[Night]:
     for before, night in zip((*nights[:1], *nights), nights, strict=False):
-        yield copy_as(
-            Night,
-            night,
+        yield Night(
+            at=night.at,
+            commit=night.commit,
+            score=night.score,
+            noise=night.noise,
+            backends=night.backends,
             new_backends=bool({*night.backends} - {*before.backends}),
             new_prompts=night.prompts != before.prompts,
             dropped="drop" in (night.provider, night.team),
+            accepted=night.accepted,
         )
-
-
-def _part(found: Drift, recorded: SuiteCalls, records: RecordReader) -> Part:
-    cases, fell = recorded.suite.cases, found.fell[:FALLEN_CASES] if found.status == "drop" else ()
-    scored = (item for item in sorted(recorded.rows[HEAD].items()) if item[1].score is not None)
-    worst = {case: row for (case, _), row in sorted(scored, key=lambda item: -(item[1].score or 0))}
-
-    def fallen(index: int, before: float, after: float) -> FallenCase:
-        call = records.call(worst[index]) if index in worst else None
-        tools = (
-            (f"{each['function']['name']}({each['function']['arguments']})" for each in call.tool_calls)
-            if call
-            else ()
-        )
-        answer = (call.answer or " ".join(tools) or call.error or "") if call else ""
-        return copy_as(
-            FallenCase, cases[index], before=before, after=after, answer=clip(answer, ANSWER_LENGTH)
-        )
-
-    return copy_as(
-        Part,
-        found,
-        change=found.after - found.before,
-        broke=tuple(cases[index].id for index in found.broke),
-        fixed=tuple(cases[index].id for index in found.fixed),
-        fell=tuple(fallen(*case) for case in fell),
-    )

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gate.files.commits import Commit
 from gate.verdict.format import FORMAT, Spend, Status, SuiteVerdict
 
 WatchOutcome = Literal["dropped", "steady", "in-doubt", "started", "not-evaluated"]
@@ -35,15 +36,6 @@ class Part:
     fixed: tuple[str, ...]
     fell: tuple[FallenCase, ...]  # for a drop: those that fell furthest
     comparison: Annotated[SuiteVerdict | None, Field(exclude=True)] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Commit:
-    """A commit on the watched branch."""
-
-    id: str
-    at: int  # Unix time
-    subject: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +85,7 @@ class WatchVerdict:
     head: str | None = None
     earlier: Commit | None = None  # whose prompts today's are compared with
     started: float | None = None  # the time of the first night that is remembered
-    accepted: bool = False  # the last night's level was accepted before this run
+    accepted: bool = False  # the last night's scores were accepted before this run
     spend: Spend | None = None
     suites: tuple[WatchedSuite, ...] = ()
 

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from tests.simulation.causes import Scenario, measure, play
+from tests.stats.scores import given
 
 
 @pytest.mark.parametrize(("change", "percent"), [("break", 4), ("fade", 8), ("mixed", 8)])
@@ -21,7 +22,7 @@ def test_cases_that_fell_by_chance_convict_no_edit():
 
 
 def found(edits, cases, score, head=0.0):
-    return play(edits, ([[1.0] * 3] * cases, [[head] * 3] * cases), lambda probe: float(score(*probe)))
+    return play(edits, given([[1.0] * 3] * cases, [[head] * 3] * cases), score)
 
 
 @pytest.mark.parametrize("cases", [1, 40])

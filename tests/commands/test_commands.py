@@ -91,7 +91,7 @@ def test_the_demo_names_the_harmful_edit_and_passes_the_fix(tmp_path, store_fold
     assert (result.status, held["verdict"], fixed["verdict"]) == (0, "hold", "pass")
     assert held["suites"][0]["cause_search"]["edits"] == 4
     assert "The cause is line 9 of prompt.yml" in result.output
-    assert fixed["calls"] < held["calls"] / 2
+    assert fixed["calls"] < held["calls"]
     assert "recorded" in result.output
     shown = (result.out / "regression" / "comment.md").read_text().partition("<details>")[0]
     readme = (Path(__file__).parents[2] / "README.md").read_text()

@@ -63,7 +63,8 @@ def test_a_released_watch_carries_on(tonight, outcome, repo, model, cli, monkeyp
     assert suite["first_seen"] == (old["first_seen"] if outcome == "dropped" else None)
 
 
-@pytest.mark.parametrize("name", PULLS)
+# The runs that an older release made to repair a stored base are no part of today's schedule.
+@pytest.mark.parametrize("name", [name for name in PULLS if name != "format-1-afresh"])
 def test_a_released_log_is_resumed_without_asking_again(name, repo, model, cli, monkeypatch):
     folder = Path(__file__).with_name("released") / name
     lines = (folder / "calls.jsonl").read_bytes().splitlines(keepends=True)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from gate.core.transcript import Step
 from gate.report.escape import one_line, visible
 from gate.report.page import render_html
-from gate.verdict.format import CaseSide, Moment, TranscriptStep
+from gate.verdict.format import CaseSide, Moment
 from tests.native.test_images import album, looks
 from tests.report.verdicts import (
     BOTH_DROPPED,
@@ -201,7 +202,7 @@ def test_no_width_needs_sideways_scrolling(show, given, width):
 
 
 def test_a_transcript_unfolds_as_text_and_can_be_searched(show):
-    steps = (TranscriptStep(role="assistant", tool="look_up", text="<img src=x onerror=alert(1)>"),)
+    steps = (Step(role="assistant", tool="look_up", text="<img src=x onerror=alert(1)>"),)
     held = SCENARIOS["regressed"].suites[0]
     detail = held.details[0]
     example = replace(detail.head.examples[0], transcript=steps, metadata='{"turns": 2}')

@@ -3,9 +3,10 @@ from typing import get_args
 
 import pytest
 
+from gate.log.manifest import AppliedPolicy
 from gate.report.comment import render_comment
 from gate.report.heading import headline
-from gate.verdict.format import CaseSide, Policy, Rule
+from gate.verdict.format import CaseSide, Rule
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
     GAIN,
@@ -275,8 +276,11 @@ def test_the_command_survives_a_shell(name, arguments):
             "Pass: b is 3.0 points lower",
         ),
         (verdict(suite(**GAIN)), "7.0 points higher, but within the base's runs"),
-        (verdict(suite(**numbers()), policy=Policy(tolerance=5)), "not clearly past the tolerance of 5"),
-        (verdict(suite(**numbers()), policy=Policy(rule="range")), "the two sides' runs overlap"),
+        (
+            verdict(suite(**numbers()), policy=AppliedPolicy(tolerance=5)),
+            "not clearly past the tolerance of 5",
+        ),
+        (verdict(suite(**numbers()), policy=AppliedPolicy(rule="range")), "the two sides' runs overlap"),
     ],
 )
 def test_the_heading_never_hides_what_the_table_shows(given, expected):

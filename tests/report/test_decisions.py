@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gate.log.manifest import AppliedPolicy
 from gate.report.comment import render_comment
 from gate.report.heading import headline
 from gate.report.page import render_html
 from gate.stats import policy as stats
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
-from gate.verdict.format import Policy, Verdict
+from gate.verdict.format import Verdict
 from tests.report.markdown import Rendered
 from tests.support.judging import decide
 
@@ -33,7 +34,9 @@ def random_verdict(seed):
     names = [f"fp_{n}" for n in range(2 * backends)]
     layout = Layout([SuiteInfo(cases)])
     sample = Sample(layout, names, calls(base, 0), calls(head, backends * (rng.random() < 0.15)))
-    policy = Policy(tolerance=float(rng.choice([0, 0, 5])), rule="range" if rng.random() < 0.15 else "paired")
+    policy = AppliedPolicy(
+        tolerance=float(rng.choice([0, 0, 5])), rule="range" if rng.random() < 0.15 else "paired"
+    )
     decision = decide(sample.as_given(stats.Policy(tolerance=policy.tolerance, rule=policy.rule)))
     suite = replace(decision, name="triage", fingerprints_sent=True)
     return Verdict(verdict=suite.verdict, policy=policy, suites=(suite,))

@@ -13,7 +13,8 @@ from gate.report.page import render_html
 from gate.report.page_diffs import Diffs, marked
 from gate.report.page_links import Links
 from gate.report.prose import quote
-from gate.verdict.format import Moment, TagSlice
+from gate.stats.results import TagSlice
+from gate.verdict.format import Moment
 from gate.verdict.prompt_diff import MOST_DIFFS, PromptDiffs
 from tests.report.verdicts import HOSTILE, REGRESSED, SCENARIOS, case, moved, numbers, saying, suite, verdict
 from tests.support import suites

@@ -5,7 +5,8 @@ import pytest
 from gate.report.heading import headline
 from gate.report.noise import render_noise
 from gate.report.terminal import render_text
-from gate.verdict.format import Noise, NoiseReport, Spend, SuiteNoise
+from gate.stats.results import Noise
+from gate.verdict.format import NoiseReport, Spend, SuiteNoise
 from tests.report.verdicts import HOSTILE, SCENARIOS, case, facts, score
 
 NOISY = SuiteNoise(

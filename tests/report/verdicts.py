@@ -2,26 +2,23 @@
 
 from dataclasses import replace
 
+from gate.files.commits import Commit
+from gate.log.manifest import AppliedPolicy
+from gate.stats.results import BackendSlice, Interval, Score, TagSlice, Together
 from gate.verdict.format import (
-    BackendSlice,
     CaseDetail,
     CaseSide,
     Edits,
     Example,
-    Interval,
     Moment,
     Overrun,
-    Policy,
-    Score,
     Shift,
     SideFacts,
     Spend,
     SuiteVerdict,
-    TagSlice,
-    Together,
     Verdict,
 )
-from gate.verdict.watch_format import Commit, Night, Part, WatchedSuite, WatchVerdict
+from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
 
 HOSTILE = (
     "@team #12 a|b \\| `x` ``` <!-- </details> </script><img src=x onerror=alert(1)> [a](http://a.test) "
@@ -197,7 +194,7 @@ SCENARIOS = {
             ),
         )
     ),
-    "range": verdict(held("range", **numbers()), policy=Policy(rule="range")),
+    "range": verdict(held("range", **numbers()), policy=AppliedPolicy(rule="range")),
     "answer-leak": verdict(
         unscored("hold", "not-evaluated", rules=("answer-leak",), edits=Edits(leaked=("label",)))
     ),
@@ -217,7 +214,9 @@ SCENARIOS = {
     ),
     "both-ways": verdict(suite(**LOWER, cases_down=14, cases_up=8)),
     "one-way": verdict(suite(**LOWER, cases_down=3)),
-    "tolerated": verdict(suite(**numbers(), ruled_out=0.118, cases_down=16), policy=Policy(tolerance=9)),
+    "tolerated": verdict(
+        suite(**numbers(), ruled_out=0.118, cases_down=16), policy=AppliedPolicy(tolerance=9)
+    ),
     "too-small": verdict(suite(**SMALL)),
     "too-noisy": verdict(suite(**SMALL | {"needs": "repeats", "cases": 60}, runs=5)),
     "new-model": verdict(
@@ -238,7 +237,7 @@ SCENARIOS = {
     "single-run": verdict(
         suite(**ONE_RUN, unpaired=3, base_facts=None, head_facts=None),
         source="compare",
-        policy=Policy(max_drop=7.5),
+        policy=AppliedPolicy(max_drop=7.5),
         base="old results.csv",
         head="new.csv",
         spend=None,

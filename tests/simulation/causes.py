@@ -1,10 +1,12 @@
 """Simulated pull requests of several edits, played through the search for a cause."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
-from gate.stats.cause import Explanation, pick_cases, search
+from gate.engine.drive import drive
+from gate.strategies.cause import Explanation, find_cause
 from tests.simulation import world
 from tests.support.judging import decide
 
@@ -47,13 +49,7 @@ class PullRequest:
             innocent[:1] if scenario.rewording == "one" else innocent, self.base.size
         )
 
-    def scores(self):
-        """Each case's scores on the base and on the head, when the verdict is reached."""
-        sides = (self.sample.base, self.sample.head)
-        return [[side.score[side.case == case].tolist() for case in range(self.base.size)] for side in sides]
-
-    def call(self, probe):
-        undone, case = probe
+    def call(self, undone, case):
         present, harm = [edit not in undone for edit in self.harmful], self.scenario.harm
         if case >= self.hit:
             changed = self.reworded_by[case] not in undone
@@ -62,15 +58,24 @@ class PullRequest:
         return float(self.rng.random() < (self.head if changed else self.base)[case])
 
 
-def play(edits, scores, call) -> tuple[Explanation, int]:
-    """What the search finds when `call` scores each probe, and how many calls it makes."""
-    steps, calls, sent = search(edits, pick_cases(*scores)), 0, None
-    try:
-        while True:
-            probes = steps.send(sent)
-            sent, calls = np.array([*map(call, probes)], float), calls + len(probes)
-    except StopIteration as end:
-        return end.value, calls
+class Undoing:
+    """An executor, and its own `Scores`. `call(undone, case)` draws a score."""
+
+    def __init__(self, call):
+        self.call, self.scores, self.answers = call, self, {}
+
+    async def carry_out(self, asks):
+        self.answers |= {ask: self.call(ask.undone, ask.case) for ask in asks}
+        return asks
+
+    def counted(self, asks):
+        return np.array([self.answers[ask] for ask in asks], float)
+
+
+def play(edits, sample, call) -> tuple[Explanation, int]:
+    """What the search finds after a hold on this sample, and how many calls it makes."""
+    executor, cases = Undoing(call), [("suite", case) for case in range(sample.layout.size)]
+    return drive(find_cause(edits, sample, cases), nullcontext(executor)), len(executor.answers)
 
 
 def measure(scenario, pulls, seed=0) -> Rates:
@@ -80,7 +85,7 @@ def measure(scenario, pulls, seed=0) -> Rates:
         pull = PullRequest(scenario, rng)
         if pull.harmful and decide(pull.sample).verdict != "hold":
             continue
-        found, calls = play(scenario.edits, pull.scores(), pull.call)
+        found, calls = play(scenario.edits, pull.sample, pull.call)
         named, harmful = {*found.edits}, {*pull.harmful}
         rows.append((bool(harmful) and harmful <= named, bool(named - harmful), calls))
     named, innocent, calls = np.array(rows, float).T

@@ -23,18 +23,16 @@ class Measured:
     one_run: float  # a single run of the head scores below one of the base
     ranges: float  # of five runs each, the head's best is below the base's worst
     calls: float
-    let_through: float = 0  # how many more today's answers would have held without the stored ones
 
 
 def measure(scenario, pulls, seed=0):
     rng = np.random.default_rng([seed, zlib.crc32(repr(scenario).encode())])
-    totals = np.zeros(10)
+    totals = np.zeros(9)
     for _ in range(pulls):
         pull = PullRequest(scenario, rng)
         suites = decide_all(pull.play())
         verdict, first, calls = overall(suite.verdict for suite in suites), suites[0], pull.calls
         base, head = (pull.fixed_runs(side, 5).score.reshape(-1, 5).mean(axis=0) for side in (0, 1))
-        afresh = pull.play_without_store()
         totals += (
             verdict == "hold",
             verdict == "pass",
@@ -45,7 +43,5 @@ def measure(scenario, pulls, seed=0):
             head[0] < base[0],
             head.max() < base.min(),
             calls / (10 * pull.layout.size),
-            bool(afresh)
-            and (overall(each.verdict for each in decide_all(afresh)) == "hold") - (verdict == "hold"),
         )
     return Measured(*(100 * totals / pulls).round(9).tolist())

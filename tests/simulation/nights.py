@@ -1,11 +1,16 @@
-"""Simulated nights of `watch`, played through its own rules. docs/watch.md describes the situations."""
+"""Simulated nights of `watch`, played through its own strategy. docs/watch.md describes the situations."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from gate.stats.drift import Moments
-from gate.stats.nights import NIGHTLY_RUNS, Past, Version, Watched, assess, runs_wanted
+from gate.core.variant import HEAD
+from gate.stats.baseline import Moments
+from gate.stats.layout import CaseInfo, Layout, SuiteInfo
+from gate.stats.sample import Calls
+from gate.strategies import watch as strategy
+from tests.simulation.executor import Simulation
 
 BETAS = {"t0": (0.361, 0.103), "t1": (0.764, 0.347)}
 CASES = 200
@@ -61,9 +66,28 @@ def _changed(rates, situation, pool, rng):
     return rates * (1 - situation.percent / 100 / (rates.mean() if situation.change == "points" else 1))
 
 
-def _ask(rates, runs, rng):
-    passes = rng.binomial(runs, rates)
-    return Moments(np.array([np.full(rates.size, runs), passes, passes, passes], np.float64))
+@cache
+def _layout(suites, size):
+    return Layout([SuiteInfo([CaseInfo(str(case)) for case in range(size)])] * suites)
+
+
+def night(rates, baselines, doubted, rng):
+    """One night's findings by suite, and each version's scores. Today's versions come first in each list."""
+    suites, size = len(doubted), rates.size // len(baselines)
+
+    def draw(side, case, run, extra):
+        return Calls(case, run, (rng.random(case.size) < rates[case]).astype(float), 0 * case, extra)
+
+    simulation = Simulation(_layout(len(baselines), size), [""], draw, baselines)
+    watched = [
+        strategy.Watched(
+            str(number), str(suites + number) if baselines[suites:] else None, team_doubted=doubt
+        )
+        for number, doubt in enumerate(doubted)
+    ]
+    simulation.drive(strategy.watch(watched, simulation.subjects((HEAD,))))
+    tonight = [Moments.of(simulation.sample([name]).head, size) for name in simulation.names]
+    return strategy.assess(watched, simulation), tonight
 
 
 def watch(situation, pool, rng):
@@ -72,53 +96,25 @@ def watch(situation, pool, rng):
     An alarm that comes before any change counts as a miss.
     """
     first = rates = rng.beta(*BETAS[pool], CASES)
-    shares = np.array_split(np.arange(CASES), situation.suites)
-    blank = [Past(*[_ask(first[share], 0, rng)] * 2) for share in shares]
-    today, earlier, doubted, spent = blank, None, [False] * len(shares), 0
-    for night in range(situation.nights):
-        if night in situation.on:
+    suites = situation.suites
+    blank = [Moments(np.zeros((4, CASES // suites)))] * suites
+    today, earlier, doubted, spent = blank, [], [False] * suites, 0
+    for number in range(situation.nights):
+        if number in situation.on:
             rates = _changed(rates, situation, pool, rng)
             if situation.by == "team":
-                today, earlier, doubted = blank, earlier or today, [False] * len(shares)
-        versions = [
-            [
-                Version(past, _ask(each[share], NIGHTLY_RUNS, rng), NIGHTLY_RUNS)
-                for past, each in zip(pasts, (rates, first), strict=False)
-            ]
-            for share, *pasts in zip(shares, *filter(None, (today, earlier)), strict=True)
-        ]
-        while True:
-            suites = [
-                Watched(
-                    today=own[0],
-                    earlier=own[1] if earlier else None,
-                    critical=np.zeros(share.size, bool),
-                    team_doubted=doubt,
-                )
-                for own, share, doubt in zip(versions, shares, doubted, strict=True)
-            ]
-            parts, more = assess(suites), False
-            for own, share, wanted in zip(versions, shares, map(runs_wanted, suites, parts), strict=True):
-                for side, (version, each, runs) in enumerate(zip(own, (rates, first), wanted, strict=False)):
-                    if runs > version.runs:
-                        own[side], more = (
-                            Version(
-                                version.past, version.now + _ask(each[share], runs - version.runs, rng), runs
-                            ),
-                            True,
-                        )
-            if not more:
-                break
-        spent += sum(version.runs for own in versions for version in own) / len(shares)
+                today, earlier, doubted = blank, earlier or today, [False] * suites
+        found, tonight = night(np.append(rates, first if earlier else []), today + earlier, doubted, rng)
+        spent += sum(version.runs for version in tonight) / suites
         if blamed := {
-            by for each in parts for by, found in vars(each).items() if found and found.status == "drop"
+            by for each in found for by, part in each._asdict().items() if part and part.trend == "drop"
         }:
             real = situation.change not in ("same", "reworded")
-            return not real or (situation.by in blamed and night >= situation.on[0]), spent / (night + 1)
-        ends = [each.provider.status if each.provider else "steady" for each in parts]
-        pasts = [[version.next_past(end) for version in own] for own, end in zip(versions, ends, strict=True)]
-        today, earlier = [own[0] for own in pasts], earlier and [own[1] for own in pasts]
-        doubted = [bool(each.team and each.team.status == "doubt") for each in parts]
+            return not real or (situation.by in blamed and number >= situation.on[0]), spent / (number + 1)
+        trends = [each.provider.trend if each.provider else "steady" for each in found] * 2
+        baselines = [*map(Moments.after, today + earlier, tonight, trends)]
+        today, earlier = baselines[:suites], baselines[suites:]
+        doubted = [bool(each.team and each.team.trend == "doubt") for each in found]
     return False, spent / situation.nights
 
 

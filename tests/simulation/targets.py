@@ -28,7 +28,7 @@ class Row:
 
     def misses(self, measured):
         missed = {
-            self.counts: not self.least <= max(self.share(measured), 0) <= self.most,
+            self.counts: not self.least <= self.share(measured) <= self.most,
             "calls": self.calls is not None and measured.calls > self.calls,
             "coverage": measured.covered < LEAST_COVERED,
         }
@@ -150,59 +150,4 @@ SETTINGS = (
 )
 
 
-def _let_through(name, scenario, stored=5, **rest):
-    return Row(name, replace(scenario, stored=stored, **rest), most=3, counts="let_through")
-
-
-STORE = _on_both(
-    *(
-        Row(f"{runs} runs stored: {change}", pull(change, stored=runs), most=most, calls=40)
-        for runs in (5, 2)
-        for change, most in (("same", 3), ("reworded", 3.5))
-    ),
-    *(Row(f"same, provider {way}", pull("same", stored=5, provider=way), most=3) for way in ("down", "up")),
-    *(
-        Row(f"1×{cases} same, a bad spell", pull("same", 0, cases, stored=5, provider="spell"))
-        for cases in (200, 50)
-    ),
-    Row("break 2", pull("break", 2, stored=5), least=(93, 88)),
-    *(
-        _let_through(f"{name}, provider {way}", scenario, provider=way)
-        for name, scenario in (("fade 8", FADE), ("thin 5", THIN), ("1×50 thin 10", pull("thin", 10, 50)))
-        for way in ("still", "down", "up", "back")
-    ),
-    *(
-        _let_through(f"2 runs stored: {name}, provider {way}", scenario, provider=way, stored=2)
-        for name, scenario in (("fade 8", FADE), ("thin 5", THIN))
-        for way in ("still", "up", "back")
-    ),
-    *(
-        _let_through(f"{name}, provider back", scenario, provider="back")
-        for name, scenario in (
-            ("1×24 thin 16", pull("thin", 16, 24)),
-            ("1×50 fade 16", pull("fade", 16, 50)),
-            ("1×100 thin 7", pull("thin", 7, 100)),
-            ("8×25 thin 5 in all", pull("thin", 5, 25, 8)),
-            ("8×25 thin 25 in one", beside(pull("thin", 25, 25), pull("same", 0, 25, 7))),
-        )
-    ),
-    *(
-        _let_through(f"{name}, provider back by 2.5", scenario, provider="back", move=0.025)
-        for name, scenario in (("fade 8", FADE), ("thin 5", THIN))
-    ),
-    *(
-        Row(f"{name}, masked", replace(scenario, stored=5, provider="masked"), counts="let_through")
-        for name, scenario in (("fade 8", FADE), ("thin 5", THIN), ("1×50 fade 16", pull("fade", 16, 50)))
-    ),
-    Row("8×25 same", pull("same", 0, 25, 8, stored=5), most=3),
-    *(
-        Row(f"1×50 same, provider {way}", pull("same", 0, 50, stored=5, provider=way), most=3)
-        for way in ("still", "up")
-    ),
-    Row("thin 3", pull("thin", 3, stored=5), counts="let_through"),
-    Row("5×200 fade 8 in one", replace(beside(FADE, pull("same", suites=4)), stored=5), least=(90, 72)),
-) + tuple(
-    _let_through(f"1×{cases} thin 5, a steady base", pull("thin", 5, cases, pool="steady"))
-    for cases in (60, 90)
-)
-TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS, "store": STORE}
+TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS}

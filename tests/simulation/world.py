@@ -8,13 +8,11 @@ import numpy as np
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls, Sample
-from tests.simulation.play import Player, expand
+from tests.simulation.executor import Simulation, play, play_shards
 
 BETAS = {"t0": (0.361, 0.103), "t1": (0.764, 0.347), "uniform": (1.0, 1.0)}
 RATES = {"steady": (0.0, 1.0, 1.0, 1.0, 1.0), "coins": (0.5,)}
 REWORDED = 0.2  # the share of cases that take a fresh rate
-MOVE = 0.05
-SPELL = 0.1  # the share of answers that a bad spell spoils. It ends just as the base starts to run afresh
 WORSE = 0.15  # how much lower the worse backend scores
 
 
@@ -42,11 +40,6 @@ class Scenario:
     backends: str = "alike"  # or "swap", "uneven", "uneven-cases", "opposed"
     fingerprints: int = 1
     lost: float = 0  # the share of calls
-    stored: int = 0  # the base's runs in the store
-    # Since then it went "down" or "up" by `move`, came "back" up from a bad day, or has a bad "spell".
-    # Or it gained just what the head loses, so the drop is "masked".
-    provider: str = "still"
-    move: float = field(default=MOVE, repr=False)  # it is no part of a row's seed
     graded: bool = False  # each score is the mean of four passes or failures
 
 
@@ -100,7 +93,7 @@ class PullRequest:
         count = max(scenario.fingerprints, 1) if scenario.backends == "alike" else 2
         self.names = [f"fp_{index}" for index in range(count)] if scenario.fingerprints else [""]
         self.rates = np.repeat(rates[:, None], count, axis=1)
-        self._player = Player(self.layout, self.names, self.ask)
+        self._simulation = Simulation(self.layout, self.names, self.ask)
         size = self.layout.size
         if scenario.backends == "opposed":
             hit = round(0.12 * size)
@@ -119,37 +112,18 @@ class PullRequest:
         if self.scenario.mode == "compare":
             base, head = map(self.fixed_runs, (0, 1), self.scenario.runs)
             return Sample(self.layout, self.names, base, head).as_given(self.scenario.parts[0].policy)
-        if self.scenario.stored or self.scenario.provider != "still":
-            stored = self._stored_runs()
-            return self._player.play_stored(stored) if self.scenario.stored else self._player.play()
-        return self._player.play_shards(4) if self.scenario.mode == "shards" else self._player.play()
-
-    def play_without_store(self):
-        """After a run with stored answers: where today's would have led without them."""
-        return self._player.today and self._player.play_afresh(self._player.today)
-
-    def _stored_runs(self):
-        """Today's rates are the pool's only if the provider is back where it was. Both sides move with it."""
-        base, provider, move = self.rates[0], self.scenario.provider, self.scenario.move
-        lower = base * (1 - move / base.mean())
-        higher = base + (1 - base) * move / max(1 - base.mean(), move)
-        moved = {"down": lower, "up": higher}.get(provider, base)
-        kept = np.divide(self.rates[1], base, out=np.ones_like(base), where=base > 0)
-        today = np.array([moved, self.rates[1] if moved is base else moved * kept])
-        self.rates = np.array([{"back": lower, "masked": self.rates[1]}.get(provider, base)] * 2)
-        stored = self.fixed_runs(0, self.scenario.stored)
-        self.rates, self.calls = today.clip(0, 1), 0
-        return stored
+        if self.scenario.mode == "shards":
+            return play_shards(self.layout, self.names, self.ask, 4)
+        return play(self._simulation)
 
     def fixed_runs(self, side, runs):
-        case, run = expand(np.full(self.layout.size, runs), np.zeros(self.layout.size, np.int64))
-        return self.ask(side, case, run, run < 0)
+        case, run = np.indices((self.layout.size, runs)).reshape(2, -1)
+        return self.ask(side, case, run + 1, run < 0)
 
     def ask(self, side, case, run, extra):
         backend = self._route(side, case, run, extra)
         parts = 4 if self.scenario.graded else 1
-        spoilt = SPELL * (self.scenario.provider == "spell" and self._player.leaning)
-        score = self.rng.binomial(parts, self.rates[side, backend, case] * (1 - spoilt)) / parts
+        score = self.rng.binomial(parts, self.rates[side, backend, case]) / parts
         if self.scenario.lost:
             score[self.rng.random(case.size) < self.scenario.lost] = np.nan
         self.calls += case.size
@@ -158,7 +132,7 @@ class PullRequest:
     def _route(self, side, case, run, extra):
         kind = self.scenario.backends
         if kind == "swap":
-            moment = np.where(extra, self._player.rounds, run - 1) * self.layout.size + case
+            moment = np.where(extra, self._simulation.rounds, run - 1) * self.layout.size + case
             return (moment >= self._swap_at).astype(np.int64)
         if kind.startswith("uneven"):
             return (self.rng.random(case.size) < (0.2, 0.8)[side]).astype(np.int64)

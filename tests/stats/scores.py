@@ -5,7 +5,7 @@ import numpy as np
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.policy import Policy
 from gate.stats.sample import Calls, Sample
-from tests.simulation.play import Player
+from tests.simulation.executor import Simulation, play, play_shards
 from tests.support.judging import decide, decide_all
 
 LOST = np.nan
@@ -64,9 +64,9 @@ class Played:
             return Calls(case, run, table[at], np.broadcast_to(on[side], table.shape)[at], extra)
 
         layout = Layout([SuiteInfo(info or cases(len(base)), Policy(**policy), follow_ups)])
-        player = Player(layout, _names(on), ask)
-        self.sample = player.play_shards(shards) if shards else player.play()
-        self.rounds, self.calls = player.rounds, 2 * self.sample.base.case.size
+        simulation = Simulation(layout, _names(on), ask)
+        self.sample = play_shards(layout, _names(on), ask, shards) if shards else play(simulation)
+        self.rounds, self.calls = simulation.rounds, 2 * self.sample.base.case.size
 
     @property
     def decision(self):

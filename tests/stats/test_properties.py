@@ -78,7 +78,7 @@ def test_swapping_the_sides_negates_the_difference(seed):
     forth, back = decide(sample), decide(swapped)
     assert back.base == forth.head
     assert back.head == forth.base
-    if not route(sample).handicaps and not route(swapped).handicaps:  # which only the base may show
+    if not route(sample).effects and not route(swapped).effects:  # which only the base may show
         assert back.cases_up == forth.cases_down
         assert (back.delta and back.delta.mean) == (forth.delta and -forth.delta.mean)
 
@@ -113,7 +113,7 @@ def test_the_numbers_agree_with_the_verdict(seed):
     for part in (decision, *decision.tags, *decision.fingerprints) if decision.delta else ():
         assert -1 <= part.delta.low <= part.delta.mean <= part.delta.high <= 1
         assert part.delta.low < part.delta.high
-        if not route(sample).handicaps:
+        if not route(sample).effects:
             assert part.delta.mean == pytest.approx(part.head.mean - part.base.mean, abs=1e-9)
         assert part.base.min <= part.base.mean <= part.base.max
     if {"across-cases", "large-drop"} & set(decision.rules):

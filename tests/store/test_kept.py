@@ -5,13 +5,12 @@ import time
 
 import pytest
 
-from gate.changes import revisions
-from gate.engine import keys
+from gate.changes import keys, revisions
 from gate.engine.manifest import manifest_of
 from gate.files.tree import CommitTree
 from gate.files.working_tree import WorkingTree
 from gate.store.file import DAY
-from tests.store.test_answers import CODE, DAMAGED, REWORDED
+from tests.store.test_keys import CODE, DAMAGED, REWORDED
 from tests.support import suites
 from tests.support.model_server import failure
 
@@ -75,6 +74,14 @@ def test_keeping_a_verdict_does_not_make_it_last_longer(gate, push, monkeypatch)
     assert "6 days ago" in push({}).comment
     monkeypatch.setattr(time, "time", lambda: clock() + 8 * DAY)
     assert push({}).verdict["kept"] is None
+
+
+def test_a_new_prompt_is_compared_with_a_base_that_is_asked_today(gate, push, model):
+    """The provider mends half of the cases, and the head breaks them again."""
+    model.answer = lambda request: "unsure" if suites.ticket(request) % 2 == 0 else suites.labeller(request)
+    assert gate(REWORDED).status == 0
+    model.answer = suites.labeller
+    assert push(DAMAGED).status == 1
 
 
 def test_a_judges_grades_are_kept_too(gate, push, model):

@@ -1,8 +1,7 @@
 """A sample, judged as the gate judges one."""
 
 from gate.stats.comparison import compare
-from gate.verdict.assembly import suite_verdict
-from gate.verdict.rules import Evidence
+from gate.verdict.rules import Evidence, suite_verdict
 
 
 def decide_all(sample):

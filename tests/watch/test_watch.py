@@ -2,17 +2,17 @@
 
 import json
 import os
+import re
 import time
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from gate.store.file import DAY, Store
-from gate.store.stored import recent_answers
+from gate.store.file import DAY
 from tests.gating import test_runner
-from tests.store.test_answers import CODE, ROOT, keys_in
 from tests.store.test_kept import TWO_SUITES
+from tests.store.test_keys import CODE, ROOT
 from tests.support import suites
 from tests.support.model_server import completion, failure
 
@@ -42,11 +42,9 @@ def days_later(monkeypatch, days):
     monkeypatch.setattr(time, "time", lambda: clock() + days * DAY)
 
 
-def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model, cli, store_folder):
+def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model, cli):
     first = night()
     assert (first.status, first.suite["outcome"], len(model.requests)) == (0, "started", 10 * CASES)
-    keys = [keys_in(repo.path, model.env)[0].stored("head", 0)]
-    assert len(next(recent_answers(Store(store_folder), keys))) == 10
     assert (night().suite["outcome"], len(model.requests)) == ("steady", 2 * CASES)
 
     drop = night(weaker)
@@ -65,7 +63,7 @@ def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model
     again = cli("report", "evalverdict-out", "--out", "again", EVALVERDICT_STORE="none")
     assert (again.status, again.verdict, (again.out / "report.html").read_text()) == (1, drop.verdict, page)
 
-    assert (night(weaker).status, len(model.requests)) == (1, 2 * CASES)
+    assert night(weaker).status == 1 and len(model.requests) <= 4 * CASES
     assert night().suite["outcome"] == "steady"
 
 
@@ -204,12 +202,28 @@ def test_a_runner_is_watched_and_keeps_its_verdict(repo, cli, tmp_path):
     assert cli("run", **env).verdict["kept"]
 
 
-def test_the_next_pull_request_leans_on_the_nights_answers(night, repo, cli):
-    repo.commit(suites.files(24))
+def test_the_page_has_each_cases_earlier_answer_beside_tonights(night):
     night()
+    result = night(weaker)
+    page = (result.out / "report.html").read_text()
+    cases = json.loads(re.search(r'<script id="data"[^>]*>(.*?)</script>', page)[1])
+    sides = [(cases[0][side]["result"][0], cases[0][side]["answers"][0]["text"]) for side in ("base", "head")]
+    assert (cases[0]["id"], sides[0], sides[1][1]) == ("c1", ("10/10", "team1"), "<b>unsure</b>")
+    assert "`team1`" in result.comment
+
+
+def test_a_change_that_the_gate_passes_opens_no_issue_that_night(night, repo, cli, model):
+    def trading(request):
+        """The new prompt mends two cases, and breaks one."""
+        wrong = {0} if "Please" in request.text else {1, 2}
+        return "unsure" if suites.ticket(request) in wrong else suites.labeller(request)
+
+    repo.commit(suites.files(20))
+    night(trading)
     repo.write({"prompt.md": suites.REWORDED})
-    result = cli("run")
-    assert (result.status, {call["side"] for call in result.records()}) == (0, {"head"})
+    assert cli("run").status == 0
+    repo.commit()
+    assert night(trading).suite["team"]["status"] == "steady"
 
 
 def test_a_store_that_forgets_cannot_be_watched_with(night):
@@ -238,4 +252,4 @@ def test_init_writes_the_workflow_only_when_asked_and_plan_gives_its_cost(repo, 
         (ROOT / "examples/workflows/watch.yml").read_text()
     )
     repo.commit(suites.files(CASES))
-    assert f"every night: about {97 * CASES} calls, at $0.0" in cli("plan").output
+    assert f"every night: about {126 * CASES} calls, at $0.0" in cli("plan").output

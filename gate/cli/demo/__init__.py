@@ -15,7 +15,6 @@ from gate.job import Job
 from gate.report.escape import log_safe
 from gate.report.files import make_folder
 from gate.report.terminal import render_text
-from gate.store.file import Store
 
 INTRODUCTION = """\
 A prompt sorts 48 reviews into positive and negative. A pull request makes four edits to it.
@@ -44,11 +43,11 @@ def play(out: Path) -> None:
         (repo := Path(scratch, "repo")).mkdir()
         git(repo, "init", "--quiet", env=GIT_ENV)
         base = _commit(repo, recording["files"], "Sort reviews")
-        env, store = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "demo"}, Store(Path(scratch, "store"))
+        env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "demo"}
         verdicts = []
         for folder, prompt, title in PUSHES:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
-            job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4, store=store)
+            job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4)
             verdict = commands.run(job, Silent())
             assert verdict is not None
             if verdict.verdict == "error":

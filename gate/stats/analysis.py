@@ -1,4 +1,4 @@
-"""One reading of a sample: what the scheduler and the decision both go by."""
+"""Every test on a sample. The schedule and the decision both go by it."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -12,21 +12,18 @@ from gate.stats.drops import DropTest, drop_tests
 from gate.stats.interval import Spread
 from gate.stats.normal import Z95
 from gate.stats.pairs import Pairs
-from gate.stats.policy import MOST_RUNS
 from gate.stats.results import Interval
 from gate.stats.sample import Sample
 from gate.stats.scores import Scores
-
-# Stopping picks a moment when the change looks clear, which costs about a point of coverage at 1.96.
-STOPPED_Z = 2.1
+from gate.stats.thresholds import MOST_RUNS, STOPPED_Z
 
 
-class Look:
+class Analysis:
     """Every test, on calls of which none is lost."""
 
     def __init__(self, sample: Sample, routing: Routing) -> None:
         self.sample, self.layout, self.routing = sample, sample.layout, routing
-        self.pairs = Pairs(routing.base, routing.head, self.layout.size, routing.handicaps)
+        self.pairs = Pairs(routing.base, routing.head, self.layout.size, routing.effects)
         self.whole = self.pairs.whole
 
     @cached_property
@@ -38,19 +35,19 @@ class Look:
         # A lower cap gives up no sooner than the default does, so it costs no power before it is reached.
         runs, most = self.sample.runs, self.layout.most_runs
         left = ((runs < most) * (1 - runs / np.maximum(most, MOST_RUNS)))[self.layout.suite]
-        backends = {str(number): look.pairs for number, look in self.by_backend.items()}
+        backends = {str(number): analysis.pairs for number, analysis in self.by_backend.items()}
         families = (family for family in self.layout.families if not family.by_range)
         return [test for family in families for test in drop_tests(family, self.pairs, backends, left)]
 
     @cached_property
-    def by_backend(self) -> dict[int, "Look"]:
+    def by_backend(self) -> dict[int, "Analysis"]:
         """The whole runs' calls of each stratum that shared its suites with another."""
-        looks = {}
+        analyses = {}
         for number, stratum in enumerate(self.routing.strata):
             if not stratum.alone:
                 base, head = (side.take(side.backend == number) for side in self.whole.calls)
-                looks[number] = Look(self.sample, Routing(base, head))
-        return looks
+                analyses[number] = Analysis(self.sample, Routing(base, head))
+        return analyses
 
     @cached_property
     def scores(self) -> list[Scores]:
@@ -82,11 +79,11 @@ class Look:
         return float((self.whole.allowance_error[cases].sum(axis=0) ** 2).sum())
 
 
-def readings(sample: Sample) -> list[Look]:
-    """Lost calls left out. Then, if there are any, scored for the head and against it."""
+def analyse(sample: Sample) -> list[Analysis]:
+    """One analysis without the lost calls. If there are any, two more score them for and against the head."""
     routing = route(replace(sample, base=sample.base.in_order(), head=sample.head.in_order()))
     base, head = routing.base, routing.head
     sides = [(base.answered(), head.answered())]
     if base.lost or head.lost:
         sides += [(base.filled(0), head.filled(1)), (base.filled(1), head.filled(0))]
-    return [Look(sample, replace(routing, base=base, head=head)) for base, head in sides]
+    return [Analysis(sample, replace(routing, base=base, head=head)) for base, head in sides]

@@ -13,7 +13,7 @@ from gate.core.digest import digest, gate_version
 from gate.core.model import Model
 from gate.core.variant import HEAD, Variant
 from gate.files.tree import EDITED
-from gate.log.manifest import Manifest
+from gate.log.manifest import LoggedSuite, Manifest
 from gate.targets.apis import apis
 from gate.targets.endpoints import base_url, endpoint_of
 
@@ -42,10 +42,6 @@ class Keys:
             for paired in change.paired_cases
         ]
 
-    def stored(self, side: str, index: int) -> str:
-        """A stored answer is of use only with its grade."""
-        return digest(self.answers[side][index], self.gradings[index])
-
     def whole(self) -> str:
         """All that decides which calls the suite makes, and how they are graded."""
         change = self.change
@@ -57,11 +53,11 @@ class Keys:
         servers = [*map(self._server, change.models())]
         return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
 
-    def scores(self, ids: Sequence[str]) -> list[str]:
-        """For `watch`: the head's request and the checks. No release or commit may end a case's past."""
+    def cases(self, logged: LoggedSuite) -> list[str]:
+        """For `watch`: each case's request and checks. Nothing else, so that a release ends no baseline."""
         if self.change.is_runner:
             code = self.prompts()
-            return [digest(code, name) for name in ids]
+            return [digest(code, case.id) for case in logged.cases]
         cases = (paired.case for paired in self.change.paired_cases)
         return [
             digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
@@ -72,6 +68,15 @@ class Keys:
         head = self.change.variants[HEAD]
         files = self.change.configs[HEAD].tree.versions([*map(escape, head.suite.files)])
         return self._code(head) if head.code else digest(files, self.answers[HEAD][:1])
+
+    @property
+    def is_seeded(self) -> bool:
+        """Whether each of the head's runs has its own seed, so that every night repeats the same draws."""
+        head = self.change.variants[HEAD]
+        if (model := head.suite.target.model) is None or not head.cases:
+            return False
+        api, messages = apis()[model.api], head.suite.render(head.cases[0])
+        return api.request(model, messages, 1) != api.request(model, messages, 2)
 
     def answers_of(self, variant: Variant) -> list[str]:
         sent = map(variant.suite.render, variant.cases)

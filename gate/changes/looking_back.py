@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from gate.changes.keys import Keys
 from gate.changes.watching import WatchedChange
-from gate.core.fields import copy_as
 from gate.core.variant import HEAD
-from gate.engine.keys import Keys
 from gate.files.commits import Commit, commits, is_shallow
-from gate.log.manifest import LoggedCommit, LoggedWatched
+from gate.log.manifest import LoggedWatched
 from gate.store.file import DAY
 from gate.store.history import History
 
@@ -45,6 +44,6 @@ def describe(
         earlier=earlier.name if earlier else None,
         problem=suite.problem,
         newer=suite.newer,
-        commits=tuple(copy_as(LoggedCommit, commit) for commit in touching),
+        commits=tuple(touching),
         nights=history.nights.get(name, ()),
     )

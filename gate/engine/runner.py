@@ -20,6 +20,7 @@ from gate.formats.runner_results import Files, Result, by_test, paired_rows, rea
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
+from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
 
@@ -54,7 +55,6 @@ class RunnerCaller(Caller):
     def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
         super().__init__(session, change, recorded)
         self._one_at_a_time = asyncio.Lock()  # a side's runs share its copy
-        self._stop: Stop | None = None
 
     async def prepare(self) -> None:
         """Finds out which cases there are. A runner can't be split, so the first shard makes all its runs."""
@@ -68,20 +68,12 @@ class RunnerCaller(Caller):
         for run, rows in runs.items():
             self._log(run, rows)
 
-    async def call(
-        self, variant: Variant, index: int, run: int, *, extra: bool, tries: int
-    ) -> Exception | None:
+    async def call(self, variant: Variant, ask: Ask, tries: int) -> Exception | None:
         async with self._one_at_a_time:
-            if self._stop:
-                raise self._stop
             # The last call of a run is logged last, so a run that a kill cut short is made again.
-            if (len(self._recorded.suite.cases) - 1, run) not in self._recorded.rows[HEAD]:
-                try:
-                    self._log(run, await self._run())
-                except Stop as stop:
-                    self._stop = stop
-                    raise
-        row = self._recorded.rows[variant.name][index, run]
+            if (len(self._recorded.suite.cases) - 1, ask.run) not in self._recorded.rows[HEAD]:
+                self._log(ask.run, await self._run())
+        row = self._recorded.rows[variant.name][ask.case, ask.run]
         return Rejected(self._session.records.call(row).error) if row.score is None else None
 
     async def _run(self, *, first: bool = False) -> Rows:

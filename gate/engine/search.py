@@ -1,0 +1,94 @@
+"""Answers the search for a cause: the head, with some of its edits undone."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from time import monotonic
+
+from gate.changes.change import Change, Changes
+from gate.changes.edits import Edit, variant_without
+from gate.changes.undoing import Undoer
+from gate.core.errors import GateError
+from gate.core.variant import HEAD, Variant
+from gate.engine.caller import Caller
+from gate.engine.retries import TRIES
+from gate.engine.services import GraderUnusable
+from gate.engine.session import Session, SessionOptions
+from gate.engine.spending import OverBudget
+from gate.log.file import Log
+from gate.strategies.logged import LoggedScores, logged_as
+from gate.strategies.steps import Ask, Step
+from gate.targets.failures import CallFailed
+from gate.targets.processes import Crashed
+
+OUT_OF_BUDGET = "The run reached its `budget`."
+
+
+class SearchExecutor:
+    """Makes the calls of one search. A variant that can't be run only loses its own calls."""
+
+    def __init__(self, log: Log, undoer: Undoer, suites: Sequence[Change], edits: Sequence[Edit]) -> None:
+        self._log, self._undoer, self._edits = log, undoer, edits
+        self._suites = {change.name: change for change in suites}
+        self._is_code = bool(suites[0].variants[HEAD].code)
+        self._variants: dict[tuple[str, str], Variant | None] = {}
+        self._session: Session
+        self._stop: str | None = None
+        self.scores = LoggedScores(log.recorded)
+        self.asked = self.lost = 0
+        self.last_failure = "Some edits can't be undone apart from the others."
+
+    @asynccontextmanager
+    async def opened(
+        self, changes: Changes, options: SessionOptions, deadline: float | None
+    ) -> AsyncIterator["SearchExecutor"]:
+        """Raises TimeoutError at the `deadline`, which is by `monotonic`."""
+        async with (
+            Session(changes, self._log, options) as self._session,
+            asyncio.timeout(deadline and deadline - monotonic()),
+        ):
+            yield self
+
+    async def carry_out(self, steps: Sequence[Step]) -> Sequence[Step]:
+        """Raises GateError if the search can't go on."""
+        # Each variant of the team's code has processes of its own, so only one variant is running at a time.
+        batches: defaultdict[frozenset[int] | None, list[Ask]] = defaultdict(list)
+        for step in steps:
+            assert isinstance(step, Ask)
+            batches[step.undone if self._is_code else None].append(step)
+        for batch in batches.values():
+            async with asyncio.TaskGroup() as tasks:
+                for ask in batch:
+                    tasks.create_task(self._answer(ask))
+            if self._stop:
+                raise GateError(self._stop)
+            if self._is_code:
+                await self._session.rest(filter(None, map(self._variant, batch)))
+        return steps
+
+    async def _answer(self, ask: Ask) -> None:
+        failure: Exception | None = None
+        variant = None
+        try:
+            if not self._stop and (variant := self._variant(ask)):
+                caller = Caller(
+                    self._session, self._suites[ask.suite], self._log.recorded.searches[ask.suite]
+                )
+                failure = await caller.call(variant, ask, TRIES)
+        except OverBudget:
+            self._stop = OUT_OF_BUDGET  # calls in flight are paid for, so they finish
+        except GraderUnusable as error:
+            self._stop = str(error)
+        except (CallFailed, Crashed, GateError) as error:
+            failure = error  # a mix of the two sides may not work where each of them does
+        self.asked += 1
+        self.lost += bool(failure or not variant)
+        self.last_failure = str(failure or self.last_failure)
+
+    def _variant(self, ask: Ask) -> Variant | None:
+        side, _ = logged_as(ask)
+        if (key := (ask.suite, side)) not in self._variants:
+            edits = (self._edits[number] for number in ask.undone)
+            self._variants[key] = variant_without(self._undoer, self._suites[ask.suite], edits, side)
+        return self._variants[key]
