@@ -149,14 +149,15 @@ class _Origin:
 
     def _borrow_checkout(self, repo: Path) -> None:
         lender = self._workspace / _read(self._workspace, "rev-parse", "--git-common-dir")
-        (repo / "objects/info/alternates").write_bytes(bytes(lender / "objects") + b"\n")
+        (repo / ".git/objects/info/alternates").write_bytes(bytes(lender / "objects") + b"\n")
         if (lender / "shallow").exists():
-            shutil.copyfile(lender / "shallow", repo / "shallow")
+            shutil.copyfile(lender / "shallow", repo / ".git/shallow")
 
     def _new_repository(self, name: str) -> Path:
-        repo = self._scratch / name
+        """A bare one in `name/.git`, since under any other name git 3 would refuse to find it."""
+        repo, folder = self._scratch / name, f"{name}/.git"
         hashes = _read(self._workspace, "rev-parse", "--show-object-format")
-        git(self._scratch, "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", name)
+        git(self._scratch, "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", folder)
         git(repo, "config", "remote.origin.url", self._url)
         return repo
 
