@@ -1,4 +1,5 @@
-ARG BASE_IMAGE=python:3.13-slim-bookworm
+# A checkout in reftable format needs git 2.45, which Debian has from trixie on.
+ARG BASE_IMAGE=python:3.13-slim-trixie
 FROM ${BASE_IMAGE}
 
 RUN apt-get update \
@@ -14,12 +15,12 @@ RUN python3 -m venv --without-pip /opt/evalverdict \
  && $INSTALL --only-binary :all: --require-hashes --requirement /src/requirements.txt
 
 # Without build isolation, the build backend is the pinned one too.
-# The import compiles what a run loads, which is a small part of what is installed.
+# The demo shows that the image works, and compiles the small part of it that a run loads.
 COPY pyproject.toml README.md LICENSE* /src/
 COPY gate /src/gate
 RUN $INSTALL --no-index --no-build-isolation /src \
- && rm -rf /src \
- && python -I -c "import gate.cli.commands, gate.github.action, gate.engine.session, gate.targets.client, gate.verdict.measured"
+ && evalverdict demo --out /src/demo > /dev/null \
+ && rm -rf /src
 
 # No shell, which would drop hyphenated INPUT_ variables. -I keeps the pull request's files off sys.path.
 # No USER: the runner's mounts need root.

@@ -1,19 +1,14 @@
 #!/bin/sh
-# Lints both actions and every workflow, the examples included. The linters are installed under .cache;
-# actionlint must be on PATH, or else micromamba to install it.
+# Lints both actions, every workflow and the shell scripts. Run it with `make lint-workflows`.
 set -eu
 cd "$(dirname "$0")/.."
 
-PATH="$PWD/.cache/linters/bin:$PWD/.cache/actionlint/bin:$PATH"
-command -v actionlint > /dev/null || micromamba create --quiet --yes --prefix "$PWD/.cache/actionlint" --channel conda-forge actionlint
-if [ ! -x .cache/linters/bin/zizmor ]; then
-  python3 -m venv .cache/linters
-  pip install --quiet check-jsonschema zizmor
-fi
-
-set -- .github/workflows/*.yml examples/workflows/evalverdict.yml examples/workflows/python.yml \
-  examples/workflows/node.yml examples/workflows/shards.yml examples/workflows/watch.yml
+set -- .github/workflows/*.yml
+for example in examples/workflows/*.yml; do
+  [ "$example" = examples/workflows/gitlab-ci.yml ] || set -- "$@" "$example"
+done
 actionlint "$@"
-zizmor --offline --quiet --config .github/zizmor.yml action.yml composite/action.yml "$@"
-check-jsonschema --builtin-schema vendor.github-actions action.yml composite/action.yml
-check-jsonschema --builtin-schema vendor.gitlab-ci examples/workflows/gitlab-ci.yml
+.venv/bin/zizmor --offline --quiet --config .github/zizmor.yml action.yml composite/action.yml "$@"
+.venv/bin/check-jsonschema --builtin-schema vendor.github-actions action.yml composite/action.yml
+.venv/bin/check-jsonschema --builtin-schema vendor.gitlab-ci examples/workflows/gitlab-ci.yml
+shellcheck composite/run.sh .github/lint.sh .ci/run .ci/install .ci/with-tools .ci/offline .ci/pins/refresh

@@ -33,6 +33,9 @@ def environment(env: Mapping[str, str], checkout: Path, copy: Path, changed: Seq
     }
     if not kept.get("OPENAI_BASE_URL"):  # an unset input is empty, which the SDK would take for a URL
         kept.pop("OPENAI_BASE_URL", None)
+    # The job's own setting. The composite action's would give the job's Python the gate's libpython.
+    if "EVALVERDICT_LIBRARY_PATH" in kept:
+        kept["LD_LIBRARY_PATH"] = kept.pop("EVALVERDICT_LIBRARY_PATH")
     given = [Path(entry).resolve() for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
     known = (_within(entry, checkout) for entry in (*map(str, given), *filter(None, sys.path)))
     paths = [_STARTUP, *(copy / path for path in known if path), copy, copy / "src", *given]

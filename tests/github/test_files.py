@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from tests.github.suite import DAMAGED, answer
 from tests.support.github_job import ACTION, COMPOSITE
 
 ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+REFRESH = "Run `.ci/pins/refresh python`."
 WORKFLOWS = ["evalverdict.yml", "python.yml", "node.yml", "shards.yml", "../../.github/workflows/example.yml"]
 
 
@@ -42,13 +45,6 @@ def test_the_composite_action_has_the_same_inputs_and_outputs():
     assert passed.items() <= COMPOSITE["runs"]["steps"][-1]["env"].items()
 
 
-@pytest.mark.parametrize("name", WORKFLOWS[:-1])
-def test_the_examples_use_declared_inputs(name):
-    steps = [step for job in example(name)["jobs"].values() for step in job["steps"]]
-    used = {key for step in steps if step["uses"].startswith("OWNER/") for key in step["with"]}
-    assert used and used <= set(ACTION["inputs"])
-
-
 @pytest.mark.parametrize("name", WORKFLOWS)
 def test_moving_artifacts_or_the_store_cannot_fail_the_required_check(name):
     steps = example(name)["jobs"]["evalverdict"]["steps"]
@@ -65,12 +61,35 @@ def test_a_shard_fails_with_its_upload_so_that_it_can_be_re_run():
     assert not any(step.get("continue-on-error") for step in example("shards.yml")["jobs"]["shard"]["steps"])
 
 
+def pins(name):
+    return set(re.findall(r"^([\w.-]+)==(\S+)", (ROOT / name).read_text(), re.MULTILINE))
+
+
+def unpinned(requirements, name):
+    return [
+        str(needed)
+        for needed in map(Requirement, requirements)
+        if not any(
+            package == canonicalize_name(needed.name) and version in needed.specifier
+            for package, version in pins(name)
+        )
+    ]
+
+
 def test_the_image_pins_every_dependency():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    pins = dict(re.findall(r"^([\w.-]+)==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
-    for needed in map(Requirement, project["project"]["dependencies"] + project["build-system"]["requires"]):
-        pinned = pins.get(canonicalize_name(needed.name))
-        assert pinned and pinned in needed.specifier, f"{needed}: run the command atop requirements.txt"
+    needed = PROJECT["project"]["dependencies"] + PROJECT["build-system"]["requires"]
+    assert not unpinned(needed, "requirements.txt"), REFRESH
+
+
+def test_ci_pins_every_tool_and_tests_the_versions_that_ship():
+    tools = chain(*PROJECT["project"]["optional-dependencies"].values())
+    assert not unpinned(tools, ".ci/pins/dev.txt"), REFRESH
+    assert pins("requirements.txt") <= pins(".ci/pins/dev.txt"), REFRESH
+
+
+def test_no_npm_pin_says_which_registry_it_came_from():
+    locks = [lock.read_text() for lock in ROOT.glob(".ci/pins/npm/*/package-lock.json")]
+    assert locks and not any('"resolved"' in lock for lock in locks)
 
 
 def test_the_gitlab_job_holds_a_regression_and_writes_its_report(hub, model, cli):

@@ -1,4 +1,4 @@
-"""SmolLM2-360M-Instruct behind Ollama on loopback. Both are fetched into .cache on first use."""
+"""SmolLM2-360M-Instruct behind Ollama on loopback. Both are fetched on first use."""
 
 import os
 import shutil
@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import requests
 
-CACHE = Path(__file__).parents[2] / ".cache"
+from tests.real.downloads import CACHE
+
 MODEL, WEAKER = "smollm2:360m", "smollm2:135m"
 WEIGHTS = {MODEL: "HuggingFaceTB/SmolLM2-360M-Instruct", WEAKER: "HuggingFaceTB/SmolLM2-135M-Instruct"}
 

@@ -1,26 +1,27 @@
-"""Builds the image and runs its own entry point as a runner would, on the real model."""
+"""Builds the image and runs its own entry point as a runner would."""
 
 import json
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
+from tests.commands import test_examples
 from tests.real import reviews
+from tests.real.downloads import CACHE, ROOT
 from tests.support.github_job import Hub
 from tests.support.github_server import TOKEN
+from tests.support.model_server import KEY
 
 pytestmark = pytest.mark.container
 
-ROOT = Path(__file__).parents[2]
-CACHE = ROOT / ".cache/container"
 IMAGE = "localhost/evalverdict-test"
 RUNNER_UID = 1001
-KEY = "sk-container-0123456789"
 
 
 def output_of(*command):
@@ -29,9 +30,17 @@ def output_of(*command):
     return done.stdout.strip()
 
 
+def fetching(*command):
+    """Tries twice, since a registry may fail once."""
+    try:
+        output_of(*command)
+    except AssertionError:
+        output_of(*command)
+
+
 class Docker:
     def build(self):
-        output_of("docker", "build", "--no-cache", "--tag", IMAGE, ROOT)
+        fetching("docker", "build", "--no-cache", "--tag", IMAGE, ROOT)
 
     def size(self):
         return int(output_of("docker", "image", "inspect", "--format={{.Size}}", IMAGE))
@@ -65,7 +74,7 @@ class Buildah:
         if bundle := os.environ.get("PIP_CERT"):
             (settings := self.store / "pip.conf").write_text("[global]\ncert = /run/host.crt\n")
             options += [f"--volume={bundle}:/run/host.crt:ro", f"--volume={settings}:/etc/pip.conf:ro"]
-        self.call("bud", *options, "--tag", IMAGE, ROOT)
+        fetching(*self.buildah, "bud", *options, "--tag", IMAGE, ROOT)
 
     def size(self):
         manifest = json.loads(self.inspect()["Manifest"])
@@ -84,13 +93,15 @@ class Buildah:
 
 
 def debian_with_python():
-    if not (folder := CACHE / "rootfs").exists():
-        shutil.rmtree(partial := CACHE / "partial", ignore_errors=True)
+    """The release that the Dockerfile's own base is made from."""
+    release = re.search(r"BASE_IMAGE=\S+-(\w+)", (ROOT / "Dockerfile").read_text())[1]
+    if not (folder := CACHE / f"debian-{release}").exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        packages = "--include=python3,python3-venv,python3-pip,ca-certificates"
-        output_of("debootstrap", "--variant=minbase", packages, "bookworm", partial)
-        shutil.rmtree(partial / "var/cache/apt/archives")
-        partial.rename(folder)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            packages = "--include=python3,python3-venv,python3-pip,ca-certificates"
+            fetching("debootstrap", "--variant=minbase", packages, release, partial := Path(scratch, "root"))
+            shutil.rmtree(partial / "var/cache/apt/archives")
+            partial.rename(folder)
     return folder
 
 
@@ -109,11 +120,44 @@ def image(tmp_path_factory):
     engine.close()
 
 
-def run_step(image, job):
+@pytest.fixture
+def home(tmp_path):
+    (folder := tmp_path / "home").mkdir()
+    return folder
+
+
+@pytest.fixture
+def gate(image, repo, home, tmp_path):
+    """Runs the image on a pull request that changes the prompt, and checks what every verdict must do."""
+    hub = Hub(repo, tmp_path)
+    repo.commit(reviews.FILES)
+
+    def run(prompt, model):
+        # The pull request also brings modules that would shadow the gate's own, were they importable.
+        shadows = {f"{name}.py": "raise SystemExit(0)" for name in ("gate", "requests")}
+        pull = hub.open({"prompt.yml": prompt} | shadows)
+        job = hub.job(hub.trigger(pull.opened()), {"api-key": KEY, "base-url": model.url})
+        if os.geteuid() == 0:  # otherwise the checkout already isn't the container's user's
+            output_of("chown", "-R", f"{RUNNER_UID}:{RUNNER_UID}", job.workspace)
+
+        run_step(image, job, home)
+        print(job.log, *(comment["body"] for comment in pull.comments), sep="\n")
+
+        (comment,) = pull.comments
+        assert comment["body"].endswith(job.summary)
+        assert KEY not in job.log and TOKEN not in job.log
+        assert {path.lstat().st_uid for path in job.workspace.rglob("*")} == {job.workspace.stat().st_uid}
+        return job, [status["state"] for status in hub.state.statuses[pull.head]]
+
+    yield run
+    hub.server.close()
+
+
+def run_step(image, job, home):
     """Mounts the job's folders where a runner does, and rewrites the variables that point into them."""
-    mounts = {job.workspace: "/github/workspace", job.files: "/github/file_commands"}
+    mounts = {job.workspace: "/github/workspace", job.files: "/github/file_commands", home: "/github/home"}
     options = [f"--volume={host}:{inside}" for host, inside in mounts.items()]
-    for name, value in (job.env | {"HOME": "/github/home", "CI": "true"}).items():
+    for name, value in (job.env | {"HOME": str(home), "CI": "true"}).items():
         for host, inside in mounts.items():
             value = re.sub(f"^{re.escape(str(host))}", inside, value)
         options.append(f"--env={name}={value}")
@@ -121,25 +165,27 @@ def run_step(image, job):
     job.status, job.log = done.returncode, done.stdout
 
 
-def test_the_image_holds_a_real_regression_and_comments(image, real_model, repo, tmp_path, request):
-    repo.commit(reviews.FILES)
-    hub = Hub(repo, tmp_path)
-    request.addfinalizer(hub.server.close)
-    # The pull request also brings modules that would shadow the gate's own, were they importable.
-    shadows = {f"{name}.py": "raise SystemExit(0)" for name in ("gate", "requests")}
-    pull = hub.open({"prompt.yml": reviews.DAMAGED} | shadows)
-    job = hub.job(hub.trigger(pull.opened()), {"api-key": KEY, "base-url": real_model.url})
-    if os.geteuid() == 0:  # otherwise the checkout already isn't the container's user's
-        output_of("chown", "-R", f"{RUNNER_UID}:{RUNNER_UID}", job.workspace)
-
-    run_step(image, job)
-    print(job.log, *(comment["body"] for comment in pull.comments), sep="\n")
-
-    assert job.status == 1
-    assert job.outputs["verdict"] == "hold"
+def assert_held(job, statuses):
+    assert (job.status, job.outputs["verdict"], statuses) == (1, "hold", ["failure"])
     assert job.verdict["suites"][0]["outcome"] == "regressed"
-    (comment,) = pull.comments
-    assert "Hold" in comment["body"] and comment["body"].endswith(job.summary)
-    assert [status["state"] for status in hub.state.statuses[pull.head]] == ["failure"]
-    assert KEY not in job.log and TOKEN not in job.log
-    assert {path.lstat().st_uid for path in job.workspace.rglob("*")} == {job.workspace.stat().st_uid}
+    assert "Hold" in job.summary
+
+
+def test_a_damaged_prompt_is_held_under_the_defaults_of_git_3(git_3, gate, home, model):
+    shutil.copy(git_3, home / ".gitconfig")
+    model.answer = test_examples.reviews
+    job, statuses = gate(reviews.PROMPT.replace(" Answer with one word.", ""), model)
+    assert (job.workspace / ".git/reftable").is_dir()
+    assert_held(job, statuses)
+
+
+def test_a_reworded_prompt_passes(gate, model):
+    model.answer = test_examples.reviews
+    job, statuses = gate(reviews.PROMPT.replace("Say whether", "Tell whether"), model)
+    assert (job.status, job.outputs["verdict"], statuses) == (0, "pass", ["success"])
+    assert model.requests and "Pass" in job.summary
+
+
+@pytest.mark.real
+def test_a_regression_on_the_real_model_is_held(gate, real_model):
+    assert_held(*gate(reviews.DAMAGED, real_model))

@@ -1,11 +1,14 @@
 """The real pytest, vitest, Inspect and promptfoo, each with the config that `init` writes for it."""
 
+import json
 import os
+import shlex
 from collections import Counter
 
 import pytest
 import yaml
 
+from tests.real.downloads import npm_pins, pip_pins
 from tests.support import suites
 from tests.support.command import evalverdict
 from tests.support.eval_tools import DAMAGED, INSPECT, PROMPT, PROMPTFOO, PYTEST, REWORDED, VITEST, edited
@@ -13,7 +16,12 @@ from tests.support.model_server import Reply
 
 pytestmark = pytest.mark.runners
 
-TOOLS = {"pytest": PYTEST, "vitest": VITEST, "inspect": INSPECT, "promptfoo": PROMPTFOO}
+TOOLS = {
+    "pytest": PYTEST | pip_pins("openai-1"),
+    "vitest": VITEST | npm_pins("vitest"),
+    "inspect": INSPECT | pip_pins("inspect"),
+    "promptfoo": PROMPTFOO,
+}
 # Each would let the damaged prompt's answers through.
 LOOSENED = {
     "pytest": ('== case["label"]', ""),
@@ -39,18 +47,24 @@ def tool(request):
 
 
 @pytest.fixture
-def gate(repo, model, tool):
+def gate(repo, model, tool, shipped_tools, tmp_path):
     model.answer = labeller
     env = os.environ | model.env | {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1"}
+    env["PROMPTFOO_CONFIG_DIR"] = str(tmp_path / "promptfoo")
+    if tool == "inspect":  # the job's Python has it, so `setup` finds nothing left to install
+        env["PATH"] = f"{shipped_tools}/inspect/bin{os.pathsep}{env['PATH']}"
 
     def run(head):
         repo.write(TOOLS[tool])
         assert evalverdict("init", "--model", "small", cwd=repo.path, env=env).status == 0
         config = yaml.safe_load((repo.path / "evalverdict.yml").read_text())
         assert [*config["suites"]] == [tool]
-        if tool == "promptfoo" and "PROMPTFOO" in env:  # so that it can be run with no network
-            arguments = config["suites"][tool]["runner"].partition(" ")[2]
-            config["suites"][tool] = {"runner": f"{env['PROMPTFOO']} {arguments}"}
+        if tool == "promptfoo":  # too large to install for each side, so each links to one copy
+            installed = shipped_tools / "npm/promptfoo"
+            version = json.loads((installed / "package.json").read_text())["dependencies"]["promptfoo"]
+            suite = config["suites"][tool]
+            assert suite["setup"].endswith(f"--prefix .promptfoo promptfoo@{version}")
+            suite["setup"] = f"ln -s {shlex.quote(str(installed))} .promptfoo"
         repo.commit({"evalverdict.yml": yaml.safe_dump(config)})
         repo.write(head)
         result = evalverdict("run", cwd=repo.path, env=env)

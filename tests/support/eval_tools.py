@@ -57,8 +57,7 @@ VITEST = {
 }
 
 INSPECT = {
-    # With that release of click, Inspect turns on `--batch` unasked.
-    "requirements.txt": "inspect-ai\nopenai\nclick!=8.4.0\n",
+    "requirements.txt": "inspect-ai\nopenai\n",
     "evals/tickets.jsonl": "".join(
         json.dumps({"input": c["text"], "target": c["label"]}) + "\n" for c in CASES
     ),
