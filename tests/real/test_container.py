@@ -48,7 +48,7 @@ class Docker:
     def command(self, options):
         return ["docker", "run", "--rm", "--network=host", "--workdir=/github/workspace", *options, IMAGE]
 
-    def close(self):
+    def remove(self):
         output_of("docker", "image", "rm", "--force", IMAGE)
 
 
@@ -88,8 +88,8 @@ class Buildah:
     def inspect(self):
         return json.loads(self.call("inspect", "--type=image", IMAGE))
 
-    def close(self):
-        shutil.rmtree(self.store)
+    def remove(self):
+        self.call("rm", "--all")
 
 
 def debian_with_python():
@@ -105,19 +105,25 @@ def debian_with_python():
     return folder
 
 
+def memory_folder():
+    """/dev/shm if it will do, since buildah copies the whole image for each step and each container."""
+    found = os.statvfs("/dev/shm")
+    return "/dev/shm" if found.f_bavail * found.f_frsize > 8e9 and not found.f_flag & os.ST_NOEXEC else None
+
+
 @pytest.fixture(scope="module")
-def image(tmp_path_factory):
+def image():
     has_docker = (
         shutil.which("docker") and not subprocess.run(["docker", "info"], capture_output=True).returncode
     )
-    engine = Docker() if has_docker else Buildah(tmp_path_factory.mktemp("images"))
-    started = time.monotonic()
-    engine.build()
-    print(
-        f"\n{type(engine).__name__} built {engine.size() / 1e6:.0f} MB in {time.monotonic() - started:.0f} s"
-    )
-    yield engine
-    engine.close()
+    with tempfile.TemporaryDirectory(dir=memory_folder()) as store:
+        engine = Docker() if has_docker else Buildah(Path(store))
+        started = time.monotonic()
+        engine.build()
+        seconds = time.monotonic() - started
+        print(f"\n{type(engine).__name__} built {engine.size() / 1e6:.0f} MB in {seconds:.0f} s")
+        yield engine
+        engine.remove()
 
 
 @pytest.fixture
