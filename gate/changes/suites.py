@@ -23,7 +23,7 @@ from gate.changes.untried import (
     untried_files,
 )
 from gate.core.case import Case
-from gate.core.errors import GateError
+from gate.core.errors import GateError, as_gate_error
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget, Target
 from gate.core.text import canonical
@@ -133,10 +133,8 @@ def _sendable(suite: Suite, case: Case) -> list[Any]:
     """What the case renders to. Raises GateError if the model's protocol would lose a part of the request."""
     rendered = suite.render(case)
     if model := suite.target.model:
-        try:
+        with as_gate_error(suite.where):
             apis()[model.api].checked_request(model, rendered, 0)
-        except ValueError as error:
-            raise GateError(str(error), suite.where) from None
     return rendered
 
 

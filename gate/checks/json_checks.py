@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gate.checks.kind import Finding, Kind, Surroundings, mapping
+from gate.checks.kind import CheckContext, Finding, Kind, mapping
 from gate.checks.structured import Unreadable, parse_answer, schema_violation, validate_schema
 from gate.core.case import Attempt
 from gate.files import cells
@@ -15,7 +15,7 @@ class Json(Kind):
     name, types = "json", ("null", "boolean")
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         return {"negate": not cells.truth(value)}
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
@@ -33,9 +33,9 @@ class JsonSchema(Kind):
     name, types, templated = "json-schema", ("object", "string"), False
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         if isinstance(value, str) and value.lower().endswith(DATA_SUFFIXES):
-            value = config.data(value)
+            value = config.source.data(config.source.path(value, config.where), config.where)
         return {"value": mapping(typed(value), "a schema or the name of its file")}
 
     def validate(self) -> None:

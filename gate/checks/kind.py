@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 from gate.checks.structured import Unreadable, parse_answer, pick
 from gate.core.answer import Answer
-from gate.core.case import Attempt, Check, CheckResult, ScoringFiles
+from gate.core.case import Attempt, Check, CheckResult
+from gate.core.errors import Where
 from gate.core.model import Model
 from gate.files import cells
 from gate.files.field_paths import FIELD_PATH
+from gate.files.source import Source
 from gate.files.templates import as_text, printed
 
 SCALAR = ("string", "number", "boolean")
@@ -35,23 +37,17 @@ class Option(NamedTuple):
     read: Callable[[Any], Any]
 
 
-class Surroundings(Protocol):
+@dataclass(frozen=True)
+class CheckContext:
     """What a check may take from the config that names it."""
 
-    numbers: cells.NumberColumn  # reads this check's value in every case, so that all are read alike
-
-    def judge(self) -> Model: ...
-
-    def embedder(self) -> Model: ...
-
-    def data(self, path: str) -> Any:
-        """What a YAML or JSON file holds."""
-
-    def function(self, written: Any) -> tuple[str, str]:
-        """A Python function's name from the repository's root, and its file's text."""
-
-    def scoring_files(self, patterns: list[str]) -> ScoringFiles:
-        """These globs from the repository's root. Raises ValueError unless the suite runs the team's code."""
+    source: Source
+    where: Where
+    judge: Model | None
+    embedder: Model
+    runs_code: bool = False  # the target is the team's code, which may score itself
+    # Reads one check's value in every case, so that all are read alike. `replace` makes a new one.
+    numbers: cells.NumberColumn = dataclasses.field(default_factory=cells.NumberColumn, init=False)
 
 
 def _field_path(written: Any) -> str:
@@ -88,7 +84,7 @@ class Kind(Check):
     field: str | None = None
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         """The fields that the written value sets. Raises ValueError for a bad one."""
         return {"value": one_text(value).strip()}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.checks.equality import quoted
-from gate.checks.kind import Finding, Kind, Surroundings
+from gate.checks.kind import CheckContext, Finding, Kind
 from gate.checks.remote import THRESHOLD
 from gate.checks.structured import Unreadable
 from gate.core.case import Attempt, ScoringFiles
@@ -20,11 +20,13 @@ class OwnScore(Kind):
     threshold: float | None = None
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         patterns = [value] if isinstance(value, str) else value
         if not (isinstance(patterns, list) and patterns and all(isinstance(each, str) for each in patterns)):
             raise ValueError("it takes the files that work out the score, as in `own-score: evals/`")
-        return {"value": config.scoring_files(patterns)}
+        if not config.runs_code:
+            raise ValueError("it is for a suite that runs your code, and this one calls a model")
+        return {"value": ScoringFiles(*config.source.globs(patterns, config.where))}
 
     @property
     def scoring_files(self) -> ScoringFiles:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.checks.judge import ask_judge, similarity
-from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
+from gate.checks.kind import FIELD, CheckContext, Finding, Kind, Option
 from gate.core.case import Attempt, CheckError
+from gate.core.errors import GateError
 from gate.core.transcript import steps_of
 from gate.files import cells
 from gate.files.templates import as_text
@@ -43,8 +44,10 @@ class Rubric(Kind):
     scored: bool = False
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
-        return {"models": (config.judge(),), **super().read(value, config)}
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
+        if config.judge is None:
+            raise GateError("A rubric needs a judge. Add `judge: MODEL` to the config.", config.where)
+        return {"models": (config.judge,), **super().read(value, config)}
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
         text, calls = as_text(subject), attempt.answer.tool_calls
@@ -63,8 +66,8 @@ class Similar(Kind):
     threshold: float = 0.8
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
-        return {"models": (config.embedder(),), **super().read(value, config)}
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
+        return {"models": (config.embedder,), **super().read(value, config)}
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
         cosine = await similarity(attempt.services, self.models[0], as_text(subject), self.value)
@@ -81,8 +84,8 @@ class PythonFunction(Kind):
     threshold: float | None = None
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
-        return dict(zip(("value", "code"), config.function(value), strict=True))
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
+        return dict(zip(("value", "code"), config.source.function(value, config.where), strict=True))
 
     def columns(self) -> Iterable[str]:
         """Which columns a function reads can't be known, but it must name them in quotes."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, ClassVar, NamedTuple
 
 from gate.checks.equality import normal, quoted
-from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
+from gate.checks.kind import FIELD, CheckContext, Finding, Kind, Option
 from gate.checks.structured import Unreadable
 from gate.core.case import Attempt, CheckError
 from gate.files import cells
@@ -63,7 +63,7 @@ class Length(Kind):
     unit: str = "characters"
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         return {"value": Bounds.read(value)}
 
     @property
@@ -86,7 +86,7 @@ class NumberKind(Kind):
     options: ClassVar[Mapping[str, Option]] = {}
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         return {"value": config.numbers.read(value)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.checks import patterns
 from gate.checks.equality import normal, quoted, same
-from gate.checks.kind import FIELD, IGNORE_CASE, SCALAR, Finding, Kind, Surroundings, one_text, require
+from gate.checks.kind import FIELD, IGNORE_CASE, SCALAR, CheckContext, Finding, Kind, one_text, require
 from gate.checks.structured import Unreadable, parse_answer
 from gate.core.case import Attempt
 from gate.files import cells
@@ -32,7 +32,7 @@ class Equals(TextKind):
     name, types, searches = "equals", (*SCALAR, "object", "array"), False
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         return {"value": value if isinstance(value, dict | list) else as_text(value)}
 
     @property
@@ -68,7 +68,7 @@ class ContainsAll(Contains):
     name, types = "contains-all", ("array", "string")
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         require(items := tuple(cells.items(value)))
         return {"value": items}
 
@@ -106,7 +106,7 @@ class Regex(TextKind):
     name = "regex"
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         return {"value": one_text(value)}
 
     def validate(self) -> None:

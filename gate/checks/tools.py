@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.checks.equality import quoted, same
-from gate.checks.kind import IGNORE_CASE, Finding, Kind, Option, Surroundings, mapping, require
+from gate.checks.kind import IGNORE_CASE, CheckContext, Finding, Kind, Option, mapping, require
 from gate.checks.sizes import Bounds
 from gate.core.case import Attempt
 from gate.core.transcript import Step
@@ -39,7 +39,7 @@ class ToolCall(Kind):
     ignore_case: bool = False
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(v, dict) for v in value)):
             raise ValueError("it takes a tool's name, or a list of names. Put its options beside it")
         require(tools := tuple(cells.items(value)))

@@ -1,6 +1,7 @@
 """The one error that users see: what is wrong, where, and the likely fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -23,6 +24,17 @@ class GateError(ValueError):
         super().__init__(f"{where}: {problem}" if where else problem)
         self.problem = problem
         self.where = where
+
+
+@contextmanager
+def as_gate_error(where: Where, prefix: str = "", suffix: str = "") -> Iterator[None]:
+    """Turns a ValueError, from code that doesn't know the file and line, into a GateError."""
+    try:
+        yield
+    except GateError:
+        raise
+    except ValueError as error:
+        raise GateError(f"{prefix}{error}{suffix}", where) from None
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.core.answer import Answer
 from gate.core.case import Case, Check, JudgeExample
-from gate.core.errors import GateError, Where, suggest
+from gate.core.errors import GateError, Where, as_gate_error, suggest
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import Map, typed
@@ -31,10 +31,8 @@ def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[s
         raise GateError(
             "No judge grades this example's case. Give it to a case that has a rubric.", row.where
         )
-    try:
+    with as_gate_error(row.where, "Under `pass`, ", "."):
         passes = cells.truth(given["pass"])
-    except ValueError as error:
-        raise GateError(f"Under `pass`, {error}.", row.where) from None
     said = given["answer"]
     text = printed(said if isinstance(said, str) else typed(said))
     answer = Answer(text=text, transcript=typed(given.get("transcript")))

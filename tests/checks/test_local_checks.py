@@ -4,15 +4,16 @@ import unicodedata
 import pytest
 
 from gate.checks.grading import grade
+from gate.checks.kind import CheckContext
 from gate.core.answer import Answer
 from gate.core.case import Attempt, Case, CheckError
 from gate.core.errors import GateError, Where
 from gate.core.model import Model
 from gate.files import bounds
 from gate.files.documents import parse_yaml
+from gate.files.source import Source
 from gate.files.working_tree import WorkingTree
-from gate.formats.native.checks import Graders, read_checks
-from gate.formats.native.source import Source
+from gate.formats.native.checks import read_checks
 
 HERE = Where("checks.yml", 1)
 ORDER = """Here you are:
@@ -29,7 +30,8 @@ def calling(name, arguments):
 def apply(tmp_path):
     def apply(written, answer):
         source = Source(WorkingTree(tmp_path), "evalverdict.yml")
-        (spec,) = read_checks([parse_yaml(written, "checks.yml")], HERE, source, Graders(None, Model("e")))
+        context = CheckContext(source, HERE, None, Model("e"))
+        (spec,) = read_checks([parse_yaml(written, "checks.yml")], HERE, context)
         case = Case(None, {}, (spec.for_case({}, HERE),), HERE)
         answer = Answer(text=answer) if isinstance(answer, str) else answer
         return asyncio.run(grade(Attempt(answer, case, {}, None)))[0]

@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from gate.checks.kind import CheckContext
 from gate.core.case import MAX_CASES, Case
-from gate.core.errors import GateError, Where
+from gate.core.errors import GateError, Where, as_gate_error
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import DATA_SUFFIXES, Map, locate, parse_json_lines
 from gate.files.tables import TABLE_SUFFIXES, read_table
 from gate.files.templates import as_text
-from gate.formats.native.checks import CheckSpec, Graders, read_checks
-from gate.formats.native.source import Source
+from gate.formats.native.checks import CheckSpec, read_checks
 
 MEANINGFUL_COLUMNS = frozenset({"id", "tags", "critical", "group", "checks"})
 
@@ -20,8 +20,8 @@ MEANINGFUL_COLUMNS = frozenset({"id", "tags", "critical", "group", "checks"})
 class CaseReader:
     """Reads one suite's cases. Afterwards `files` and `specs` hold all that they used."""
 
-    def __init__(self, source: Source, graders: Graders, checks: list[CheckSpec], wanted: Collection[str]):
-        self._source, self._graders, self._checks = source, graders, checks
+    def __init__(self, context: CheckContext, checks: list[CheckSpec], wanted: Collection[str]):
+        self._source, self._context, self._checks = context.source, context, checks
         self._wanted = {*wanted, *MEANINGFUL_COLUMNS, *(name for spec in checks for name in spec.reads)}
         self._own_checks: dict[str, list[CheckSpec]] = {}
         self.files: dict[str, None] = {}  # a set that keeps its order
@@ -96,11 +96,9 @@ class CaseReader:
         if not (self._checks or own):
             fix = 'Add `checks` to the suite, such as `- equals: "{{ label }}"`, or to the case.'
             raise GateError(f"This case has no checks. {fix}", row.where)
-        try:
+        with as_gate_error(row.where, "Under 'critical' or 'tags', ", "."):
             critical = cells.truth(meant.get("critical", False))
             tags = cells.tags(meant.get("tags", []))
-        except ValueError as error:
-            raise GateError(f"Under 'critical' or 'tags', {error}.", row.where) from None
         return Case(
             id=as_text(meant.get("id", "")).strip() or None,
             values=values,
@@ -114,7 +112,7 @@ class CaseReader:
     def _case_checks(self, written: Any, where: Where) -> list[CheckSpec]:
         key = repr(written)
         if key not in self._own_checks:
-            self._own_checks[key] = read_checks(written, where, self._source, self._graders)
+            self._own_checks[key] = read_checks(written, where, self._context)
         return self._own_checks[key]
 
 

@@ -1,97 +1,61 @@
 """Checks as a config writes them, turned into a Check for each case."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-from gate.checks.kind import Kind, Option, kinds, require
-from gate.core.case import Check, ScoringFiles, Values
-from gate.core.errors import GateError, Where, suggest
-from gate.core.model import Model
+from gate.checks.kind import CheckContext, Kind, Option, kinds, require
+from gate.core.case import Check, Values
+from gate.core.errors import GateError, Where, as_gate_error, suggest
 from gate.core.text import canonical
-from gate.files import cells
 from gate.files.documents import locate, parse_yaml
+from gate.files.shapes import located
 from gate.files.templates import DataTemplate, printed
-from gate.formats.native.source import Source
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Graders:
-    """What may grade a suite's answers."""
-
-    judge: Model | None
-    embeddings: Model
-    runs_code: bool = False  # the target is the team's code, which may score itself
 
 
 class CheckSpec:
     """One check as the config writes it, which makes a Check for each case."""
 
-    def __init__(self, written: Any, where: Where, source: Source, graders: Graders) -> None:
-        self._where, self._source, self._graders = where, source, graders
+    def __init__(self, written: Any, context: CheckContext) -> None:
+        self._context, where, syntax = context, context.where, context.source.templates.syntax
         self._name, value, options = _split(written, where)
         self._kind = kind = kinds()[self._name.removeprefix("not-")]
         self._written = value
         self.asks_judge = False  # known once a Check has been made
         self._bare = value is None and "null" in kind.types
-        self.numbers = cells.NumberColumn()
-        self._value = DataTemplate(source.templates.syntax, value if kind.templated else None, where)
-        self._options = DataTemplate(source.templates.syntax, options, where)
+        self._value = DataTemplate(syntax, value if kind.templated else None, where)
+        self._options = DataTemplate(syntax, options, where)
         self.reads = self._value.reads | self._options.reads
-        self._fixed = None if kind.templated else self._explained(lambda: kind.read(value, self), where)
-        self._constant = None if self.reads else self._explained(lambda: self._build({}, where), where)
+        with as_gate_error(where, f"{self._name}: ", "."):
+            self._fixed = None if kind.templated else kind.read(value, context)
+            self._constant = None if self.reads else self._build({}, where)
         self.named_columns = frozenset(map(canonical, kind(**self._fixed).columns() if self._fixed else ()))
 
     def for_case(self, values: Values, case: Where) -> Check:
-        return self._constant or self._explained(lambda: self._build(values, case), case)
-
-    def judge(self) -> Model:
-        if self._graders.judge is None:
-            raise GateError("A rubric needs a judge. Add `judge: MODEL` to the config.", self._where)
-        self.asks_judge = True
-        return self._graders.judge
-
-    def embedder(self) -> Model:
-        return self._graders.embeddings
-
-    def data(self, path: str) -> Any:
-        return self._source.data(self._source.path(path, self._where), self._where)
-
-    def function(self, written: Any) -> tuple[str, str]:
-        return self._source.function(written, self._where)
-
-    def scoring_files(self, patterns: list[str]) -> ScoringFiles:
-        if not self._graders.runs_code:
-            raise ValueError("it is for a suite that runs your code, and this one calls a model")
-        return ScoringFiles(*self._source.globs(patterns, self._where))
+        if self._constant:
+            return self._constant
+        origin = "" if case == self._context.where else f" The check is at {self._context.where}."
+        with as_gate_error(case, f"{self._name}: ", f".{origin}"):
+            return self._build(values, case)
 
     def _build(self, values: Values, case: Where) -> Kind:
         kind, template = self._kind, self._value
         value, options = (each.render(values, case, keep_data=True) for each in (template, self._options))
         if kind.searches and template.only_fills_in and template.reads:
             require(any(printed(values[key]).strip() for key in values if canonical(key) in template.reads))
-        fields = dict(self._fixed or ({} if self._bare else kind.read(value, self)))
+        fields = dict(self._fixed or ({} if self._bare else kind.read(value, self._context)))
         fields["negate"] = fields.get("negate", False) != self._name.startswith("not-")
         given = {name: option for name, option in options.items() if option is not None or name != "field"}
         fields |= {name: kind.options[name].read(given[name]) for name in given}
-        return kind(**fields, written=self._written, where=case)
-
-    def _explained(self, make: Callable[[], T], case: Where) -> T:
-        try:
-            return make()
-        except GateError:
-            raise
-        except ValueError as error:
-            origin = "" if case == self._where else f" The check is at {self._where}."
-            raise GateError(f"{self._name}: {error}.{origin}", case) from None
+        check = kind(**fields, written=self._written, where=case)
+        self.asks_judge = check.judged
+        return check
 
 
-def read_checks(written: Any, where: Where, source: Source, graders: Graders) -> list[CheckSpec]:
-    return [CheckSpec(item, place, source, graders) for item, place in _entries(written, where)]
+def read_checks(written: Any, where: Where, context: CheckContext) -> list[CheckSpec]:
+    return [CheckSpec(item, replace(context, where=place)) for item, place in _entries(written, where)]
 
 
 def _entries(written: Any, where: Where) -> Iterator[tuple[Any, Where]]:
@@ -102,11 +66,8 @@ def _entries(written: Any, where: Where) -> Iterator[tuple[Any, Where]]:
         for line in filter(str.strip, written.split("\n")):
             name, colon, value = line.partition(":")
             yield {name.strip(): value.strip() if colon else None}, where
-    elif isinstance(written, list):
-        for index, item in enumerate(written):
-            yield item, locate(written, index, where)
     elif written is not None:
-        yield written, where
+        yield from located(written, where)
 
 
 def _split(written: Any, where: Where) -> tuple[str, Any, dict[str, Any]]:

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gate.checks.kind import CheckContext
 from gate.core.case import Case
-from gate.core.errors import GateError, Where, suggest
+from gate.core.errors import GateError, Where, as_gate_error, suggest
 from gate.core.model import EMBEDDINGS, Endpoint, Model
 from gate.core.suite import Suite
 from gate.core.target import SHELL, CodeTarget, ModelTarget, Target
 from gate.core.text import canonical, column
 from gate.files.documents import locate, typed
+from gate.files.source import Source
 from gate.files.tree import Tree
 from gate.formats.code import named_files
 from gate.formats.config import Config
 from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
-from gate.formats.native.checks import Graders, read_checks
+from gate.formats.native.checks import read_checks
 from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.images import ImageReader
 from gate.formats.native.judge_examples import ExampleReader
@@ -26,7 +28,6 @@ from gate.formats.native.prompty import Prompty
 from gate.formats.native.runner import refuse_budgets, runner_suite
 from gate.formats.native.sameness import refuse_same_requests
 from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
-from gate.formats.native.source import Source
 from gate.formats.sections import KEY_ADVICE, KEY_NAMES, validate
 from gate.targets.apis import OPENAI, apis
 from gate.targets.endpoints import endpoint_of
@@ -121,12 +122,13 @@ class _Loader:
         if "cases" not in written:
             raise GateError(f"suites.{name} needs the key 'cases'.", where)
         chat, files, overridden = self._chat(section, written, where) if kind == "model" else (None, [], {})
-        graders = Graders(self._suite_judge(section, written, chat, where), self._embeddings, not chat)
-        checks = read_checks(written.get("checks"), locate(written, "checks", where), self._source, graders)
+        judge = self._suite_judge(section, written, chat, where)
+        context = CheckContext(self._source, where, judge, self._embeddings, runs_code=not chat)
+        checks = read_checks(written.get("checks"), locate(written, "checks", where), context)
         service, files = self._service(section, written, where) if section.serve else (None, files)
         templated = chat or service
         wanted = templated.inputs.reads if templated else map(canonical, section.inputs or ())
-        reader = CaseReader(self._source, graders, checks, {*wanted})
+        reader = CaseReader(context, checks, {*wanted})
         cases = reader.read(written["cases"], locate(written, "cases", where))
         images = ImageReader(self._source)
         if chat and section.images is None:
@@ -140,7 +142,7 @@ class _Loader:
             target = templated
         else:
             target, files = self._code(section, written, _inputs(section, columns, graded, where), where)
-        examples = ExampleReader(self._source, graders, checks, cases, section.images or ())
+        examples = ExampleReader(context, checks, cases, section.images or ())
         suite = Suite(
             name=name,
             target=target,
@@ -173,10 +175,8 @@ class _Loader:
     def _model(self, section: ModelSection | SuiteSection, where: Where, **more: Any) -> Model:
         for name in section.params.keys() & REFUSED_PARAMS:
             raise GateError(f"'{name}' can't be set under `params`. {REFUSED_PARAMS[name]}", where)
-        try:
+        with as_gate_error(where):
             apis()[section.api].validate(section.params)
-        except ValueError as error:
-            raise GateError(str(error), where) from None
         if type(section.params.get("seed", 0)) is not int:
             raise GateError("`seed` should be a whole number.", where)
         if section.endpoint is not None and section.endpoint not in self.endpoints:
@@ -240,10 +240,8 @@ def _with_settings(
     section: SuiteSection, prompty: Prompty, params: Mapping[str, Any], where: Where
 ) -> tuple[SuiteSection, dict[str, Any]]:
     api = section.api if "api" in section.model_fields_set else None
-    try:
+    with as_gate_error(where):
         applied = prompty.settings.under(section.model, api, {**section.params, **params})
-    except ValueError as error:
-        raise GateError(str(error), where) from None
     if applied.api not in apis():
         raise GateError(f"The .prompty file is for '{applied.api}'. Give the suite an `api`.", where)
     fields = {"model": applied.model, "api": applied.api, "params": applied.params}
@@ -274,10 +272,8 @@ def _target_kind(section: SuiteSection, written: Any, where: Where) -> str:
 
 
 def _words(command: str | list[str], where: Where) -> tuple[str, ...]:
-    try:
+    with as_gate_error(where, "Can't split the command into words: ", "."):
         words = shlex.split(command) if isinstance(command, str) else command
-    except ValueError as error:
-        raise GateError(f"Can't split the command into words: {error}.", where) from None
     if not words or "\0" in "".join(words):
         raise GateError("The command is empty, or holds a NUL.", where)
     return tuple(words)

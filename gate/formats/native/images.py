@@ -13,8 +13,8 @@ from gate.core.errors import GateError, Where, suggest
 from gate.core.image import Image, data_url, with_images
 from gate.core.model import Message
 from gate.core.text import canonical, column
+from gate.files.source import Source
 from gate.files.tree import join
-from gate.formats.native.source import Source
 
 MAX_IMAGE_BYTES = 5_000_000
 _IMAGE_NAME = re.compile(r"[^\n]{1,200}\.(png|jpe?g|gif|webp)", re.IGNORECASE)

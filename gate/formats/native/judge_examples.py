@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gate.checks.kind import Kind
-from gate.checks.structured import Unreadable
+from gate.checks.kind import CheckContext, Kind
 from gate.core.case import Case, JudgeExample
-from gate.core.errors import GateError, Where, suggest
+from gate.core.errors import GateError, Where, as_gate_error, suggest
 from gate.core.text import column
 from gate.files.documents import Map
 from gate.files.templates import printed
 from gate.formats import judge_examples
 from gate.formats.native.cases import CaseReader
-from gate.formats.native.checks import CheckSpec, Graders
+from gate.formats.native.checks import CheckSpec
 from gate.formats.native.images import ImageReader
-from gate.formats.native.source import Source
 
 KEYS = ("case", *judge_examples.KEYS)
 
@@ -23,16 +21,11 @@ class ExampleReader:
     """Reads the examples of one suite, which has these checks, cases and columns of images."""
 
     def __init__(
-        self,
-        source: Source,
-        graders: Graders,
-        checks: list[CheckSpec],
-        cases: Sequence[Case],
-        images: Sequence[str],
+        self, context: CheckContext, checks: list[CheckSpec], cases: Sequence[Case], images: Sequence[str]
     ) -> None:
-        self._reader = CaseReader(source, graders, [spec for spec in checks if spec.asks_judge], KEYS)
+        self._reader = CaseReader(context, [spec for spec in checks if spec.asks_judge], KEYS)
         self._by_id = {case.id: case for case in cases if case.id is not None}
-        self._source, self._images = source, images
+        self._source, self._images = context.source, images
 
     def read(self, written: Any, where: Where) -> tuple[JudgeExample, ...]:
         if written is None:
@@ -43,11 +36,9 @@ class ExampleReader:
         case = self._case(row.get(column(row, "case") or "case"), row.where)
         rubrics = [check for check in case.checks if isinstance(check, Kind) and check.judged]
         example = judge_examples.read_example(row, case, rubrics, KEYS)
-        try:
+        with as_gate_error(row.where, "The rubric's `field` must be in this answer: ", "."):
             for rubric in rubrics:
                 rubric.subject(example.answer)
-        except Unreadable as error:
-            raise GateError(f"The rubric's `field` must be in this answer: {error}.", row.where) from None
         return example
 
     def _case(self, written: Any, where: Where) -> Case:

@@ -12,11 +12,11 @@ from gate.core.text import column
 from gate.files.constants import read_constant
 from gate.files.documents import DATA_SUFFIXES, locate, parse_json, parse_yaml, typed
 from gate.files.format_strings import FormatString
+from gate.files.source import Source
 from gate.files.templates import DataTemplate, Syntax, Template, TextTemplate, as_text
 from gate.formats.native.images import place_images
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
-from gate.formats.native.source import Source
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 HISTORY = "history"

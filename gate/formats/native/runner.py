@@ -13,10 +13,10 @@ from gate.core.errors import GateError, Where
 from gate.core.suite import Suite
 from gate.core.target import RESULTS, SHELL, CodeTarget
 from gate.files.documents import locate
+from gate.files.source import Source
 from gate.files.tree import matching, with_contents
 from gate.formats.code import named_files
 from gate.formats.native.schema import SuiteSection
-from gate.formats.native.source import Source
 from gate.formats.settings import BudgetSection
 
 RUN_SECONDS = 1800

@@ -5,15 +5,15 @@ import re
 from typing import Any
 
 from gate.core.case import Values
-from gate.core.errors import GateError, Where
+from gate.core.errors import GateError, Where, as_gate_error
 from gate.core.model import Message
 from gate.core.text import column
 from gate.files.documents import DATA_SUFFIXES, locate, parse_yaml, typed
+from gate.files.source import Source
 from gate.files.templates import Template
 from gate.files.tree import join
 from gate.formats.native.prompty.schemas import named_items
 from gate.formats.native.prompty.settings import is_first_version, read_settings
-from gate.formats.native.source import Source
 
 SUFFIX = ".prompty"
 _FRONT_MATTER = re.compile(r"\A(\s*(?:---|\+\+\+)[ \t]*\n)(.*?)^(?:---|\+\+\+)[ \t]*(?:\n|\Z)", re.S | re.M)
@@ -42,12 +42,10 @@ class Prompty:
         }
         self._is_first_version = is_first_version(front)
         body = text[found.end() if found else 0 :]
-        try:
+        with as_gate_error(top):
             inputs = named_items(front.get("inputs"))
             self._refuse_unsupported(front, inputs, body)
             self.settings = read_settings(front)
-        except ValueError as error:
-            raise GateError(str(error), top) from None
         self._defaults = {each["name"]: each["default"] for each in inputs if each.get("default") is not None}
         # Blank lines stand in for the front matter, so that errors have the file's line numbers.
         padding = "\n" * text.count("\n", 0, len(text) - len(body))

@@ -1,4 +1,4 @@
-"""What the parts of one config share: its revision, its folder and its templates."""
+"""The files that a config names, by paths from its own folder."""
 
 import posixpath
 import re
