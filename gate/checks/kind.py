@@ -29,6 +29,12 @@ class Finding(NamedTuple):
     reason: str
     score: float | None = None  # for a check with grades between passing and failing
 
+    def result(self, name: str, negate: bool, rubric: str | None) -> CheckResult:
+        """The reason states what is so, and therefore suits the negated check too."""
+        score = float(self.holds if self.score is None else self.score)
+        score = 1 - score if negate else score
+        return CheckResult(name, self.holds != negate, score, self.reason, rubric=rubric)
+
 
 class Option(NamedTuple):
     """A key that may stand beside a check's name. `read` raises ValueError for a bad value."""
@@ -99,12 +105,10 @@ class Kind(Check):
     async def grade(self, attempt: Attempt) -> CheckResult:
         name = "not-" * self.negate + self.name + (f" ({self.field})" if self.field else "")
         try:
-            holds, reason, score = await self.look(self.subject(attempt.answer), attempt)
+            finding = await self.look(self.subject(attempt.answer), attempt)
         except Unreadable as error:
             return CheckResult(name, False, 0.0, str(error))
-        score = float(holds) if score is None else score
-        score, rubric = 1 - score if self.negate else score, as_text(self.written) if self.judged else None
-        return CheckResult(name, holds != self.negate, score, reason, rubric=rubric)
+        return finding.result(name, self.negate, as_text(self.written) if self.judged else None)
 
     def subject(self, answer: Answer) -> Any:
         """What it looks at. Raises Unreadable if the answer lacks its `field`."""

@@ -10,6 +10,7 @@ from gate.core.model import Model
 from gate.files.documents import Map, parse_yaml, typed
 from gate.files.shapes import Number, Shape, checked, located, unsupported
 from gate.formats.promptfoo import nunjucks
+from gate.formats.promptfoo.grading.check import ASK_A_JUDGE, TYPES
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.providers import Graders
 from gate.formats.promptfoo.source import Source, is_file
@@ -19,19 +20,9 @@ from gate.formats.promptfoo.variables import read_by_code, read_by_tags
 
 LISTS = ("contains-any", "contains-all", "icontains-any", "icontains-all")
 RETRIEVAL = ("answer-relevance", "context-faithfulness", "context-recall", "context-relevance")
-JUDGED = ("llm-rubric", "factuality", "model-graded-closedqa", *RETRIEVAL)
 _TEXTS = ("contains", "icontains", "starts-with", "regex", "levenshtein", "finish-reason")
-_OTHERS = (
-    "equals",
-    "is-json",
-    "contains-json",
-    "is-valid-openai-tools-call",
-    "word-count",
-    "cost",
-    "latency",
-)
 _SYNONYMS = {"model-graded-factuality": "factuality", "similar:cosine": "similar"}
-SUPPORTED = (*_TEXTS, *LISTS, *JUDGED, *_OTHERS, *_SYNONYMS, "similar", "javascript", "python")
+SUPPORTED = (*TYPES, *_SYNONYMS)
 UNSUPPORTED = re.compile(
     r"(agent|search)-rubric|bleu|gleu|meteor|rouge-[lns]|classifier|(is|contains)-(html|sql|xml)|is-refusal"
     r"|conversation-relevance|g-eval|guardrails|is-valid-(openai-)?function-call|pi|moderation|ruby|webhook"
@@ -128,9 +119,9 @@ class AssertionReader:
             context_transform=self.script(entry.get("contextTransform"), where),
             config=self._factuality(where) if kind == "factuality" else typed(entry.get("config")),
             normal_form="NFC" if form is True else form or None,
-            judge=self._place(self.graders.judge(named, where)) if kind in JUDGED else 0,
+            judge=self._place(self.graders.judge(named, where)) if kind in ASK_A_JUDGE else 0,
             embedder=self._place(self.graders.embedder(named, where)) if embeds else 0,
-            rubric_prompt=self._rubric_prompt(kind, entry) if kind in JUDGED else None,
+            rubric_prompt=self._rubric_prompt(kind, entry) if kind in ASK_A_JUDGE else None,
         )
 
     def _place(self, model: Model) -> int:

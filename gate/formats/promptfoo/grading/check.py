@@ -11,12 +11,15 @@ from gate.core.errors import GateError, Where
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.grading import data, plain, scripts
 from gate.formats.promptfoo.grading.judged import JUDGED
-from gate.formats.promptfoo.grading.subject import Finding, Subject, provider_output
+from gate.formats.promptfoo.grading.subject import Subject, provider_output
 from gate.formats.promptfoo.javascript import Script, Stopped, Threw
 from gate.formats.promptfoo.spec import KIND, Assertion, Python, Spec
 from gate.formats.promptfoo.values import parse_or
 
-_FACTS = plain.FACTS | data.FACTS
+_IN_PROCESS = plain.GRADERS | data.GRADERS | {"javascript": scripts.javascript}
+_AWAITED = JUDGED | {"python": scripts.python}
+TYPES = (*_IN_PROCESS, *_AWAITED)
+ASK_A_JUDGE = JUDGED.keys() - {"similar"}
 # What promptfoo's context may hold and ours never does, read as .name, ["name"] or .get("name").
 _NOT_IN_CONTEXT = re.compile(
     r"""\b(?:context|providerResponse)["'\])?]*(?:\.get\(["']|\[["']|\.)"""
@@ -130,32 +133,29 @@ async def _one(assertion: Assertion, subject: Subject) -> CheckResult:
         return await _combined(assertion.type, assertion.members, assertion.threshold, subject)
     if assertion.transform:
         subject = _transformed(subject, assertion.transform)
+    kind, rubric = assertion.type, _rubric(assertion)
+    name, is_optional = f"not-{kind}" if assertion.negate else kind, assertion.weight == 0
     try:
-        finding = await _find(assertion, subject)
+        if kind in _AWAITED:
+            finding = await _AWAITED[kind](assertion, subject)
+        else:
+            finding = _IN_PROCESS[kind](assertion, subject)
     except Threw as error:
-        finding = Finding(False, 0.0, f"threw {str(error)[:200]}")
-    name = ("not-" if assertion.negate else "") + assertion.type
-    passed, rubric = finding.passed or assertion.weight == 0, _rubric(assertion)
-    return CheckResult(name, passed, float(finding.score), finding.reason, rubric=rubric)
+        return CheckResult(name, is_optional, 0.0, f"threw {str(error)[:200]}", rubric=rubric)
+    except structured.Unreadable as error:
+        return CheckResult(name, is_optional, 0.0, str(error), rubric=rubric)
+    result = finding.result(name, assertion.negate, rubric)
+    if kind in ("javascript", "python") and finding.score is not None:
+        result = replace(result, score=float(finding.score))  # `not-` leaves a score that the code chose
+    return replace(result, passed=True) if is_optional else result
 
 
 def _rubric(assertion: Assertion) -> str | None:
     """None unless it asks a judge, and can fail."""
-    if assertion.type not in JUDGED.keys() - {"similar"} or assertion.weight == 0:
+    if assertion.type not in ASK_A_JUDGE or assertion.weight == 0:
         return None
     is_rubric = assertion.type in ("llm-rubric", "model-graded-closedqa")
     return str(assertion.value) if is_rubric and assertion.value else assertion.type
-
-
-async def _find(assertion: Assertion, subject: Subject) -> Finding:
-    if assertion.type == "javascript":
-        return scripts.javascript(assertion, subject)
-    if assertion.type == "python":
-        return await scripts.python(assertion, subject)
-    if assertion.type in JUDGED:
-        return await JUDGED[assertion.type](assertion, subject)
-    holds, reason = _FACTS[assertion.type](assertion, subject)
-    return Finding.of(holds, assertion, reason)
 
 
 @lru_cache(maxsize=1024)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.checks import structured
+from gate.checks.kind import Finding
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.plain import Fact
 from gate.formats.promptfoo.grading.subject import Subject
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse
@@ -50,22 +50,22 @@ def _violation(data: Any, schema: Any) -> str | None:
     return structured.schema_violation(data, as_promptfoo_reads(schema)) if schema else None
 
 
-def _is_json(assertion: Assertion, subject: Subject) -> Fact:
+def _is_json(assertion: Assertion, subject: Subject) -> Finding:
     try:
         data = parse(subject.text)
     except ValueError as error:
-        return False, f"is not JSON ({error})"
+        return Finding(False, f"is not JSON ({error})")
     violation = _violation(data, assertion.value)
-    return violation is None, violation or "is valid JSON"
+    return Finding(violation is None, violation or "is valid JSON")
 
 
-def _contains_json(assertion: Assertion, subject: Subject) -> Fact:
+def _contains_json(assertion: Assertion, subject: Subject) -> Finding:
     reason = "holds no JSON object"
     for data in _objects_in(subject.text):
         if (violation := _violation(data, assertion.value)) is None:
-            return True, "holds a valid JSON object"
+            return Finding(True, "holds a valid JSON object")
         reason = violation
-    return False, reason
+    return Finding(False, reason)
 
 
 def _objects_in(text: str) -> list[dict[str, Any]]:
@@ -80,7 +80,7 @@ def _objects_in(text: str) -> list[dict[str, Any]]:
     return objects
 
 
-def _valid_tool_calls(_: Assertion, subject: Subject) -> Fact:
+def _valid_tool_calls(_: Assertion, subject: Subject) -> Finding:
     calls: Any = subject.output.get("tool_calls") if isinstance(subject.output, dict) else subject.output
     tools = [
         tool.get("function") for tool in subject.attempt.request.get("tools", []) if isinstance(tool, dict)
@@ -92,17 +92,17 @@ def _valid_tool_calls(_: Assertion, subject: Subject) -> Fact:
         called = []
     for name, arguments in called:
         if not isinstance(name, str) or name not in schemas:
-            return False, f"calls '{name}', which is not one of the tools"
+            return Finding(False, f"calls '{name}', which is not one of the tools")
         try:
             violation = _violation(arguments, schemas[name])
         except ValueError as error:
             raise CheckError(f"the tool '{name}': {error}") from None
         if violation:
-            return False, f"calls '{name}' with {violation}"
-    return bool(called), "calls its tools validly" if called else "is not a well-formed tool call"
+            return Finding(False, f"calls '{name}' with {violation}")
+    return Finding(bool(called), "calls its tools validly" if called else "is not a well-formed tool call")
 
 
-FACTS: dict[str, Callable[[Assertion, Subject], Fact]] = {
+GRADERS: dict[str, Callable[[Assertion, Subject], Finding]] = {
     "is-json": _is_json,
     "contains-json": _contains_json,
     "is-valid-openai-tools-call": _valid_tool_calls,

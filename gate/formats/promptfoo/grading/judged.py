@@ -7,12 +7,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from gate.checks.judge import GRADE_FIELDS, Grade, ask_for, ask_judge, similarity
+from gate.checks.kind import Finding
 from gate.checks.replies import ask_and_read, final_object, fitted
 from gate.core.answer import Answer
 from gate.core.model import Message
 from gate.files.documents import typed
 from gate.formats.promptfoo import nunjucks
-from gate.formats.promptfoo.grading.subject import Finding, Subject
+from gate.formats.promptfoo.grading.subject import Subject
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse_or, stringify
 
@@ -60,7 +61,7 @@ async def _rubric(assertion: Assertion, subject: Subject) -> Finding:
             subject.attempt.services, subject.judge(assertion), assertion.value, subject.text
         )
     holds = grade.passed and (assertion.threshold is None or grade.score >= assertion.threshold)
-    return Finding.of(holds, assertion, grade.reason, grade.score)
+    return Finding(holds, grade.reason, grade.score)
 
 
 async def _own_rubric_prompt(assertion: Assertion, template: str, subject: Subject) -> Grade:
@@ -94,7 +95,7 @@ def _objects_as_json(value: Any) -> Any:
 async def _closed_question(assertion: Assertion, subject: Subject) -> Finding:
     judge, inputs = subject.judge(assertion), {"question": _question(subject)}
     grade = await ask_judge(subject.attempt.services, judge, assertion.value, subject.text, inputs)
-    return Finding.of(grade.passed, assertion, grade.reason)
+    return Finding(grade.passed, grade.reason)
 
 
 async def _ask(
@@ -110,7 +111,7 @@ async def _factuality(assertion: Assertion, subject: Subject) -> Finding:
         assertion, subject, _FACTUALITY, data, "relation", {"type": "string", "enum": [*scores]}
     )
     reason = f"against the reference, the judge finds: {relation}"
-    return Finding.of(scores[relation] > 0, assertion, reason, scores[relation])
+    return Finding(scores[relation] > 0, reason, scores[relation])
 
 
 async def _similar(assertion: Assertion, subject: Subject) -> Finding:
@@ -121,17 +122,14 @@ async def _similar(assertion: Assertion, subject: Subject) -> Finding:
         if values[-1] >= threshold - SLACK:
             break
     best = max(values)
-    passed = best <= threshold + SLACK if assertion.negate else best >= threshold - SLACK
-    return Finding(
-        passed, 1 - best if assertion.negate else best, f"similarity {best:.2f}, against {threshold}"
-    )
+    # Right on the threshold, promptfoo passes both `similar` and `not-similar`.
+    holds = best > threshold + SLACK if assertion.negate else best >= threshold - SLACK
+    return Finding(holds, f"similarity {best:.2f}, against {threshold}", best)
 
 
 def _share(assertion: Assertion, score: float, what: str) -> Finding:
     threshold = DEFAULT_RETRIEVAL_SCORE if assertion.threshold is None else assertion.threshold
-    return Finding.of(
-        score >= threshold - SLACK, assertion, f"{what} {score:.2f}, against {threshold}", score
-    )
+    return Finding(score >= threshold - SLACK, f"{what} {score:.2f}, against {threshold}", score)
 
 
 def _passages(assertion: Assertion, subject: Subject) -> list[str]:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+from gate.checks.kind import Finding
 from gate.core.case import CheckError
 from gate.formats.promptfoo.grading.subject import Subject, finish_reason
 from gate.formats.promptfoo.javascript import Script
@@ -12,8 +13,6 @@ from gate.formats.promptfoo.values import parse_or, same, stringify
 
 DEFAULT_EDITS = 5
 MATCHES = Script("return (pattern, text) => new RegExp(pattern).test(text)", "regex")
-
-Fact = tuple[bool, str]
 
 
 def _normal(assertion: Assertion, text: str) -> str:
@@ -25,17 +24,17 @@ def _quoted(*texts: str) -> str:
     return ", ".join(f"'{text[:80]}'" for text in texts[:5])
 
 
-def _equals(assertion: Assertion, subject: Subject) -> Fact:
+def _equals(assertion: Assertion, subject: Subject) -> Finding:
     expected, text = assertion.value, _normal(assertion, subject.text)
     if isinstance(expected, str):
         holds = text == _normal(assertion, expected)
     else:
         expected = _normal(assertion, stringify(expected))
         holds = same(parse_or(text, None), parse_or(expected, expected))
-    return holds, f"{'is' if holds else 'is not'} {_quoted(expected)}"
+    return Finding(holds, f"{'is' if holds else 'is not'} {_quoted(expected)}")
 
 
-def _contains(assertion: Assertion, subject: Subject) -> Fact:
+def _contains(assertion: Assertion, subject: Subject) -> Finding:
     def comparable(text: str) -> str:
         return _normal(assertion, text.lower() if assertion.type.startswith("i") else text)
 
@@ -44,23 +43,25 @@ def _contains(assertion: Assertion, subject: Subject) -> Fact:
     found = [item for item in wanted if comparable(item) in text]
     holds = len(found) == len(wanted) if assertion.type.endswith("-all") else bool(found)
     missing = [item for item in wanted if item not in found]
-    return holds, f"contains {_quoted(*found)}" if holds else f"lacks {_quoted(*missing)}"
+    return Finding(holds, f"contains {_quoted(*found)}" if holds else f"lacks {_quoted(*missing)}")
 
 
-def _starts_with(assertion: Assertion, subject: Subject) -> Fact:
+def _starts_with(assertion: Assertion, subject: Subject) -> Finding:
     holds = _normal(assertion, subject.text).startswith(_normal(assertion, assertion.value))
-    return holds, f"{'starts' if holds else 'does not start'} with {_quoted(assertion.value)}"
+    return Finding(holds, f"{'starts' if holds else 'does not start'} with {_quoted(assertion.value)}")
 
 
-def _regex(assertion: Assertion, subject: Subject) -> Fact:
+def _regex(assertion: Assertion, subject: Subject) -> Finding:
     holds = MATCHES(assertion.value, subject.text)
-    return holds, f"{'matches' if holds else 'does not match'} {_quoted(assertion.value)}"
+    return Finding(holds, f"{'matches' if holds else 'does not match'} {_quoted(assertion.value)}")
 
 
-def _levenshtein(assertion: Assertion, subject: Subject) -> Fact:
+def _levenshtein(assertion: Assertion, subject: Subject) -> Finding:
     most = DEFAULT_EDITS if assertion.threshold is None else assertion.threshold
     holds = within_edits(_normal(assertion, subject.text), _normal(assertion, assertion.value), int(most))
-    return holds, f"is {'within' if holds else 'over'} {most:g} edits from {_quoted(assertion.value)}"
+    return Finding(
+        holds, f"is {'within' if holds else 'over'} {most:g} edits from {_quoted(assertion.value)}"
+    )
 
 
 def within_edits(one: str, other: str, most: int) -> bool:
@@ -78,29 +79,31 @@ def within_edits(one: str, other: str, most: int) -> bool:
     return row[len(second)] <= most
 
 
-def _word_count(assertion: Assertion, subject: Subject) -> Fact:
+def _word_count(assertion: Assertion, subject: Subject) -> Finding:
     (least, most), count = assertion.value, len(subject.text.split())
-    return (least is None or count >= least) and (most is None or count <= most), f"has {count} words"
+    holds = (least is None or count >= least) and (most is None or count <= most)
+    return Finding(holds, f"has {count} words")
 
 
-def _finish_reason(assertion: Assertion, subject: Subject) -> Fact:
+def _finish_reason(assertion: Assertion, subject: Subject) -> Finding:
     reason = finish_reason(subject.attempt.answer) or ""
-    return reason.lower() == assertion.value.lower(), f"the finish reason is '{reason}'"
+    return Finding(reason.lower() == assertion.value.lower(), f"the finish reason is '{reason}'")
 
 
-def _cost(assertion: Assertion, subject: Subject) -> Fact:
+def _cost(assertion: Assertion, subject: Subject) -> Finding:
     dollars = subject.attempt.answer.dollars
     if dollars is None:
         raise CheckError("cost: the answer has no known cost. Set its price in metadata.evalverdict.prices")
-    return dollars <= (assertion.threshold or 0), f"cost ${dollars:.2g}, against {assertion.threshold}"
+    reason = f"cost ${dollars:.2g}, against {assertion.threshold}"
+    return Finding(dollars <= (assertion.threshold or 0), reason)
 
 
-def _latency(assertion: Assertion, subject: Subject) -> Fact:
+def _latency(assertion: Assertion, subject: Subject) -> Finding:
     taken = round(subject.attempt.answer.latency * 1000)
-    return taken <= (assertion.threshold or 0), f"took {taken} ms, against {assertion.threshold}"
+    return Finding(taken <= (assertion.threshold or 0), f"took {taken} ms, against {assertion.threshold}")
 
 
-FACTS: dict[str, Callable[[Assertion, Subject], Fact]] = {
+GRADERS: dict[str, Callable[[Assertion, Subject], Finding]] = {
     **{f"{case}contains{how}": _contains for case in ("", "i") for how in ("", "-any", "-all")},
     "equals": _equals,
     "starts-with": _starts_with,

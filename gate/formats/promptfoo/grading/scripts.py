@@ -5,8 +5,10 @@ import symtable
 import textwrap
 from typing import Any
 
+from gate.checks.kind import Finding
+from gate.checks.structured import Unreadable
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.subject import Finding, Subject
+from gate.formats.promptfoo.grading.subject import Subject
 from gate.formats.promptfoo.javascript import RUNS_TEXT
 from gate.formats.promptfoo.spec import Assertion, Python
 from gate.formats.promptfoo.values import is_number, parse_or, stringify
@@ -80,7 +82,7 @@ async def python(assertion: Assertion, subject: Subject) -> Finding:
     if "raised" in outcome:
         if outcome["undefined"] and not RUNS_TEXT.search(assertion.value.text):
             raise CheckError(f"the Python assertion is broken: {outcome['raised'][:200]}")
-        return Finding(False, 0, f"raised {outcome['raised'][:200]}")
+        raise Unreadable(f"raised {outcome['raised'][:200]}")
     result = outcome["returned"]
     if isinstance(result, str):
         result = parse_or(result if result.startswith("{") else result.lower(), result)
@@ -92,14 +94,13 @@ async def python(assertion: Assertion, subject: Subject) -> Finding:
 
 
 def _finding(assertion: Assertion, result: Any) -> Finding:
-    """Negation turns the pass round, but leaves a score that the code chose."""
+    """What the code's return value says. Raises Unreadable for one of another shape."""
     reason, threshold = f"returned {stringify(result)[:200]}", assertion.threshold
     match result:
         case bool():
-            return Finding.of(result, assertion, reason)
+            return Finding(result, reason)
         case int() | float() if is_number(result):
-            holds = result > 0 if threshold is None else result >= threshold
-            return Finding(holds != assertion.negate, result, reason)
+            return Finding(result > 0 if threshold is None else result >= threshold, reason, result)
         case {"pass": bool(holds), "score": score, "reason": str(said)} if is_number(score):
-            return Finding(holds != assertion.negate, score, said[:500])
-    return Finding(False, 0, f"{reason}, not a boolean, a number or {{pass, score, reason}}")
+            return Finding(holds, said[:500], score)
+    raise Unreadable(f"{reason}, not a boolean, a number or {{pass, score, reason}}")

@@ -1,4 +1,4 @@
-"""What an assertion looks at, and what it finds."""
+"""What an assertion looks at."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,21 +16,6 @@ _FINISH_REASONS = {
     **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("tool_use", "function_call"), "tool_calls"),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """What one assertion found, with any `not-` applied."""
-
-    passed: bool
-    score: float
-    reason: str
-
-    @classmethod
-    def of(cls, holds: bool, assertion: Assertion, reason: str, score: float | None = None) -> "Finding":
-        """`reason` states what is so, and therefore suits the negated form too."""
-        score = float(holds) if score is None else score
-        return cls(holds != assertion.negate, 1 - score if assertion.negate else score, reason)
 
 
 @dataclass(frozen=True, slots=True)
