@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from gate.core.errors import GateError, Where
+from gate.core.nested import leaves, map_leaves
 
 DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,([A-Za-z0-9+/]+={0,2})")
 _SIGNATURES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"(?s)RIFF....WEBP"}
@@ -24,19 +25,11 @@ def data_url(content: bytes, path: str, where: Where) -> str:
 
 def without_images(value: Any) -> Any:
     """A copy of text or JSON-like data, with each image named by the SHA-256 of its file."""
-    if isinstance(value, str):
-        return DATA_URL.sub(_hashed, value)
-    if isinstance(value, dict):
-        return {key: without_images(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [without_images(item) for item in value]
-    return value
+    return map_leaves(lambda leaf: DATA_URL.sub(_hashed, leaf) if isinstance(leaf, str) else leaf, value)
 
 
 def count_images(value: Any) -> int:
-    if isinstance(value, dict | list):
-        return sum(map(count_images, value.values() if isinstance(value, dict) else value))
-    return sum(1 for _ in DATA_URL.finditer(value)) if isinstance(value, str) else 0
+    return sum(1 for leaf in leaves(value) if isinstance(leaf, str) for _ in DATA_URL.finditer(leaf))
 
 
 def _hashed(image: re.Match[str]) -> str:

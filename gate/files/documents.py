@@ -3,7 +3,7 @@
 import json
 import json.scanner
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -34,7 +34,8 @@ class Map(dict[str, Any]):
 
     __slots__ = ("lines", "where")
 
-    def __init__(self, where: Where) -> None:
+    def __init__(self, where: Where, items: Mapping[str, Any] = {}) -> None:
+        super().__init__(items)
         self.where = where
         self.lines: dict[str, int] = {}
 
@@ -44,7 +45,8 @@ class Seq(list[Any]):
 
     __slots__ = ("lines", "where")
 
-    def __init__(self, where: Where) -> None:
+    def __init__(self, where: Where, items: Iterable[Any] = ()) -> None:
+        super().__init__(items)
         self.where = where
         self.lines: dict[int, int] = {}
 
@@ -139,7 +141,7 @@ class _JsonReader:
         decoder: Any = json.JSONDecoder(parse_float=_scalar, parse_int=_scalar, parse_constant=str)
         decoder.object_pairs_hook = list
         decoder.parse_object = self._nested(decoder.parse_object, self._mapping)
-        decoder.parse_array = self._nested(decoder.parse_array, self._sequence)
+        decoder.parse_array = self._nested(decoder.parse_array, Seq)
         decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
         self._decoder: json.JSONDecoder = decoder
 
@@ -152,7 +154,7 @@ class _JsonReader:
             where = Where(self._name, first_line + error.lineno - 1)
             raise GateError(f"This is not valid JSON: {error.msg}. {fix}", where) from None
 
-    def _nested(self, scan: Callable[..., Any], build: Callable[[Any, Where], Any]) -> Callable[..., Any]:
+    def _nested(self, scan: Callable[..., Any], build: Callable[[Where, Any], Any]) -> Callable[..., Any]:
         def scan_nested(position: tuple[str, int], *rest: Any) -> tuple[Any, int]:
             text, start = position
             self._line += text.count("\n", self._seen, start)
@@ -163,22 +165,16 @@ class _JsonReader:
                 raise _too_deep(where)
             items, end = scan(position, *rest)
             self._depth -= 1
-            return build(items, where), end
+            return build(where, items), end
 
         return scan_nested
 
     @staticmethod
-    def _mapping(pairs: list[tuple[str, Any]], where: Where) -> Map:
+    def _mapping(where: Where, pairs: list[tuple[str, Any]]) -> Map:
         mapping = Map(where)
         for key, value in pairs:
             _put(mapping, key, value, where)
         return mapping
-
-    @staticmethod
-    def _sequence(items: list[Any], where: Where) -> Seq:
-        sequence = Seq(where)
-        sequence.extend(items)
-        return sequence
 
 
 def _yaml_events(text: str) -> Iterator[Any]:

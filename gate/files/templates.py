@@ -14,6 +14,7 @@ from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from gate.core.errors import GateError, Where, suggest
+from gate.core.nested import map_leaves
 from gate.core.text import canonical, column
 from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, memory_limit, time_limit
 from gate.files.documents import Map, Seq, locate
@@ -227,11 +228,9 @@ class DataTemplate:
         return data
 
     def render(self, values: Mapping[str, Any], case: Where, *, keep_data: bool = False) -> Any:
-        def fill(data: Any) -> Any:
-            if isinstance(data, TextTemplate):
-                return data.value(values, case) if keep_data else data.render(values, case)
-            if isinstance(data, dict):
-                return {key: fill(item) for key, item in data.items()}
-            return [fill(item) for item in data] if isinstance(data, list) else data
+        def fill(leaf: Any) -> Any:
+            if not isinstance(leaf, TextTemplate):
+                return leaf
+            return leaf.value(values, case) if keep_data else leaf.render(values, case)
 
-        return fill(self._data) if self._templates else self._data
+        return map_leaves(fill, self._data) if self._templates else self._data

@@ -10,6 +10,7 @@ from gate.core.errors import GateError, Where, as_gate_error
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import DATA_SUFFIXES, Map, locate, parse_json_lines
+from gate.files.shapes import located
 from gate.files.tables import TABLE_SUFFIXES, read_table
 from gate.files.templates import as_text
 from gate.formats.native.checks import CheckSpec, read_checks
@@ -44,9 +45,7 @@ class CaseReader:
         return cases
 
     def rows(self, written: Any, where: Where) -> Iterator[Map]:
-        entries = written if isinstance(written, list) else [written]
-        for index, entry in enumerate(entries):
-            place = locate(written, index, where) if isinstance(written, list) else where
+        for entry, place in located(written, where):
             if isinstance(entry, str):
                 yield from self._files(entry, place)
             elif entry is not None:
@@ -63,9 +62,7 @@ class CaseReader:
         tree, name = self._source.tree, path.lower()
         if name.endswith(TABLE_SUFFIXES):
             for row in read_table(tree.read(path, where), path, self._wanted, sheet):
-                lowered = Map(row.where)
-                lowered.update((canonical(column), cell) for column, cell in row.items())
-                yield lowered
+                yield Map(row.where, {canonical(column): cell for column, cell in row.items()})
         elif name.endswith((".jsonl", ".ndjson")):
             yield from (_as_row(row, Where(path)) for row in parse_json_lines(tree.text(path, where), path))
         elif name.endswith(DATA_SUFFIXES):
@@ -77,9 +74,9 @@ class CaseReader:
                 data = lists[0]  # a list under a heading, such as `cases:`
             if not isinstance(data, list):
                 raise GateError("The file should hold a list of cases.", Where(path, 1))
-            for index, entry in enumerate(data):
+            for entry, place in located(data, Where(path)):
                 if entry is not None:
-                    yield _as_row(entry, locate(data, index, Where(path)))
+                    yield _as_row(entry, place)
         else:
             kinds = ", ".join((*TABLE_SUFFIXES, *DATA_SUFFIXES))
             raise GateError(f"Can't read cases from '{path}'. Save it as one of: {kinds}.", where)

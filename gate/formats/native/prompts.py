@@ -12,6 +12,7 @@ from gate.core.text import column
 from gate.files.constants import read_constant
 from gate.files.documents import DATA_SUFFIXES, locate, parse_json, parse_yaml, typed
 from gate.files.format_strings import FormatString
+from gate.files.shapes import located
 from gate.files.source import Source
 from gate.files.templates import DataTemplate, Syntax, Template, TextTemplate, as_text
 from gate.formats.native.images import place_images
@@ -150,8 +151,7 @@ def _messages(written: Any, where: Where) -> list[Message]:
         written = written["messages"]
     if not isinstance(written, list) or not written:
         raise GateError("This should be a list of messages, each with a `role` and its `content`.", where)
-    for index, message in enumerate(written):
-        place = locate(written, index, where)
+    for message, place in located(written, where):
         fields = message if isinstance(message, dict) else {}
         if "role" not in fields or (fields.get("content") is None and "tool_calls" not in fields):
             raise GateError("A message needs a `role` and its `content`.", place)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from gate.core.errors import GateError, Where
+from gate.core.nested import leaves
 from gate.core.suite import Suite
 from gate.core.text import canonical
 from gate.formats.native.cases import MEANINGFUL_COLUMNS
@@ -29,7 +29,8 @@ def refuse_same_requests(suite: Suite, where: Where) -> None:
     columns = [name for name in map(canonical, first.values) if name not in MEANINGFUL_COLUMNS]
     unread = [name for name in columns if name not in suite.reads]
     is_prompt = suite.target.model is not None
-    causes = sorted(_causes(_text(request), is_prompt), key=lambda cause: cause[0] not in unread)
+    text = "\n".join(map(str, leaves(request)))
+    causes = sorted(_causes(text, is_prompt), key=lambda cause: cause[0] not in unread)
     if len(unread) < len(columns):
         cause = (
             "The columns that it reads don't tell the cases apart. Make them one case with all the checks."
@@ -50,9 +51,3 @@ def _causes(text: str, is_prompt: bool) -> Iterator[tuple[str, str]]:
         for found in re.finditer(pattern, text):
             name, or_format = found[found.lastindex or 0], ", or set `template: format`" * is_prompt
             yield canonical(name), cause.format(found=found[0], name=name, or_format=or_format)
-
-
-def _text(data: Any) -> str:
-    if isinstance(data, dict | list):
-        return "\n".join(map(_text, data.values() if isinstance(data, dict) else data))
-    return str(data)

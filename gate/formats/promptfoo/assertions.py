@@ -8,7 +8,7 @@ from typing import Any
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.files.documents import Map, parse_yaml, typed
-from gate.files.shapes import Number, Shape, checked, located, unsupported
+from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.grading.check import ASK_A_JUDGE, TYPES
 from gate.formats.promptfoo.javascript import Script
@@ -72,9 +72,8 @@ class AssertionReader:
     models: list[Model] = field(default_factory=list)
 
     def read(self, entries: Any, where: Where, *, nested: bool = False) -> Iterator[Assertion]:
-        for outer, outer_place in located(self.source.follow(entries, where), where):
-            for entry, place in located(self.source.follow(outer, outer_place), outer_place):
-                yield self._assertion(checked(entry, _SHAPE, "an assertion", place), nested)
+        for entry, place in self.source.entries(self.source.follow(entries, where), where):
+            yield self._assertion(checked(entry, _SHAPE, "an assertion", place), nested)
 
     def script(self, text: str | None, where: Where) -> Script | None:
         script = self.source.script(text, where) if text else None

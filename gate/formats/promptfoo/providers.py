@@ -8,7 +8,7 @@ from typing import Any
 from gate.core.errors import GateError, Where
 from gate.core.model import Model, Vendor
 from gate.files.documents import Map
-from gate.files.shapes import Number, Shape, checked, located, unsupported
+from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.connection import read_endpoint, refuse_keys
 from gate.formats.promptfoo.javascript import Script
@@ -79,9 +79,8 @@ def read_env(env: Mapping[str, Any], where: Where) -> dict[str, Any]:
 
 
 def read_providers(source: Source, entries: Any, env: Mapping[str, Any], where: Where) -> Iterator[Provider]:
-    for outer, outer_place in located(entries, where):
-        for entry, place in located(source.follow(outer, outer_place), outer_place):
-            yield _provider(source, entry, env, place)
+    for entry, place in source.entries(entries, where):
+        yield _provider(source, entry, env, place)
 
 
 def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) -> Provider:
@@ -97,8 +96,7 @@ def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) 
     written = entry.get("config", {})
     env = {**env, **read_env(entry.get("env", {}), where)}
     refuse_keys(written, where, env)
-    config = Map(where)
-    config.update(source.inlined(written, where))
+    config = Map(where, source.inlined(written, where))
     if isinstance(written, Map):
         config.where, config.lines = written.where, written.lines
     return Provider(

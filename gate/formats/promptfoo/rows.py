@@ -23,8 +23,7 @@ _THRESHOLDS = {"similar": 0.8} | dict.fromkeys((*RETRIEVAL, "cost", "latency", "
 
 def as_test(row: Map) -> Map:
     where = row.where
-    test = Map(where)
-    test.update({"vars": {}, "assert": [], "options": {}, "metadata": {}})
+    test = Map(where, {"vars": {}, "assert": [], "options": {}, "metadata": {}})
     thresholds = {}
     for column, cell in row.items():
         name = column.lower()

@@ -1,12 +1,14 @@
 """What `file://` and `$ref` point to."""
 
 import posixpath
+from collections.abc import Iterator
 from typing import Any
 
 from gate.core.data_urls import data_url
 from gate.core.errors import GateError, Where
+from gate.core.nested import map_leaves
 from gate.files import documents
-from gate.files.shapes import unsupported
+from gate.files.shapes import located, unsupported
 from gate.files.tree import Tree, join
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.values import stringify
@@ -88,13 +90,18 @@ class Source:
 
     def inlined(self, data: Any, where: Where, files_deep: int = 2) -> Any:
         """Plain data with each `file://` string replaced by what the file holds."""
-        if isinstance(data, dict):
-            return {key: self.inlined(item, where, files_deep) for key, item in data.items()}
-        if isinstance(data, list):
-            return [self.inlined(item, where, files_deep) for item in data]
-        if is_file(data) and files_deep:
-            return self.inlined(self.content(data, where), where, files_deep - 1)
-        return documents.typed(data)
+
+        def inline(leaf: Any) -> Any:
+            if is_file(leaf) and files_deep:
+                return self.inlined(self.content(leaf, where), where, files_deep - 1)
+            return documents.typed(leaf)
+
+        return map_leaves(inline, data)
+
+    def entries(self, written: Any, where: Where) -> Iterator[tuple[Any, Where]]:
+        """A list's items with their places. An item that refers to another list stands for its items."""
+        for item, place in located(written, where):
+            yield from located(self.follow(item, place), place)
 
     def follow(self, value: Any, where: Where) -> Any:
         """What a `$ref` or a `file://` data file stands for. Anything else is itself."""

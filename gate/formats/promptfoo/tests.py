@@ -81,17 +81,15 @@ def read_tests(source: Source, entries: Any, columns: Collection[str], where: Wh
 
 def read_scenarios(source: Source, entries: Any, columns: Collection[str], where: Where) -> Iterator[Map]:
     """Each of a scenario's tests, under each of its configs."""
-    for outer, outer_place in located(entries, where):
-        for entry, place in located(source.follow(outer, outer_place), outer_place):
-            scenario = checked(entry, _SCENARIO, "a scenario", place)
-            tests = list(read_tests(source, scenario.get("tests", [{}]), columns, place))
-            for config in read_tests(source, scenario.get("config", [{}]), columns, place):
-                yield from (_merged(config, test) for test in tests)
+    for entry, place in source.entries(entries, where):
+        scenario = checked(entry, _SCENARIO, "a scenario", place)
+        tests = list(read_tests(source, scenario.get("tests", [{}]), columns, place))
+        for config in read_tests(source, scenario.get("config", [{}]), columns, place):
+            yield from (_merged(config, test) for test in tests)
 
 
 def _merged(config: Map, test: Map) -> Map:
-    merged = Map(test.where)
-    merged.update(config | test)
+    merged = Map(test.where, config | test)
     for key in ("vars", "options", "metadata"):
         merged[key] = config.get(key, {}) | test.get(key, {})
     merged[FROM_SCENARIO] = config["vars"].keys() - test["vars"].keys()

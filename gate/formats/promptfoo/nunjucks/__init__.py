@@ -11,9 +11,10 @@ from typing import Any
 import quickjs  # type: ignore[import-untyped]
 
 from gate.core.errors import GateError, Where
+from gate.core.nested import leaves, map_leaves
 from gate.files.bounds import MAX_CPU_SECONDS, MAX_EXTRA_BYTES
 from gate.files.documents import typed
-from gate.files.templates import MAX_RENDERED_CHARACTERS, MAX_TEMPLATE_CHARACTERS, guarded
+from gate.files.templates import MAX_RENDERED_CHARACTERS, MAX_TEMPLATE_CHARACTERS, guarded, too_large
 from gate.formats.promptfoo.nunjucks.compiler import Compiler
 
 _MARKUP = re.compile(r"\{[{%#]")
@@ -100,24 +101,14 @@ def _run(template: _Template, variables: Mapping[str, Any], where: Where) -> str
         raise GateError(f"{subject} would be written as [object Object]. {fix}", where)
     text: str = outcome["text"]
     if len(text) > MAX_RENDERED_CHARACTERS:
-        raise GateError(
-            f"The template makes more than the limit of {MAX_RENDERED_CHARACTERS:,} characters.", where
-        )
+        raise too_large(where)
     return text
 
 
 def render_data(data: Any, variables: Mapping[str, Any], where: Where) -> Any:
     """Renders string by string, so that quotes in a value can't break the structure."""
-    if isinstance(data, dict):
-        return {key: render_data(item, variables, where) for key, item in data.items()}
-    if isinstance(data, list):
-        return [render_data(item, variables, where) for item in data]
-    return render(data, variables, where) if isinstance(data, str) else data
+    return map_leaves(lambda leaf: render(leaf, variables, where) if isinstance(leaf, str) else leaf, data)
 
 
 def strings(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from strings(item)
+    return (leaf for leaf in leaves(data) if isinstance(leaf, str))
