@@ -10,7 +10,7 @@ SHELL = ("sh", "-ec")  # runs `setup`, `serve` and `runner`
 RESULTS = "{results}"  # in a `runner`, the folder for its results
 
 
-class Inputs(Protocol):
+class InputRenderer(Protocol):
     """Turns a case into what its target is sent."""
 
     @property
@@ -26,7 +26,7 @@ class ModelTarget:
     """A model, and the prompt that makes its messages."""
 
     model: Model
-    inputs: Inputs
+    inputs: InputRenderer
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Http:
 class CodeTarget:
     """The team's own code: `function` ("path/from/root.py:name"), or else `command`."""
 
-    inputs: Inputs  # a command gets the first argument on its standard input
+    inputs: InputRenderer  # a command gets the first argument on its standard input
     function: str | None = None
     command: tuple[str, ...] = ()
     folder: str = ""  # its working directory, from the repository's root

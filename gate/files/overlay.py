@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gate.files.tree import Entry, Tree
+from gate.files.tree import FileVersion, Tree
 
 
 class Overlay(Tree):
@@ -38,7 +38,7 @@ class Overlay(Tree):
         self.asked.add(path)
         return self._texts[path].encode() if path in self._texts else self._holder(path).find(path)
 
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    def _entries(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
         entries = (
             (tree, *item) for tree in (self._head, self._base) for item in tree._entries(patterns).items()
         )

@@ -51,7 +51,7 @@ def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
         raise GateError(f"The braces in '{max(patterns, key=len)}' make over {MAX_GLOBS:,} globs.") from None
 
 
-class Entry(NamedTuple):
+class FileVersion(NamedTuple):
     """A file's mode and object id, as git has them."""
 
     mode: str
@@ -81,7 +81,7 @@ class Tree(ABC):
     def _find(self, path: str) -> bytes | None: ...
 
     @abstractmethod
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]: ...
+    def _entries(self, patterns: Sequence[str]) -> dict[str, FileVersion]: ...
 
     @abstractmethod
     def _link_target(self, path: str) -> str: ...
@@ -163,9 +163,9 @@ class Tree(ABC):
             )
         return data
 
-    def versions(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    def versions(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
         """As git knows each file and submodule that matches, and whatever the links among them lead to."""
-        found: dict[str, Entry] = {}
+        found: dict[str, FileVersion] = {}
         while patterns:
             new = {path: entry for path, entry in self._entries(patterns).items() if path not in found}
             found |= new
@@ -206,10 +206,10 @@ class CommitTree(Tree):
         return self.commit
 
     @cached_property
-    def _listing(self) -> dict[str, Entry]:
+    def _listing(self) -> dict[str, FileVersion]:
         lines = git.split_listing(git.git(self._repo, "ls-tree", "-rz", "--full-tree", self.commit))
         rows = (line.split("\t", 1) for line in lines)
-        return {path: Entry(facts.split()[0], facts.split()[2]) for facts, path in rows}
+        return {path: FileVersion(facts.split()[0], facts.split()[2]) for facts, path in rows}
 
     @cached_property
     def paths(self) -> Sequence[str]:
@@ -245,7 +245,7 @@ class CommitTree(Tree):
             raise escaping_link(path)
         return data if kind == b"blob" else None
 
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    def _entries(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
         return {path: self._listing[path] for path in matching(self._listing, patterns)}
 
     def _link_target(self, path: str) -> str:

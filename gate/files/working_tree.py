@@ -13,7 +13,7 @@ from wcmatch import glob
 from gate.core.outputs import is_output
 from gate.files import git
 from gate.files.text import read_file
-from gate.files.tree import EDITED, FILE, LINK, PROGRAM, SUBMODULE, Entry, Tree, escaping_link, matching
+from gate.files.tree import EDITED, FILE, LINK, PROGRAM, SUBMODULE, FileVersion, Tree, escaping_link, matching
 
 
 class WorkingTree(Tree):
@@ -68,27 +68,26 @@ class WorkingTree(Tree):
     def _submodule(self, path: str, commit: str) -> Tree | None:
         return WorkingTree(self._root / path) if (self._root / path / ".git").exists() else None
 
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    def _entries(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
         submodules = self._submodules
-        entries = {path: Entry(SUBMODULE, submodules[path]) for path in matching(submodules, patterns)}
-        for path in entries:  # edits that are not committed in the submodule
-            if (clone := self._root / path / ".git").exists() and git.git(
-                clone.parent, "status", "--porcelain"
-            ):
-                entries[path] = Entry(SUBMODULE, EDITED)
+        entries = {path: FileVersion(SUBMODULE, submodules[path]) for path in matching(submodules, patterns)}
+        for path in entries:
+            clone = self._root / path
+            if (clone / ".git").exists() and git.git(clone, "status", "--porcelain"):
+                entries[path] = FileVersion(SUBMODULE, EDITED)
         files = []
         for name in matching(self.paths, patterns):
             if (self._root / name).is_symlink():
                 target = os.fsencode(self._link_target(name))
-                entries[name] = Entry(
-                    LINK, git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
-                )
+                id = git.git(self._root, "hash-object", "--stdin", stdin=target).decode().strip()
+                entries[name] = FileVersion(LINK, id)
             else:
                 files.append(name)
         listing = os.fsencode("".join(map(_quoted_line, files)))
         ids = git.git(self._root, "hash-object", "--stdin-paths", stdin=listing).decode().split()
         for name, id in zip(files, ids, strict=True):
-            entries[name] = Entry(PROGRAM if (self._root / name).stat().st_mode & stat.S_IXUSR else FILE, id)
+            is_program = (self._root / name).stat().st_mode & stat.S_IXUSR
+            entries[name] = FileVersion(PROGRAM if is_program else FILE, id)
         self._seen |= {f"{path} version": repr(entry) for path, entry in entries.items()}
         return entries
 

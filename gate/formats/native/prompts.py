@@ -28,7 +28,7 @@ _WORD = r"[^\s{\u0e00-\U0010ffff]{2,}(?<![.!?:])"
 _FILE_NAME = re.compile(_WORD + r"|[^\n{]+" + _SUFFIX, re.IGNORECASE)
 _TEMPLATED_FILE_NAME = re.compile(r"[^\s{]*(\{\{[^{}]*\}\}[^\s{]*)+" + _SUFFIX, re.IGNORECASE)
 _CONSTANT = re.compile(r"([^\s{]+\.py)(?:::?([\w.]+))?")
-Part = Callable[[Values, Where], list[Message]]
+RenderMessages = Callable[[Values, Where], list[Message]]
 
 
 class ChatPrompt:
@@ -36,7 +36,7 @@ class ChatPrompt:
 
     def __init__(self, source: Source, suite: Any, where: Where) -> None:
         self._source = source
-        self._parts: list[Part] = []
+        self._parts: list[RenderMessages] = []
         self.files: list[str] = []
         self.reads: frozenset[str] = frozenset()
         self.prompty: Prompty | None = None

@@ -13,7 +13,7 @@ from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.grading.check import ASK_A_JUDGE, TYPES
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.providers import Graders
-from gate.formats.promptfoo.source import Source, is_file
+from gate.formats.promptfoo.source import Resolver, is_file
 from gate.formats.promptfoo.spec import Assertion, Python
 from gate.formats.promptfoo.values import is_number, stringify
 from gate.formats.promptfoo.variables import read_by_code, read_by_tags
@@ -63,7 +63,7 @@ def split_list(text: str, where: Where) -> list[str]:
 class AssertionReader:
     """Reads one test's assertions. `reads` and `models` gather what they use."""
 
-    source: Source
+    source: Resolver
     graders: Graders
     variables: Mapping[str, Any]
     options: Mapping[str, Any]

@@ -15,7 +15,7 @@ from gate.files.shapes import checked, unsupported
 from gate.formats.promptfoo.assertions import AssertionReader
 from gate.formats.promptfoo.grading.check import Assertions
 from gate.formats.promptfoo.providers import Graders
-from gate.formats.promptfoo.source import FILE, Source, is_file
+from gate.formats.promptfoo.source import FILE, Resolver, is_file
 from gate.formats.promptfoo.spec import Spec
 from gate.formats.promptfoo.tests import FROM_SCENARIO, OPTIONS
 from gate.formats.promptfoo.values import shown
@@ -47,7 +47,7 @@ def with_sharing(listed: Sequence[Listed]) -> list[Case]:
     return cases
 
 
-def _choices(source: Source, value: Any, where: Where) -> list[Any] | None:
+def _choices(source: Resolver, value: Any, where: Where) -> list[Any] | None:
     """A list that starts with text, or a glob, makes a case for each item."""
     if isinstance(value, list) and value and isinstance(typed(value[0]), str):
         return value
@@ -58,7 +58,7 @@ def _choices(source: Source, value: Any, where: Where) -> list[Any] | None:
     return None
 
 
-class CaseReader:
+class CaseBuilder:
     """Turns a config's tests into cases."""
 
     def __init__(self, variables: Variables, graders: Graders, default: Map) -> None:
@@ -66,7 +66,7 @@ class CaseReader:
         self._graders, self._default = graders, default
         self._count = 0
 
-    def read(self, test: Map) -> Iterator[Listed]:
+    def cases_of(self, test: Map) -> Iterator[Listed]:
         where, default = test.where, self._default
         fix = "a test's options (give model settings to a provider)"
         own_options = checked(test.get("options", {}), OPTIONS, fix, where, ("storeOutputAs",))

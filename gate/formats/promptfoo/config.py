@@ -19,12 +19,12 @@ from gate.formats.code import CodeSection
 from gate.formats.config import Config
 from gate.formats.judge_examples import NAME as EXAMPLES
 from gate.formats.judge_examples import examples_in_cases
-from gate.formats.promptfoo.cases import CaseReader, Listed, with_sharing
+from gate.formats.promptfoo.cases import CaseBuilder, Listed, with_sharing
 from gate.formats.promptfoo.grading.check import assertions_of, judged_alone
 from gate.formats.promptfoo.matching import matched
 from gate.formats.promptfoo.prompts import Prompt, PromptText, ProviderArguments, read_prompts
 from gate.formats.promptfoo.providers import Graders, Provider, model_of, read_env, read_providers, route_of
-from gate.formats.promptfoo.source import Source
+from gate.formats.promptfoo.source import Resolver
 from gate.formats.promptfoo.tests import OPTIONS, read_scenarios, read_test, read_tests
 from gate.formats.promptfoo.variables import PREFIX, SUFFIX, TRANSFORM, Variables, read_by_code, read_by_tags
 from gate.formats.sections import validate
@@ -55,7 +55,7 @@ class _OwnSettings(Settings, CodeSection):
 
 
 def load(tree: Tree, path: str, document: Any) -> Config:
-    source = Source(tree, path, document)
+    source = Resolver(tree, path, document)
     top = _top_level(document, Where(path))
 
     def at(key: str) -> Where:
@@ -81,8 +81,8 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
     tests = _tests(source, top, default, {name for text in texts for name in prompt_for(text).names})
     graders = Graders(source, env)
-    reader = CaseReader(variables, graders, default)
-    listed = [item for test in tests for item in reader.read(test)]
+    builder = CaseBuilder(variables, graders, default)
+    listed = [item for test in tests for item in builder.cases_of(test)]
     if not any(assertions_of(item.case).spec.assertions for item in listed):
         fix = "Add an 'assert' list to a test or to defaultTest, or an __expected column."
         raise GateError(f"No test has an assertion, so every answer would pass. {fix}", at("tests"))
@@ -138,7 +138,7 @@ def _top_level(document: Any, where: Where) -> Map:
     return checked(relevant, _CONFIG, "a promptfoo config", where, _REFUSED)
 
 
-def _tests(source: Source, top: Map, default: Map, columns: set[str]) -> list[Map]:
+def _tests(source: Resolver, top: Map, default: Map, columns: set[str]) -> list[Map]:
     where = locate(top, "tests", top.where)
     written = chain(
         read_tests(source, top.get("tests", []), columns, where),

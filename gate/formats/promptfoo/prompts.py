@@ -14,7 +14,7 @@ from gate.files.documents import parse_yaml, typed
 from gate.files.shapes import Shape, checked, located, unsupported
 from gate.files.tables import read_table
 from gate.formats.promptfoo import nunjucks
-from gate.formats.promptfoo.source import CODE_SUFFIXES, Source, is_file
+from gate.formats.promptfoo.source import CODE_SUFFIXES, Resolver, is_file
 from gate.formats.promptfoo.values import parse, parse_or, stringify
 from gate.formats.promptfoo.variables import PREFIX, SUFFIX, Variables
 from gate.formats.promptfoo.vendors.route import as_read
@@ -36,7 +36,7 @@ class PromptText:
     file: str | None = None
 
 
-def read_prompts(source: Source, entries: Any, where: Where) -> Iterator[PromptText]:
+def read_prompts(source: Resolver, entries: Any, where: Where) -> Iterator[PromptText]:
     if isinstance(entries, dict):
         entries = [{"raw": raw, "label": label} for raw, label in entries.items()]
     for entry, place in located(entries, where):
@@ -58,7 +58,7 @@ def read_prompts(source: Source, entries: Any, where: Where) -> Iterator[PromptT
                 yield PromptText(known[0], text, (*known, raw), config, Where(path), path)
 
 
-def _in_file(source: Source, path: str, where: Where) -> list[tuple[str, str | None]]:
+def _in_file(source: Resolver, path: str, where: Where) -> list[tuple[str, str | None]]:
     if not path.endswith(_SUFFIXES):
         raise unsupported(f"The prompt file '{path}'", where, f"These are: {', '.join(_SUFFIXES)}.")
     text = source.text(path, where)

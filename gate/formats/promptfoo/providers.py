@@ -12,7 +12,7 @@ from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.connection import read_endpoint, refuse_keys
 from gate.formats.promptfoo.javascript import Script
-from gate.formats.promptfoo.source import Source
+from gate.formats.promptfoo.source import Resolver
 from gate.formats.promptfoo.vendors import VENDORS, find
 from gate.formats.promptfoo.vendors.route import Route
 from gate.targets.apis import apis
@@ -78,12 +78,14 @@ def read_env(env: Mapping[str, Any], where: Where) -> dict[str, Any]:
     return variables
 
 
-def read_providers(source: Source, entries: Any, env: Mapping[str, Any], where: Where) -> Iterator[Provider]:
+def read_providers(
+    source: Resolver, entries: Any, env: Mapping[str, Any], where: Where
+) -> Iterator[Provider]:
     for entry, place in source.entries(entries, where):
         yield _provider(source, entry, env, place)
 
 
-def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) -> Provider:
+def _provider(source: Resolver, entry: Any, env: Mapping[str, Any], where: Where) -> Provider:
     if isinstance(entry, str):
         entry = {"id": entry}
     elif isinstance(entry, dict) and len(entry) == 1 and not entry.keys() & _SHAPE.keys():
@@ -143,7 +145,7 @@ def model_of(provider: Provider, overrides: Mapping[str, Any]) -> Model:
 class Graders:
     """The judges and embedding models that assertions name, each read once."""
 
-    def __init__(self, source: Source, env: Mapping[str, Any]) -> None:
+    def __init__(self, source: Resolver, env: Mapping[str, Any]) -> None:
         self._source, self._env = source, env
         self.models: dict[str, Model] = {}
         self.timeout = 0.0  # the longest that any of them sets

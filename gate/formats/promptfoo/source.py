@@ -26,7 +26,7 @@ def is_file(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(FILE)
 
 
-class Source:
+class Resolver:
     """One config's files at one revision. Paths are relative to the config, as in promptfoo."""
 
     def __init__(self, tree: Tree, path: str, document: Any) -> None:

@@ -9,7 +9,7 @@ from gate.files.documents import Map, locate
 from gate.files.shapes import Number, Shape, checked, located, unsupported
 from gate.files.tables import TABLE_SUFFIXES, read_table
 from gate.formats.promptfoo.rows import SPECIAL_COLUMNS, as_test
-from gate.formats.promptfoo.source import DOCUMENT_SUFFIXES, Source
+from gate.formats.promptfoo.source import DOCUMENT_SUFFIXES, Resolver
 
 OPTIONS: Shape = {
     "transform": str,
@@ -41,7 +41,7 @@ FROM_SCENARIO = "from scenario"  # a test's key for the vars that a scenario's c
 _SCENARIO: Shape = {"config": list | str, "tests": list | str, "description": str}
 
 
-def read_test(source: Source, entry: Any, where: Where, folder: str | None = None) -> Map:
+def read_test(source: Resolver, entry: Any, where: Where, folder: str | None = None) -> Map:
     """`folder` is where files of vars are looked for: beside the file that holds the test."""
     test = checked(source.follow(entry, where), _TEST, "a test", where, _REFUSED)
     written = test.get("vars", {})
@@ -61,7 +61,7 @@ def read_test(source: Source, entry: Any, where: Where, folder: str | None = Non
     return test
 
 
-def read_tests(source: Source, entries: Any, columns: Collection[str], where: Where) -> Iterator[Map]:
+def read_tests(source: Resolver, entries: Any, columns: Collection[str], where: Where) -> Iterator[Map]:
     """`columns` are those that the prompts read, which mark a table's header."""
     for entry, place in located(entries, where):
         if not isinstance(entry, str):
@@ -79,7 +79,7 @@ def read_tests(source: Source, entries: Any, columns: Collection[str], where: Wh
                 raise unsupported(f"The tests file '{path}'", place, "Use YAML, JSON, JSONL, CSV or xlsx.")
 
 
-def read_scenarios(source: Source, entries: Any, columns: Collection[str], where: Where) -> Iterator[Map]:
+def read_scenarios(source: Resolver, entries: Any, columns: Collection[str], where: Where) -> Iterator[Map]:
     """Each of a scenario's tests, under each of its configs."""
     for entry, place in source.entries(entries, where):
         scenario = checked(entry, _SCENARIO, "a scenario", place)

@@ -12,7 +12,7 @@ from gate.files.documents import typed
 from gate.files.templates import MAX_RENDERED_CHARACTERS
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.javascript import Script, Stopped, Threw
-from gate.formats.promptfoo.source import Source
+from gate.formats.promptfoo.source import Resolver
 
 # A test's own options that shape its request travel among its values, and are shared by the same rules.
 PREFIX, SUFFIX, TRANSFORM = "__prefix", "__suffix", "__transformVars"
@@ -31,7 +31,7 @@ _ALIAS = re.compile(
 class Variables:
     """Works out a case's vars, through `transformVars` and files."""
 
-    source: Source = field(compare=False, repr=False, metadata=NOT_DIGESTED)
+    source: Resolver = field(compare=False, repr=False, metadata=NOT_DIGESTED)
     transform: Script | None  # defaultTest's transformVars
 
     def transformed(self, values: Mapping[str, Any], where: Where) -> dict[str, Any]:
