@@ -18,9 +18,9 @@ from gate.core.variant import BASE, HEAD, Variant
 from gate.files.templates import as_text
 
 MOST_EDITS = 64
-MOST_TRIES = 400  # of loading the config again
-FEW_PARTS = 10  # are tried one by one
-LONGEST_RUN = 12  # of parts that can be undone only together
+MOST_TRIES = 400  # each try loads the config again
+FEW_PARTS = 10  # up to this many are tried one by one, and more by halves
+LONGEST_RUN = 12  # the most neighbouring parts to try undoing together
 # A prompt is rewritten when it keeps less than this share of its wording, and has this many edits or more.
 REWRITTEN_SHARE, REWRITTEN_EDITS = 0.2, 4
 
@@ -46,7 +46,7 @@ class Split:
 
     @property
     def needs_calls(self) -> bool:
-        """Undoing a lone edit gives the base, which the verdict has asked already."""
+        """Whether the search must call the model. Undoing the only edit gives the base, which has run."""
         return bool(self.edits) and not (len(self.edits) == 1 and (self.is_whole or self.edits[0].is_rewrite))
 
 
@@ -85,7 +85,7 @@ def variant_without(undoer: Undoer, change: Change, edits: Iterable[Edit], name:
 
 
 def _by_file(undoer: Undoer, change: Change) -> Split:
-    """The gate can't see what code does with its files, so each one that changed is an edit."""
+    """One edit for each changed file, since the gate can't see what code does with its files."""
     head, files = change.variants[HEAD], {*change.changed_files}
     # The suite's `paths` may leave out the config, and the files that make the code's arguments.
     read = (change.configs[HEAD].path, *head.suite.case_files)
@@ -133,7 +133,7 @@ class _Splitter:
         return Split(tuple(edits), self._try(sum(groups, ())) == self._base)
 
     def _that_matter(self, parts: Sequence[Part]) -> Iterator[tuple[Part, ...]]:
-        """Halving drops a long run of other differences, such as new cases, in a few tries."""
+        """The parts that alter a request. Halving rules out many others, such as new cases, in few tries."""
         if self._try(whole := tuple(parts)) == self._head:
             return
         is_rewrite = (
@@ -162,7 +162,7 @@ class _Splitter:
         return groups
 
     def _only_points_at_a_file(self, parts: tuple[Part, ...], groups: list[tuple[Part, ...]]) -> bool:
-        """The line that includes a new file would undo all of that file's edits, which say more."""
+        """Whether these parts only name a new file. That file's own edits are the more exact cause."""
         new = {each[0].file for each in groups if self._undoer.base.find(each[0].file) is None}
         undone = self._undoer.without(self._change, parts) if new - {parts[0].file} else None
         return bool(undone and new - undone.files)
@@ -191,7 +191,7 @@ def _place(parts: tuple[Part, ...]) -> tuple[str, int]:
 
 
 def _has_new_wording(change: Change) -> bool:
-    """Judged on the first case's messages, without the text that is the case's own."""
+    """Whether the prompt was rewritten, going by the first case's messages without its own values."""
     old, new = (
         words(" ".join(_texts(variant.suite.render(variant.cases[0]))))
         for variant in (change.variants[BASE], change.variants[HEAD])

@@ -38,6 +38,5 @@ def _settings(model: Model) -> dict[str, object]:
         [tool.get("function") for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
     )
     strict = any(isinstance(function, dict) and function.get("strict") for function in functions)
-    return {name: model.params.get(name) for name in ("response_format", "reasoning_effort")} | {
-        "strict": strict
-    }
+    params = {name: model.params.get(name) for name in ("response_format", "reasoning_effort")}
+    return {**params, "strict": strict}

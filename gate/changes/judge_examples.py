@@ -10,7 +10,7 @@ from gate.log.agreement import DROPPED
 
 
 def dropped_examples(base: Suite, head: Suite, paired_cases: Sequence[PairedCase]) -> Iterator[JudgeExample]:
-    """Those that the head deletes or relabels while it edits their grading, each with the head's grading."""
+    """The base's examples that the head deletes or relabels and grades anew, with the head's checks."""
     kept = [(head.inputs_of(each.case), each.answer, each.passes) for each in head.judge_examples]
     for example in base.judge_examples:
         if (base.inputs_of(example.case), example.answer, example.passes) not in kept:
@@ -21,7 +21,7 @@ def dropped_examples(base: Suite, head: Suite, paired_cases: Sequence[PairedCase
 
 
 def _graded_as_on_head(case: Case, head: Suite, paired_cases: Sequence[PairedCase]) -> Case:
-    """An example that has columns of its own goes by a case with the same rubrics, or else keeps its own."""
+    """A case with the head's rubrics for this example: the same case, or one that had the same rubrics."""
     alike = [each for each in paired_cases if not each.added and (*judged_checks(each.case),) == case.checks]
     if paired := next(
         (each for each in alike if each.case.values == case.values), alike[0] if alike else None

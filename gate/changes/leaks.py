@@ -9,12 +9,12 @@ from gate.core.errors import GateError
 from gate.core.suite import Suite
 from gate.core.text import canonical, column
 
-COPY_SHARE = 0.9
-PROBES = 20  # cases whose requests are rendered again with another answer
+COPY_SHARE = 0.9  # of the cases in which a column must equal the answers to count as a copy
+SAMPLED_CASES = 20  # cases whose requests are rendered again with another answer
 
 
 def leaks(base: Suite, head: Suite, cases: Sequence[tuple[Case, Case]]) -> tuple[str, ...]:
-    """Columns and files. `cases` has each of the base's, and the same as the head is given it."""
+    """The columns and files of answers that the head newly reads. `cases` are as each side is sent them."""
     answers = answer_columns(base)
     leaked = set(answers & head.reads)
     leaked |= {name for name in answers - leaked if _newly_sent(name, base, head, cases)}
@@ -36,7 +36,7 @@ def _newly_sent(name: str, base: Suite, head: Suite, cases: Sequence[tuple[Case,
     """Whether the head's request changes with this column, by whatever route, where the base's does not."""
     return any(
         _moves_request(name, head, given) and not _moves_request(name, base, case)
-        for case, given in cases[:: len(cases) // PROBES + 1]
+        for case, given in cases[:: len(cases) // SAMPLED_CASES + 1]
     )
 
 

@@ -21,7 +21,7 @@ from gate.files.templates import as_text
 
 @dataclass(frozen=True, slots=True)
 class PairedCase:
-    """A case as it is run."""
+    """One case, as each side is sent it and as it is graded."""
 
     id: str
     case: Case  # its checks count, and the base's request is made from it
@@ -32,7 +32,7 @@ class PairedCase:
 
     @property
     def is_judged(self) -> bool:
-        """Whether a judge has a part in its score, and that in the suite's."""
+        """Whether a judge grades it, and it counts towards the suite's score."""
         return not self.added and bool(judged_checks(self.case))
 
 
@@ -53,12 +53,13 @@ class CaseEdits:
 
 
 def unpaired_cases(suite: Suite) -> list[PairedCase]:
-    """For a suite that has no other side."""
+    """The cases of a suite that only one side has."""
     names = case_names(suite.cases, suite.reads) if suite.cases else []
     return [PairedCase(name, case, case) for name, case in zip(names, suite.cases, strict=True)]
 
 
 def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
+    """The base's cases and then those that the head adds or edits, with a count of the edits."""
     base, head = under_both_names(base, head)
     base_columns, head_columns = columns_of(base), columns_of(head)
     new_columns = head_columns - base_columns
@@ -140,10 +141,10 @@ def _matches(base: Suite, head: Suite, inputs: frozenset[str]) -> dict[int, int]
 
     def by_inputs(ignored: frozenset[str], with_checks: bool, case: Case, is_base: bool) -> Hashable:
         shared = set(map(canonical, case.shared))
-        if is_base and not ignored <= shared:  # only the base says what is under test
+        if is_base and not ignored <= shared:  # only the base decides which values are prompt text
             return None
         given: Hashable = pick(case, inputs - ignored)
-        if renamed:  # with no column of their own in common, the values alone must do
+        if renamed:  # the sides have no input column in common, so compare values without their names
             others = (base if is_base else head).reads - inputs - shared
             given = given, *sorted(text for _, text in pick(case, others))
         return given, with_checks and repr(_without_models(case.checks))
@@ -162,7 +163,7 @@ def _matches(base: Suite, head: Suite, inputs: frozenset[str]) -> dict[int, int]
 
 
 def _successors(base: Suite, head: Suite, matches: dict[int, int]) -> dict[tuple[str, str], Any]:
-    """What took each shared value's place in the cases that remain, so that deleted ones get it too."""
+    """By a shared value's name and old text, the head's value. Cases that the head deletes need it too."""
     return {
         (name, as_text(base.cases[old].values[name])): head.cases[new].values.get(name, "")
         for old, new in matches.items()
@@ -189,7 +190,7 @@ def judges_of(suite: Suite) -> dict[str, tuple[Model, ...]]:
 
 
 def judged_by(case: Case, judges: dict[str, tuple[Model, ...]]) -> Case:
-    """Its checks, graded by the other side's judges."""
+    """The case, with the models of its checks replaced by `judges`."""
     checks = (
         replace(check, models=judges.get(check.name, check.models)) if check.models else check
         for check in case.checks

@@ -41,8 +41,8 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
             is_prompt = stable.isdisjoint(names)
         else:
             is_prompt = whole_inputs and same_answer and _alike(before[old], after[new])
-        for name in names if is_prompt else ():
-            if name not in images:
+        for name in names:
+            if is_prompt and name not in images:
                 edited[name].append((old, same_answer))
 
     cases = list(base.cases)

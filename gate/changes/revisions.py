@@ -28,7 +28,7 @@ def load(tree: Tree, path: str) -> Config:
 
 
 def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
-    """Every suite by itself, for all of its runs."""
+    """What `noise` runs: every suite of one revision, with no early stop."""
     config = load(tree, path)
 
     def all_runs(policy: Policy) -> Policy:
@@ -46,7 +46,7 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
 
 
 def _graded_twice(change: Change) -> Change:
-    """Two gradings of one answer show how much of the noise is the judge's."""
+    """The change with each answer graded twice, which shows how much of the noise is the judge's."""
     if not any(paired.is_judged for paired in change.paired_cases):
         return change
     return replace(
@@ -64,7 +64,7 @@ def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
         raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
     edited = _edited_settings(base, head) if base and head else ()
     head = head or Config(path=path, tree=head_tree, suites={})
-    # With nothing to judge against, the head's own budget and prices can't lower any bar.
+    # With no base there is no comparison to weaken, so the head's own settings may apply.
     base = base or replace(head, tree=base_tree, suites={}, endpoints=frozenset())
     configs = {BASE: base, HEAD: head}
     changes = [change_of(old, new, configs) for old, new in _matched(base, head)]
@@ -97,12 +97,13 @@ def with_another_head(change: Change, head: Config) -> Change | None:
 
 
 def _with_valid_checks(change: Change) -> Change:
-    """When the base's checks can't be used, the head is run alone under its own."""
+    """The change as it is, or if the base's checks are invalid, the head alone with its own checks."""
     if change.head is None:
         return change
     validate_suites(change.configs[HEAD], [change.head])
     try:
-        validate_checks(change.base.cases if change.base and change.variants else ())
+        if change.base and change.variants:
+            validate_checks(change.base.cases)
     except GateError as error:
         own, problem = alone(change.head, change.configs), f"The base is broken: {error}"
         return guard_keys(

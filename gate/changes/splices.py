@@ -38,7 +38,7 @@ class Splice(NamedTuple):
 
 
 def split(old: str, new: str, name: str) -> list[Splice]:
-    """`name` is the file's, which says whether its lines are prose or data."""
+    """The differences, in order. `name` is the file's, which says whether its lines are prose or data."""
     before, after = _Lines(old, name), _Lines(new, name)
     found = (each for hunk in _hunks(before, after) for each in _within(before, after, hunk))
     return [Splice(start, end, order, text) for order, (start, end, text) in enumerate(found)]
@@ -53,7 +53,7 @@ def undo(new: str, splices: Iterable[Splice], name: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """As git counts them, each with its newline."""
+    """The lines as git counts them, each with its newline."""
     return re.findall(r".*\n", _ended(text))
 
 
@@ -85,7 +85,7 @@ class _Lines:
         return "".join(self.lines[start:end])
 
     def block_end(self, start: int, limit: int) -> int:
-        """A key or an item goes with all that is nested in it, such as a whole message or tool."""
+        """The line after the key or item at `start` and all that is nested in it, such as a whole tool."""
         end, lines = start + 1, self.lines
         if start in self.structure and lines[start].strip():
             depth = _indent(lines[start])
@@ -100,7 +100,7 @@ def _indent(line: str) -> int:
 
 
 def _hunks(old: _Lines, new: _Lines) -> Iterator[Span]:
-    """Added or removed lines that could stand in several places start on their outermost line."""
+    """The runs of changed lines. One that could slide up or down starts on its least indented line."""
     spans = _differences(old.keys, new.keys)
     floor = 0
     for (a, b, c, d), following in zip(spans, [*spans[1:], (len(old.lines),)], strict=False):
@@ -158,7 +158,7 @@ def _unwrapped(piece: str) -> str:
 
 
 def _sentences(old: str, new: str, start: int) -> Iterator[tuple[int, int, str]]:
-    """Those of a paragraph that was added or removed whole. A removed one comes back on a line of its own."""
+    """A splice for each sentence of an added or removed paragraph. A removed one returns as its own line."""
     text = new if new.strip() else old
     first = len(text) - len(text.lstrip())
     starts = [first, *(gap.end() for gap in re.finditer(r"(?<=[.!?]) +(?=[^a-z\s])|(?<=。)(?=\S)", text))]
@@ -182,19 +182,20 @@ def _pieces(
 
 
 def _aligned(old: Sequence[str], new: Sequence[str]) -> list[Span]:
-    """One separator is like any other, so the text between separators is paired first."""
+    """The spans that differ. Text is paired before separators, as any two separators would match."""
     spans: list[Span] = []
     for hunk in _joined(_differences(old, new), lambda gap: _FILLER.fullmatch("".join(old[gap]))):
         a, c = hunk[0], hunk[2]
         for i, j in [*_paired(old, new, hunk), (hunk[1], hunk[3])]:
             spans += [(a + e, a + f, c + g, c + h) for e, f, g, h in _differences(old[a:i], new[c:j])]
-            spans += [(i, i + 1, j, j + 1)] * (i < hunk[1] and old[i] != new[j])
+            if i < hunk[1] and old[i] != new[j]:
+                spans.append((i, i + 1, j, j + 1))
             a, c = i + 1, j + 1
     return _joined(spans, lambda gap: not old[gap])
 
 
 def _joined(spans: Iterable[Span], bridges: Callable[[slice], object]) -> list[Span]:
-    """`bridges` is given the old pieces between two spans."""
+    """The spans, with two neighbours merged if `bridges` accepts the old pieces between them."""
     joined: list[Span] = []
     for a, b, c, d in spans:
         if joined and bridges(slice(joined[-1][1], a)):
@@ -236,17 +237,16 @@ def _steps(
         lone_before = (previous[0] == previous[1] or previous[2] == previous[3]) and not is_filler(previous)
         leads = joined and is_filler(joined[-1])
         is_last = all(map(is_filler, steps[index:]))
-        if leads or (
-            joined and is_filler(step) and (is_last or (lone_before and not _led(joined[-1], old, new)))
-        ):
+        trails = joined and lone_before and not _starts_with_filler(joined[-1], old, new)
+        if leads or (joined and is_filler(step) and (is_last or trails)):
             joined[-1] = (joined[-1][0], step[1], joined[-1][2], step[3])
         else:
             joined.append(step)
     return joined
 
 
-def _led(step: Span, old: Sequence[str], new: Sequence[str]) -> bool:
-    """Whether it starts with a separator already."""
+def _starts_with_filler(step: Span, old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether the step starts with a separator."""
     return bool(_FILLER.fullmatch([*old[step[0] : step[1]], *new[step[2] : step[3]]][0]))
 
 
@@ -274,6 +274,6 @@ def _paired(old: Sequence[str], new: Sequence[str], hunk: Span) -> list[tuple[in
 
 
 def _with_commas_mended(text: str) -> str:
-    """Undoing one line of JSON can leave a comma too many or too few on the line before."""
+    """The JSON with its commas put right, as undoing a line can leave one too many or too few."""
     text = re.sub(r",(?=[ \t]*\n\s*[}\]])", "", text)
     return re.sub(r"(?<=[^\s,:\[{])(?=[ \t]*\n\s*[^\s,:}\]])", ",", text)

@@ -59,21 +59,19 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     untried = unsent_setting(base, head) or overridden_setting(base, head) or unsent_images(base, head)
     model_changed = differs = _model_key(old) != _model_key(new)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
-        files = edited_files(
-            *trees, [*old.paths, *new.paths]
-        )  # the head can't hide a change by narrowing its own
+        # Both sides' `paths` count, so that the head can't hide a change by narrowing its own.
+        files = edited_files(*trees, [*old.paths, *new.paths])
         reasons = untried_files(old, new, *trees, files)
         untried = edited_scoring(base, head, trees) or easier_to_pass(base, head, trees, files)
         untried = untried or next(iter(reasons.values()), None)
         differs = len(files) > len(reasons) or code_key(old) != code_key(new)
 
-    # Beside an edit to the target itself, rewritten inputs could be easier ones, so the base's are sent.
+    # Rewritten inputs count as prompt text only if nothing else changed, since they could be easier ones.
     same_target = not ({*files} - {*head.case_files} or _requests_differ(base, head))
     rewritten = with_prompt_columns(base, head, whole_inputs=True)
     base = rewritten if same_target else with_prompt_columns(base, head, whole_inputs=False)
-    if 2 * sum(a.shared != b.shared for a, b in zip(base.cases, rewritten.cases, strict=True)) > len(
-        base.cases
-    ):
+    rewrites = sum(a.shared != b.shared for a, b in zip(base.cases, rewritten.cases, strict=True))
+    if 2 * rewrites > len(base.cases):
         untried = untried or REWRITTEN_INPUTS
     paired_cases, edits = pair(base, head)
     problem = None
@@ -87,12 +85,11 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     state: State = ("leak" if edits.leaked else "changed") if differs else "unchanged"
     if problem:
         state = "base-broken"
-    elif not differs and (
-        problem := untried or (HIDDEN_PROMPT if _may_hide_a_prompt(base, head, edits) else None)
-    ):
-        state = "refused"
+    elif not differs and (untried or _may_hide_a_prompt(base, head, edits)):
+        state, problem = "refused", untried or HIDDEN_PROMPT
     if differs:
         files = [*dict.fromkeys([*edited_files(*trees, [*map(escape, head.files)]), *files])]
+        files = files or [configs[HEAD].path]
     change = Change(
         name=head.name,
         state=state,
@@ -105,13 +102,13 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         problem=problem,
         untried=untried,
         model_changed=model_changed,
-        changed_files=tuple(files or [configs[HEAD].path] * differs),
+        changed_files=tuple(files),
     )
     return _regraded(change) if state == "unchanged" else change
 
 
 def _regraded(change: Change) -> Change:
-    """An edit to rubrics or the judge alone: each answer to the cases that it touches is graded both ways."""
+    """If only rubrics or the judge changed: the affected cases, each graded by both sides' checks."""
     touched = [
         PairedCase(paired.id, paired.rejudged, paired.rejudged, regrade=paired.case)
         for paired in change.paired_cases
@@ -139,7 +136,7 @@ def _sendable(suite: Suite, case: Case) -> list[Any]:
 
 
 def _with_the_heads_setup(base: Suite, head: Suite) -> Suite:
-    """So that one pull request can add `setup` and change the packages that it installs."""
+    """The base, with the head's `setup` if it has none, so one change can add it and edit the packages."""
     if isinstance(base.target, CodeTarget) and isinstance(head.target, CodeTarget) and not base.target.setup:
         return replace(
             base, target=replace(base.target, setup=head.target.setup, setup_files=head.target.setup_files)
@@ -148,7 +145,7 @@ def _with_the_heads_setup(base: Suite, head: Suite) -> Suite:
 
 
 def _may_hide_a_prompt(base: Suite, head: Suite, edits: CaseEdits) -> bool:
-    """A column may hold prompt text. Only cases that are new through and through can't."""
+    """Whether every base case is edited or deleted, while a value recurs and so may be prompt text."""
     if edits.deleted + edits.edited < len(base.cases):
         return False
     inputs = base.reads & columns_of(base) & columns_of(head) - set(map(canonical, base.cases[0].shared))
@@ -157,7 +154,7 @@ def _may_hide_a_prompt(base: Suite, head: Suite, edits: CaseEdits) -> bool:
 
 
 def _with_the_bases_inputs(head: Suite, base: Suite) -> Suite:
-    """Unlisted inputs follow from the checks, and it is the base's checks that count."""
+    """The head, with its default `inputs` worked out from the base's checks, which grade both sides."""
     old, new = base.target.inputs, head.target.inputs
     if not (isinstance(old, Columns) and isinstance(new, Columns)) or new.listed:
         return head

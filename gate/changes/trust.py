@@ -11,7 +11,7 @@ from gate.targets.endpoints import endpoint_of
 
 
 def guard_keys(change: Change) -> Change:
-    """A vendor's own key may go to its own server. Any other key goes only where the base sends it."""
+    """The change, refused if it would send a key anywhere but its vendor or where the base sends it."""
     if not change.variants:
         return change
     base = change.configs[BASE]

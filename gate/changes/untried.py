@@ -50,13 +50,13 @@ def untried_files(
 
 
 def _setup_text(target: CodeTarget, tree: Tree) -> str:
-    """The command, and the scripts that it names."""
+    """The text of the `setup` command and of the scripts that it names."""
     scripts = (tree.find(path) or b"" for path in target.setup_files if not installer_for(path))
     return "\n".join([target.setup or "", *(script.decode(errors="replace") for script in scripts)])
 
 
 def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | None:
-    """A score that the head gives itself counts only while the code that works it out is the base's."""
+    """Why the sides' `own-score`s can't be compared, if the head edits the code that works them out."""
     scoring = {files for case in base.cases for check in case.checks if (files := check.scoring_files)}
     old, new = base.target, head.target
     if not (scoring and isinstance(old, CodeTarget) and isinstance(new, CodeTarget)):
@@ -65,7 +65,7 @@ def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | 
     listed = listed_files(
         trees, ScoringFiles(tuple(glob for files in scoring for glob in files.listed), (*under_test,))
     )
-    # The files that the suite starts from hand the score over, and so could alter it.
+    # The suite's entry files return the score, and so could alter it.
     listed += base.files
     edited = [f"'{path}'" for path in edited_files(*trees, [*map(escape, listed)])]
     if (old.function, old.command, old.http) != (new.function, new.command, new.http):
@@ -81,7 +81,7 @@ def edited_scoring(base: Suite, head: Suite, trees: tuple[Tree, Tree]) -> str | 
 
 
 def easier_to_pass(base: Suite, head: Suite, trees: tuple[Tree, Tree], edited: Sequence[str]) -> str | None:
-    """Ways in which code could pass its checks without answering any better."""
+    """A message if the head's code could pass its checks more often without answering any better."""
     old, new = base.target, head.target
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget) and old.http and new.http:
         before, after = (dict(http.fields).get("output", "") for http in (old.http, new.http))
@@ -98,13 +98,13 @@ def easier_to_pass(base: Suite, head: Suite, trees: tuple[Tree, Tree], edited: S
 
 
 def listed_files(trees: tuple[Tree, Tree], scoring: ScoringFiles) -> list[str]:
-    """Those that either side has."""
+    """The grading files that the config lists, on either side."""
     paths = {path for tree in trees for path in tree.versions(scoring.listed)}
     return sorted(paths - {*matching(paths, scoring.under_test)})
 
 
 def edited_unlisted(trees: tuple[Tree, Tree], unlisted: Iterable[str], key: str, folder: str) -> str | None:
-    for path in edited_files(*trees, [*map(escape, unlisted)]):
+    if path := next(iter(edited_files(*trees, [*map(escape, unlisted)])), None):
         return (
             f"This change edits '{path}', which seems to have a part in the grading, so the two sides' "
             f"scores can't be compared. In a pull request of its own, list it under `{key}`: as "
@@ -157,8 +157,8 @@ def _carried_over(base: Suite, head: Suite) -> set[str]:
 
 
 def unsent_images(base: Suite, head: Suite) -> str | None:
-    """The head is given the base's images, even where its own config would send text."""
-    for name in sorted((image_columns(base) - image_columns(head)) & head.reads & columns_of(head)):
+    """A message if the head replaces images with text, since it would still be sent the base's images."""
+    if name := min((image_columns(base) - image_columns(head)) & head.reads & columns_of(head), default=None):
         return (
             f"This change sends text in place of the images in '{name}', but it can only be compared on the "
             "base's images. Put the text in a new column, and have the prompt read that."

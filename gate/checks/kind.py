@@ -30,7 +30,7 @@ class Finding(NamedTuple):
     score: float | None = None  # for a check with grades between passing and failing
 
     def result(self, name: str, negate: bool, rubric: str | None) -> CheckResult:
-        """The reason states what is so, and therefore suits the negated check too."""
+        """With any `not-` applied. The reason says what was seen, so it is true of the negated check too."""
         score = float(self.holds if self.score is None else self.score)
         score = 1 - score if negate else score
         return CheckResult(name, self.holds != negate, score, self.reason, rubric=rubric)
@@ -82,7 +82,7 @@ class Kind(Check):
     types: ClassVar[tuple[str, ...]] = SCALAR  # JSON types of its value; "null" lets the name stand alone
     options: ClassVar[Mapping[str, Option]] = FIELD  # each one sets the field of the same name
     templated: ClassVar[bool] = True  # whether its value is a template over the case's columns
-    searches: ClassVar[bool] = False  # a value with only blank columns in it would match any answer
+    searches: ClassVar[bool] = False  # whether it looks for its value, so that a blank one would always match
 
     value: Any = None
     written: Any = dataclasses.field(default=None, compare=False, repr=False)  # the value's template

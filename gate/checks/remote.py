@@ -88,7 +88,7 @@ class PythonFunction(Kind):
         return dict(zip(("value", "code"), config.source.function(value, config.where), strict=True))
 
     def columns(self) -> Iterable[str]:
-        """Which columns a function reads can't be known, but it must name them in quotes."""
+        """Every quoted name in the function's file, since any of them may be a column that it reads."""
         return re.findall(r"""["']([\w -]+)["']""", self.code)
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:

@@ -29,10 +29,9 @@ async def ask_and_read(
     wanted: str,
     **params: Any,
 ) -> T:
-    """Asks again when `read` finds nothing in the reply, and then raises CheckError."""
-    params = {
-        name: value for name, value in params.items() if name not in judge.params
-    }  # the judge's own win
+    """What `read` finds in the judge's reply. Raises CheckError if it finds nothing in TRIES replies."""
+    # The judge's own settings take precedence.
+    params = {name: value for name, value in params.items() if name not in judge.params}
     for _ in range(TRIES):
         reply = await services.ask(judge, messages, **params)
         if reply.kind not in NO_ANSWER and (found := read(reply)) is not None:
@@ -49,7 +48,7 @@ def final_object(reply: Answer, keys: Sequence[str], judged: str) -> dict[str, A
         objects = list(_outer_objects(reply.text))
     alone = len(objects) == 1 and not _FENCE.sub("", reply.text.replace(objects[0][0], "")).strip()
     if reply.kind == "cut-off" and not (alone and objects[0][0].endswith("}")):
-        return {}  # the last word was still to come
+        return {}  # the final grade may be in the part that was cut off
     if not alone:
         quotable = _without_layout(judged)
         objects = [(text, data) for text, data in objects if _without_layout(text) not in quotable]

@@ -56,7 +56,7 @@ class _Scope:
         return [each for each in found if before is None or _start(each) < _start(before)]
 
     def value(self, name: str, before: ast.stmt | None) -> Any:
-        """As the last statement that sets it leaves it. That one must not depend on a run."""
+        """The value from the last assignment ahead of `before`. Raises GateError if code must run."""
         if (name, before) not in self._known:
             self._known[name, before] = self._assigned(name, self.writes(name, before))
         return self._known[name, before]

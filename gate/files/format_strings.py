@@ -63,6 +63,5 @@ def _formatted(value: Any, spec: str, conversion: str | None) -> str:
     value = Formatter().convert_field(value, conversion)
     with suppress(ValueError):
         return format(value, spec)
-    return format(
-        int(value) if re.fullmatch(r"-?\d+", str(value)) else float(value), spec
-    )  # a table's number
+    # A table's numbers arrive as text, which a format such as .2f refuses.
+    return format(int(value) if re.fullmatch(r"-?\d+", str(value)) else float(value), spec)

@@ -13,7 +13,7 @@ from gate.files.tree import FileVersion, Tree
 class Overlay(Tree):
     """`head`, with the `restored` files as `base` has them, and with `texts` in place of other files.
 
-    A copy has the restored files but not the texts, which are for the prompts that the gate reads itself.
+    `export` writes the restored files but not the texts, which only the gate's own readers see.
     """
 
     def __init__(

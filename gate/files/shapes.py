@@ -25,7 +25,7 @@ def unsupported(what: str, where: Where, fix: str = "") -> GateError:
 
 
 def checked(data: Any, shape: Shape, what: str, where: Where, refused: Collection[str] = ()) -> Map:
-    """`data` without its empty keys. `refused` keys mean something to the other tool, but not here."""
+    """`data`, validated and without its empty keys. `refused` are the format's keys that the gate lacks."""
     if not isinstance(data, dict):
         raise GateError(f"Expected {what} here: a mapping with keys such as '{next(iter(shape))}'.", where)
     result = Map(data.where if isinstance(data, Map) else where)

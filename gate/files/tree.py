@@ -38,7 +38,7 @@ def join(folder: str, relative: str, where: Where | None = None) -> str:
 
 
 def with_contents(patterns: Iterable[str]) -> list[str]:
-    """A folder's name stands for everything in it."""
+    """The patterns, each with another for everything under it, in case it names a folder."""
     return [each for pattern in patterns for each in (pattern, f"{pattern}/**".removeprefix("./"))]
 
 
@@ -118,10 +118,8 @@ class Tree(ABC):
         found = re.search(rb"sha256:([0-9a-f]{64})", pointer)
         if not found or not (self._checkout / ".git").exists():
             return None
-        name, folder = (
-            found[1].decode(),
-            os.fsdecode(git.git(self._checkout, "rev-parse", "--git-common-dir")),
-        )
+        name = found[1].decode()
+        folder = os.fsdecode(git.git(self._checkout, "rev-parse", "--git-common-dir"))
         file = self._checkout / folder.strip() / "lfs/objects" / name[:2] / name[2:4] / name
         return file if file.is_file() else None
 
@@ -143,7 +141,7 @@ class Tree(ABC):
                 submodule.export(folder / path)
 
     def read(self, path: str, where: Where | None = None, *, from_lfs: bool = False) -> bytes:
-        """`where` is the place that names the file."""
+        """The file's bytes. If there is none, the error points at `where`, the place that names it."""
         data = self.find(path)
         if data is None:
             place = f"commit {self.commit[:7]}" if self.commit else "the working tree"
@@ -164,7 +162,7 @@ class Tree(ABC):
         return data
 
     def versions(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
-        """As git knows each file and submodule that matches, and whatever the links among them lead to."""
+        """The version of each matching file and submodule, and of whatever the links among them lead to."""
         found: dict[str, FileVersion] = {}
         while patterns:
             new = {path: entry for path, entry in self._entries(patterns).items() if path not in found}
@@ -178,7 +176,7 @@ class Tree(ABC):
         return decode(self.read(path, where), path)
 
     def text_or_empty(self, path: str) -> str:
-        """For a look at a file that may be missing, too large or no text at all."""
+        """The file's text, with undecodable bytes replaced. Empty if it is missing or too large."""
         with suppress(GateError):
             return (self._find(path) or b"").decode(errors="replace")
         return ""

@@ -36,7 +36,7 @@ class CodeSection(Section):
     """Globs of the files whose change makes your code run. Without it, any file."""
 
     def applied(self, target: CodeTarget, tree: Tree, files: Sequence[str], where: Where) -> CodeTarget:
-        """`files` are the code's own, which count whatever `paths` says."""
+        """The target with these keys set. A change to `files`, its entry files, always makes it run."""
         paths = [join(target.folder, pattern, where) for pattern in self.paths or ()]
         for path in paths:
             if not tree.versions(with_contents([path])):

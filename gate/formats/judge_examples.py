@@ -15,14 +15,15 @@ from gate.files.templates import printed
 
 NAME = "judge_examples"
 KEYS = ("answer", "pass", "transcript", "note")
-FEWEST = 2  # of each grade. With one, a single slip looks just like a judge that always says the same
+FEWEST = 2  # passing, and failing. With one, a judge's slip looks like always giving the same grade
 SHAPE = "An example looks like {answer: Some text., pass: false}."
 
 
 def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[str] = KEYS) -> JudgeExample:
-    """Only the `judged` checks grade it, since another that failed it would hide a judge that never does."""
+    """The example, with only the `judged` checks. A failure of another could hide a lenient judge."""
     given = {canonical(key): value for key, value in row.items() if printed(value).strip()}
-    for key in sorted(given.keys() - {*keys}):
+    if unknown := given.keys() - {*keys}:
+        key = min(unknown)
         raise GateError(f"Unknown key '{key}' in an example. {suggest(key, keys)}", row.where)
     for key in ("answer", "pass"):
         if key not in given:
@@ -42,7 +43,7 @@ def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[s
 def examples_in_cases(
     cases: Iterable[Case], written_in: Callable[[Case], Any], judged: Callable[[Case], Sequence[Check]]
 ) -> tuple[JudgeExample, ...]:
-    """For a format that writes examples inside their cases. One that several share goes to the first."""
+    """The examples written inside cases. One that several cases share belongs to the first of them."""
     examples: dict[int, JudgeExample] = {}
     for case in cases:
         for row, where in located(written_in(case) or [], case.where):

@@ -19,9 +19,8 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
     )
-    advice: ClassVar[
-        Mapping[str, str]
-    ] = {}  # for keys that it doesn't have, and that people are likely to try
+    # Fixes to offer for keys that it doesn't have, and that people are likely to try.
+    advice: ClassVar[Mapping[str, str]] = {}
 
 
 S = TypeVar("S", bound=Section)

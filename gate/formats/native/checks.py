@@ -89,7 +89,7 @@ def _split(written: Any, where: Where) -> tuple[str, Any, dict[str, Any]]:
         )
     ((name, key),) = names.items()
     allowed = kinds()[name.removeprefix("not-")].options
-    for option in options.keys() - allowed:
+    if option := min(options.keys() - allowed, default=None):
         raise GateError(f"'{name}' has no option '{option}'. {suggest(option, allowed)}", where)
     return name, entry[key], options
 

@@ -173,7 +173,7 @@ class _Loader:
         return Model(model.name, {}, model.endpoint, model.api)
 
     def _model(self, section: ModelSection | SuiteSection, where: Where, **more: Any) -> Model:
-        for name in section.params.keys() & REFUSED_PARAMS:
+        if name := min(section.params.keys() & REFUSED_PARAMS, default=None):
             raise GateError(f"'{name}' can't be set under `params`. {REFUSED_PARAMS[name]}", where)
         with as_gate_error(where):
             apis()[section.api].validate(section.params)

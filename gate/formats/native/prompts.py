@@ -50,7 +50,7 @@ class ChatPrompt:
         chosen, written = suite.get("template") or "jinja", suite[key]
         if isinstance(chosen, dict):
             return str(chosen.get(key) or "jinja")
-        # With nothing filled in anywhere, no case would reach the model.
+        # Under `template: none`, an inline prompt is still Jinja. Otherwise no column could reach the model.
         in_place = not (isinstance(written, str) and self._names_a_file(written.strip(), where))
         return "jinja" if chosen == "none" and key == "prompt" and in_place else str(chosen)
 

@@ -60,7 +60,7 @@ def runner_suite(name: str, section: SuiteSection, written: Any, source: Source,
 
 
 def _usual_tests(source: Source, words: list[str], listed: Sequence[str]) -> Iterator[str]:
-    """Files that are named like tests, where the command looks for them, count without being listed."""
+    """Globs for the test files and tool settings near the command's paths, which need not be listed."""
     paths = (posixpath.normpath(posixpath.join(source.folder, word)) for word in words)
     usual_tests = matching(source.tree.paths, USUAL_TESTS)
     with_tests = [path for path in paths if matching(usual_tests, with_contents([escape(path)]))]

@@ -1,4 +1,4 @@
-"""Refuses a suite whose cases never reach its requests."""
+"""Refuses a suite that sends every case the same request."""
 
 import re
 from collections.abc import Iterator

@@ -118,12 +118,12 @@ class AssertionReader:
             context_transform=self.script(entry.get("contextTransform"), where),
             config=self._factuality(where) if kind == "factuality" else typed(entry.get("config")),
             normal_form="NFC" if form is True else form or None,
-            judge=self._place(self.graders.judge(named, where)) if kind in ASK_A_JUDGE else 0,
-            embedder=self._place(self.graders.embedder(named, where)) if embeds else 0,
+            judge=self._index_of(self.graders.judge(named, where)) if kind in ASK_A_JUDGE else 0,
+            embedder=self._index_of(self.graders.embedder(named, where)) if embeds else 0,
             rubric_prompt=self._rubric_prompt(kind, entry) if kind in ASK_A_JUDGE else None,
         )
 
-    def _place(self, model: Model) -> int:
+    def _index_of(self, model: Model) -> int:
         if model not in self.models:
             self.models.append(model)
         return [other for other in self.models if other.embeds == model.embeds].index(model)

@@ -33,13 +33,13 @@ class Listed:
 
 
 def with_sharing(listed: Sequence[Listed]) -> list[Case]:
-    """Also shares a value that all of several cases have, and a file that several of them name."""
+    """The cases, with these marked as prompt text too: a value that all have, a file that several name."""
     uses = Counter(use for item in listed for use in item.files.items())
-    everywhere = {
-        name
-        for name, value in (listed[0].case.values.items() if len(listed) > 1 else ())
-        if all(name in item.case.values and item.case.values[name] == value for item in listed)
-    }
+    everywhere = set()
+    if len(listed) > 1:
+        for name, value in listed[0].case.values.items():
+            if all(name in item.case.values and item.case.values[name] == value for item in listed):
+                everywhere.add(name)
     cases = []
     for item in listed:
         files = {name for name, path in item.files.items() if uses[name, path] > 1}

@@ -126,7 +126,7 @@ def load(tree: Tree, path: str, document: Any) -> Config:
 
 
 def _top_level(document: Any, where: Where) -> Map:
-    """Other keys are free, since they hold YAML anchors and `$ref` targets, unless they look misspelt."""
+    """The known keys, validated. Others may hold anchors, and are ignored unless they look misspelt."""
     known = [key.lower() for key in _CONFIG if key not in document]
     relevant = Map(where)
     relevant.lines = document.lines if isinstance(document, Map) else {}
@@ -201,7 +201,7 @@ def _runs(item: Listed, text: PromptText, provider: Provider) -> bool:
     return prompt_allowed and _allows(item.providers, (provider.label, provider.id))
 
 
-def _behind(case: Case, prompt: Prompt, provider: Provider, params: Mapping[str, Any]) -> Case:
+def _graded_for(case: Case, prompt: Prompt, provider: Provider, params: Mapping[str, Any]) -> Case:
     """The case, with what its grading takes from this prompt and provider."""
     check = assertions_of(case)
     route = None if provider.is_python else route_of(provider)[1]
@@ -243,7 +243,7 @@ def _suite(
             raise unsupported(f"Testing the embedding model '{provider.id}'", where)
     params = target.model.params if isinstance(target, ModelTarget) else {}
     graded = frozenset(column for case in cases for column in assertions_of(case).spec.graded)
-    cases = [_behind(case, prompt, provider, params) for case in cases]
+    cases = [_graded_for(case, prompt, provider, params) for case in cases]
     return Suite(
         name=name,
         target=target,

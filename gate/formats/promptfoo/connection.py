@@ -26,8 +26,10 @@ _LOCAL = re.compile(
 
 
 def refuse_keys(data: Any, where: Where, env: Mapping[str, Any]) -> None:
-    """Lets a placeholder through as `apiKey`: a word such as "dummy", or short text for a local server."""
-    for name, value in data.items() if isinstance(data, dict) else ():
+    """Raises GateError for a key in the config. `apiKey` may be "dummy", or short for a local server."""
+    if not isinstance(data, dict):
+        return
+    for name, value in data.items():
         if _KEY_NAME.search(name) and isinstance(value, str) and value and not _FROM_ENV.search(value):
             url = data.get("apiBaseUrl") or env.get("OPENAI_BASE_URL")
             short = len(value) <= LONGEST_PLACEHOLDER and value.isascii() and value.isprintable()

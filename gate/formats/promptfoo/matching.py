@@ -12,7 +12,7 @@ from gate.formats.promptfoo.prompts import Prompt, ProviderArguments
 
 
 def matched(base: Config, head: Config) -> Iterator[tuple[Suite | None, Suite | None]]:
-    """A name that says which prompt and provider it means decides. The other suites pair by likeness."""
+    """Pairs of the base's and the head's suites: by name where that is unambiguous, else by likeness."""
     sizes = [Counter(map(_family, config.suites)) for config in (base, head)]
     matches = {
         name: name

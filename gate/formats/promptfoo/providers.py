@@ -113,7 +113,7 @@ def _provider(source: Resolver, entry: Any, env: Mapping[str, Any], where: Where
 
 
 def route_of(provider: Provider) -> tuple[Vendor, Route, str]:
-    """Also the model's name."""
+    """The provider's vendor, its route and its model's name."""
     found = find(provider.id)
     if found and (name := found[2] or provider.config.get("model")):
         return found[0], found[1], str(name)
@@ -122,7 +122,7 @@ def route_of(provider: Provider) -> tuple[Vendor, Route, str]:
 
 
 def model_of(provider: Provider, overrides: Mapping[str, Any]) -> Model:
-    """`overrides` is the prompt's config, which wins over the provider's."""
+    """The model as promptfoo would call it. `overrides`, the prompt's config, wins over the provider's."""
     where = provider.where
     vendor, route, name = route_of(provider)
     what = f"the config of {provider.id}"

@@ -33,7 +33,7 @@ class Assertion:
     context_transform: Script | None = None
     config: Mapping[str, Any] | None = None
     normal_form: str | None = "NFC"
-    # Places among the Check's models of each kind, which the gate may replace with the base's.
+    # Indexes into the Check's judges and embedders, so that the base's models can be swapped in.
     judge: int = 0
     embedder: int = 0
     rubric_prompt: str | None = None

@@ -14,7 +14,7 @@ from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.javascript import Script, Stopped, Threw
 from gate.formats.promptfoo.source import Resolver
 
-# A test's own options that shape its request travel among its values, and are shared by the same rules.
+# A test's own prefix, suffix and transformVars are kept among its values, so they pair as its vars do.
 PREFIX, SUFFIX, TRANSFORM = "__prefix", "__suffix", "__transformVars"
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}", re.ASCII)

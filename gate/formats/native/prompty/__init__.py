@@ -54,7 +54,7 @@ class Prompty:
         self.reads = self._template.reads
 
     def _resolved(self, value: Any, where: Where) -> Any:
-        """With what each ${file:...} holds. ${env:...} stays, as it could name one of the job's keys."""
+        """The value with each ${file:...} read. ${env:...} is left alone, as it could name an API key."""
         if isinstance(value, dict):
             return {key: self._resolved(value[key], locate(value, key, where)) for key in value}
         if isinstance(value, list):
@@ -72,11 +72,11 @@ class Prompty:
             "An input of the kind `thread`": any(each.get("kind") == "thread" for each in inputs),
             "An image that is no column": self._is_first_version and _FIXED_IMAGE.search(body),
         }
-        for name in filter(unsupported.get, unsupported):
+        if name := next(filter(unsupported.get, unsupported), None):
             raise ValueError(f"{name} is not supported. Test the code that loads this file, with `python`.")
 
     def render(self, values: Values, case: Where) -> list[Message]:
-        """As the package does, it finds the role lines after rendering, so a loop can write them."""
+        """The messages. As in the package, role lines are found after rendering, so loops can write them."""
         defaults = {name: value for name, value in self._defaults.items() if column(values, name) is None}
         pieces = ["system", *_ROLE.split(self._template.render({**defaults, **values}, case))]
         return [

@@ -15,12 +15,12 @@ _FROM_ENV = re.compile(r"\s*\$\{env:([^:}]*)(?::(.*))?\}\s*")
 
 @dataclass(frozen=True)
 class Applied:
-    """A file's settings, under those of the suite that names it."""
+    """A file's settings, with those of the suite that names it taking precedence."""
 
     model: str
     api: str
     params: dict[str, Any]
-    overridden: dict[str, Any]  # what the file says where the suite has the last word
+    overridden: dict[str, Any]  # the file's values for the settings that the suite overrides
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class PromptySettings:
     connection: Any  # never used, since only the base's `endpoints` may be sent a key
 
     def under(self, model: str | None, api: str | None, params: Mapping[str, Any]) -> Applied:
-        """Raises ValueError where neither says enough."""
+        """These settings, overridden by the suite's. Raises ValueError if neither gives a needed one."""
         overridden = {"connection": self.connection}
         overridden |= {name: getattr(self, name) for name, given in (("model", model), ("api", api)) if given}
         api, own = api or self.api, dict(self.params)

@@ -65,11 +65,11 @@ def _levenshtein(assertion: Assertion, subject: Subject) -> Finding:
 
 
 def within_edits(one: str, other: str, most: int) -> bool:
-    """Only cells within `most` of the diagonal can matter. Lengths count as JavaScript's do."""
+    """Whether the Levenshtein distance is at most `most`, in UTF-16 units as JavaScript counts them."""
     first, second = (memoryview(text.encode("utf-16-le", "surrogatepass")).cast("H") for text in (one, other))
     if abs(len(first) - len(second)) > most:
         return False
-    over = most + 1
+    over = most + 1  # stands for the cells further than `most` from the diagonal, which can't matter
     row = {column: column for column in range(min(most, len(second)) + 1)}
     for line, unit in enumerate(first, 1):
         above, row = row, {0: line}

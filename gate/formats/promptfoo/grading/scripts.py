@@ -58,7 +58,7 @@ def python_source(code: Python) -> str:
 
 
 def undefined_names(code: Python) -> list[str]:
-    """Those of an inline body. Raises SyntaxError for a body or a file that can't be compiled."""
+    """The names that inline code uses and never defines. Raises SyntaxError if the code can't compile."""
     source = code.text if code.function else python_source(code)
     compile(source, "assertion", "exec")
     if code.function or RUNS_TEXT.search(code.text):

@@ -61,7 +61,7 @@ class Subject:
 
 
 def _chosen(models: list[Model], place: int) -> Model:
-    """Only the Check's models are called: the gate has made sure that the base trusts them with a key."""
+    """One of the Check's own models. Only those have been vetted as safe to send a key to."""
     if not models:
         raise CheckError("the base names no model that could grade this assertion")
     return models[min(place, len(models) - 1)]
@@ -79,7 +79,7 @@ def _prompt_text(request: Mapping[str, Any]) -> str:
 
 
 def finish_reason(answer: Answer) -> str | None:
-    """In the chat API's words, as promptfoo gives it."""
+    """The finish reason in the chat API's words, as promptfoo gives it."""
     reason = answer.finish_reason and answer.finish_reason.lower()
     return _FINISH_REASONS.get(reason or "", reason)
 

@@ -1,4 +1,4 @@
-// What a compiled Nunjucks template calls. See nunjucks_compiler.py.
+// What a compiled Nunjucks template calls. See compiler.py.
 // One engine renders every template, so nothing here may hand out a prototype or a built-in function.
 "use strict";
 

@@ -76,7 +76,7 @@ VENDORS["azureopenai"] = VENDORS["azure"]
 
 
 def find(provider_id: str) -> tuple[Vendor, Route, str] | None:
-    """Also the model's name, which is empty if the id leaves it to the config."""
+    """The id's vendor, route and model name. The name is empty if the id leaves it to the config."""
     first, _, rest = provider_id.partition(":")
     vendor, routes = VENDORS.get(first, (OPENAI, {}))
     for pattern, route in routes.items():
