@@ -88,7 +88,9 @@ class WorkingTree(Tree):
         for name, id in zip(files, ids, strict=True):
             is_program = (self._root / name).stat().st_mode & stat.S_IXUSR
             entries[name] = FileVersion(PROGRAM if is_program else FILE, id)
-        self._seen |= {f"{path} version": repr(entry) for path, entry in entries.items()}
+        for path, (mode, id) in entries.items():
+            # A call log is resumed only while `identity` is the same, so this spelling must not change.
+            self._seen[f"{path} version"] = f"Entry(mode={mode!r}, id={id!r})"
         return entries
 
     def _link_target(self, path: str) -> str:
