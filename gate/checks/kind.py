@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 from gate.checks.structured import Unreadable, parse_answer, pick
 from gate.core.answer import Answer
-from gate.core.case import Attempt, Check, CheckResult, ScoringFiles
+from gate.core.case import Attempt, Check, CheckResult
+from gate.core.errors import Where
 from gate.core.model import Model
 from gate.files import cells
 from gate.files.field_paths import FIELD_PATH
+from gate.files.source import Source
 from gate.files.templates import as_text, printed
 
 SCALAR = ("string", "number", "boolean")
@@ -27,6 +29,12 @@ class Finding(NamedTuple):
     reason: str
     score: float | None = None  # for a check with grades between passing and failing
 
+    def result(self, name: str, negate: bool, rubric: str | None) -> CheckResult:
+        """With any `not-` applied. The reason says what was seen, so it is true of the negated check too."""
+        score = float(self.holds if self.score is None else self.score)
+        score = 1 - score if negate else score
+        return CheckResult(name, self.holds != negate, score, self.reason, rubric=rubric)
+
 
 class Option(NamedTuple):
     """A key that may stand beside a check's name. `read` raises ValueError for a bad value."""
@@ -35,23 +43,17 @@ class Option(NamedTuple):
     read: Callable[[Any], Any]
 
 
-class Surroundings(Protocol):
+@dataclass(frozen=True)
+class CheckContext:
     """What a check may take from the config that names it."""
 
-    numbers: cells.NumberColumn  # reads this check's value in every case, so that all are read alike
-
-    def judge(self) -> Model: ...
-
-    def embedder(self) -> Model: ...
-
-    def data(self, path: str) -> Any:
-        """What a YAML or JSON file holds."""
-
-    def function(self, written: Any) -> tuple[str, str]:
-        """A Python function's name from the repository's root, and its file's text."""
-
-    def scoring_files(self, patterns: list[str]) -> ScoringFiles:
-        """These globs from the repository's root. Raises ValueError unless the suite runs the team's code."""
+    source: Source
+    where: Where
+    judge: Model | None
+    embedder: Model
+    runs_code: bool = False  # the target is the team's code, which may score itself
+    # Reads one check's value in every case, so that all are read alike. `replace` makes a new one.
+    numbers: cells.NumberColumn = dataclasses.field(default_factory=cells.NumberColumn, init=False)
 
 
 def _field_path(written: Any) -> str:
@@ -80,7 +82,7 @@ class Kind(Check):
     types: ClassVar[tuple[str, ...]] = SCALAR  # JSON types of its value; "null" lets the name stand alone
     options: ClassVar[Mapping[str, Option]] = FIELD  # each one sets the field of the same name
     templated: ClassVar[bool] = True  # whether its value is a template over the case's columns
-    searches: ClassVar[bool] = False  # a value with only blank columns in it would match any answer
+    searches: ClassVar[bool] = False  # whether it looks for its value, so that a blank one would always match
 
     value: Any = None
     written: Any = dataclasses.field(default=None, compare=False, repr=False)  # the value's template
@@ -88,7 +90,7 @@ class Kind(Check):
     field: str | None = None
 
     @classmethod
-    def read(cls, value: Any, config: Surroundings) -> dict[str, Any]:
+    def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
         """The fields that the written value sets. Raises ValueError for a bad one."""
         return {"value": one_text(value).strip()}
 
@@ -103,12 +105,10 @@ class Kind(Check):
     async def grade(self, attempt: Attempt) -> CheckResult:
         name = "not-" * self.negate + self.name + (f" ({self.field})" if self.field else "")
         try:
-            holds, reason, score = await self.look(self.subject(attempt.answer), attempt)
+            finding = await self.look(self.subject(attempt.answer), attempt)
         except Unreadable as error:
             return CheckResult(name, False, 0.0, str(error))
-        score = float(holds) if score is None else score
-        score, rubric = 1 - score if self.negate else score, as_text(self.written) if self.judged else None
-        return CheckResult(name, holds != self.negate, score, reason, rubric=rubric)
+        return finding.result(name, self.negate, as_text(self.written) if self.judged else None)
 
     def subject(self, answer: Answer) -> Any:
         """What it looks at. Raises Unreadable if the answer lacks its `field`."""

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gate.files.tree import Entry, Tree
+from gate.files.tree import FileVersion, Tree
 
 
 class Overlay(Tree):
     """`head`, with the `restored` files as `base` has them, and with `texts` in place of other files.
 
-    A copy has the restored files but not the texts, which are for the prompts that the gate reads itself.
+    `export` writes the restored files but not the texts, which only the gate's own readers see.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Overlay(Tree):
         self.asked.add(path)
         return self._texts[path].encode() if path in self._texts else self._holder(path).find(path)
 
-    def _entries(self, patterns: Sequence[str]) -> dict[str, Entry]:
+    def _entries(self, patterns: Sequence[str]) -> dict[str, FileVersion]:
         entries = (
             (tree, *item) for tree in (self._head, self._base) for item in tree._entries(patterns).items()
         )

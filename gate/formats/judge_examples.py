@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.core.answer import Answer
 from gate.core.case import Case, Check, JudgeExample
-from gate.core.errors import GateError, Where, suggest
+from gate.core.errors import GateError, Where, as_gate_error, suggest
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import Map, typed
@@ -15,14 +15,15 @@ from gate.files.templates import printed
 
 NAME = "judge_examples"
 KEYS = ("answer", "pass", "transcript", "note")
-FEWEST = 2  # of each grade. With one, a single slip looks just like a judge that always says the same
+FEWEST = 2  # passing, and failing. With one, a judge's slip looks like always giving the same grade
 SHAPE = "An example looks like {answer: Some text., pass: false}."
 
 
 def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[str] = KEYS) -> JudgeExample:
-    """Only the `judged` checks grade it, since another that failed it would hide a judge that never does."""
+    """The example, with only the `judged` checks. A failure of another could hide a lenient judge."""
     given = {canonical(key): value for key, value in row.items() if printed(value).strip()}
-    for key in sorted(given.keys() - {*keys}):
+    if unknown := given.keys() - {*keys}:
+        key = min(unknown)
         raise GateError(f"Unknown key '{key}' in an example. {suggest(key, keys)}", row.where)
     for key in ("answer", "pass"):
         if key not in given:
@@ -31,10 +32,8 @@ def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[s
         raise GateError(
             "No judge grades this example's case. Give it to a case that has a rubric.", row.where
         )
-    try:
+    with as_gate_error(row.where, "Under `pass`, ", "."):
         passes = cells.truth(given["pass"])
-    except ValueError as error:
-        raise GateError(f"Under `pass`, {error}.", row.where) from None
     said = given["answer"]
     text = printed(said if isinstance(said, str) else typed(said))
     answer = Answer(text=text, transcript=typed(given.get("transcript")))
@@ -44,7 +43,7 @@ def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[s
 def examples_in_cases(
     cases: Iterable[Case], written_in: Callable[[Case], Any], judged: Callable[[Case], Sequence[Check]]
 ) -> tuple[JudgeExample, ...]:
-    """For a format that writes examples inside their cases. One that several share goes to the first."""
+    """The examples written inside cases. One that several cases share belongs to the first of them."""
     examples: dict[int, JudgeExample] = {}
     for case in cases:
         for row, where in located(written_in(case) or [], case.where):

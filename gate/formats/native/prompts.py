@@ -12,11 +12,12 @@ from gate.core.text import column
 from gate.files.constants import read_constant
 from gate.files.documents import DATA_SUFFIXES, locate, parse_json, parse_yaml, typed
 from gate.files.format_strings import FormatString
+from gate.files.shapes import located
+from gate.files.source import Source
 from gate.files.templates import DataTemplate, Syntax, Template, TextTemplate, as_text
 from gate.formats.native.images import place_images
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
-from gate.formats.native.source import Source
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 HISTORY = "history"
@@ -27,7 +28,7 @@ _WORD = r"[^\s{\u0e00-\U0010ffff]{2,}(?<![.!?:])"
 _FILE_NAME = re.compile(_WORD + r"|[^\n{]+" + _SUFFIX, re.IGNORECASE)
 _TEMPLATED_FILE_NAME = re.compile(r"[^\s{]*(\{\{[^{}]*\}\}[^\s{]*)+" + _SUFFIX, re.IGNORECASE)
 _CONSTANT = re.compile(r"([^\s{]+\.py)(?:::?([\w.]+))?")
-Part = Callable[[Values, Where], list[Message]]
+RenderMessages = Callable[[Values, Where], list[Message]]
 
 
 class ChatPrompt:
@@ -35,7 +36,7 @@ class ChatPrompt:
 
     def __init__(self, source: Source, suite: Any, where: Where) -> None:
         self._source = source
-        self._parts: list[Part] = []
+        self._parts: list[RenderMessages] = []
         self.files: list[str] = []
         self.reads: frozenset[str] = frozenset()
         self.prompty: Prompty | None = None
@@ -49,7 +50,7 @@ class ChatPrompt:
         chosen, written = suite.get("template") or "jinja", suite[key]
         if isinstance(chosen, dict):
             return str(chosen.get(key) or "jinja")
-        # With nothing filled in anywhere, no case would reach the model.
+        # Under `template: none`, an inline prompt is still Jinja. Otherwise no column could reach the model.
         in_place = not (isinstance(written, str) and self._names_a_file(written.strip(), where))
         return "jinja" if chosen == "none" and key == "prompt" and in_place else str(chosen)
 
@@ -150,8 +151,7 @@ def _messages(written: Any, where: Where) -> list[Message]:
         written = written["messages"]
     if not isinstance(written, list) or not written:
         raise GateError("This should be a list of messages, each with a `role` and its `content`.", where)
-    for index, message in enumerate(written):
-        place = locate(written, index, where)
+    for message, place in located(written, where):
         fields = message if isinstance(message, dict) else {}
         if "role" not in fields or (fields.get("content") is None and "tool_calls" not in fields):
             raise GateError("A message needs a `role` and its `content`.", place)

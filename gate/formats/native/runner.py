@@ -13,10 +13,10 @@ from gate.core.errors import GateError, Where
 from gate.core.suite import Suite
 from gate.core.target import RESULTS, SHELL, CodeTarget
 from gate.files.documents import locate
+from gate.files.source import Source
 from gate.files.tree import matching, with_contents
 from gate.formats.code import named_files
 from gate.formats.native.schema import SuiteSection
-from gate.formats.native.source import Source
 from gate.formats.settings import BudgetSection
 
 RUN_SECONDS = 1800
@@ -60,7 +60,7 @@ def runner_suite(name: str, section: SuiteSection, written: Any, source: Source,
 
 
 def _usual_tests(source: Source, words: list[str], listed: Sequence[str]) -> Iterator[str]:
-    """Files that are named like tests, where the command looks for them, count without being listed."""
+    """Globs for the test files and tool settings near the command's paths, which need not be listed."""
     paths = (posixpath.normpath(posixpath.join(source.folder, word)) for word in words)
     usual_tests = matching(source.tree.paths, USUAL_TESTS)
     with_tests = [path for path in paths if matching(usual_tests, with_contents([escape(path)]))]

@@ -8,30 +8,21 @@ from typing import Any
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.files.documents import Map, parse_yaml, typed
-from gate.files.shapes import Number, Shape, checked, located, unsupported
+from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.formats.promptfoo import nunjucks
+from gate.formats.promptfoo.grading.check import ASK_A_JUDGE, TYPES
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.providers import Graders
-from gate.formats.promptfoo.source import Source, is_file
+from gate.formats.promptfoo.source import Resolver, is_file
 from gate.formats.promptfoo.spec import Assertion, Python
 from gate.formats.promptfoo.values import is_number, stringify
 from gate.formats.promptfoo.variables import read_by_code, read_by_tags
 
 LISTS = ("contains-any", "contains-all", "icontains-any", "icontains-all")
 RETRIEVAL = ("answer-relevance", "context-faithfulness", "context-recall", "context-relevance")
-JUDGED = ("llm-rubric", "factuality", "model-graded-closedqa", *RETRIEVAL)
 _TEXTS = ("contains", "icontains", "starts-with", "regex", "levenshtein", "finish-reason")
-_OTHERS = (
-    "equals",
-    "is-json",
-    "contains-json",
-    "is-valid-openai-tools-call",
-    "word-count",
-    "cost",
-    "latency",
-)
 _SYNONYMS = {"model-graded-factuality": "factuality", "similar:cosine": "similar"}
-SUPPORTED = (*_TEXTS, *LISTS, *JUDGED, *_OTHERS, *_SYNONYMS, "similar", "javascript", "python")
+SUPPORTED = (*TYPES, *_SYNONYMS)
 UNSUPPORTED = re.compile(
     r"(agent|search)-rubric|bleu|gleu|meteor|rouge-[lns]|classifier|(is|contains)-(html|sql|xml)|is-refusal"
     r"|conversation-relevance|g-eval|guardrails|is-valid-(openai-)?function-call|pi|moderation|ruby|webhook"
@@ -72,7 +63,7 @@ def split_list(text: str, where: Where) -> list[str]:
 class AssertionReader:
     """Reads one test's assertions. `reads` and `models` gather what they use."""
 
-    source: Source
+    source: Resolver
     graders: Graders
     variables: Mapping[str, Any]
     options: Mapping[str, Any]
@@ -81,9 +72,8 @@ class AssertionReader:
     models: list[Model] = field(default_factory=list)
 
     def read(self, entries: Any, where: Where, *, nested: bool = False) -> Iterator[Assertion]:
-        for outer, outer_place in located(self.source.follow(entries, where), where):
-            for entry, place in located(self.source.follow(outer, outer_place), outer_place):
-                yield self._assertion(checked(entry, _SHAPE, "an assertion", place), nested)
+        for entry, place in self.source.entries(self.source.follow(entries, where), where):
+            yield self._assertion(checked(entry, _SHAPE, "an assertion", place), nested)
 
     def script(self, text: str | None, where: Where) -> Script | None:
         script = self.source.script(text, where) if text else None
@@ -128,12 +118,12 @@ class AssertionReader:
             context_transform=self.script(entry.get("contextTransform"), where),
             config=self._factuality(where) if kind == "factuality" else typed(entry.get("config")),
             normal_form="NFC" if form is True else form or None,
-            judge=self._place(self.graders.judge(named, where)) if kind in JUDGED else 0,
-            embedder=self._place(self.graders.embedder(named, where)) if embeds else 0,
-            rubric_prompt=self._rubric_prompt(kind, entry) if kind in JUDGED else None,
+            judge=self._index_of(self.graders.judge(named, where)) if kind in ASK_A_JUDGE else 0,
+            embedder=self._index_of(self.graders.embedder(named, where)) if embeds else 0,
+            rubric_prompt=self._rubric_prompt(kind, entry) if kind in ASK_A_JUDGE else None,
         )
 
-    def _place(self, model: Model) -> int:
+    def _index_of(self, model: Model) -> int:
         if model not in self.models:
             self.models.append(model)
         return [other for other in self.models if other.embeds == model.embeds].index(model)

@@ -8,11 +8,11 @@ from typing import Any
 from gate.core.errors import GateError, Where
 from gate.core.model import Model, Vendor
 from gate.files.documents import Map
-from gate.files.shapes import Number, Shape, checked, located, unsupported
+from gate.files.shapes import Number, Shape, checked, unsupported
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.connection import read_endpoint, refuse_keys
 from gate.formats.promptfoo.javascript import Script
-from gate.formats.promptfoo.source import Source
+from gate.formats.promptfoo.source import Resolver
 from gate.formats.promptfoo.vendors import VENDORS, find
 from gate.formats.promptfoo.vendors.route import Route
 from gate.targets.apis import apis
@@ -78,13 +78,14 @@ def read_env(env: Mapping[str, Any], where: Where) -> dict[str, Any]:
     return variables
 
 
-def read_providers(source: Source, entries: Any, env: Mapping[str, Any], where: Where) -> Iterator[Provider]:
-    for outer, outer_place in located(entries, where):
-        for entry, place in located(source.follow(outer, outer_place), outer_place):
-            yield _provider(source, entry, env, place)
+def read_providers(
+    source: Resolver, entries: Any, env: Mapping[str, Any], where: Where
+) -> Iterator[Provider]:
+    for entry, place in source.entries(entries, where):
+        yield _provider(source, entry, env, place)
 
 
-def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) -> Provider:
+def _provider(source: Resolver, entry: Any, env: Mapping[str, Any], where: Where) -> Provider:
     if isinstance(entry, str):
         entry = {"id": entry}
     elif isinstance(entry, dict) and len(entry) == 1 and not entry.keys() & _SHAPE.keys():
@@ -97,8 +98,7 @@ def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) 
     written = entry.get("config", {})
     env = {**env, **read_env(entry.get("env", {}), where)}
     refuse_keys(written, where, env)
-    config = Map(where)
-    config.update(source.inlined(written, where))
+    config = Map(where, source.inlined(written, where))
     if isinstance(written, Map):
         config.where, config.lines = written.where, written.lines
     return Provider(
@@ -113,7 +113,7 @@ def _provider(source: Source, entry: Any, env: Mapping[str, Any], where: Where) 
 
 
 def route_of(provider: Provider) -> tuple[Vendor, Route, str]:
-    """Also the model's name."""
+    """The provider's vendor, its route and its model's name."""
     found = find(provider.id)
     if found and (name := found[2] or provider.config.get("model")):
         return found[0], found[1], str(name)
@@ -122,7 +122,7 @@ def route_of(provider: Provider) -> tuple[Vendor, Route, str]:
 
 
 def model_of(provider: Provider, overrides: Mapping[str, Any]) -> Model:
-    """`overrides` is the prompt's config, which wins over the provider's."""
+    """The model as promptfoo would call it. `overrides`, the prompt's config, wins over the provider's."""
     where = provider.where
     vendor, route, name = route_of(provider)
     what = f"the config of {provider.id}"
@@ -145,7 +145,7 @@ def model_of(provider: Provider, overrides: Mapping[str, Any]) -> Model:
 class Graders:
     """The judges and embedding models that assertions name, each read once."""
 
-    def __init__(self, source: Source, env: Mapping[str, Any]) -> None:
+    def __init__(self, source: Resolver, env: Mapping[str, Any]) -> None:
         self._source, self._env = source, env
         self.models: dict[str, Model] = {}
         self.timeout = 0.0  # the longest that any of them sets

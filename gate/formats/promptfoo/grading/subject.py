@@ -1,4 +1,4 @@
-"""What an assertion looks at, and what it finds."""
+"""What an assertion looks at."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,21 +16,6 @@ _FINISH_REASONS = {
     **dict.fromkeys(("max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("tool_use", "function_call"), "tool_calls"),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    """What one assertion found, with any `not-` applied."""
-
-    passed: bool
-    score: float
-    reason: str
-
-    @classmethod
-    def of(cls, holds: bool, assertion: Assertion, reason: str, score: float | None = None) -> "Finding":
-        """`reason` states what is so, and therefore suits the negated form too."""
-        score = float(holds) if score is None else score
-        return cls(holds != assertion.negate, 1 - score if assertion.negate else score, reason)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +61,7 @@ class Subject:
 
 
 def _chosen(models: list[Model], place: int) -> Model:
-    """Only the Check's models are called: the gate has made sure that the base trusts them with a key."""
+    """One of the Check's own models. Only those have been vetted as safe to send a key to."""
     if not models:
         raise CheckError("the base names no model that could grade this assertion")
     return models[min(place, len(models) - 1)]
@@ -94,7 +79,7 @@ def _prompt_text(request: Mapping[str, Any]) -> str:
 
 
 def finish_reason(answer: Answer) -> str | None:
-    """In the chat API's words, as promptfoo gives it."""
+    """The finish reason in the chat API's words, as promptfoo gives it."""
     reason = answer.finish_reason and answer.finish_reason.lower()
     return _FINISH_REASONS.get(reason or "", reason)
 
