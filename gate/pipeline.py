@@ -86,7 +86,7 @@ def plan(job: Job) -> Plan:
 
 
 def compare_files(base: Path, head: Path, policy: Mapping[str, Any], out: Path) -> Verdict:
-    from gate.formats.results import read_sides
+    from gate.results.sides import read_sides
     from gate.verdict.from_results import judge_results
 
     try:

@@ -1,1 +1,1 @@
-"""The file formats that describe suites or hold results. No format imports another."""
+"""The file formats that describe suites. No format imports another."""

@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from gate.core.fields import copy_as
-from gate.formats.promptfoo.results import Output
-from gate.formats.rows import Row, ToolRows
-from gate.formats.scores import paired_sample
+from gate.results.promptfoo import Output
+from gate.results.rows import Row, ToolRows
+from gate.results.scores import paired_sample
 from gate.stats.comparison import compare
 from gate.stats.policy import Policy
 from gate.stats.sample import Sample

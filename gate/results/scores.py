@@ -16,8 +16,8 @@ from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import Map
 from gate.files.templates import as_text
-from gate.formats.promptfoo.results import Output
-from gate.formats.rows import Row
+from gate.results.promptfoo import Output
+from gate.results.rows import Row
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 

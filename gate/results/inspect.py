@@ -10,7 +10,7 @@ from typing import Any
 
 from gate.core.errors import GateError, Where
 from gate.files.text import MAX_FILE_BYTES, check_size
-from gate.formats.rows import Row, ToolRows, case_name, sorted_json, tags_of
+from gate.results.rows import Row, ToolRows, case_name, sorted_json, tags_of
 
 if sys.version_info >= (3, 14):
     import zipfile

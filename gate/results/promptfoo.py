@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from gate.core.matching import Key, match_by
-from gate.formats.rows import Row, case_name, sorted_json, tags_of, void
+from gate.results.rows import Row, case_name, sorted_json, tags_of, void
 
 _ERROR = 2  # a `failureReason`
 _BROKEN_GRADER = re.compile(

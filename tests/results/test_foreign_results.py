@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gate.core.errors import GateError
-from gate.formats.promptfoo.results import Output
-from gate.formats.results import read_results as read
-from gate.formats.results import read_sides
+from gate.results.promptfoo import Output
+from gate.results.sides import read_results as read
+from gate.results.sides import read_sides
 from gate.stats.policy import Policy
 from gate.verdict.from_results import judge_results
 

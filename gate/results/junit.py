@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from gate.core.errors import GateError, Where
 from gate.core.text import canonical
-from gate.formats.rows import Row, ToolRows, is_outage
+from gate.results.rows import Row, ToolRows, is_outage
 
 _ROOTS = ("testsuites", "testsuite")
 _NOT_XML = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")  # some tools leave these in

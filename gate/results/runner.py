@@ -14,10 +14,10 @@ from gate.core.text import canonical, clip
 from gate.files.documents import parse, parse_json_lines
 from gate.files.tables import TABLE_SUFFIXES, read_table
 from gate.files.text import decode, read_file
-from gate.formats.promptfoo.results import Output
-from gate.formats.results import TOOL_SUFFIXES, from_a_tool
-from gate.formats.rows import Row, ToolRows, is_outage, void_regraded
-from gate.formats.scores import COLUMNS, checked_rows
+from gate.results.promptfoo import Output
+from gate.results.rows import Row, ToolRows, is_outage, void_regraded
+from gate.results.scores import COLUMNS, checked_rows
+from gate.results.sides import TOOL_SUFFIXES, from_a_tool
 
 Files = dict[str, list[Row]]  # rows by the name of their file
 TEXT_LENGTH = 2000

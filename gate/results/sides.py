@@ -13,10 +13,11 @@ from gate.core.variant import BASE, HEAD
 from gate.files.documents import parse, parse_json_lines
 from gate.files.tables import read_table
 from gate.files.text import decode, read_file
-from gate.formats import call_logs, inspect, junit
-from gate.formats.promptfoo.results import Output
-from gate.formats.rows import Row, ToolRows, void_regraded, without_skipped
-from gate.formats.scores import COLUMNS
+from gate.formats import call_logs
+from gate.results import inspect, junit
+from gate.results.promptfoo import Output
+from gate.results.rows import Row, ToolRows, void_regraded, without_skipped
+from gate.results.scores import COLUMNS
 
 TOOL_SUFFIXES = (".json", ".eval", ".xml")
 

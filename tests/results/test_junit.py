@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.core.errors import GateError, Where
-from gate.formats import junit
-from gate.formats.rows import without_skipped
+from gate.results import junit
+from gate.results.rows import without_skipped
 from tests.support import suites
 
 
