@@ -171,7 +171,8 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
             f"give it the property {quote('critical')}, so that it can hold a change."
         )
     if suite.skipped:
-        yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."
+        verb = agree(suite.skipped, "is", "are")
+        yield f"{count(suite.skipped, 'test')} {verb} left out, as skipped, unscored or renamed each run."
     if suite.runner and suite.head and suite.head_facts:
         unseen = {"fingerprints": suite.fingerprints_sent, "cost": suite.head_facts.dollars is not None}
         if lacking := [name for name, seen in unseen.items() if not seen]:

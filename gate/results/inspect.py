@@ -68,16 +68,18 @@ def _samples(task: Any, samples: Iterable[Any], where: Where) -> Iterator[Row]:
         scores = [score["value"] for score in (sample.get("scores") or {}).values()]
         values = [_value(value, where) for score in scores for value in _flat(score)]
         graded = [value for value in values if value is not None]
+        scored = graded and graded == values and not sample.get("error")
         yield {
             "id": sample["id"],
             "case": case_name(given, sample.get("choices") or None) if by_input else sample["id"],
             "run": sample["epoch"],
-            "score": min(graded) if graded and graded == values and not sample.get("error") else None,
+            "score": min(graded) if scored else None,
             "tags": tags_of(sample.get("metadata")),
             "task": task["task"],
             "input": given,
             "grading": sorted_json([sample.get("target"), scorers, judge]),
             **_answer(sample),
+            **({} if scored else {"reason": None}),
         }
 
 

@@ -1,8 +1,8 @@
-"""JUnit XML, as pytest, vitest, jest and most other test tools write it. A test scores 1 or 0."""
+"""JUnit XML, as pytest, vitest, jest and most other test tools write it. A file is one run."""
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -10,9 +10,17 @@ from gate.core.errors import GateError, Where
 from gate.core.text import canonical
 from gate.results.rows import Row, ToolRows, is_outage
 
-_ROOTS = ("testsuites", "testsuite")
+_SUITES = ("testsuites", "testsuite")
+_FAULTS = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_PARTS = (*_FAULTS, "skipped", "properties", "system-out", "system-err", "attachments")
+_PASSED = {"run", "completed", "pass", "passed", "success", "ok"}  # as a test's `status` or `result`
+_SKIPPED = {"notrun", "disabled", "skipped", "suppressed"}
+_FAILED = {"fail", "failed", "failure", "error"}
 _NOT_XML = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")  # some tools leave these in
 _EXCEPTION = re.compile(r"(\w+\.)*(?P<name>\w*(Error|Exception))\b")
+_GO_SUBTEST = re.compile(r"(Test|Fuzz)\w*/\S*")
+# What jest, Surefire and Gradle call the failure of a hook that serves a whole file or class.
+_WHOLE_FILE = re.compile(r"|Test execution failure: .*|classMethod|executionError")
 _PROPERTIES = (
     "score", "fingerprint", "model", "cost", "input_tokens", "output_tokens", "answer", "tags", "critical",
     "group",
@@ -20,7 +28,7 @@ _PROPERTIES = (
 
 
 def rows(text: str, where: Where) -> list[Row] | None:
-    """None for XML of another kind. A test that a later <testsuite> lists again is a further run."""
+    """A row for each test, with namesakes numbered. None for XML of another kind."""
     if "<!ENTITY" in text.partition("<testsuite")[0]:
         raise GateError("XML that declares entities is not read. Remove its DOCTYPE.", where)
     try:
@@ -28,32 +36,76 @@ def rows(text: str, where: Where) -> list[Row] | None:
     except ParseError as error:
         problem = f"This is not whole XML ({error}). Perhaps the tool was stopped while it wrote."
         raise GateError(problem, Where(where.file, error.position[0])) from None
-    if _tag(root) not in _ROOTS:
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag not in _SUITES:
         return None
-    runs: Counter[str] = Counter()
+    suites = [suite for suite in root.iter() if suite.tag in _SUITES]
+    for suite in suites:
+        _check_totals(suite, where)
+    suites = [suite for suite in suites if suite.find("testcase") is not None]
+    namesakes: defaultdict[str, list[Row]] = defaultdict(list)
     found = ToolRows()
-    for suite in (element for element in root.iter() if _tag(element) in _ROOTS):
-        for row in _tests(suite):
-            runs[row["case"]] += 1
-            found.append({**row, "run": runs[row["case"]]})
+    for suite in suites:
+        for row in [*_with_parents_read([*_tests(suite, root)], suite.get("name", ""))]:
+            name = " > ".join(dict.fromkeys(filter(None, (row["owner"], row["name"] or "(no title)"))))
+            (same := namesakes[name]).append(row)
+            if len(same) > 1:
+                # An unknown tool may list each attempt, with a failure in only the last.
+                name, row["implied"] = f"{name} #{len(same)}", not same[0]["failures"]
+            found.append(row | {"case": name, "run": 1, "suites": len(suites)})
     return found
 
 
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
+def _check_totals(suite: Element, where: Where) -> None:
+    counted = any(re.fullmatch(r"[1-9]\d*", suite.get(total, "")) for total in ("failures", "errors"))
+    loose = any(part.tag in _FAULTS for part in suite)
+    if (counted or loose) and not any(_faults(test) for test in suite.iter("testcase")):
+        raise GateError(
+            f"The suite '{suite.get('name', '')}' reports a failure that none of its tests shows. Have the "
+            "tool put a <failure> or an <error> in each <testcase> that fails.",
+            where,
+        )
 
 
-def _tests(suite: Element) -> Iterator[Row]:
-    namesakes: Counter[str] = Counter()
-    for test in suite.iterfind("{*}testcase"):
+def _tests(suite: Element, root: Element) -> Iterator[Row]:
+    """pytest and Go never give two tests one name, so there a namesake is a retry or a teardown."""
+    is_pytest = suite.get("name") == "pytest" or root.get("name") == "pytest tests"
+    unique = is_pytest or suite.find("properties/property[@name='go.version']") is not None
+    tests: dict[object, Element] = {}
+    for test in suite.iterfind("testcase"):
+        key = (test.get("classname"), test.get("name")) if unique else test
+        if tests.setdefault(key, test) is not test:
+            tests[key].extend(test)
+    for test in tests.values():
         owner, name = test.get("classname", suite.get("name", "")).strip(), test.get("name", "").strip()
-        name = " > ".join(dict.fromkeys(filter(None, (owner, name))))
-        # pytest lists a failed test a second time if its teardown fails too.
-        if namesakes[name] and test.find("{*}error") is not None and "teardown" in _message(test[0]):
-            continue
-        namesakes[name] += 1
-        case = name if namesakes[name] == 1 else f"{name} #{namesakes[name]}"
-        yield {"case": case, "latency": _seconds(test.get("time", "")), **_outcome(test)}
+        if owner == name:  # jest repeats the title there
+            owner = test.get("file", owner)
+        facts = {"owner": owner, "name": name, "latency": _seconds(test.get("time", ""))}
+        yield facts | {"failures": len(_faults(test))} | _outcome(test)
+
+
+def _with_parents_read(tests: list[Row], suite: str) -> Iterator[Row]:
+    """The tests, less the parents that only sum up their subtests. A parent's own failure stays."""
+    subtests: dict[tuple[str, str], list[Row]] = {}
+    for test in tests:
+        steps = test["name"].split("/") if _GO_SUBTEST.fullmatch(test["name"]) else []
+        for depth in range(1, len(steps)):
+            subtests.setdefault((test["owner"], "/".join(steps[:depth])), []).append(test)
+    for test in tests:
+        if children := subtests.get((test["owner"], test["name"])):
+            if not test["failures"] or any(child["failures"] for child in children):
+                continue
+        elif test["failures"]:  # vitest lists a file or a `describe` only when one of its hooks fails
+            whole = test["name"] == suite or _WHOLE_FILE.fullmatch(test["name"])
+            start = "" if whole else f"{test['name']} > "
+            children = [each for each in tests if each["name"].startswith(start)]
+            children = [each for each in children if each["name"] != test["name"]]
+        for child in children or ():
+            if "skipped" in child:
+                child["stopped_by"] = test.get("error") or test.get("reason")
+        test["implied"] = bool(children)
+        yield test
 
 
 def _seconds(written: str) -> float | None:
@@ -64,31 +116,45 @@ def _seconds(written: str) -> float | None:
     return seconds if 0 <= seconds < math.inf else None
 
 
+def _statuses(test: Element) -> set[str]:
+    return {test.get(name, "").lower() for name in ("status", "result")} - {""}
+
+
+def _faults(test: Element) -> list[Element]:
+    """Failures before errors. One that a retry mended counts too, or retries would hide a drop."""
+    listed = [part for tag in _FAULTS for part in test.findall(tag)]
+    return listed or [Element("failure") for _ in _statuses(test) & _FAILED]
+
+
 def _outcome(test: Element) -> Row:
     listed = (
         (canonical(each.get("name", "")), each.get("value", each.text))
-        for each in test.iterfind("{*}properties/{*}property")
+        for each in test.iterfind("properties/property")
     )
     own = {name: value for name, value in listed if name in _PROPERTIES and value}
-    parts = {_tag(part): part for part in reversed(test)}
-    if (fault := parts.get("failure", parts.get("error"))) is not None:
+    for fault in _faults(test):
         message = _message(fault) or "The test failed."
         raised = _EXCEPTION.match(message)
         asserted = not raised or "Assert" in raised["name"] or message.startswith("Error: expect(")  # jest's
-        if _tag(fault) == "failure" and asserted:
+        if fault.tag.lower().endswith("failure") and asserted:
             return own | {"score": 0.0, "reason": message}
         return own | {"score": None if is_outage(message) else 0.0, "error": message}
-    if (skip := parts.get("skipped")) is not None and skip.get("type") == "pytest.xfail":
+    if (skip := test.find("skipped")) is not None and skip.get("type") == "pytest.xfail":
         return own | {"score": 0.0, "reason": f"Failed as expected. {_message(skip)}".strip()}
-    if skip is not None or test.get("status") in ("notrun", "disabled", "skipped"):
+    if skip is not None or _statuses(test) & _SKIPPED:
         return own | {"score": None, "skipped": "" if skip is None else _message(skip)}
-    return {"score": 1.0} | own
+    for unknown in sorted(_statuses(test) - _PASSED | {part.tag for part in test} - {*_PARTS}):
+        fix = "Have the tool write <failure>, <error> or <skipped>, and none of them for a pass."
+        return own | {"score": None, "reason": f"The gate can't tell what '{unknown}' means in a test. {fix}"}
+    return own | {"score": None if own.get("score", "").lower() == "nan" else own.get("score", 1.0)}
 
 
 def _message(part: Element) -> str:
     """With the exception's name in front, where the tool keeps it apart."""
-    message, kind = (part.get("message") or part.text or "").strip(), part.get("type", "")
+    message, text, kind = part.get("message", "").strip(), (part.text or "").strip(), part.get("type", "")
     if message in ("collection failure", "collection skipped"):  # pytest's, for a whole file
-        last_line = (part.text or "").strip().rpartition("\n")[2]
+        last_line = text.rpartition("\n")[2]
         return f"{message}: {last_line.removeprefix('E ').strip()}"
+    if message in ("", "Failed"):  # Go's tools say no more there
+        message = text or message
     return f"{kind}: {message}" if _EXCEPTION.match(kind) and not message.startswith(kind) else message

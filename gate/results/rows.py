@@ -3,16 +3,15 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
-
-from gate.core.errors import GateError, Where
 
 # One test in one run: `case`, `run` and `score`, which is None for a lost call. A tool may also tell of its
 # `input`, `answer`, `latency`, `model`, `fingerprint`, `cost`, `input_tokens` and `output_tokens`; the
 # `reason` for its score, the `error` that left it without an answer, or why it was `skipped`; whether it
 # was `cached`; and its `grading`: the expected answer and the scorers. A pass that is void keeps its
 # `own_score`.
+# JUnit adds how many `failures` the test lists and how many `suites` its file has, and the error that a
+# skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it fails.
 Row = dict[str, Any]
 
 
@@ -34,7 +33,8 @@ _OUTAGE = re.compile(
     rf"|(status|code|error|HTTP)\W{{1,3}}(401|429|5\d\d)\b|authentication.?error|unauthorized|{_KEY}",
     re.IGNORECASE,
 )
-_NOT_LOADED = re.compile(
+WANTS_A_KEY = re.compile(_KEY, re.IGNORECASE)
+NOT_LOADED = re.compile(
     r"collection failure|could not import|ModuleNotFoundError|ImportError|Cannot find (module|package)"
     r"|Failed to (load|resolve)"
 )
@@ -45,37 +45,6 @@ def is_outage(error: str) -> bool:
     return bool(_OUTAGE.search(error))
 
 
-def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row]:
-    """The base's rows, less the tests that it always skips.
-
-    Raises GateError where the tests that matter may not have run, since the rest could pass without a model.
-    """
-    ran = {
-        row["case"] for row in rows if "skipped" not in row and not _NOT_LOADED.search(row.get("error") or "")
-    }
-    idle = {
-        row["case"]: row.get("skipped") or row.get("error") or "" for row in rows if row["case"] not in ran
-    }
-    wanting = [case for case, why in idle.items() if _NOT_LOADED.search(why) or re.search(_KEY, why, re.I)]
-    if wanting or len(idle) > len(ran):
-        case = next(iter(wanting or idle))
-        raise GateError(
-            f"{len(idle):,} of the {len(idle) + len(ran):,} tests did not run, such as '{case}'"
-            f"{f' ({idle[case][:300]})' if idle[case] else ''}. "
-            "Give them what they need, or don't select them.",
-            where,
-        )
-    return [row for row in rows if row["case"] in ran]
-
-
-def void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:
-    """Takes away the head's scores where its `grading` is not the base's."""
-    grading = {row["case"]: row["grading"] for row in base if "grading" in row}
-    for row in head:
-        if row["score"] and grading.get(row["case"], row.get("grading")) != row.get("grading"):
-            void(row)
-
-
 def void(row: Row) -> None:
     row |= {"own_score": row["score"]} | _EDITED
 
@@ -84,7 +53,7 @@ def case_name(text: str, identity: Any = None) -> str:
     """Readable, and distinct for distinct cases however alike they start."""
     line = " ".join(text.split())
     if identity is None and line == text and len(text) <= LONGEST_NAME:
-        return text
+        return text or "(no input)"
     digest = hashlib.sha256(json.dumps([text, identity], sort_keys=True).encode()).hexdigest()
     return f"{line[:LONGEST_NAME]} [{digest[:8]}]"
 

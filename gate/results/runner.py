@@ -9,15 +9,12 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from gate.core.answer import Answer
-from gate.core.errors import Where
 from gate.core.text import canonical, clip
-from gate.files.documents import parse, parse_json_lines
-from gate.files.tables import TABLE_SUFFIXES, read_table
-from gate.files.text import decode, read_file
+from gate.results.files import SUFFIXES, rows_in
+from gate.results.pairing import reconcile
 from gate.results.promptfoo import Output
-from gate.results.rows import Row, ToolRows, is_outage, void_regraded
-from gate.results.scores import COLUMNS, checked_rows
-from gate.results.sides import TOOL_SUFFIXES, from_a_tool
+from gate.results.rows import Row, ToolRows, is_outage
+from gate.results.scores import checked_rows
 
 Files = dict[str, list[Row]]  # rows by the name of their file
 TEXT_LENGTH = 2000
@@ -40,15 +37,9 @@ def read_folder(folder: Path) -> Files:
 
 
 def _read(path: Path, name: str) -> list[Row] | None:
-    suffix = path.suffix.lower()
-    rows: Any = from_a_tool(path, Where(name)) if suffix in TOOL_SUFFIXES else None
+    rows = rows_in(path, name) if path.suffix.lower() in SUFFIXES else None
     if isinstance(rows, Output):
         return rows
-    if rows is None and suffix in TABLE_SUFFIXES:
-        rows = [*read_table(read_file(path, name), name, COLUMNS)]
-    elif rows is None and suffix in (".json", ".jsonl", ".ndjson"):
-        text = decode(read_file(path, name), name)
-        rows = parse(text, name) if suffix == ".json" else [*parse_json_lines(text, name)]
     if not (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
         return None
     if not {"case", "score"} & {canonical(str(key)) for key in rows[0]}:
@@ -71,7 +62,7 @@ def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[
             for row in rows:
                 row["case"] = f"file {number} | {row['case']}"
     base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))
-    void_regraded(base_rows, head_rows)
+    reconcile(base_rows, head_rows)
     return base_rows, head_rows
 
 

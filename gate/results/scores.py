@@ -145,12 +145,12 @@ def _label(value: Any) -> str:
 
 
 def _score(value: Any) -> float:
-    """An empty score is a call that was lost."""
+    """A score that is empty or NaN is a call that was lost."""
     if value is None or value == "":
         return math.nan
     score: Any = _written_score(value) if isinstance(value, str) else value
     try:
-        if 0 <= score <= 1:
+        if 0 <= score <= 1 or math.isnan(score):
             return float(score)
     except TypeError:
         pass

@@ -14,7 +14,8 @@ from gate.core.case import MAX_CASES, CheckResult
 from gate.core.errors import GateError
 from gate.core.text import clip
 from gate.core.variant import BASE, HEAD, Variant
-from gate.results.rows import Row, is_outage, without_skipped
+from gate.results.pairing import without_skipped
+from gate.results.rows import Row, is_outage
 from gate.results.runner import Files, Result, by_test, paired_rows, read_folder
 from gate.run.caller import Caller
 from gate.run.manifest import INPUT_LENGTH

@@ -15,6 +15,8 @@ def fresh_run(env: Mapping[str, str], caches: Path) -> dict[str, str]:
         "INSPECT_CACHE_DIR": str(caches / "inspect"),
         "DSPY_CACHEDIR": str(caches / "dspy"),
         "PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} --maxfail=0 --continue-on-collection-errors",
+        "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true",  # tells apart the same titles in two files
+        "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true",  # or a file that doesn't load leaves no trace
         "CI": env.get("CI") or "true",  # no watching, no questions, and no snapshots written
     }
 

@@ -41,6 +41,8 @@ def judge_results(
         )
     elif isinstance(head, Output):
         lost_because = "A provider's error counts as lost, and so does a pass under edited assertions."
+    else:
+        lost_because = next((row.get("reason") for row in rows if row["score"] is None), None)
     suite = suite_verdict("results", Evidence(comparison=comparison, lost_because=lost_because))
     suite = replace(
         suite,

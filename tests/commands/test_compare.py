@@ -27,7 +27,7 @@ def test_the_python_api_raises_when_it_cannot_judge():
     with pytest.raises(gate.GateError, match="Could not judge"):
         gate.compare(rows(40), rows(40))
     with pytest.raises(gate.GateError, match="head, row 121"):
-        gate.compare(rows(), [*rows(), {"case": "x", "run": 0, "score": float("nan")}])
+        gate.compare(rows(), [*rows(), {"case": "x", "run": 0, "score": float("inf")}])
     with pytest.raises(gate.GateError, match="tolerance"):
         gate.compare(rows(), rows(), tolerance=-1)
 
@@ -62,6 +62,15 @@ def test_unequal_runs_and_missing_cases_are_judged_and_told(repo, cli):
     assert result.suite["cases"] == 37
     assert result.suite["unpaired"] == 3
     assert "3 cases" in result.comment
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("h.csv", as_csv), ("h.json", json.dumps), ("h.jsonl", lambda rows: "\n".join(map(json.dumps, rows)))],
+)
+def test_a_score_of_nan_is_a_lost_call(repo, cli, name, text):
+    repo.write({"b.csv": as_csv(rows()), name: text([rows()[0] | {"score": float("nan")}, *rows(12)[1:]])})
+    assert cli("compare", "b.csv", name).status == 1
 
 
 def test_a_single_run_has_no_noise_floor(repo, cli):

@@ -168,7 +168,7 @@ def test_inspect_samples_pair_by_a_named_id_else_by_input(tmp_path):
     ("name", "edit", "words"),
     [
         ("inspect.json", lambda data: data.update(status="cancelled"), "did not finish"),
-        ("inspect.json", lambda data: data.update(samples=None), "no graded results"),
+        ("inspect.json", lambda data: data.update(samples=None), "no results"),
         ("inspect.json", lambda data: data["samples"][0]["scores"]["match"].update(value=7), "from 0 to 1"),
         ("promptfoo.json", lambda data: data["results"]["results"][0].pop("testCase"), "damaged"),
     ],

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gate.core.errors import GateError, Where
 from gate.results import junit
-from gate.results.rows import without_skipped
+from gate.results.pairing import without_skipped
 from tests.support import suites
 
 
@@ -33,6 +33,8 @@ def read(tests):
         ('<failure type="TypeError" message="fetch failed"/>', None, "error"),
         ('<skipped type="pytest.xfail" message="known"/>', 0, "reason"),
         ("<skipped/>", None, "skipped"),
+        ("<aborted/>", None, "reason"),
+        ('<flakyError type="java.net.ConnectException" message="Connection refused"/>', None, "error"),
         ('<properties><property name="Score" value="0.5"/></properties>', "0.5", None),
         ('<properties><property name="score" value="1"/></properties><failure/>', 0, "reason"),
     ],
@@ -43,11 +45,38 @@ def test_outcomes(inside, score, told):
     assert {*row} & {"reason", "error", "skipped"} == {told} - {None}
 
 
-def test_namesakes_are_told_apart_but_a_teardown_is_no_test_and_a_later_suite_is_a_run():
-    teardown = '<testcase name="a"><error message="failed on teardown"/></testcase>'
+def test_namesakes_are_told_apart_and_are_never_repeats():
     again = "</testsuite><testsuite name='all'><testcase name='a'/>"
-    rows = read(f"<testcase name='a'/><testcase name='a'/>{teardown}{again}")
-    assert [(row["case"], row["run"]) for row in rows] == [("all > a", 1), ("all > a #2", 1), ("all > a", 2)]
+    rows = read(f"<testcase name='a'/><testcase name='a'/>{again}")
+    assert [(row["case"], row["run"]) for row in rows] == [
+        ("all > a", 1),
+        ("all > a #2", 1),
+        ("all > a #3", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "score"),
+    [
+        ("status='run' result='completed'", 1),
+        ("status='FAILED'", 0),
+        ("status='notrun'", None),
+        ("result='?'", None),
+    ],
+)
+def test_only_a_known_status_is_a_pass(said, score):
+    assert read(f"<testcase name='a' {said}/>")[0]["score"] == score
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["", "<failure/>", "<error/>"]))))
+@settings(derandomize=True, max_examples=50, deadline=None)
+def test_pytests_attempts_in_any_order_are_one_test_that_fails_if_any_does(attempts):
+    tests = "".join(f"<testcase classname='' name='{name}'>{inside}</testcase>" for name, inside in attempts)
+    rows = junit.rows(f"<testsuite name='pytest'>{tests}</testsuite>", Where("j.xml"))
+    failed = {name for name, inside in attempts if inside}
+    assert [(row["case"], row["score"]) for row in rows] == [
+        (name, name not in failed) for name in dict(attempts)
+    ]
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
@@ -65,6 +94,8 @@ def test_every_test_is_one_row_with_a_name_of_its_own(tests):
     [
         ("<testsuite>\n<testcase", "j.xml:2: This is not whole"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities"),
+        ('<testsuite failures="1"><testcase name="a"/></testsuite>', "none of its tests shows"),
+        ('<testsuite><error/><testcase name="a"/></testsuite>', "none of its tests shows"),
     ],
 )
 def test_bad_xml_is_explained(text, said):

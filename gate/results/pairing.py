@@ -1,0 +1,104 @@
+"""Which tests are judged, and what one side's results say about the tests that the other doesn't list."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean, median
+
+from gate.core.errors import GateError, Where
+from gate.results.rows import NOT_LOADED, WANTS_A_KEY, Row, is_outage, void
+
+MORE_FAILURES = 3  # within one test; fewer may be a teardown's error, or chance
+
+
+def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row]:
+    """The base's rows, less the tests that it always skips or gives NaN, or names anew in each run.
+
+    Raises GateError where the tests that matter may not have run, since the rest could pass without a model.
+    """
+    listed = Counter(row["case"] for row in rows)
+    if listed and median(listed.values()) > 1:
+        rows = [row for row in rows if listed[row["case"]] > 1 or "input" in row]
+    ran = {row["case"] for row in rows if _ran(row)}
+    idle = {
+        row["case"]: row.get("stopped_by") or row.get("skipped") or row.get("error") or ""
+        for row in rows
+        if row["case"] not in ran
+    }
+    wanting = [case for case, why in idle.items() if NOT_LOADED.search(why) or WANTS_A_KEY.search(why)]
+    if wanting or len(idle) > len(ran):
+        case = next(iter(wanting or idle))
+        raise GateError(
+            f"{len(idle):,} of the {len(idle) + len(ran):,} tests did not run, such as '{case}'"
+            f"{f' ({idle[case][:300]})' if idle[case] else ''}. "
+            "Give them what they need, or don't select them.",
+            where,
+        )
+    return [row for row in rows if row["case"] in ran]
+
+
+def _ran(row: Row) -> bool:
+    """A lost call says why it was lost. A test that is skipped, or scores NaN, has only no score."""
+    told = row["score"] is not None or row.get("error") or row.get("reason")
+    return bool(told) and not NOT_LOADED.search(row.get("error") or "")
+
+
+def reconcile(base: list[Row], head: list[Row]) -> None:
+    """Edits both sides' rows, so that nothing that went wrong on the head is left without a partner."""
+    _void_regraded(base, head)
+    _refuse_hidden_failures(base, head)
+    _fail_unreached(base, head)
+    known, runs = {row["case"] for row in base}, sorted({row["run"] for row in base})
+    implied = {row["case"]: row for row in head if row.get("implied") and row["score"] == 0}
+    for case in sorted(implied.keys() - known):
+        base += [{"case": case, "run": run, "score": 1.0, "tags": ()} for run in runs]
+
+
+def _void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:
+    """Takes away the head's scores where its `grading` is not the base's."""
+    grading = {row["case"]: row["grading"] for row in base if "grading" in row}
+    for row in head:
+        if row["score"] and grading.get(row["case"], row.get("grading")) != row.get("grading"):
+            void(row)
+
+
+def _refuse_hidden_failures(base: Sequence[Row], head: Sequence[Row]) -> None:
+    """A test scores 0 whether one of its subtests fails or all do, and those that pass are not listed."""
+    before, after = _mean_failures(base), _mean_failures(head)
+    for case in sorted(before.keys() & after.keys() - {row["case"] for row in base if row["score"]}):
+        if before[case] and after[case] >= before[case] + MORE_FAILURES:
+            raise GateError(
+                f"The test '{case}' has {before[case]:.0f} failures on the base and {after[case]:.0f} on the "
+                "head, which its one score can't show. Make a test of each subtest, as with pytest's "
+                "`parametrize`."
+            )
+
+
+def _mean_failures(rows: Sequence[Row]) -> dict[str, float]:
+    counts = defaultdict(list)
+    for row in rows:
+        counts[row["case"]].append(row.get("failures", 0))
+    return {case: fmean(each) for case, each in counts.items()}
+
+
+def _fail_unreached(base: Sequence[Row], head: list[Row]) -> None:
+    """Fails the tests that a hook of the head's stopped, or whose file it could not load."""
+    known, present = ({row["case"] for row in side if "suites" in row} for side in (base, head))
+    for row in head:
+        if row.get("stopped_by") and row["case"] in known:
+            del row["skipped"]
+            row |= _not_run(row.pop("stopped_by"))
+    missing = known - present
+    new = {row["case"]: row for row in head if row["case"] in present - known} if missing else {}
+    if not present or (len(new) >= len(missing) and any(row["score"] for row in new.values())):
+        return  # they have other names
+    # Most tools report such a file as a failed test. jest leaves it out.
+    failed = (row for row in new.values() if row["failures"] and not row.get("implied"))
+    crashes = [row.get("error") or row["reason"] for row in failed]
+    before, after = (max((row.get("suites", 0) for row in side), default=0) for side in (base, head))
+    if crashes or after < before:
+        why, runs = next(iter(crashes), "Its file did not load."), sorted({row["run"] for row in head})
+        head += [{"case": case, "run": run, **_not_run(why)} for case in sorted(missing) for run in runs]
+
+
+def _not_run(why: str) -> Row:
+    return {"score": None if is_outage(why) else 0.0, "error": f"The test did not run. {why}"}
