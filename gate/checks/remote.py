@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.checks.judge import ask_judge, similarity
 from gate.checks.kind import FIELD, Finding, Kind, Option, Surroundings
+from gate.checks.tools import require_readable_calls
 from gate.core.case import Attempt, CheckError
 from gate.core.transcript import steps_of
 from gate.files import cells
@@ -90,6 +91,8 @@ class PythonFunction(Kind):
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
         answer = attempt.answer
+        if re.search(rf"def {self.value.rpartition(':')[2]}\([^)]*\btool_calls\b", self.code):
+            require_readable_calls(answer)
         returned = await attempt.services.call_function(
             self.value,
             [subject, dict(attempt.case.values)],

@@ -7,8 +7,10 @@ from typing import Any
 from gate.checks.equality import quoted, same
 from gate.checks.kind import IGNORE_CASE, Finding, Kind, Option, Surroundings, mapping, require
 from gate.checks.sizes import Bounds
-from gate.core.case import Attempt
-from gate.core.transcript import Step
+from gate.core.answer import Answer
+from gate.core.case import Attempt, CheckError
+from gate.core.text import clip
+from gate.core.transcript import Step, unread_part
 from gate.files import cells
 
 
@@ -57,7 +59,13 @@ class ToolCall(Kind):
             raise ValueError("`count` allows fewer calls than the list has")
 
     async def look(self, subject: Any, attempt: Attempt) -> Finding:
-        calls = attempt.answer.calls_made()
+        finding = self._among(attempt.answer.calls_made())
+        # That a call was made stays true whatever else the transcript holds.
+        if not finding.holds or self.count or len(self.value) > 1:
+            require_readable_calls(attempt.answer)
+        return finding
+
+    def _among(self, calls: Sequence[Step]) -> Finding:
         named = [call for call in calls if not self.value or call.tool in self.value]
         if len(self.value) > 1 and (fault := _out_of_order(named, self.value)):
             return Finding(False, f"called {_names(calls)}: {fault}")
@@ -74,6 +82,15 @@ class ToolCall(Kind):
         if fitting:
             return Finding(True, f"called {_names(fitting if len(self.value) > 1 else fitting[:1])}")
         return Finding(False, f"called {quoted(named[0].tool)}, but {faults[0]}")
+
+
+def require_readable_calls(answer: Answer) -> None:
+    """Raises CheckError if the answer may have made calls that the gate can't see."""
+    if not answer.tools_listed and (unread := unread_part(answer.transcript)):
+        raise CheckError(
+            "The gate can't read all of the transcript, so it may miss a call. Return `tool_calls` too, as a "
+            f"list of {{name, arguments}}, even when it is empty. It could not read: {clip(unread, 200)}"
+        )
 
 
 def _names(calls: Sequence[Step]) -> str:

@@ -21,7 +21,7 @@ class Answer:
     tools_listed: bool | None = None  # code returned `tool_calls`, even if it was empty
     vectors: list[list[float]] = field(default_factory=list)  # from an embedding model
     structured: bool = False  # code returned data, and `text` is its JSON
-    transcript: Any = None  # an agent's messages, as its code returned them
+    transcript: Any = None  # an agent's messages, or the calls of a model whose vendor ran a tool for it
     metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
     kind: AnswerKind = "ok"
     error: str | None = None  # why there is no answer
@@ -41,5 +41,6 @@ class Answer:
 
     def calls_made(self) -> list[Step]:
         """Its calls to tools: `tool_calls`, or else those in the transcript."""
-        steps = map(call_step, self.tool_calls) if self.tool_calls else steps_of(self.transcript)
+        listed = self.tool_calls and (self.tools_listed or self.transcript is None)
+        steps = map(call_step, self.tool_calls) if listed else steps_of(self.transcript)
         return [step for step in steps if step and step.tool is not None]

@@ -16,6 +16,11 @@ def canonical(column: str) -> str:
     return re.sub(r"[\s-]+", "_", column.strip().casefold())
 
 
+@lru_cache(maxsize=4096)
+def snake_case(key: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower()
+
+
 def column(values: Mapping[str, Any], name: str) -> str | None:
     """The key in `values` that `name` means, in any letter case."""
     if name in values:

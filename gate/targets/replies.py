@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from gate.core.answer import Answer, AnswerKind
+from gate.core.transcript import steps_of
 
 MOST_DOLLARS = 1e6  # for one call; more is a mistake, and the cost counts as unknown
 _CUT_OFF = (
@@ -35,6 +36,14 @@ def make_answer(
         finish_reason=reason,
     )
     answer.kind = kind_of(answer, refused=bool(refusal))
+    return answer
+
+
+def with_hosted_calls(answer: Answer, items: list[Any]) -> Answer:
+    """Tools that the vendor runs itself are no part of the answer, so their calls make a transcript."""
+    calls = [item for item in items if any(step.tool for step in steps_of(item))]
+    if len(calls) > len(answer.tool_calls):
+        answer.transcript = calls
     return answer
 
 

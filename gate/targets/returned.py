@@ -1,10 +1,10 @@
 """What the team's code returned, as an Answer."""
 
 import json
-import re
 from typing import Any
 
 from gate.core.answer import Answer
+from gate.core.text import snake_case
 from gate.core.transcript import call_step
 from gate.files.documents import MAX_DEPTH
 from gate.targets.processes import Crashed
@@ -81,7 +81,7 @@ def _take_tool_calls(answer: Answer, fields: dict[str, Any]) -> None:
 def _take_spending(answer: Answer, fields: dict[str, Any]) -> None:
     if isinstance(usage := fields.get("usage"), dict):
         # JavaScript's libraries write inputTokens.
-        read_usage(answer, {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): usage[key] for key in usage})
+        read_usage(answer, {snake_case(key): usage[key] for key in usage})
         if answer.input_tokens is not None or answer.output_tokens is not None:
             del fields["usage"]
     if (dollars := read_dollars(fields.get("cost"))) is not None:

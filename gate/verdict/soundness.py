@@ -63,6 +63,11 @@ def tools_unreported(recorded: SuiteCalls, records: RecordReader) -> str | None:
         ]
         for side in SIDES
     )
+    if head and not any(base + head):
+        return (
+            "The code reports no tool calls, so `tool-call` can't see any. Return a `transcript` or "
+            "`tool_calls` with every answer, even when the list is empty."
+        )
     if base and head and (max(head) < max(base) or min(head) == 0 < min(base)):
         return (
             "The head's code no longer reports its tool calls as the base's does, so `tool-call` can't see "

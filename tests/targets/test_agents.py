@@ -220,7 +220,6 @@ def test_scoring_files_count_though_they_are_not_listed(gate, listed, edit, stat
     [
         ("", 2),
         ('"transcript": transcript[:2]', 2),
-        ('"transcript": "see the logs"', 2),
         ('"tool_calls": []', 0),
     ],
 )
@@ -229,6 +228,53 @@ def test_a_head_that_stops_reporting_its_tool_calls_cannot_pass(gate, reported, 
     result = gate({"agent.py": silent}, "--concurrency", "1", base=agent({"not-tool-call": "delete"}))
     assert result.status == status
     assert ("no longer reports" in result.output) == (status == 2)
+
+
+def test_code_that_never_reports_its_tool_calls_cannot_pass(gate):
+    silent = AGENT.replace('"transcript"', '"messages"')
+    base = agent({"not-tool-call": "delete"}) | {"agent.py": silent.format(tools=[])}
+    result = gate({"agent.py": silent.format(tools=["delete"])}, "--concurrency", "1", base=base)
+    assert result.status == 2
+    assert "reports no tool calls" in result.suite["problem"]
+
+
+def returning(transcript, **more):
+    return {"agent.py": f"def run(text):\n    return {dict(output='Done.', transcript=transcript, **more)}\n"}
+
+
+def test_a_forbidden_call_in_a_ui_message_is_held(gate):
+    def message(tool):
+        part = {"type": f"tool-{tool}", "toolCallId": "c", "state": "input-available", "input": {}}
+        return returning([{"role": "assistant", "parts": [part]}])
+
+    base = agent({"not-tool-call": "refund"}) | message("lookup")
+    assert gate(message("refund"), "--concurrency", "1", base=base).status == 1
+
+
+@pytest.mark.parametrize(("more", "status"), [({}, 2), ({"tool_calls": []}, 0)])
+def test_a_transcript_that_cannot_be_read_needs_a_list_of_calls(gate, more, status):
+    base = agent({"not-tool-call": "refund"}) | returning([{"did": "lookup"}], **more)
+    result = gate(returning([{"did": "more"}], **more), "--concurrency", "1", base=base)
+    assert result.status == status
+    assert ("Return `tool_calls` too" in " ".join(result.output.split())) == (status == 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "score"),
+    [
+        ({"tool-call": "f"}, 1),
+        ({"not-tool-call": "f"}, 0),
+        ({"tool-call": "g"}, None),
+        ({"tool-call": "f", "count": 1}, None),
+        ({"python": "checks.py:calls"}, None),
+        ({"python": "checks.py:steps"}, 1),
+    ],
+)
+def test_only_checks_that_an_unread_step_could_change_go_without_a_score(once, check, score):
+    checks = "def calls(answer, case, tool_calls): return 1\ndef steps(answer, case, transcript): return 1\n"
+    returned = {"output": "x", "transcript": [{"type": "tool_use", "name": "f"}, {"did": "g"}]}
+    result = once(returned, check, **{"checks.py": checks})
+    assert (result.records("grade") or result.records())[0]["score"] == score
 
 
 def test_a_model_has_no_own_score(gate):

@@ -178,6 +178,18 @@ def test_anthropics_thinking_tools_and_cache():
     assert {name: getattr(answer, name) for name in expected} == expected
 
 
+def test_calls_to_tools_that_the_vendor_runs_are_seen():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    claude = read_anthropic(content=[search, {"type": "tool_use", "id": "a", "name": "find", "input": {}}])
+    output = [
+        {"type": "web_search_call", "id": "s", "status": "completed"},
+        {"type": "function_call", "call_id": "a", "name": "find", "arguments": "{}"},
+    ]
+    for answer in (claude, apis()["responses"].read({"status": "completed", "output": output})):
+        assert [call.tool for call in answer.calls_made()] == ["web_search", "find"]
+        assert len(answer.tool_calls) == 1
+
+
 def test_geminis_thinking_tools_and_cache():
     call = {"functionCall": {"id": "a", "name": "find", "args": {"team": "x"}}}
     body = vendors.gemini(

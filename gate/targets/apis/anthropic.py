@@ -8,7 +8,7 @@ from gate.core.data_urls import DATA_URL
 from gate.core.model import Message, Vendor
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
-from gate.targets.replies import failed, make_answer, optional_text
+from gate.targets.replies import failed, make_answer, optional_text, with_hosted_calls
 
 DEFAULT_MAX_TOKENS = 8192  # the API needs a cap, and thinking counts towards it
 VERSION, SAMPLING_VERSION = "2026-10-21", "2023-06-01"
@@ -85,7 +85,7 @@ class Anthropic(Api):
         elif reason in ("refusal", "schema_enforcement_failed"):
             explanation = (body.get("stop_details") or {}).get("explanation")
             failed(answer, "filtered" if reason == "refusal" else "empty", explanation)
-        return answer
+        return with_hosted_calls(answer, blocks)
 
 
 def _turns(messages: list[Message]) -> list[Message]:

@@ -7,7 +7,7 @@ from gate.core.answer import Answer
 from gate.core.model import Message
 from gate.targets.apis import Api
 from gate.targets.chat_shapes import put
-from gate.targets.replies import make_answer, optional_text
+from gate.targets.replies import make_answer, optional_text, with_hosted_calls
 
 
 class Responses(Api):
@@ -46,9 +46,10 @@ class Responses(Api):
         refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
         calls = [item for item in body["output"] if item["type"] == "function_call"]
         reason = (body.get("incomplete_details") or {}).get("reason") or body.get("status")
-        return make_answer(
+        answer = make_answer(
             text, "\n".join(part.get("text", "") for part in asides), refusal, calls, optional_text(reason)
         )
+        return with_hosted_calls(answer, body["output"])
 
 
 def _items(message: Message) -> Iterator[Any]:
