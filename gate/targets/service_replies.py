@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gate.core.target import Http
 from gate.files.field_paths import MISSING, field_at
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed
+from gate.targets.streams import events_in, failure_in, quoted, text_of
 
 if TYPE_CHECKING:
     from gate.targets.server import ServerReply
 
 # A 500 is not here: it is how a service reports its own bug.
 OUTAGES = (502, 503, 504, 529)
-QUOTED_LENGTH = 300
 
 
 def returned_by(reply: "ServerReply", http: Http) -> Any:
@@ -28,7 +27,7 @@ def returned_by(reply: "ServerReply", http: Http) -> Any:
     try:
         data = json.loads(reply.text) if paths or "json" in kind else reply.text
     except (ValueError, RecursionError):
-        raise Crashed(f"The reply is not JSON: {_quoted(reply.text)}") from None
+        raise Crashed(f"The reply is not JSON: {quoted(reply.text)}") from None
     if not paths:
         return data
     if "output" not in (fields := _fields(data, paths)):
@@ -47,36 +46,26 @@ def _fields(data: Any, paths: dict[str, str]) -> dict[str, Any]:
 
 
 def _streamed(reply: "ServerReply", paths: dict[str, str]) -> dict[str, Any]:
-    """The answer is the events' pieces, joined. For any other field, the last event that has it counts."""
+    """Steps and tool calls add up over the events. For any other field, the last event that has it counts."""
+    events = [*events_in(reply.text, lines="ndjson" in reply.headers["content-type"])]
     whole: dict[str, Any] = {}
-    pieces = []
-    for event in _events(reply):
-        try:
-            fields = _fields(json.loads(event), paths) if paths else {"output": event}
-        except (ValueError, RecursionError):
-            continue  # such as a keep-alive
-        if isinstance(piece := fields.pop("output", None), str):
-            pieces.append(piece)
-        whole |= {name: value for name, value in fields.items() if value is not None}
-    if paths and not pieces and not whole.get("error"):
+    for event in events if paths else []:
+        for name, value in _fields(event.data, paths).items():
+            if name in ("transcript", "tool_calls") and value is not None:
+                earlier, value = whole.get(name, []), value if isinstance(value, list) else [value]
+                whole[name] = value if value[: len(earlier)] == earlier else earlier + value
+            elif value is not None:
+                whole[name] = value
+    error = failure_in(events) or ("error" in paths and whole.get("error"))
+    text = "" if error else text_of(events, paths.get("output"))
+    if paths and text is None:
         raise _no_answer(reply, paths)
-    return whole | {"output": "".join(pieces)}
-
-
-def _events(reply: "ServerReply") -> Iterator[str]:
-    text = reply.text.replace("\r\n", "\n")
-    if "ndjson" in reply.headers["content-type"]:
-        yield from (f"{line}\n" for line in text.split("\n") if line)
-        return
-    for event in text.split("\n\n"):
-        data = "\n".join(re.findall(r"^data: ?(.*)", event, re.MULTILINE))
-        if data not in ("", "[DONE]"):
-            yield data
+    return whole | {"output": text or "", "error": error}
 
 
 def _failure(reply: "ServerReply") -> Exception:
     printed = reply.printed and f"\nIt printed: {reply.printed}"
-    message = f"The server answered {reply.status}: {_quoted(reply.text)}{printed}"
+    message = f"The server answered {reply.status}: {quoted(reply.text)}{printed}"
     asked = reply.headers.get("retry-after", "")
     wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None
     if reply.status == 429 or reply.status in OUTAGES:
@@ -87,8 +76,4 @@ def _failure(reply: "ServerReply") -> Exception:
 
 
 def _no_answer(reply: "ServerReply", paths: dict[str, str]) -> Crashed:
-    return Crashed(f"The reply has no '{paths['output']}', which `http.answer` names: {_quoted(reply.text)}")
-
-
-def _quoted(text: str) -> str:
-    return " ".join(text[:QUOTED_LENGTH].split())
+    return Crashed(f"The reply has no '{paths['output']}', which `http.answer` names: {quoted(reply.text)}")

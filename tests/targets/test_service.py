@@ -40,10 +40,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status, body):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", "text/event-stream" if type(body) is bytes else "application/json")
         self.send_header("Set-Cookie", "session=1")
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(body if type(body) is bytes else json.dumps(body).encode())
 
     def log_message(self, *_):
         pass
@@ -190,6 +190,18 @@ def test_a_500_shows_what_the_server_printed_but_no_key(gate):
 def test_an_outage_is_retried(gate, quick_retries, status):
     result = gate(app(f"if n == 2 and seen.count(n) == 1: return {status}, 'Later'"), base=service())
     assert (result.status, result.suite["head"]["mean"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "when", "status"), [("bug", "n % 2", 1), ("overloaded_error", "len(seen) == 1", 0)]
+)
+def test_an_error_in_a_stream_fails_the_answer_unless_it_may_pass(gate, quick_retries, error, when, status):
+    stream = f"""\
+        events = [dict(reply=dict(text=f"team{{n}}"))] + [dict(type="error", errorText="{error}")] * ({when})
+        return 200, "".join(f"data: {{json.dumps(event)}}\\n\\n" for event in events).encode()
+    """
+    result = gate(app(stream), "--concurrency", "1", base=service())
+    assert (result.status, result.suite["head"]["mean"]) == (status, 0.5 if status else 1)
 
 
 def test_an_outage_that_never_ends_on_the_head_never_passes(gate, quick_retries):
