@@ -19,6 +19,7 @@ from gate.targets.failures import Transient
 MAX_OUTPUT_BYTES = 10_000_000
 TRY_AGAIN_STATUS = 75  # EX_TEMPFAIL
 SHOWN_BYTES = 1000  # of the end of a failed process's output
+PIPE_BYTES = 2**20  # no pipe holds more, so one read empties it
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -59,12 +60,35 @@ class Launch:
     reaper: Reaper
 
 
+class _Tail:
+    """A pipe of which only the end is kept, so that code that prints without end fills no disk or memory."""
+
+    def __init__(self) -> None:
+        self._reading, self.writing = os.pipe()
+        os.set_blocking(self._reading, False)
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._reading, self.catch_up)
+        self.end, self.size, self.closed = b"", 0, False
+
+    def catch_up(self) -> None:
+        with suppress(BlockingIOError):
+            data = b"" if self.closed else os.read(self._reading, PIPE_BYTES)
+            self.end, self.size = (self.end + data)[-SHOWN_BYTES:], self.size + len(data)
+
+    def close(self) -> None:
+        if not self.closed:
+            self._loop.remove_reader(self._reading)
+            os.close(self._reading)
+            os.close(self.writing)
+        self.end, self.size, self.closed = b"", 0, True
+
+
 class Process:
     """A child in a session of its own, so that stopping it also stops whatever it started."""
 
     def __init__(self, place: Launch) -> None:
         self._place = place
-        self._errors = TemporaryFile()  # noqa: SIM115 (closed by `stop`)
+        self._errors = _Tail()
         self._child: asyncio.subprocess.Process | None = None
 
     async def start(
@@ -76,8 +100,8 @@ class Process:
             self._child = await asyncio.create_subprocess_exec(
                 *command,
                 stdin=stdin,
-                stdout=stdout or self._errors,
-                stderr=self._errors,
+                stdout=stdout or self._errors.writing,
+                stderr=self._errors.writing,
                 cwd=folder,
                 env={**self._place.env, "PWD": str(folder)},
                 limit=MAX_OUTPUT_BYTES,
@@ -115,12 +139,13 @@ class Process:
 
     @property
     def printed_bytes(self) -> int:
-        return 0 if self._errors.closed else os.fstat(self._errors.fileno()).st_size
+        self._errors.catch_up()
+        return self._errors.size
 
     def tail(self, since: int = 0) -> str:
         """The end of its errors, from the byte `since` on."""
         start = max(since, self.printed_bytes - SHOWN_BYTES)
-        data = b"" if self._errors.closed else os.pread(self._errors.fileno(), SHOWN_BYTES, start)
+        data = self._errors.end[start - self._errors.size + len(self._errors.end) :]
         text = _COLOUR.sub("", data.decode(errors="replace")).replace(f"{self._place.root}/", "")
         # A key whose start was cut off could not be recognised and masked.
         return (re.sub(r"\A\S*", "", text) if start > since else text).strip()

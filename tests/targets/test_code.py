@@ -51,6 +51,21 @@ def test_each_side_runs_its_own_revisions_imports(gate, repo, files):
     assert not list(repo.path.rglob("__pycache__"))
 
 
+def test_what_code_prints_takes_no_room_and_its_end_is_shown(gate):
+    app = """\
+        import os, sys
+        def answer(case):
+            for _ in range(50):
+                print("chatter " * 50_000, file=sys.stderr)
+            print("kept", os.fstat(2).st_size, "bytes", file=sys.stderr, flush=True)
+            os._exit(1)
+    """
+    result = gate({"app.py": app}, base=base())
+    assert result.status == 1
+    errors = {call["error"] for call in result.records() if call["side"] == "head"}
+    assert errors and all(error.endswith("chatter \nkept 0 bytes") and len(error) < 1100 for error in errors)
+
+
 def test_workers_stay_alive_and_report_their_backend(gate):
     calls = gate({"README.md": "Any change"}, "--concurrency", "1", base=base()).records()
     assert len(calls) == 16
