@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from gate.core.answer import Answer
 from gate.core.case import Case, Check, JudgeExample
-from gate.core.errors import GateError, Where, suggest
+from gate.core.errors import GateError, Where
 from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import Map, typed
@@ -14,7 +15,7 @@ from gate.files.shapes import located
 from gate.files.templates import printed
 
 NAME = "judge_examples"
-KEYS = ("answer", "pass", "transcript", "note")
+KEYS = ("answer", "pass", "transcript")
 FEWEST = 2  # of each grade. With one, a single slip looks just like a judge that always says the same
 SHAPE = "An example looks like {answer: Some text., pass: false}."
 
@@ -22,8 +23,10 @@ SHAPE = "An example looks like {answer: Some text., pass: false}."
 def read_example(row: Map, case: Case, judged: Sequence[Check], keys: Sequence[str] = KEYS) -> JudgeExample:
     """Only the `judged` checks grade it, since another that failed it would hide a judge that never does."""
     given = {canonical(key): value for key, value in row.items() if printed(value).strip()}
+    # Other columns are the team's own notes, unless one looks like a slip for a key that the example lacks.
     for key in sorted(given.keys() - {*keys}):
-        raise GateError(f"Unknown key '{key}' in an example. {suggest(key, keys)}", row.where)
+        for meant in get_close_matches(key, {*keys} - given.keys(), n=1, cutoff=0.8):
+            raise GateError(f"Unknown key '{key}' in an example. Did you mean '{meant}'?", row.where)
     for key in ("answer", "pass"):
         if key not in given:
             raise GateError(f"This example has no `{key}`. {SHAPE}", row.where)

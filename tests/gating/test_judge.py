@@ -264,6 +264,13 @@ def test_a_bad_example_is_explained(pull, examples, words):
     assert re.search(words, pull(files(examples=examples), files()).verdict["problem"])
 
 
+@pytest.mark.parametrize("column", ["Notes", "why it fails", "answered by"])
+def test_examples_may_have_columns_of_their_own(pull, column):
+    header, *rows = EXAMPLES.splitlines()
+    examples = "\n".join([f"{header},{column}", *(f"{row},Seen in May" for row in rows)])
+    assert pull({"prompt.md": REWORDED}, files(examples=examples)).status == 0
+
+
 def test_an_example_needs_the_field_that_its_rubric_reads(pull):
     result = pull(files(checks=[{"rubric": RUBRIC, "field": "team"}]), files())
     assert "examples.csv:2: The rubric's `field` must be in this answer" in result.verdict["problem"]
