@@ -116,7 +116,7 @@ class _Splitter:
         self._new_wording = _has_new_wording(change)
 
     def split(self) -> Split:
-        parts = [*chain.from_iterable(map(self._that_matter, self._undoer.parts.values()))]
+        parts = [*chain.from_iterable(map(self._that_matter, self._undoer.parts(self._change)))]
         groups = [each for each in parts if self._try(each)]
         groups = self._with_partners([each for each in parts if not self._try(each)], groups)
         groups = sorted((each for each in groups if self._try(each) != self._head), key=_place)

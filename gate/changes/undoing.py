@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from time import monotonic
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.loading import load_config
 
-KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next suite to use
+KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next try to use
 
 
 class Part(NamedTuple):
@@ -52,9 +52,19 @@ class Undoer:
         self.base, self.head = (changes.configs[side].tree for side in (BASE, HEAD))
         cases = sum(len(suite.cases) for suite in changes.configs[HEAD].suites.values())
         self._load = lru_cache(min(KEPT_CASES // (cases + 1), 32))(self._config_without)
+        self._files_read = cache(self._find_files_read)
+
+    def parts(self, change: Change) -> list[list[Part]]:
+        """The differences in each file that this suite reads."""
+        read = (self._files_read(side, self._only(change)) for side in (BASE, HEAD))
+        return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
+
+    def _only(self, change: Change) -> str | None:
+        """The suite to load by itself. None for promptfoo, whose suites' names depend on each other."""
+        return None if any(config.is_promptfoo for config in self._configs.values()) else change.name
 
     @cached_property
-    def parts(self) -> dict[str, list[Part]]:
+    def _parts(self) -> dict[str, list[Part]]:
         """The differences in each file that the head's config reads."""
         suites = self._configs[HEAD].suites.values()
         tables = {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
@@ -73,10 +83,9 @@ class Undoer:
         """None if the suite could not be run like that."""
         if self._deadline and monotonic() > self._deadline:
             raise TimeoutError
-        deleted = frozenset(file for file in self._read[BASE] if self.head.find(file) is None)
-        for restored in dict.fromkeys([frozenset[str](), deleted]):
+        for restored in dict.fromkeys([frozenset[str](), self._deleted]):
             with suppress(GateError):
-                config, tree = self._load(frozenset(parts), restored)
+                config, tree = self._load(frozenset(parts), restored, self._only(change))
                 other = config and with_another_head(change, config)
                 if other and other.state in ("changed", "unchanged"):
                     head = replace(other, state="changed").variants[HEAD]
@@ -88,7 +97,7 @@ class Undoer:
         return splices.undo(text_of(self.head, file) or "", undone, file)
 
     def _config_without(
-        self, parts: frozenset[Part], deleted: frozenset[str]
+        self, parts: frozenset[Part], deleted: frozenset[str], only: str | None
     ) -> tuple[Config | None, Overlay]:
         by_file = defaultdict(list)
         for part in parts:
@@ -96,21 +105,26 @@ class Undoer:
         whole = {part.file for part in parts if part.splice is None}
         texts = {file: self.text_without(file, own) for file, own in by_file.items() if file not in whole}
         tree = Overlay(self.head, self.base, whole | deleted, texts)
-        return load_config(tree, self._configs[HEAD].path), tree
+        return load_config(tree, self._configs[HEAD].path, only), tree
+
+    @cached_property
+    def _deleted(self) -> frozenset[str]:
+        return frozenset(file for file in self._read[BASE] if self.head.find(file) is None)
 
     @cached_property
     def _read(self) -> dict[str, set[str]]:
-        """The files that each side's config reads, its templates' includes among them."""
-        read = {}
-        for side, config in self._configs.items():
-            tree = Overlay(config.tree, config.tree)
-            loaded = load_config(tree, config.path)
-            for suite in loaded.suites.values() if loaded else ():
-                with suppress(GateError):
-                    for case in suite.cases:
-                        suite.render(case)
-            read[side] = {file for file in tree.asked if config.tree.find(file) is not None}
-        return read
+        return {side: self._files_read(side, None) for side in self._configs}
+
+    def _find_files_read(self, side: str, only: str | None) -> set[str]:
+        """The files that a side's config reads, its templates' includes among them."""
+        config = self._configs[side]
+        tree = Overlay(config.tree, config.tree)
+        loaded = load_config(tree, config.path, only if only in config.suites else None)
+        for suite in loaded.suites.values() if loaded else ():
+            with suppress(GateError):
+                for case in suite.cases:
+                    suite.render(case)
+        return {file for file in tree.asked if config.tree.find(file) is not None}
 
     def _old_name(self, file: str) -> str:
         """A new file is compared with the likeliest of those that it may have replaced."""

@@ -5,8 +5,11 @@ import posixpath
 import re
 import shutil
 import subprocess
+import sys
 import weakref
 from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -43,12 +46,20 @@ def with_contents(patterns: Iterable[str]) -> list[str]:
 
 
 def matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    try:
-        return sorted(
-            glob.globfilter(list(paths), list(patterns), flags=GLOB_FLAGS, limit=MAX_GLOBS + len(patterns))
-        )
-    except Exception:  # wcmatch has no public name for the error that its limit raises
-        raise GateError(f"The braces in '{max(patterns, key=len)}' make over {MAX_GLOBS:,} globs.") from None
+    """In order. There may be a glob for each file, so each is tried only on paths that begin as it does."""
+    ordered, found = sorted(paths), set()
+    by_start = defaultdict(list)
+    for pattern in patterns:
+        plain = re.split(r"(?<!\\)[*?[{]", pattern.replace("\\\\", "?"))[0]
+        by_start[plain.replace("\\", "")].append(pattern)
+    for start, globs in by_start.items():
+        near = ordered[bisect_left(ordered, start) : bisect_left(ordered, start + chr(sys.maxunicode))]
+        try:
+            found.update(glob.globfilter(near, globs, flags=GLOB_FLAGS, limit=MAX_GLOBS + len(globs)))
+        except Exception:  # wcmatch has no public name for the error that its limit raises
+            problem = f"The braces in '{max(globs, key=len)}' make over {MAX_GLOBS:,} globs."
+            raise GateError(problem) from None
+    return sorted(found)
 
 
 class Entry(NamedTuple):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from copy import copy
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -14,6 +16,8 @@ from gate.files.text import decode
 from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.native import config as native
+
+_parsed = lru_cache(64)(parse)  # one text is read again for each of its suites
 
 
 class NeedsPromptfoo(GateError):
@@ -31,8 +35,8 @@ def config_text(suites: dict[str, Any]) -> str:
     return yaml.safe_dump({"suites": suites}, sort_keys=False, width=10_000, allow_unicode=True).rstrip()
 
 
-def load_config(tree: Tree, path: str) -> Config | None:
-    """None when the revision has no such file."""
+def load_config(tree: Tree, path: str, only: str | None = None) -> Config | None:
+    """None when the revision has no such file. An evalverdict.yml is read for `only` that suite, if given."""
     data = tree.find(path)
     if data is None:
         return None
@@ -40,7 +44,8 @@ def load_config(tree: Tree, path: str) -> Config | None:
         raise NeedsPromptfoo(
             "A config in JavaScript or TypeScript is not supported.", Where(path), tree, path
         )
-    document = parse(decode(data, path), path)
+    text = decode(data, path)
+    document = (_parsed if only else parse)(text, path)
     if not isinstance(document, dict):
         raise GateError(
             "The config should hold `suites`. `evalverdict init` writes an example.", Where(path, 1)
@@ -54,6 +59,9 @@ def load_config(tree: Tree, path: str) -> Config | None:
         from gate.formats.github_models import config as github_models
 
         return github_models.load(tree, path, document)
+    if only and isinstance(suites := document.get("suites"), dict):
+        document = copy(document)
+        document["suites"] = {only: suites[only]} if only in suites else {}
     return native.load(tree, path, document)
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from benchmarks.growth import many_suites
 from gate.changes import revisions
 from gate.changes.edits import by_edits, variant_without
 from gate.changes.places import describe
@@ -181,10 +182,30 @@ def test_no_mix_of_the_sides_sends_a_key_where_neither_does(change):
         return {"evalverdict.yml": suites.config(endpoint, "endpoint: own")}
 
     found = change(config("http://127.0.0.1:2", ""), config("http://127.0.0.1:1", "OWN_KEY"))
-    for part in found.undoer.parts["evalverdict.yml"]:
+    for part in found.undoer.parts(found.change)[0]:
         undone = found.undoer.without(found.change, [part])
         assert not undone or undone.head.suite.target.model.endpoint.key_env is None
 
 
 def test_a_change_with_too_many_edits_is_not_searched(change):
     assert change({"prompt.md": prompt([*RULES, *(f"New rule {n}." for n in range(70))])}).split is None
+
+
+def test_splitting_many_suites_reads_files_in_step_with_their_number(repo):
+    class Counting(WorkingTree):
+        reads = 0
+
+        def _find(self, path):
+            self.reads += 1
+            return super()._find(path)
+
+    def reads(count):
+        repo.commit(many_suites(count, edited=False))
+        repo.write(many_suites(count, edited=True))
+        head = Counting(repo.path)
+        changes = revisions.between(CommitTree(repo.path, "HEAD"), head, "evalverdict.yml")
+        splits = by_edits(Undoer(changes), changes.suites)
+        assert [len(split.edits) for split in splits] == [2] * count
+        return head.reads
+
+    assert reads(12) <= 3 * reads(4)
