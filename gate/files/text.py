@@ -1,15 +1,11 @@
 """Bytes as text, within the size limit."""
 
-import logging
+import codecs
 from pathlib import Path
-
-from bs4 import UnicodeDammit
 
 from gate.core.errors import GateError, Where
 
 MAX_FILE_BYTES = 100_000_000
-
-logging.getLogger("bs4.dammit").disabled = True  # it warns of every empty file
 
 
 def check_size(size: int, name: str) -> None:
@@ -27,12 +23,15 @@ def read_file(path: Path, name: str | None = None) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    """Text with plain newlines, from any encoding that editors and spreadsheets save in."""
-    # A byte-order mark wins, then this order. Statistical detectors misread UTF-8 that holds ✅ or →.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or (text and decoded.contains_replacement_characters):
-        raise GateError(
-            "The file holds NULs, or is not text in a usual encoding. Save it as UTF-8.", Where(name)
-        )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Text with plain newlines, from UTF-8 or marked UTF-16. Older encodings can't be told apart reliably."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    try:
+        text, whole = data.decode(encoding), True
+    except UnicodeDecodeError as error:
+        text, whole = data[: error.start].decode(encoding), False
+    text, nul, _ = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").partition("\0")
+    if nul or not whole:
+        fault = "holds a NUL, so it is not UTF-8 text" if nul else "is not UTF-8 text"
+        problem = f'This line {fault}. Open the file and save as UTF-8: in Excel, as "CSV UTF-8".'
+        raise GateError(problem, Where(name, text.count("\n") + 1))
+    return text

@@ -145,11 +145,11 @@ def workbook(*rows):
     ("name", "data"),
     [
         ("t.csv", "\ufeffMy tests;\r\nQ;__Expected\r\n;\r\nseñor;contains:sí\r\n".encode()),
-        ("t.csv", "q,__expected\r\nseñor,contains:sí\r\n".encode("cp1252")),
+        ("t.csv", "q,__expected\r\nseñor,contains:sí\r\n".encode()),
         ("t.tsv", "q\t__expected\nseñor\tcontains:sí\n".encode("utf-16")),
         ("t.xlsx", workbook(["q", "__expected"], ["señor", "contains:sí"])),
     ],
-    ids=["excel", "cp1252", "utf-16", "xlsx"],
+    ids=["excel", "utf-8", "utf-16", "xlsx"],
 )
 def test_tables_as_people_save_them(project, name, data):
     suite = project.suite(tests=f"file://{name}", files={name: data})

@@ -40,7 +40,7 @@ def pairs(suite):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        *(("c.csv", SEMICOLONS.encode(codec)) for codec in ("utf-8", "utf-8-sig", "cp1252", "utf-16")),
+        *(("c.csv", SEMICOLONS.encode(codec)) for codec in ("utf-8", "utf-8-sig", "utf-16")),
         ("c.csv", "sep=;\n" + SEMICOLONS),
         ("c.csv", "Triage cases, January;;\n;;\n" + SEMICOLONS + ";;\n\n"),
         ("c.csv", "Text\n\n" + COMMAS),
@@ -57,7 +57,9 @@ def pairs(suite):
         ("c.json", json.dumps([{"text": text, "label": label} for text, label in CLEAN]).encode("utf-16")),
         (
             "c.yml",
-            "cases:\n  - text: señor, hola\n    label: 007\n  - {text: café, label: no}\n".encode("cp1252"),
+            "cases:\n  - text: señor, hola\n    label: 007\n  - {text: café, label: no}\n".encode(
+                "utf-8-sig"
+            ),
         ),
         (
             "c.xlsx",
@@ -139,7 +141,7 @@ def test_meaningful_columns(load):
         ("c.csv", "text,label,Label\na,b,c\n", "c.csv:1: The column 'label' appears twice"),
         ("c.csv", "text,lable\na,b\n", "Did you mean 'lable'?"),
         ("c.csv", "text,label,critical\na,b,maybe\n", "c.csv:2: Under 'critical'"),
-        ("c.csv", b"\x00\x01\x02", "not text"),
+        ("c.csv", b"\x00\x01\x02", "not UTF-8 text"),
         ("c.xlsx", "text,label", "not a readable xlsx"),
         (
             "c.json",
