@@ -19,7 +19,7 @@ class Response:
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
     tools_listed: bool | None = None  # code returned `tool_calls`, even if it was empty
     structured: bool = False  # code returned data, and `text` is its JSON
-    transcript: Any = None  # an agent's messages, as its code returned them
+    transcript: Any = None  # an agent's messages, or the calls of a model whose vendor ran a tool for it
     metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
     kind: AnswerKind = "ok"
     error: str | None = None  # why there is no answer
@@ -48,5 +48,6 @@ class Answer(Response):
 
     def calls_made(self) -> list[Step]:
         """Its calls to tools: `tool_calls`, or else those in the transcript."""
-        steps = map(call_step, self.tool_calls) if self.tool_calls else steps_of(self.transcript)
+        listed = self.tool_calls and (self.tools_listed or self.transcript is None)
+        steps = map(call_step, self.tool_calls) if listed else steps_of(self.transcript)
         return [step for step in steps if step and step.tool is not None]

@@ -15,11 +15,12 @@ from gate.engine.caller import Caller
 from gate.engine.manifest import INPUT_LENGTH
 from gate.engine.session import Session
 from gate.engine.stops import HeadFailed, Stop
-from gate.formats.rows import Row, is_outage, without_skipped
-from gate.formats.runner_results import Files, Result, by_test, paired_rows, read_folder
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
+from gate.results.pairing import without_skipped
+from gate.results.rows import Row, is_outage
+from gate.results.runner import Files, Result, by_test, paired_rows, read_folder
 from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed

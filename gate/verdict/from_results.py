@@ -7,10 +7,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from gate.formats.promptfoo.results import Output
-from gate.formats.rows import Row, ToolRows
-from gate.formats.scores import paired_sample
 from gate.log.manifest import AppliedPolicy
+from gate.results.promptfoo import Output
+from gate.results.rows import Row, ToolRows
+from gate.results.scores import paired_sample
 from gate.stats.comparison import compare
 from gate.stats.policy import Policy
 from gate.stats.sample import Sample
@@ -39,6 +39,8 @@ def judge_results(
         )
     elif isinstance(head, Output):
         lost_because = "A provider's error counts as lost, and so does a pass under edited assertions."
+    else:
+        lost_because = next((row.get("reason") for row in rows if row["score"] is None), None)
     suite = suite_verdict("results", Evidence(comparison=comparison, lost_because=lost_because))
     suite = replace(
         suite,

@@ -16,8 +16,8 @@ from gate.core.text import canonical
 from gate.files import cells
 from gate.files.documents import Map
 from gate.files.templates import as_text
-from gate.formats.promptfoo.results import Output
-from gate.formats.rows import Row
+from gate.results.promptfoo import Output
+from gate.results.rows import Row
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 
@@ -145,12 +145,12 @@ def _label(value: Any) -> str:
 
 
 def _score(value: Any) -> float:
-    """An empty score is a call that was lost."""
+    """A score that is empty or NaN is a call that was lost."""
     if value is None or value == "":
         return math.nan
     score: Any = _written_score(value) if isinstance(value, str) else value
     try:
-        if 0 <= score <= 1:
+        if 0 <= score <= 1 or math.isnan(score):
             return float(score)
     except TypeError:
         pass
