@@ -32,7 +32,7 @@ from gate.log.records import (
 from gate.strategies.logged import logged_as
 from gate.strategies.steps import Ask
 from gate.targets.apis import apis
-from gate.targets.failures import Rejected, Transient
+from gate.targets.failures import Rejected, TooLarge, Transient
 
 
 def request_of(variant: Variant, index: int, run: int) -> tuple[list[Any], dict[str, Any]]:
@@ -50,6 +50,7 @@ class Caller:
         self.code_timeout = reference.timeout  # an overrun is a failed answer, so the head can't relax it
         self._timeout = max(variant.suite.timeout for variant in change.variants.values())
         self._stand_ins: dict[str, Model] = {}
+        self._too_large: dict[tuple[str, int], TooLarge] = {}  # by variant and case: not worth asking again
 
     async def prepare(self) -> None:
         """What must be done before the suite's cases are known. Here they are in the config."""
@@ -79,7 +80,7 @@ class Caller:
         if row and row.kind != "lost":
             answer = session.records.call(row).as_answer()
         else:
-            answer, failure = await self._answer(variant, request, tries)
+            answer, failure = await self._answer(variant, index, request, tries)
             call = CallRecord(**vars(name), **reply_fields(answer, request), extra=ask.purpose != "run")
             call.request = without_images(sent) if run == 1 else None
             cases = filter(None, (paired.case, paired.regrade))
@@ -126,16 +127,20 @@ class Caller:
         self._session.log.append(JudgeTestRecord(**vars(name), **vars(graded), test=test))
 
     async def _answer(
-        self, variant: Variant, request: dict[str, Any], tries: int
+        self, variant: Variant, index: int, request: dict[str, Any], tries: int
     ) -> tuple[Answer, Exception | None]:
         target, session = variant.suite.target, self._session
         try:
+            if earlier := self._too_large.get((variant.name, index)):
+                raise Rejected(str(earlier))
             if isinstance(target, ModelTarget):
                 return await session.ask(target.model, request, self._timeout, tries), None
             return await session.run_code(
                 target, variant, request["arguments"], self.code_timeout, tries
             ), None
         except (Transient, Rejected) as error:
+            if isinstance(error, TooLarge):
+                self._too_large[variant.name, index] = error
             return Answer(kind="lost", error=str(error)), error
 
     async def _grade(

@@ -58,9 +58,7 @@ class Retrier:
                     return await self._attempt(attempt, timeout)
                 except Transient as failure:
                     self._note(failure)
-                    tries -= (
-                        0 if isinstance(failure, RateLimited) else 3 if isinstance(failure, TimedOut) else 1
-                    )
+                    tries -= failure.cost
                     if tries <= 0 and not self._dead.done():
                         raise
                     await asyncio.wait([self._dead], timeout=_pause(failure, failures))

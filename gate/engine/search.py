@@ -23,6 +23,7 @@ from gate.targets.failures import CallFailed
 from gate.targets.processes import Crashed
 
 OUT_OF_BUDGET = "The run reached its `budget`."
+KEPT_COPIES = 4  # of the team's code. A variant whose copy was removed must run its `setup` again
 
 
 class SearchExecutor:
@@ -35,6 +36,7 @@ class SearchExecutor:
         self._variants: dict[tuple[str, str], Variant | None] = {}
         self._session: Session
         self._stop: str | None = None
+        self._on_disk: dict[frozenset[int] | None, list[Variant]] = {}  # the last used comes last
         self.scores = LoggedScores(log.recorded)
         self.asked = self.lost = 0
         self.last_failure = "Some edits can't be undone apart from the others."
@@ -57,15 +59,21 @@ class SearchExecutor:
         for step in steps:
             assert isinstance(step, Ask)
             batches[step.undone if self._is_code else None].append(step)
-        for batch in batches.values():
+        for undone, batch in sorted(batches.items(), key=lambda each: each[0] not in self._on_disk):
             async with asyncio.TaskGroup() as tasks:
                 for ask in batch:
                     tasks.create_task(self._answer(ask))
             if self._stop:
                 raise GateError(self._stop)
             if self._is_code:
-                await self._session.rest(filter(None, map(self._variant, batch)))
+                await self._put_aside(undone, [*filter(None, map(self._variant, batch))])
         return steps
+
+    async def _put_aside(self, undone: frozenset[int] | None, variants: list[Variant]) -> None:
+        await self._session.rest(variants)
+        self._on_disk[undone] = [*self._on_disk.pop(undone, ()), *variants]
+        if len(self._on_disk) > KEPT_COPIES:
+            await self._session.rest(self._on_disk.pop(next(iter(self._on_disk))), remove=True)
 
     async def _answer(self, ask: Ask) -> None:
         failure: Exception | None = None

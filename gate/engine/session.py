@@ -57,7 +57,7 @@ class Session(AsyncExitStack):
         self._code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
         self._retriers: dict[str, Retrier] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
-        self._workspaces: dict[tuple[object, ...], asyncio.Task[Workspace]] = {}
+        self._workspaces: dict[tuple[object, ...], tuple[Workspace, asyncio.Task[None]]] = {}
         self._changed = [file for change in changes.suites for file in change.changed_files]
         self.refused_formats: set[tuple[str, str]] = set()  # a judge's name, and `response_format` as JSON
 
@@ -74,19 +74,20 @@ class Session(AsyncExitStack):
         if key not in self._workspaces:
             workspace = Workspace(variant.files, self.env, self.options.checkout, self._changed)
             self.push_async_callback(workspace.close)
-            self._workspaces[key] = asyncio.create_task(_set_up(workspace, own))
-            self.push_async_callback(_cancel, self._workspaces[key])
-        workspace = await asyncio.shield(self._workspaces[key])
+            self._workspaces[key] = workspace, (setup := asyncio.create_task(_set_up(workspace, own)))
+            self.push_async_callback(_cancel, setup)
+        workspace, setup = self._workspaces[key]
+        await asyncio.shield(setup)
         if code and code.http:
             await workspace.service(code)
         return workspace
 
-    async def rest(self, variants: Iterable[Variant]) -> None:
-        """Stops the processes in their copies, but keeps what `setup` installed there."""
+    async def rest(self, variants: Iterable[Variant], *, remove: bool = False) -> None:
+        """Stops the processes in their copies. Unless `remove`, it keeps what `setup` installed there."""
         own = {variant.files for variant in variants}
-        for (files, *_), task in [*self._workspaces.items()]:
-            if files in own and task.done() and not task.exception():
-                await task.result().rest()
+        for key in [key for key in self._workspaces if key[0] in own]:
+            workspace, _ = self._workspaces.pop(key) if remove else self._workspaces[key]
+            await (workspace.close() if remove else workspace.rest())
 
     def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
         endpoint = endpoint_of(model)
@@ -150,13 +151,12 @@ class Session(AsyncExitStack):
                 self._spending.settle(answered=answer is not None, dollars=answer.dollars if answer else None)
 
 
-async def _set_up(workspace: Workspace, target: CodeTarget | None) -> Workspace:
+async def _set_up(workspace: Workspace, target: CodeTarget | None) -> None:
     if target:
         await workspace.set_up(target.setup, target.interpreter, target.folder, command=bool(target.command))
-    return workspace
 
 
-async def _cancel(setup: asyncio.Task[Workspace]) -> None:
+async def _cancel(setup: asyncio.Task[None]) -> None:
     """Returns once it has ended, since it still uses its workspace while it stops."""
     setup.cancel()
     await asyncio.gather(setup, return_exceptions=True)

@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeVar
 from pydantic import TypeAdapter
 
 from gate.core.errors import GateError, Where
-from gate.core.outputs import LOG, old_log
+from gate.core.outputs import LOG, REPORTS, old_log
 from gate.core.redaction import Redactor
 from gate.log.index import CallSummary, Position, RunCalls
 from gate.log.manifest import LOG_FORMAT, Manifest
@@ -136,9 +136,14 @@ def read_logs(places: Sequence[Path]) -> RunCalls:
 
 
 def _logs_in(place: Path) -> list[Path]:
-    found = [path for path in (place, place / LOG) if path.is_file()] or sorted(place.glob(f"*/{LOG}"))
+    """A report, such as verdict.json, stands for the log beside it."""
+    folder = place.parent if place.name in REPORTS else place
+    found = [path for path in (folder, folder / LOG) if path.is_file()] or sorted(folder.glob(f"*/{LOG}"))
     if not found:
-        raise GateError(f"There is no {LOG} here. Name the --out folder of a run.", Where(str(place)))
+        raise GateError(
+            f"There is no {LOG} here, and a verdict is made from that. Name the --out folder of a run.",
+            Where(str(place)),
+        )
     return found
 
 

@@ -18,7 +18,7 @@ from gate.core.model import service_tier
 from gate.targets import http_errors
 from gate.targets.apis import Api
 from gate.targets.endpoints import Access
-from gate.targets.failures import CallFailed, Transient, Unusable
+from gate.targets.failures import CallFailed, TooLarge, Transient, Unusable
 
 CONNECT_SECONDS = 5.0
 MAX_REPLY_BYTES = 10_000_000
@@ -26,7 +26,7 @@ MAX_REPLY_BYTES = 10_000_000
 _CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
 
 
-class _TooLarge(Exception):
+class _OverLimit(Exception):
     pass
 
 
@@ -40,7 +40,7 @@ class _Limited(httpx2.AsyncByteStream):
         size = 0
         async for chunk in self._body:
             if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise _TooLarge(f"its reply is over the limit of {MAX_REPLY_BYTES // 10**6} MB")
+                raise _OverLimit(f"its reply is over the limit of {MAX_REPLY_BYTES // 10**6} MB")
             yield chunk
 
     async def aclose(self) -> None:
@@ -87,7 +87,7 @@ class Client:
 
     async def ping(self, api: Api) -> None:
         """Returns once the server says anything at all."""
-        with suppress(openai.APIError, aiohttp.ClientError, _TooLarge):
+        with suppress(openai.APIError, aiohttp.ClientError, _OverLimit):
             await self._sdk.get("/models", cast_to=bytes, options=self._options(api, {}))
 
     async def send(self, api: Api, request: dict[str, Any]) -> Answer:
@@ -103,8 +103,10 @@ class Client:
             )
         except openai.APIStatusError as error:
             return _failed(api, error.status_code, error.response.headers, error.body, request)
-        except (openai.APIConnectionError, aiohttp.ClientError, _TooLarge) as error:
-            raise Transient(f"Could not reach {self._host}: {error.__cause__ or error}") from None
+        except (openai.APIConnectionError, aiohttp.ClientError, _OverLimit) as error:
+            if isinstance(cause := error.__cause__ or error, _OverLimit):
+                raise TooLarge(f"{self._host} can't answer this: {cause}.") from None
+            raise Transient(f"Could not reach {self._host}: {cause}") from None
         answer = self._read(api, request, reply)
         answer.latency = round(time.perf_counter() - started, 4)
         answer.service_tier = answer.service_tier or service_tier(request)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import tempfile
 
 import pytest
 
@@ -122,6 +123,26 @@ def test_for_code_the_file_is_named(hold):
     result = hold(head, base=base, config=["--concurrency", 1])
     assert places(result) == [("b.py", 2)]
     assert "The cause is the change to `b.py`" in result.comment
+
+
+def test_a_search_among_many_files_keeps_few_copies_on_disk(hold, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    app = f"""\
+        import glob, m5
+        def answer(case):
+            copies = len(glob.glob("{tmp_path}/evalverdict-*/copy"))
+            return {{"output": case["text"].replace("ticket ", m5.WORD), "copies": copies}}
+    """
+    config = suites.config(TWO_RUNS).replace(
+        "model: gpt-4o-mini\n    prompt: prompt.md", "python: app.py:answer"
+    )
+    base, head = ({f"m{n}.py": f"WORD = 'team'{end}\n" for n in range(12)} for end in ("", "  # tidy"))
+    base |= {"evalverdict.yml": config, "app.py": app}
+    result = hold(head | {"m5.py": "WORD = 'x'\n"}, base=base, config=["--concurrency", 1])
+    assert places(result) == [("m5.py", 1)]
+    searched = [call for call in result.records() if call["side"].startswith("cause:")]
+    assert len({call["side"] for call in searched}) > 6
+    assert max(call["metadata"]["copies"] for call in searched) == 5
 
 
 def test_suites_with_the_same_edits_share_one_search(hold):

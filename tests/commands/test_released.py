@@ -37,6 +37,12 @@ def test_a_released_log_is_judged_again(cli, folder):
         assert keeps(now, {key: then[key] for key in ("name", "edits", "base_facts", "head_facts", *scores)})
 
 
+def test_a_verdict_file_stands_for_the_log_beside_it(cli, tmp_path):
+    assert cli("report", RELEASED[0] / "verdict.json").verdict == cli("report", RELEASED[0]).verdict
+    alone = cli("report", shutil.copy(RELEASED[0] / "verdict.json", tmp_path))
+    assert alone.status == 2 and "Name the --out folder of a run" in alone.output
+
+
 def test_the_comments_on_released_logs_are_as_recorded(cli):
     comments = (f"<!-- {folder.name} -->\n{cli('report', folder).comment}" for folder in RELEASED)
     assert_golden("\n".join(comments), Path(__file__).with_name("golden") / "released.md")

@@ -129,6 +129,17 @@ def test_a_passing_fault_is_retried(gate, model, quick_retries, reply):
     assert {call["score"] for call in result.records()} == {1}
 
 
+def test_a_case_whose_reply_is_always_too_large_is_asked_a_few_times(gate, model, quick_retries):
+    def answer(request):
+        is_endless = suites.ticket(request) == 3 and "Please" in request.text
+        return Reply(endless) if is_endless else suites.labeller(request)
+
+    model.answer = answer
+    result = gate({"prompt.md": REWORDED})
+    assert sum("Please label this: ticket 3" in request.text for request in model.requests) <= 4
+    assert any("over the limit of 10 MB" in (call["error"] or "") for call in result.records())
+
+
 def test_geminis_delay_is_the_wait(gate, model):
     model.answer = once(Reply([{"error": {"message": "Quota.", "details": [{"retryDelay": "3600s"}]}}], 429))
     assert "a wait of 60 minutes" in gate({"prompt.md": REWORDED}, "--concurrency", "1").output

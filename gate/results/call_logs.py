@@ -1,16 +1,16 @@
 """One side of a call log of our own, as results."""
 
 from pathlib import Path
-from typing import Any
 
 from gate.core.errors import GateError, Where
 from gate.log.counting import as_counted, is_failure
 from gate.log.file import read_logs
+from gate.results.rows import Row
 
 
-def rows(place: Path, side: str) -> list[dict[str, Any]]:
+def rows(place: Path, side: str) -> list[Row]:
     """Whole runs alone, since follow-ups were chosen by their results."""
-    found: list[dict[str, Any]] = []
+    found: list[Row] = []
     for name, recorded in read_logs([place]).suites.items():
         if recorded.stop:
             problem = f"The calls of '{name}' ended early. {recorded.stop}"
