@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
@@ -19,11 +18,10 @@ from gate.targets import http_errors
 from gate.targets.apis import Api
 from gate.targets.endpoints import Access
 from gate.targets.failures import CallFailed, Transient, Unusable
+from gate.targets.replies import cache_hit
 
 CONNECT_SECONDS = 5.0
 MAX_REPLY_BYTES = 10_000_000
-
-_CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
 
 
 class _TooLarge(Exception):
@@ -108,7 +106,7 @@ class Client:
         answer = self._read(api, request, reply)
         answer.latency = round(time.perf_counter() - started, 4)
         answer.service_tier = answer.service_tier or service_tier(request)
-        answer.cache = _cache_hit(reply.headers)
+        answer.cache = cache_hit(reply.headers)
         return answer
 
     def _read(self, api: Api, request: dict[str, Any], reply: httpx2.Response) -> Answer:
@@ -141,10 +139,3 @@ def _failed(
     if isinstance(outcome, CallFailed):
         raise outcome from None
     return outcome
-
-
-def _cache_hit(headers: Mapping[str, str]) -> str | None:
-    for name, value in headers.items():
-        if name == "x-litellm-cache-key" or (_CACHE_HEADER.match(name) and re.search(r"(?i)\bhit\b", value)):
-            return name
-    return None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from gate.core.answer import Answer, AnswerKind
@@ -15,6 +16,7 @@ _THINKING = "think|thinking|thought|reasoning"
 _OPENS = re.compile(rf"\s*<({_THINKING})>", re.IGNORECASE)
 # Some chat templates put the opening tag in the prompt, so the answer has only the closing one.
 _CLOSES = re.compile(r"</think>", re.IGNORECASE)
+_CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
 
 
 def make_answer(
@@ -117,3 +119,17 @@ def _count(usage: dict[str, Any], *names: str) -> int | None:
 
 def optional_text(value: Any) -> str | None:
     return value if isinstance(value, str) and value else None
+
+
+def cache_hit(headers: Mapping[str, str]) -> str | None:
+    for name, value in headers.items():
+        if name == "x-litellm-cache-key" or (_CACHE_HEADER.match(name) and re.search(r"(?i)\bhit\b", value)):
+            return name
+    return None
+
+
+def extend(whole: dict[str, Any], piece: Mapping[str, Any], *names: str) -> None:
+    """Adds the texts in a piece of a stream to those so far."""
+    for name in names:
+        if optional_text(piece.get(name)):
+            whole[name] = whole.get(name, "") + piece[name]

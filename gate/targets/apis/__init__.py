@@ -1,5 +1,6 @@
 """The protocols that models speak. Each is a subclass of `Api`, in a module of this package."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -91,6 +92,26 @@ class Api(ABC):
         read_usage(answer, self.usage(body))
         return answer
 
+    def serves(self, path: str) -> bool:
+        """Whether a request that an app posts to this path is in this protocol."""
+        return path.endswith(self.path)
+
+    def is_call(self, body: Mapping[str, Any]) -> bool:
+        """Whether what an app posts there is for a model, since other services have such paths too."""
+        return bool(body.keys() & {"model", "prompt", "contents", "content", "requests", self.messages_key})
+
+    def model_of(self, path: str, body: Mapping[str, Any]) -> str | None:
+        """Google's paths name the model, and Azure's its deployment."""
+        named = re.search(r"/(?:models|tunedModels|deployments)/([^/:]+)[/:]", path)
+        return optional_text(body.get("model")) or (named[1] if named else None)
+
+    def streams(self, path: str, body: Mapping[str, Any]) -> bool:
+        return body.get("stream") is True
+
+    def fold(self, events: list[Any]) -> Any:
+        """The body that a stream's events add up to, as far as `read` needs it. Raises as `read` does."""
+        return events[-1]
+
     def usage(self, body: Any) -> Any:
         """The token counts, under names that `read_usage` knows."""
         return body.get("usage")
@@ -106,6 +127,10 @@ def apis() -> dict[str, Api]:
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     return {api.name: api() for api in sorted(_descendants(Api), key=lambda api: api.name)}
+
+
+def api_at(path: str) -> Api | None:
+    return next((api for api in apis().values() if api.serves(path)), None)
 
 
 def _descendants(parent: type) -> Iterator[type[Api]]:

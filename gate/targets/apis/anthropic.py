@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from gate.core.data_urls import DATA_URL
 from gate.core.model import Message, Vendor
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
-from gate.targets.replies import failed, make_answer, optional_text
+from gate.targets.replies import extend, failed, make_answer, optional_text
 
 DEFAULT_MAX_TOKENS = 8192  # the API needs a cap, and thinking counts towards it
 VERSION, SAMPLING_VERSION = "2026-10-21", "2023-06-01"
@@ -71,6 +72,28 @@ class Anthropic(Api):
     def shutdowns(self) -> Mapping[str, str]:
         """A test keeps these equal to the SDK's, which users don't have to install."""
         return dict.fromkeys(("claude-opus-4-5", "claude-opus-4-5-20251101"), "2027-01-22")
+
+    def serves(self, path: str) -> bool:
+        """Vertex AI has paths of its own."""
+        return re.search(r"(/v1/messages|/anthropic/models/(?!count-tokens)[^/]+Predict)$", path) is not None
+
+    def fold(self, events: list[Any]) -> Any:
+        body: dict[str, Any] = {}
+        blocks: dict[int, Any] = {}
+        for event in events:
+            if event.get("type") == "message_start":
+                body = event["message"]
+            elif event.get("type") == "content_block_start":
+                blocks[event["index"]] = event["content_block"]
+            elif event.get("type") == "content_block_delta":
+                extend(blocks[event["index"]], event["delta"], "text", "thinking", "partial_json")
+            elif event.get("type") == "message_delta":
+                counts = {name: count for name, count in event.get("usage", {}).items() if count is not None}
+                body |= event["delta"] | {"usage": body.get("usage", {}) | counts}
+        whole = [
+            block | {"input": block.get("partial_json") or block.get("input")} for block in blocks.values()
+        ]
+        return body | {"content": body["content"] + whole}
 
     def content(self, body: Any) -> Answer:
         blocks, reason = body["content"] or [], optional_text(body.get("stop_reason"))

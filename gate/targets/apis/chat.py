@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.core.answer import Answer
 from gate.targets.apis import Api
-from gate.targets.replies import is_filter, make_answer, optional_text
+from gate.targets.replies import extend, is_filter, make_answer, optional_text
 
 
 class Chat(Api):
@@ -26,6 +26,25 @@ class Chat(Api):
             return {}
         groups = re.findall(r'- ((?:"[^"]+",? ?)+): Announced shutdown date: (\d{4}-\d\d-\d\d)', notes)
         return {name: day for names, day in groups for name in re.findall(r'"([^"]+)"', names)}
+
+    def fold(self, events: list[Any]) -> Any:
+        body: dict[str, Any] = {}
+        message: dict[str, Any] = {}
+        calls: dict[Any, Any] = {}
+        reason = None
+        for event in events:
+            body |= {key: value for key, value in event.items() if value}  # Azure's first has blanks
+            for choice in event.get("choices") or ():
+                if choice.get("index"):
+                    continue
+                reason, delta = choice.get("finish_reason") or reason, choice.get("delta") or {}
+                extend(message, delta, "content", "refusal", "reasoning", "reasoning_content")
+                for part in delta.get("tool_calls") or ():
+                    call = calls.setdefault(part.get("index", part.get("id")), part | {"function": {}})
+                    extend(call["function"], part.get("function") or {}, "name", "arguments")
+        choice = {"message": message | {"tool_calls": [*calls.values()]}, "finish_reason": reason}
+        usage = body.get("usage") or body.get("x_groq", {}).get("usage")
+        return body | {"choices": [choice] if "choices" in body else [], "usage": usage}
 
     def content(self, body: Any) -> Answer:
         choice = body["choices"][0]

@@ -1,5 +1,7 @@
 """OpenAI's Embeddings API."""
 
+from array import array
+from base64 import b64decode
 from typing import Any
 
 from gate.core.answer import Answer
@@ -14,4 +16,10 @@ class Embeddings(Api):
 
     def content(self, body: Any) -> Answer:
         rows = sorted(body["data"], key=lambda row: row.get("index", 0))
-        return Answer(vectors=[[number + 0.0 for number in row["embedding"]] for row in rows])
+        return Answer(vectors=[_vector(row["embedding"]) for row in rows])
+
+
+def _vector(embedding: Any) -> list[float]:
+    """OpenAI's SDKs ask for it in base64."""
+    numbers = array("f", b64decode(embedding)) if isinstance(embedding, str) else embedding
+    return [number + 0.0 for number in numbers]

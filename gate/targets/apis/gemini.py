@@ -82,6 +82,24 @@ class Gemini(Api):
     def key_header(self, request: Mapping[str, Any]) -> str:
         return "x-goog-api-key"
 
+    def serves(self, path: str) -> bool:
+        return re.search(r":((streamG|g)enerateContent|embedContent|batchEmbedContents)$", path) is not None
+
+    def streams(self, path: str, body: Mapping[str, Any]) -> bool:
+        return path.endswith(":streamGenerateContent")
+
+    def fold(self, events: list[Any]) -> Any:
+        body: dict[str, Any] = {}
+        last: dict[str, Any] = {}
+        parts = []
+        for event in events:
+            body |= event
+            for candidate in event.get("candidates") or ():
+                if not candidate.get("index"):
+                    last |= candidate
+                    parts += (candidate.get("content") or {}).get("parts") or []
+        return body | {"candidates": [last | {"content": {"parts": parts}}] if last else []}
+
     def read(self, body: Any) -> Answer:
         answer = super().read(body)
         answer.served_model = optional_text(body.get("modelVersion"))
@@ -101,6 +119,8 @@ class Gemini(Api):
         }
 
     def content(self, body: Any) -> Answer:
+        if rows := [body["embedding"]] if "embedding" in body else body.get("embeddings"):
+            return Answer(vectors=[row["values"] for row in rows])
         feedback = body.get("promptFeedback") or {}
         if blocked := optional_text(feedback.get("blockReason")):
             return failed(Answer(finish_reason=blocked), "filtered", feedback.get("blockReasonMessage"))

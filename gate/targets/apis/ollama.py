@@ -7,7 +7,7 @@ from gate.core.answer import Answer
 from gate.core.model import Message, Vendor
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
-from gate.targets.replies import make_answer, optional_text
+from gate.targets.replies import extend, make_answer, optional_text
 
 # The server ignores a setting that it doesn't know, so any other is refused here.
 OPTIONS = (
@@ -44,6 +44,21 @@ class Ollama(Api):
                 raise ValueError(f"`strict` in the tool `{function['name']}` can't be sent. Remove it.")
         options = {key: value for key, value in request.items() if key in OPTIONS}
         return body | {"messages": [*map(_message, body["messages"])], "options": options, "stream": False}
+
+    def is_call(self, body: Mapping[str, Any]) -> bool:
+        """Many a web app has an /api/chat of its own."""
+        return "model" in body
+
+    def streams(self, path: str, body: Mapping[str, Any]) -> bool:
+        return body.get("stream") is not False
+
+    def fold(self, events: list[Any]) -> Any:
+        said: dict[str, Any] = {"response": "", "tool_calls": []}
+        for event in events:
+            part = event.get("message", event)
+            extend(said, part, "content", "response", "thinking")
+            said["tool_calls"] += part.get("tool_calls") or []
+        return events[-1] | said | {"message": said}
 
     def usage(self, body: Any) -> Any:
         return {"prompt_tokens": body.get("prompt_eval_count"), "completion_tokens": body.get("eval_count")}

@@ -30,6 +30,9 @@ class Responses(Api):
     def body(self, request: dict[str, Any]) -> dict[str, Any]:
         return request | {"input": [item for message in request["input"] for item in _items(message)]}
 
+    def fold(self, events: list[Any]) -> Any:
+        return [event["response"] for event in events if "response" in event][-1]
+
     def content(self, body: Any) -> Answer:
         if body.get("error") or body.get("status") not in (None, "completed", "incomplete"):
             raise LookupError("the response did not finish")
