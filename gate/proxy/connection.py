@@ -118,7 +118,7 @@ class Connection:
 
     async def _write(self, reply: Reply) -> None:
         headers = [
-            (name, value.encode(errors="surrogateescape"))
+            (name.encode(), value.encode(errors="surrogateescape"))
             for name, value in reply.headers.items()
             if name.lower() not in HOP_BY_HOP
         ]

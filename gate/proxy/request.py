@@ -27,7 +27,7 @@ _INCIDENTAL = re.compile(
 _CREDENTIAL = re.compile(
     r"key|.*(authorization|-auth|api[-_]?key|(subscription|virtual)-key|[-_]token|-secret)", re.IGNORECASE
 )
-# The vendor reads the objects in these lists by field. In any other, such as a schema, the model sees the order.
+# The vendor reads the objects in these lists by field. In others, such as a schema, a model sees the order.
 _ENVELOPES = ("messages", "input", "contents", "content", "parts", "system")
 
 

@@ -108,7 +108,12 @@ def gemini_embeddings(pieces, calls):
 
 def protocol_at(path):
     endings = {
-        "/chat/completions": chat, "/responses": responses, "/v1/messages": anthropic, "enerateContent": gemini,
-        "/api/chat": ollama, "/embeddings": embeddings, ":batchEmbedContents": gemini_embeddings,
-    }  # fmt: skip
+        "/chat/completions": chat,
+        "/responses": responses,
+        "/v1/messages": anthropic,
+        "enerateContent": gemini,
+        "/api/chat": ollama,
+        "/embeddings": embeddings,
+        ":batchEmbedContents": gemini_embeddings,
+    }
     return next((protocol for ending, protocol in endings.items() if path.endswith(ending)), None)

@@ -42,8 +42,8 @@ class Served:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, handler, owner):
-        super().__init__(("127.0.0.1", 0), handler)
+    def __init__(self, handler, owner, port=0):
+        super().__init__(("127.0.0.1", port), handler)
         self.owner, self.port = owner, self.server_address[1]
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -138,15 +138,15 @@ class TlsVendor:
     It also answers at `127.0.0.1:port`, with or without TLS.
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=0):
         self.received, self.proxied = [], []
         self.say = lambda received: "Hello there"
         self.serve = self.as_a_model
         authority, self.tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert(HOST, OTHER_HOST, "127.0.0.1").configure_cert(self.tls)
-        self.authority_file = str(folder / "vendor-authority.pem")
+        self.authority_file = str(folder / f"authority-{port}.pem")
         authority.cert_pem.write_to_path(self.authority_file)
-        self._servers = [_Server(_Vendor, self), _Server(_JobsProxy, self)]
+        self._servers = [_Server(_Vendor, self, port), _Server(_JobsProxy, self)]
         self.port, self.proxy_port = (server.port for server in self._servers)
         self.env = KEYS | {
             "HTTPS_PROXY": f"http://127.0.0.1:{self.proxy_port}",

@@ -91,7 +91,7 @@ class Gemini(Api):
     def fold(self, events: list[Any]) -> Any:
         body: dict[str, Any] = {}
         last: dict[str, Any] = {}
-        parts = []
+        parts: list[Any] = []
         for event in events:
             body |= event
             for candidate in event.get("candidates") or ():
