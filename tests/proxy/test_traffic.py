@@ -275,7 +275,8 @@ def test_a_sealed_reply():
 NODE_CLIENT = """
 const { hostname, port } = new URL(process.env.HTTPS_PROXY), servername = process.argv[1];
 require("http").request({ hostname, port, method: "CONNECT", path: `${servername}:443` })
-  .on("connect", (_, socket) => require("tls").connect({ socket, servername }, () => process.exit(0)))
+  .on("connect", (_, socket) => require("tls").connect({ socket, servername })
+    .on("data", () => process.exit(0)).write("GET / HTTP/1.1\\r\\nHost: h\\r\\n\\r\\n"))
   .end();
 """
 
