@@ -7,13 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gate.changes import revisions
 from gate.changes.change import Changes
-from gate.changes.keys import keys_of, verdict_key
 from gate.core.errors import GateError
-from gate.core.outputs import LOG
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor
 from gate.engine.manifest import manifest_of
@@ -21,15 +19,17 @@ from gate.engine.progress import Progress
 from gate.files.tree import CommitTree, join
 from gate.formats.settings import read_policy
 from gate.job import Job, changes_of, head_tree, opened_log, reported, session_options, written
+from gate.keeping import Keeper
 from gate.log.file import Log, read_logs
-from gate.log.manifest import Manifest
 from gate.report.files import write_noise
 from gate.report.heading import headline
-from gate.store import kept
 from gate.verdict.causes import maybe_chance, to_explain
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
 from gate.verdict.watch_format import WatchVerdict
+
+if TYPE_CHECKING:
+    from gate.strategies.steps import Strategy
 
 
 def run(job: Job, progress: Progress) -> Verdict | None:
@@ -44,43 +44,37 @@ def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
     before gets that run's log from the store, and makes no call.
     """
     changes = changes_of(job)
-    manifest, kept_records = kept.find(job.store, _manifest(job, changes))
-    started = monotonic()
-    with opened_log(job, changes, manifest, redactor) as log:
-        if log.recorded.manifest.kept:
-            log.copy(kept_records)
-        elif any(change.variants for change in changes.suites):
-            _compare(job, changes, log, progress)
+    keeper, started = Keeper(job, changes), monotonic()
+    with opened_log(job, changes, keeper.manifest, redactor) as log:
+        if not keeper.restore(log) and any(change.variants for change in changes.suites):
+            _compare(job, changes, log, keeper, progress)
+            keeper.add_key(log)
         if job.shard:  # it decides nothing: `report` judges all of the shards together
             stop = next((suite.stop for suite in log.recorded.suites.values() if suite.stop), None)
             return Verdict(verdict="error", config=job.config, problem=stop) if stop else None
 
         verdict = judge(log.recorded)
-        _keep(job, manifest, log, verdict)
+        keeper.keep(log, verdict)
         if changes.settings.find_cause and to_explain(verdict):
             written(verdict, job.out)  # now, so that the hold stands if the search is killed
             _find_causes(job, changes, log, verdict, started, progress)
             verdict = judge(log.recorded)
-            _keep(job, manifest, log, verdict)
+            keeper.keep(log, verdict)
     return verdict
 
 
-def _manifest(job: Job, changes: Changes) -> Manifest:
-    """The log's first line. It has a key if the verdict can be kept in the store."""
-    manifest = manifest_of(changes, "run", job.shard)
-    keys = keys_of(changes, job.env) if job.has_store(changes) and not job.shard else {}
-    if not keys:
-        return manifest
-    return replace(manifest, key=verdict_key(changes, manifest, keys.values()), fresh=job.store.fresh)
-
-
-def _compare(job: Job, changes: Changes, log: Log, progress: Progress) -> None:
+def _compare(job: Job, changes: Changes, log: Log, keeper: Keeper, progress: Progress) -> None:
     from gate.engine.drive import drive
     from gate.engine.executor import live_executor, shards_of, subjects
     from gate.strategies.compare import compare
+    from gate.strategies.steps import Rehearse
 
-    strategy = compare(subjects(changes, log.recorded), shards_of(log.recorded.manifest))
-    drive(strategy, live_executor(changes, log, session_options(job)), progress)
+    def strategy() -> "Strategy[None]":
+        yield map(Rehearse, keeper.code_suites)  # what the code sends may show that this was judged before
+        if not (keeper.code_suites and keeper.restore(log)):
+            yield from compare(subjects(changes, log.recorded), shards_of(log.recorded.manifest))
+
+    drive(strategy(), live_executor(changes, log, session_options(job)), progress)
 
 
 def _find_causes(
@@ -97,19 +91,6 @@ def _find_causes(
         deadline=minutes and started + minutes * 60,
     )
     find_causes(changes, log, hold, session_options(job), progress)
-
-
-def _keep(job: Job, manifest: Manifest, log: Log, verdict: Verdict) -> None:
-    """Leaves the verdict in the store, unless its calls may do better next time."""
-    logged = log.recorded.manifest
-    # A resumed log may have begun with another endpoint, and so under another key.
-    if not manifest.key or logged.key != manifest.key or logged.kept:
-        return
-    unjudged = any(suite.verdict == "error" for suite in verdict.suites)
-    if unjudged or any(suite.stop for suite in log.recorded.suites.values()):
-        kept.forget(job.store, manifest.key)  # or an older pass would come back with the next push
-    else:
-        kept.keep(job.store, manifest.key, manifest.head, job.out / LOG)
 
 
 def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:

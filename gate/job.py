@@ -96,7 +96,7 @@ def opened_log(job: Job, changes: Changes, manifest: Manifest, redactor: Redacto
 def session_options(job: Job) -> "SessionOptions":
     from gate.engine.session import SessionOptions
 
-    return SessionOptions(job.env, job.checkout or job.repo, job.concurrency)
+    return SessionOptions(job.env, job.checkout or job.repo, job.concurrency, job.store)
 
 
 def reported(

@@ -79,6 +79,14 @@ class Change:
         return self.grader.suite.is_runner
 
     @property
+    def proxy_hosts(self) -> tuple[str, ...] | None:
+        """The further hosts for the proxy. None if it runs no code, or if either side turns the proxy off."""
+        wanted = [variant.suite.proxy for variant in self.variants.values() if variant.code]
+        return (
+            None if not wanted or None in wanted else tuple(host for hosts in wanted for host in hosts or ())
+        )
+
+    @property
     def own_policy(self) -> Policy | None:
         """The base's, unless the suite is new."""
         return next(iter(self._sides.values())).suite.policy

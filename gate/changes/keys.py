@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from wcmatch.glob import escape
@@ -45,13 +45,16 @@ class Keys:
     def whole(self) -> str:
         """All that decides which calls the suite makes, and how they are graded."""
         change = self.change
-        coded = [variant for variant in change.variants.values() if variant.code]
-        # Either side's `paths` make the suite run, so the head can't keep a verdict by narrowing its own.
-        paths = [path for variant in coded if variant.code for path in variant.code.paths]
-        code = [(self._code(variant), self._versions(variant, paths)) for variant in coded]
+        # Code is known by what it sends and scores, which `engine.traffic` adds once it has run.
+        sent = {
+            name: (_fields(variant.code, "inputs"), [*map(variant.suite.render, variant.cases)])
+            if variant.code
+            else self.answers[name]
+            for name, variant in change.variants.items()
+        }
         settings = [_fields(suite, "target", "cases") for suite in (change.base, change.head) if suite]
         servers = [*map(self._server, change.models())]
-        return digest(self.answers, self.gradings, change.paired_cases, code, settings, servers)
+        return digest(sent, self.gradings, change.paired_cases, settings, servers)
 
     def cases(self, logged: LoggedSuite) -> list[str]:
         """For `watch`: each case's request and checks. Nothing else, so that a release ends no baseline."""
@@ -129,7 +132,7 @@ def keys_of(changes: Changes, env: Mapping[str, str]) -> dict[str, Keys]:
 def verdict_key(changes: Changes, manifest: Manifest, keys: Iterable[Keys]) -> str:
     """Covers all the suites that have a part in the verdict, since they are judged together."""
     run = _fields(manifest, "base", "head", "identity", "shutdowns", "suites")
-    suites = [suite for suite in manifest.suites if suite.state != "unchanged"]
+    suites = [replace(suite, changed_files=()) for suite in manifest.suites if suite.state != "unchanged"]
     settings = _fields(changes.settings, "tree", "suites", "match_suites")
     return digest(gate_version(), run, suites, settings, [each.whole() for each in keys])
 

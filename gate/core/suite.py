@@ -26,6 +26,7 @@ class Suite:
     policy: Policy | None = None  # its own, in place of the config's
     judge_examples: tuple[JudgeExample, ...] = ()
     timeout: float = 120.0  # seconds for one call
+    proxy: tuple[str, ...] | None = ()  # for code: further hosts that serve models. None turns it off
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
     # What the prompt's file says of the settings in which the config has the last word.
     overridden: Mapping[str, Any] = field(default_factory=dict)

@@ -1,8 +1,11 @@
 """One call, from its request to its grade in the log."""
 
+import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
 from gate.changes.change import Change
 from gate.changes.pairing import PairedCase
@@ -14,8 +17,9 @@ from gate.core.errors import GateError
 from gate.core.model import EMBEDDINGS, Model
 from gate.core.target import ModelTarget
 from gate.core.variant import HEAD, Variant
+from gate.engine.code import CodeRunner, result_of
 from gate.engine.services import GraderUnusable, GradingServices
-from gate.engine.session import Session
+from gate.engine.session import DEFAULT_PROCESSES, Session
 from gate.log.index import SuiteCalls
 from gate.log.judges import key_of
 from gate.log.records import (
@@ -34,6 +38,9 @@ from gate.strategies.steps import Ask
 from gate.targets.apis import apis
 from gate.targets.failures import Rejected, TooLarge, Transient
 
+if TYPE_CHECKING:
+    from gate.engine.traffic import Traffic
+
 
 def request_of(variant: Variant, index: int, run: int) -> tuple[list[Any], dict[str, Any]]:
     """A case's messages or arguments, and the whole request that holds them."""
@@ -44,16 +51,34 @@ def request_of(variant: Variant, index: int, run: int) -> tuple[list[Any], dict[
 class Caller:
     """Makes, grades and logs the calls of one suite."""
 
-    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
+    def __init__(
+        self, session: Session, change: Change, recorded: SuiteCalls, traffic: "Traffic | None"
+    ) -> None:
         self._session, self._change, self._recorded = session, change, recorded
         reference = change.grader.suite
         self.code_timeout = reference.timeout  # an overrun is a failed answer, so the head can't relax it
         self._timeout = max(variant.suite.timeout for variant in change.variants.values())
+        self.traffic, self.code = traffic, CodeRunner(session, traffic, self.code_timeout)
         self._stand_ins: dict[str, Model] = {}
         self._too_large: dict[tuple[str, int], TooLarge] = {}  # by variant and case: not worth asking again
 
     async def prepare(self) -> None:
         """What must be done before the suite's cases are known. Here they are in the config."""
+
+    async def rehearse(self, runs: Iterable[int]) -> None:
+        """Runs both sides against the store alone. Nothing is graded or logged."""
+        suite = self._recorded.suite
+        cases = self._session.log.recorded.manifest.share(suite.indices(added=False))
+        calls = product(runs, cases, self._change.variants.values())
+
+        async def work() -> None:
+            for run, index, variant in calls:
+                sent, _ = request_of(variant, index, run)
+                await self.code.rehearse(variant, sent, run, suite.cases[index].id)
+
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(self._session.options.concurrency or DEFAULT_PROCESSES):
+                workers.create_task(work())
 
     def replace_judge(self, judge: Model) -> bool:
         """Grades with the head's model from now on, if the judge is the base's model that it replaces."""
@@ -80,8 +105,9 @@ class Caller:
         if row and row.kind != "lost":
             answer = session.records.call(row).as_answer()
         else:
-            answer, failure = await self._answer(variant, index, request, tries)
+            answer, failure = await self._answer(variant, name, request, tries)
             call = CallRecord(**vars(name), **reply_fields(answer, request), extra=ask.purpose != "run")
+            call.proxied = (self.traffic and self.traffic.has_seen) or None
             call.request = without_images(sent) if run == 1 else None
             cases = filter(None, (paired.case, paired.regrade))
             if failure or any(check.remote for case in cases for check in case.checks):
@@ -117,7 +143,9 @@ class Caller:
             ).as_answer()
             _, request = request_of(self._change.variants[ask.variant], ask.case, ask.run)
         replies = [reply for reply in judge.replies.get(key, ()) if reply.api != EMBEDDINGS]
-        services = GradingServices(self._session, name, owner, owner.suite.timeout, {}, replies, test)
+        services = GradingServices(
+            self._session, name, owner, owner.suite.timeout, {}, replies, test, self.traffic
+        )
         try:
             graded = grading(
                 await grade(Attempt(answer, case, request, services, owner.suite.inputs_of(case))), None
@@ -127,20 +155,18 @@ class Caller:
         self._session.log.append(JudgeTestRecord(**vars(name), **vars(graded), test=test))
 
     async def _answer(
-        self, variant: Variant, index: int, request: dict[str, Any], tries: int
+        self, variant: Variant, name: CallName, request: dict[str, Any], tries: int
     ) -> tuple[Answer, Exception | None]:
         target, session = variant.suite.target, self._session
         try:
-            if earlier := self._too_large.get((variant.name, index)):
+            if earlier := self._too_large.get((variant.name, name.index)):
                 raise Rejected(str(earlier))
             if isinstance(target, ModelTarget):
                 return await session.ask(target.model, request, self._timeout, tries), None
-            return await session.run_code(
-                target, variant, request["arguments"], self.code_timeout, tries
-            ), None
+            return await self.code.answer(variant, request["arguments"], name.run, name.case, tries), None
         except (Transient, Rejected) as error:
             if isinstance(error, TooLarge):
-                self._too_large[variant.name, index] = error
+                self._too_large[variant.name, name.index] = error
             return Answer(kind="lost", error=str(error)), error
 
     async def _grade(
@@ -154,7 +180,17 @@ class Caller:
         change = self._change
         owner = change.variants[HEAD] if paired.added else change.grader
         judged = [reply for reply in replies if reply.api != EMBEDDINGS]
-        services = GradingServices(self._session, name, owner, self._timeout, self._stand_ins, judged)
+        services = GradingServices(
+            self._session,
+            name,
+            owner,
+            self._timeout,
+            self._stand_ins,
+            judged,
+            None,
+            self.traffic,
+            result_of(answer),
+        )
         attempt = Attempt(answer, paired.case, request, services, change.grader.suite.inputs_of(paired.case))
         try:
             results = await grade(attempt)
@@ -167,6 +203,8 @@ class Caller:
         regraded = None
         if paired.regrade and name.side == HEAD:
             with suppress(CheckError, GraderUnusable, GateError):
-                services = replace(services, owner=change.regrader)
+                services = replace(
+                    services, owner=change.regrader
+                )  # it counts on, so a second grading is a new one
                 regraded = await grade(replace(attempt, case=paired.regrade, services=services))
         return grading(results, regraded), None

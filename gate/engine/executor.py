@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from gate.changes.change import Change, Changes
+from gate.engine.code import traffic_of
 from gate.engine.session import Session, SessionOptions
 from gate.engine.spending import reached
 from gate.engine.stops import Stop
@@ -15,24 +17,43 @@ from gate.log.index import RunCalls
 from gate.log.manifest import Manifest
 from gate.strategies.compare import Shards
 from gate.strategies.logged import LoggedScores
-from gate.strategies.steps import Step, Subject
+from gate.strategies.steps import Rehearse, Step, Subject
+
+if TYPE_CHECKING:
+    from gate.engine.traffic import Traffic
 
 
 class LiveExecutor:
     """Hands each step to its suite."""
 
-    def __init__(self, session: Session, changes: Changes, on_begun: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        changes: Changes,
+        traffic: Mapping[str, "Traffic"],
+        on_begun: Callable[[str], None],
+    ) -> None:
+        self._session, self._changes, self._traffic = session, changes, traffic
+        self._has_rehearsed = False
         self.scores = LoggedScores(session.log.recorded)
         self.scores.replay()
         self._ended: list[Step] = []
         self._has_news = asyncio.Event()
         self.suites = {
-            change.name: SuiteExecutor(session, change, self.scores, on_begun, self._on_ended)
+            change.name: SuiteExecutor(
+                session, change, traffic.get(change.name), self.scores, on_begun, self._on_ended
+            )
             for change in changes.suites
             if change.variants
         }
 
     async def carry_out(self, steps: Sequence[Step]) -> Sequence[Step]:
+        if steps and self._has_rehearsed:
+            await self._restart_code()
+        if steps:
+            self._has_rehearsed = isinstance(steps[0], Rehearse) and any(
+                each.can_rehearse for each in self._traffic.values()
+            )
         by_suite = defaultdict(list)
         for step in steps:
             by_suite[step.suite].append(step)
@@ -42,6 +63,14 @@ class LiveExecutor:
         self._has_news.clear()
         ended, self._ended = self._ended, []
         return ended
+
+    async def _restart_code(self) -> None:
+        """So that no process remembers what it was told in the rehearsal."""
+        await self._session.rest(
+            variant for change in self._changes.suites for variant in change.variants.values()
+        )
+        for traffic in self._traffic.values():
+            traffic.lanes.forget()
 
     def _on_ended(self, step: Step) -> None:
         self._ended.append(step)
@@ -54,7 +83,10 @@ async def live_executor(
 ) -> AsyncIterator[LiveExecutor]:
     """`on_begun` is told a suite's name once its cases are known."""
     async with Session(changes, log, options) as session, asyncio.TaskGroup() as tasks:
-        executor, minutes = LiveExecutor(session, changes, on_begun), session.budget.minutes
+        executor, minutes = (
+            LiveExecutor(session, changes, await traffic_of(session, changes.suites), on_begun),
+            session.budget.minutes,
+        )
         for suite in executor.suites.values():
             suite.start(tasks)
             if minutes:

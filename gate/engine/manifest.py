@@ -68,6 +68,7 @@ def logged_suite(change: Change) -> LoggedSuite:
         policy=AppliedPolicy.of(change.own_policy) if change.own_policy else None,
         follow_ups=not change.is_runner,
         runner=change.is_runner,
+        proxy=change.proxy_hosts is not None,
         judge_examples=tuple(
             LoggedExample(
                 side=side.name, id=str(each.where), answer=each.answer.text[:INPUT_LENGTH], passes=each.passes

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from gate.changes.change import Change
 from gate.core.answer import Answer
@@ -25,6 +26,15 @@ from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
 
+if TYPE_CHECKING:
+    from gate.engine.execution import Execution
+    from gate.engine.traffic import Traffic
+
+RUN_TRIES = 3  # of a run that an outage or the proxy has made void
+UNSEEN_BUDGET = (
+    "`budget.calls` and `budget.dollars` can't be kept, since the gate saw none of the `runner`'s calls to a "
+    "model. List its host under `proxy`, or use `budget.minutes` and `policy.repeats`."
+)
 OPENING_RUNS = (1, 2)  # every suite gets these, and its cases are the tests that they name
 WANTED = "It should write JUnit XML, promptfoo's JSON, an Inspect log or a table of case and score there."
 NOT_ON_BASE = (
@@ -43,25 +53,29 @@ OWN_GRADING = "This tool keeps its assertions beside its prompts, so those of to
 Rows = dict[str, list[Row]]  # by side
 
 
-class _Execution(NamedTuple):
+class _Outcome(NamedTuple):
     files: Files
     seconds: float
     problem: str = ""  # why there are no files
     by_itself: bool = False  # through no outage, and in good time
+    is_void: bool = False  # the proxy saw an outage or caused a delay, so it is worth making again
 
 
 class RunnerCaller(Caller):
     """Serves every call of a run from one execution of the runner on each side, side by side."""
 
-    def __init__(self, session: Session, change: Change, recorded: SuiteCalls) -> None:
-        super().__init__(session, change, recorded)
+    def __init__(
+        self, session: Session, change: Change, recorded: SuiteCalls, traffic: "Traffic | None"
+    ) -> None:
+        super().__init__(session, change, recorded, traffic)
+        self._executions: dict[tuple[str, int], Execution] = {}  # by side and run, until they are logged
         self._one_at_a_time = asyncio.Lock()  # a side's runs share its copy
 
     async def prepare(self) -> None:
         """Finds out which cases there are. A runner can't be split, so the first shard makes all its runs."""
         if self._recorded.suite.cases or self._session.log.recorded.manifest.part[0] > 1:
             return
-        runs = {run: await self._run(first=run == 1) for run in OPENING_RUNS}
+        runs = {run: await self._run(run) for run in OPENING_RUNS}
         if self._change.state == "new" and self._change.base:
             await self._take_cases(self._session.log.recorded.suites[self._change.base.name], runs[1][HEAD])
         else:
@@ -73,21 +87,59 @@ class RunnerCaller(Caller):
         async with self._one_at_a_time:
             # The last call of a run is logged last, so a run that a kill cut short is made again.
             if (len(self._recorded.suite.cases) - 1, ask.run) not in self._recorded.rows[HEAD]:
-                self._log(ask.run, await self._run())
+                self._log(ask.run, await self._run(ask.run))
         row = self._recorded.rows[variant.name][ask.case, ask.run]
         return Rejected(self._session.records.call(row).error) if row.score is None else None
 
-    async def _run(self, *, first: bool = False) -> Rows:
+    async def rehearse(self, runs: Iterable[int]) -> None:
+        with suppress(Stop):  # a tool that fails for want of an answer has still shown its requests
+            for run in runs:
+                await self._run(run, is_rehearsal=True)
+
+    async def _run(self, run: int, *, is_rehearsal: bool = False) -> Rows:
+        rows = self._rows(run, await self._side_by_side(run, is_rehearsal))
+        for side, own in rows.items():
+            if self.traffic:
+                scores = sorted((name, result.score) for name, result in by_test(own))
+                self.traffic.note_result(side, run, "", scores, is_rehearsal=is_rehearsal)
+        budget = self._session.budget
+        if (budget.calls or budget.dollars) and not (
+            is_rehearsal or (self.traffic and self.traffic.has_seen)
+        ):
+            raise Stop(UNSEEN_BUDGET)
+        return rows
+
+    async def _side_by_side(self, run: int, is_rehearsal: bool) -> dict[str, _Outcome]:
+        """A void run is made again on both sides, which pays again only for the calls that failed."""
         variants = self._change.variants
-        async with asyncio.TaskGroup() as sides:
-            tasks = {side: sides.create_task(self._execute(variant)) for side, variant in variants.items()}
-        made = {side: task.result() for side, task in tasks.items()}
-        for side, execution in made.items():
-            if execution.problem:
+        for _ in range(RUN_TRIES):
+            tasks = (self._observe(variant, run, is_rehearsal) for variant in variants.values())
+            made = await asyncio.gather(*tasks, return_exceptions=True)
+            for error in made:
+                if isinstance(error, BaseException):
+                    raise error
+            outcomes = dict(zip(variants, cast(list[_Outcome], made), strict=True))
+            if not any(outcome.is_void for outcome in outcomes.values()):
+                break
+        return outcomes
+
+    async def _observe(self, variant: Variant, run: int, is_rehearsal: bool) -> _Outcome:
+        try:
+            async with self.code.execution(variant, run, None, is_rehearsal=is_rehearsal) as (execution, env):
+                outcome = await self._execute(variant, env)
+        except Transient as error:
+            return _Outcome({}, 0, f"met an outage. Run the check again. {error}", is_void=True)
+        if execution:
+            self._executions[variant.name, run] = execution
+        return outcome._replace(by_itself=False) if execution and execution.was_delayed else outcome
+
+    def _rows(self, run: int, made: dict[str, _Outcome]) -> Rows:
+        for side, outcome in made.items():
+            if outcome.problem:
                 # After one run has worked, or where the base is nearly as slow, it may be chance.
-                slow_base = made.get(BASE, execution).seconds > self.code_timeout / 2
-                held = first and side == HEAD and BASE in made and execution.by_itself and not slow_base
-                raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {execution.problem}")
+                slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2
+                held = run == 1 and side == HEAD and BASE in made and outcome.by_itself and not slow_base
+                raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {outcome.problem}")
         if BASE not in made:
             return {HEAD: self._masked(paired_rows(made[HEAD].files, {}, ())[0])}
         base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
@@ -97,14 +149,14 @@ class RunnerCaller(Caller):
         """The rows, under the names that their tests will have in the log."""
         return [row | {"case": self._session.redactor.name(row["case"])} for row in rows]
 
-    async def _execute(self, variant: Variant) -> _Execution:
+    async def _execute(self, variant: Variant, env: Mapping[str, str]) -> _Outcome:
         assert variant.code
         workspace, started = await self._session.workspace(variant), time.monotonic()
         try:
-            folder, ending = await workspace.run_tool(variant.code, self.code_timeout)
+            folder, ending = await workspace.run_tool(variant.code, self.code_timeout, env)
             files = await asyncio.to_thread(read_folder, folder)
             if files:
-                return _Execution(files, time.monotonic() - started)
+                return _Outcome(files, time.monotonic() - started)
             problem, cause = f"left no results in {{results}}. {WANTED} {ending}", ending
         except TimeoutError as tail:
             limit = f"{self.code_timeout:g} seconds"
@@ -114,8 +166,8 @@ class RunnerCaller(Caller):
         except Crashed as error:
             problem, cause = f"did not start. {error}", ""
         except Transient as error:
-            return _Execution({}, 0, f"met an outage. Run the check again. {error}")
-        return _Execution({}, time.monotonic() - started, problem.strip(), not is_outage(cause))
+            return _Outcome({}, 0, f"met an outage. Run the check again. {error}")
+        return _Outcome({}, time.monotonic() - started, problem.strip(), not is_outage(cause))
 
     async def _take_cases(self, today: SuiteCalls, rows: list[Row]) -> None:
         """For `watch`, which runs the earlier code by itself, on today's tests."""
@@ -155,8 +207,12 @@ class RunnerCaller(Caller):
         if BASE in rows:
             results[HEAD] |= _not_run(rows, results[BASE], results[HEAD])
         for side, found in results.items():
+            execution = self._executions.pop((side, run), None)
+            used = execution.claim() if execution else []
             for index, case in enumerate(suite.cases):
                 score, reason, answer, own_score = found.get(case.id) or _lost(NOT_ON_BASE)
+                if execution:  # which test sent a request is unknown, so they are dealt out evenly
+                    execution.describe(answer, used[index :: len(suite.cases)])
                 graded = Grading() if own_score is None else Grading(checks=[], regraded=own_score)
                 if score is not None:
                     graded = grading([CheckResult("test", score == 1, score, reason)], None)
@@ -167,6 +223,7 @@ class RunnerCaller(Caller):
                     index=index,
                     run=run,
                     extra=False,
+                    proxied=(self.traffic and self.traffic.has_seen) or None,
                     **reply_fields(answer, {}),
                     **vars(graded),
                 )

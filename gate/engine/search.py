@@ -12,10 +12,12 @@ from gate.changes.undoing import Undoer
 from gate.core.errors import GateError
 from gate.core.variant import HEAD, Variant
 from gate.engine.caller import Caller
+from gate.engine.code import traffic_of
 from gate.engine.retries import TRIES
 from gate.engine.services import GraderUnusable
 from gate.engine.session import Session, SessionOptions
 from gate.engine.spending import OverBudget
+from gate.engine.stops import Stop
 from gate.log.file import Log
 from gate.strategies.logged import LoggedScores, logged_as
 from gate.strategies.steps import Ask, Step
@@ -50,6 +52,7 @@ class SearchExecutor:
             Session(changes, self._log, options) as self._session,
             asyncio.timeout(deadline and deadline - monotonic()),
         ):
+            self._traffic = await traffic_of(self._session, [*self._suites.values()])
             yield self
 
     async def carry_out(self, steps: Sequence[Step]) -> Sequence[Step]:
@@ -81,12 +84,15 @@ class SearchExecutor:
         try:
             if not self._stop and (variant := self._variant(ask)):
                 caller = Caller(
-                    self._session, self._suites[ask.suite], self._log.recorded.searches[ask.suite]
+                    self._session,
+                    self._suites[ask.suite],
+                    self._log.recorded.searches[ask.suite],
+                    self._traffic.get(ask.suite),
                 )
                 failure = await caller.call(variant, ask, TRIES)
         except OverBudget:
             self._stop = OUT_OF_BUDGET  # calls in flight are paid for, so they finish
-        except GraderUnusable as error:
+        except (GraderUnusable, Stop) as error:
             self._stop = str(error)
         except (CallFailed, Crashed, GateError) as error:
             failure = error  # a mix of the two sides may not work where each of them does

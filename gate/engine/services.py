@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from gate.core.answer import Answer
 from gate.core.case import CheckError
@@ -15,8 +16,12 @@ from gate.core.variant import Variant
 from gate.engine.session import Session
 from gate.log.records import CallName, JudgeRecord, JudgeTest, reply_fields
 from gate.targets.apis import apis
+from gate.targets.endpoints import base_url, endpoint_of
 from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
+
+if TYPE_CHECKING:
+    from gate.engine.traffic import Traffic
 
 _ABOUT_FORMAT = re.compile(
     r"answered 4\d\d:.*(response.?format|json.?(schema|object|mode)|(text|output_config)\.format"
@@ -49,6 +54,10 @@ class GradingServices:
     stand_ins: Mapping[str, Model]  # for judges that are gone, by name
     replies: list[JudgeRecord] = field(default_factory=list)  # paid for before a kill, in the order asked
     test: JudgeTest | None = None  # for a grading that only tests the judge
+    # For the team's code: what lets both sides share a grade, and the result that is being graded.
+    traffic: "Traffic | None" = None
+    result: object = None
+    _asked: int = 0
 
     async def ask(self, model: Model, messages: list[Message], **params: Any) -> Answer:
         if self.replies:
@@ -88,14 +97,22 @@ class GradingServices:
         return answer.vectors
 
     async def _send(self, model: Model, body: dict[str, Any]) -> Answer:
+        buy, reused = partial(self.session.ask, model, body, self.timeout, grading=True), False
+        self._asked += 1
         try:
-            answer = await self.session.ask(model, body, self.timeout, grading=True)
+            if self.traffic and self.test != "again":
+                asked = model.api, base_url(endpoint_of(model), self.session.env), body, self._asked
+                answer, reused = await self.traffic.grade(self.call, self.result, asked, buy)
+            else:
+                answer = await buy()
         except (Transient, Rejected) as error:
             raise CheckError(f"{model.name}: {error}") from None
         except Unusable as error:
             raise GraderUnusable(model, error) from None
         reply = reply_fields(answer, body)
-        self.session.log.append(JudgeRecord(**vars(self.call), **reply, api=model.api, test=self.test))
+        self.session.log.append(
+            JudgeRecord(**vars(self.call), **reply, api=model.api, test=self.test, reused=reused or None)
+        )
         return answer
 
     async def call_function(
@@ -104,7 +121,9 @@ class GradingServices:
         try:
             workspace = await self.session.workspace(self.owner)
             async with self.session.check_slots, asyncio.timeout(self.timeout):
-                return (await workspace.call(function, self.owner.folder, arguments, source, **offered))[0]
+                return (
+                    await workspace.call(function, self.owner.folder, arguments, source, offered=offered)
+                )[0]
         except TimeoutError:
             raise CheckError(f"{function} gave no result within {self.timeout:g} seconds") from None
         except (Crashed, Transient) as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,11 +16,12 @@ from gate.core.target import CodeTarget
 from gate.core.variant import Variant
 from gate.engine.prices import Prices
 from gate.engine.retries import TRIES, Retrier
-from gate.engine.spending import Spending
+from gate.engine.spending import Admission, Spending
 from gate.engine.throttle import DEFAULT_CEILING
 from gate.log.file import Log, RecordReader
+from gate.store.file import Store
+from gate.store.replies import Replies
 from gate.targets.apis import OPENAI, apis
-from gate.targets.code import answer_with_code
 from gate.targets.endpoints import Access, access, endpoint_of
 from gate.targets.workspace import Workspace
 
@@ -37,6 +38,7 @@ class SessionOptions:
     env: Mapping[str, str]
     checkout: Path
     concurrency: int | None
+    store: Store
 
 
 class Session(AsyncExitStack):
@@ -49,12 +51,13 @@ class Session(AsyncExitStack):
         concurrency = options.concurrency
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
+        self.replies = self.enter_context(closing(Replies(options.store)))
         self.prices = Prices(changes.settings.prices)
         self.most_in_flight = concurrency or DEFAULT_CEILING
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)
         totals = log.recorded.totals
-        self._spending = Spending(self.budget, totals.calls, totals.nanodollars / 1e9)
-        self._code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
+        self.spending = Spending(self.budget, totals.calls, totals.nanodollars / 1e9)
+        self.code_retrier = Retrier(concurrency or DEFAULT_PROCESSES)
         self._retriers: dict[str, Retrier] = {}
         self._clients: dict[Endpoint, tuple[Access, Client]] = {}
         self._workspaces: dict[tuple[object, ...], tuple[Workspace, asyncio.Task[None]]] = {}
@@ -64,10 +67,10 @@ class Session(AsyncExitStack):
     @property
     def awaited(self) -> int:
         """Calls that have been sent and not yet answered."""
-        return self._spending.open
+        return self.spending.open
 
     async def workspace(self, variant: Variant) -> Workspace:
-        """Suites with the same setup share one. Raises Crashed or Transient if `setup` or `serve` failed."""
+        """Suites with the same setup share one. Raises Crashed or Transient if `setup` failed."""
         own = code if (code := variant.code) and (code.setup or code.interpreter) else None
         alone = variant.suite.is_runner and variant.suite.name  # its copy is put back after each run
         key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)), alone)
@@ -78,8 +81,6 @@ class Session(AsyncExitStack):
             self.push_async_callback(_cancel, setup)
         workspace, setup = self._workspaces[key]
         await asyncio.shield(setup)
-        if code and code.http:
-            await workspace.service(code)
         return workspace
 
     async def rest(self, variants: Iterable[Variant], *, remove: bool = False) -> None:
@@ -115,19 +116,9 @@ class Session(AsyncExitStack):
             self.prices.price(answer, name, reach.url)
             return answer
 
-        return await self._within_budget(self._retriers[reach.url], attempt, timeout, tries, first=grading)
+        return await self.within_budget(self._retriers[reach.url], attempt, timeout, tries, first=grading)
 
-    async def run_code(
-        self, target: CodeTarget, variant: Variant, arguments: list[Any], timeout: float, tries: int
-    ) -> Answer:
-        async def attempt() -> Answer:
-            answer = await answer_with_code(target, await self.workspace(variant), arguments, timeout)
-            self.prices.price(answer, None, None)
-            return answer
-
-        return await self._within_budget(self._code_retrier, attempt, None, tries)
-
-    async def _within_budget(
+    async def within_budget(
         self,
         retrier: Retrier,
         attempt: Callable[[], Awaitable[Answer]],
@@ -136,19 +127,14 @@ class Session(AsyncExitStack):
         *,
         first: bool = False,
     ) -> Answer:
-        admitted, answer = False, None
-
-        async def admit() -> None:
-            nonlocal admitted
-            await self._spending.admit()
-            admitted = True
-
+        admission, answer = Admission(self.spending), None
         try:
-            answer = await retrier.call(attempt, admit=admit, timeout=timeout, tries=tries, first=first)
+            answer = await retrier.call(
+                attempt, admit=admission.admit, timeout=timeout, tries=tries, first=first
+            )
             return answer
         finally:
-            if admitted:
-                self._spending.settle(answered=answer is not None, dollars=answer.dollars if answer else None)
+            admission.settle(answer)
 
 
 async def _set_up(workspace: Workspace, target: CodeTarget | None) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from gate.core.answer import Answer
 from gate.core.settings import Budget
 
 
@@ -51,6 +52,23 @@ class Spending:
         # Until one price is known, calls go one at a time.
         ahead = self.open * dollars * 2 if self._dearest is None else (self.open + 1) * self._dearest
         return reached(f"${dollars:g}") if self._dollars + ahead > dollars else None
+
+
+class Admission:
+    """One call's place in the budget."""
+
+    def __init__(self, spending: Spending) -> None:
+        self._spending, self._is_open = spending, False
+
+    async def admit(self) -> None:
+        await self._spending.admit()
+        self._is_open = True
+
+    def settle(self, answer: Answer | None) -> None:
+        """With no answer, the call doesn't count. Only the first settling has any effect."""
+        if self._is_open:
+            self._is_open = False
+            self._spending.settle(answered=answer is not None, dollars=answer.dollars if answer else None)
 
 
 def reached(amount: str) -> str:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from gate.changes.change import Change
 from gate.core.case import CheckError
 from gate.core.errors import GateError
-from gate.core.variant import BASE, HEAD, SIDES
+from gate.core.variant import BASE, HEAD, SIDES, Variant
 from gate.engine.caller import Caller
 from gate.engine.retries import TRIES
 from gate.engine.runner import RunnerCaller
@@ -19,10 +20,13 @@ from gate.engine.workers import Workers
 from gate.log.agreement import agreements
 from gate.log.records import EndRecord
 from gate.strategies.logged import LoggedScores
-from gate.strategies.steps import Ask, Begin, End, Step
+from gate.strategies.steps import Ask, Begin, End, Rehearse, Step
 from gate.targets.endpoints import check_access
 from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
+
+if TYPE_CHECKING:
+    from gate.engine.traffic import Traffic
 
 SECOND_CHANCE_TRIES = 2
 # A side that fails this often in ways that no retry mends, without one score, will not start working.
@@ -38,13 +42,16 @@ class SuiteExecutor:
         self,
         session: Session,
         change: Change,
+        traffic: "Traffic | None",
         scores: LoggedScores,
         on_begun: Callable[[str], None],
         on_ended: Callable[[Step], None],
     ) -> None:
         self._session, self._change, self._scores, self._on_begun = session, change, scores, on_begun
         self._recorded = session.log.recorded.suites[change.name]
-        self._caller = (RunnerCaller if change.is_runner else Caller)(session, change, self._recorded)
+        self._caller = (RunnerCaller if change.is_runner else Caller)(
+            session, change, self._recorded, traffic
+        )
         # More workers than calls in flight, so that grading one answer leaves no connection idle.
         self.workers = Workers(self._carry_out, on_ended, 2 * session.most_in_flight)
         self._scored: Counter[str] = Counter()
@@ -70,9 +77,14 @@ class SuiteExecutor:
         if not self._has_ended:
             self._has_ended, name = True, self._change.name
             self._scores.failed |= {name} if stop else set()
-            problem = str(stop) if stop else None
+            problem, traffic = str(stop) if stop else None, self._caller.traffic
             self._session.log.append(
-                EndRecord(suite=name, problem=problem, head_failed=isinstance(stop, HeadFailed))
+                EndRecord(
+                    suite=name,
+                    problem=problem,
+                    head_failed=isinstance(stop, HeadFailed),
+                    signature=traffic.signature if traffic else None,
+                )
             )
 
     async def _carry_out(self, step: Step) -> None:
@@ -80,6 +92,8 @@ class SuiteExecutor:
             return
         try:
             match step:
+                case Rehearse():
+                    await self._rehearse()
                 case Begin():
                     await self._begin()
                 case End():
@@ -95,20 +109,27 @@ class SuiteExecutor:
         except Stop as stop:
             self.abort(stop)
 
+    async def _rehearse(self) -> None:
+        if (traffic := self._caller.traffic) and traffic.can_rehearse:
+            await self._set_up(self._session.workspace)  # a service may need a model even to start
+            await self._check_isolation()
+            await self._caller.rehearse(traffic.remembered_runs)
+            traffic.end_rehearsal()
+
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":
             for tested in agreements(self._recorded):
                 if tested.finished and not tested.trusted:
                     raise Stop(tested.problem)
         if self._change.paired_cases or self._change.is_runner:
-            await self._set_up()
+            await self._set_up(self._caller.code.set_up)
             await self._check_isolation()
             await self._caller.prepare()
         self._on_begun(self._change.name)
 
-    async def _set_up(self) -> None:
+    async def _set_up(self, set_up: Callable[[Variant], Awaitable[object]]) -> None:
         coded = {name: variant for name, variant in self._change.variants.items() if variant.code}
-        outcomes = await asyncio.gather(*map(self._session.workspace, coded.values()), return_exceptions=True)
+        outcomes = await asyncio.gather(*map(set_up, coded.values()), return_exceptions=True)
         for side, outcome in zip(coded, outcomes, strict=True):
             if isinstance(outcome, Crashed | Transient):
                 by_itself = side == HEAD and BASE in self._change.variants and isinstance(outcome, Crashed)

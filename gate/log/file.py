@@ -33,6 +33,7 @@ class Log:
     def __init__(self, path: Path, file: BinaryIO, redactor: Redactor) -> None:
         self._path, self._file, self.redactor = path, file, redactor
         self._size = file.seek(0, os.SEEK_END)
+        self.is_resumed = self._size > 0
         self.recorded: RunCalls
 
     def append(self, record: Record) -> None:
@@ -112,10 +113,10 @@ def _resumable(path: Path, manifest: Manifest) -> tuple[RunCalls | None, int]:
                 " For a suite that runs your code, any file under its `paths` counts, untracked or not."
             )
         raise GateError(f"{problem} Leave out --resume, or choose another --out.", Where(str(path)))
-    if logged.kept:  # a copy, with no calls of its own to finish
-        return None, 0
-    recorded = RunCalls(logged)
-    return recorded, _load(recorded, path)
+    whole = _load(recorded := RunCalls(logged), path)
+    return (
+        (None, 0) if recorded.manifest.kept else (recorded, whole)
+    )  # a copy has no calls of its own to finish
 
 
 def read_logs(places: Sequence[Path]) -> RunCalls:

@@ -18,12 +18,16 @@ from gate.log.records import (
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
+    KeyRecord,
     PastRecord,
     Record,
+    RehearsalRecord,
     Reply,
+    RequestRecord,
     ResumeRecord,
     StoredRecord,
 )
+from gate.log.requests import SentRequests
 
 Position = tuple[Path, int]  # a record's file and offset
 Key = tuple[int, int]  # a case's index, and the run
@@ -65,7 +69,7 @@ class Totals:
     nanodollars: int = 0  # whole numbers add up the same in any order
     unpriced: int = 0
 
-    def count(self, reply: Reply) -> None:
+    def count(self, reply: Reply | RequestRecord) -> None:
         self.calls += 1
         self.input_tokens += reply.input_tokens or 0
         self.output_tokens += reply.output_tokens or 0
@@ -91,6 +95,9 @@ class SuiteCalls:
     stored_stand_in: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     past: PastRecord | None = None
+    requests: SentRequests = field(default_factory=SentRequests)
+    rehearsal: RehearsalRecord | None = None
+    signature: str | None = None
 
     @property
     def stop(self) -> str | None:
@@ -112,6 +119,9 @@ class RunCalls:
             suite.name: SuiteCalls(suite, suite.policy or manifest.policy) for suite in manifest.suites
         }
         self.totals = Totals()
+        self._added = {
+            suite.name: {case.id for case in suite.cases if case.added} for suite in manifest.suites
+        }
         # The search for a hold's cause is kept apart, so that none of its calls can reach a verdict.
         self.searches = {name: SuiteCalls(each.suite, each.policy) for name, each in self.suites.items()}
         self.causes: dict[str, CauseRecord] = {}  # by suite
@@ -121,6 +131,7 @@ class RunCalls:
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
+                resumed.rehearsal = None
                 resumed.head_failed = resumed.stored_stand_in = False
             self.causes.clear()
             return
@@ -129,12 +140,24 @@ class RunCalls:
         if isinstance(record, CauseRecord):
             self.causes |= dict.fromkeys(record.suites, record)
             return
-        is_search = isinstance(record, CallName) and record.side.startswith(SEARCH)
+        if isinstance(record, KeyRecord):
+            self.manifest = replace(self.manifest, key=record.key, kept=record.kept)
+            return
+        is_search = isinstance(record, CallName | RequestRecord) and record.side.startswith(SEARCH)
         suite = (self.searches if is_search else self.suites)[record.suite]
         if isinstance(record, EndRecord):
             suite.endings[place[0]] = record.problem
+            suite.signature = record.signature
             suite.head_failed |= record.head_failed
             suite.stored_stand_in = bool(record.leaned)
+            return
+        if isinstance(record, RequestRecord):
+            suite.requests.add(record, is_compared=record.case not in self._added[record.suite])
+            if record.source == "live" and not record.refused:
+                self.totals.count(record)
+            return
+        if isinstance(record, RehearsalRecord):
+            suite.rehearsal = record
             return
         if isinstance(record, StoredRecord):
             row = suite.stored[record.index, record.run] = _row(record, place)
@@ -153,7 +176,12 @@ class RunCalls:
         if isinstance(record, JudgeTestRecord):
             suite.judge.add_test(record)
             return
-        if isinstance(record, Reply) and record.kind != "lost":
+        is_free = (
+            record.reused
+            if isinstance(record, JudgeRecord)
+            else isinstance(record, CallRecord) and record.proxied
+        )
+        if isinstance(record, Reply) and record.kind != "lost" and not is_free:
             self.totals.count(record)
             self.totals.judge_calls += isinstance(record, JudgeRecord)
         if isinstance(record, JudgeRecord) and record.test:

@@ -91,6 +91,7 @@ class LoggedSuite:
     policy: AppliedPolicy | None = None  # its own
     follow_ups: bool = True  # false where only whole runs can be made
     runner: bool = False  # a `cases` record follows, once its results have named them
+    proxy: bool = False  # its code ran through the proxy
     judge_examples: tuple[LoggedExample, ...] = ()
 
     @property
@@ -173,7 +174,8 @@ class Manifest:
     settings_edited: tuple[str, ...]
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
     picked: tuple[str, ...] = ()  # by --suite
-    key: str | None = None  # in the store: a digest of all that could alter the verdict
+    # These two come from a `key` record. Older releases had them on this line.
+    key: str | None = None
     kept: Origin | None = None
     fresh: bool = False  # it was told to take nothing from the store
     watch: LoggedWatch | None = None

@@ -13,7 +13,7 @@ from gate.core.case import CheckResult
 from gate.core.fields import fields_of
 from gate.core.model import token_cap
 from gate.log.causes import Cause, CauseSearch
-from gate.log.manifest import LoggedCase
+from gate.log.manifest import LoggedCase, Origin
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 SEARCH = "cause:"  # starts the `side` of each call that looks for a hold's cause
@@ -21,6 +21,8 @@ FIRST_SEARCH_RUN = 1001  # of those calls: beyond every whole run, so that a see
 # What tests a judge: an example with its right grade, or an answer that it has graded before.
 JudgeTest = Literal["example", "again"]
 RUBRIC_LENGTH = 200
+# Where a reply came from: the vendor, the other side's call, or an earlier run.
+Source = Literal["live", "shared", "stored"]
 # Fields that are not written when they are empty.
 _OPTIONAL = {
     "request",
@@ -32,6 +34,9 @@ _OPTIONAL = {
     "transcript",
     "metadata",
     "leaned",
+    "proxied",
+    "signature",
+    "reused",
 }
 _GRADE = {"score", "regraded", "checks"}
 
@@ -84,6 +89,7 @@ class AnswerRecord(Grading, Reply, CallName):
 
     extra: bool  # a follow-up call
     request: list[Any] | None = None  # in run 1
+    proxied: bool | None = None  # the suite's `request` records count as calls in its place
 
 
 @dataclass(kw_only=True)
@@ -109,6 +115,7 @@ class JudgeRecord(Reply, CallName):
     type: Literal["judge"] = "judge"
     api: str
     test: JudgeTest | None = None  # it belongs to the JudgeTestRecord of that name, and not to a call
+    reused: bool | None = None  # from the other side or the store, so it cost nothing
 
 
 @dataclass(kw_only=True)
@@ -137,6 +144,48 @@ class JudgeTestRecord(Grading, CallName):
     test: JudgeTest
 
 
+@dataclass(kw_only=True)
+class RequestRecord:
+    """A request that the team's code sent to a model. It is only hashed, since it may be private."""
+
+    type: Literal["request"] = "request"
+    suite: str
+    side: str
+    run: int
+    case: str | None  # unknown for a runner or a service
+    request: str
+    embeds: bool
+    source: Source
+    refused: bool
+    served_model: str | None
+    system_fingerprint: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    dollars: float | None
+
+
+@dataclass(kw_only=True)
+class RehearsalRecord:
+    """What the sides sent when they were run against the store alone."""
+
+    type: Literal["rehearsal"] = "rehearsal"
+    suite: str
+    same: bool  # and the store had every reply
+    requests: dict[str, int]  # by side, without embeddings
+    signature: str | None = (
+        None  # a hash of all that each side sent and made of it, if the store had every reply
+    )
+
+
+@dataclass(kw_only=True)
+class KeyRecord:
+    """The verdict's key in the store. With `kept`, all of the log's calls are that earlier run's."""
+
+    type: Literal["key"] = "key"
+    key: str
+    kept: Origin | None = None
+
+
 class EarlierAnswer(NamedTuple):
     """One of a case's best answers on earlier nights."""
 
@@ -162,6 +211,7 @@ class EndRecord:
     suite: str
     problem: str | None
     head_failed: bool = False
+    signature: str | None = None  # as a rehearsal of the first two runs would give it
     leaned: bool | None = None  # from an older release: the `stored` answers stand in for the base's runs
 
 
@@ -194,6 +244,9 @@ Record = (
     | GradeRecord
     | JudgeTestRecord
     | PastRecord
+    | RequestRecord
+    | RehearsalRecord
+    | KeyRecord
     | CasesRecord
     | AfreshRecord
     | EndRecord

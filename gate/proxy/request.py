@@ -50,6 +50,7 @@ class ModelRequest:
         self.url, self.host = str(address.with_query(None)), address.host_port_subcomponent or ""
         self.model = api.model_of(address.path, self.body)
         self.streams = api.streams(address.path, self.body)
+        self.embeds = "embed" in re.split("[/:]", address.path)[-1].lower()
         self.reuse: Reuse = reuse_of(self.body)
         self._address, self._content, self._env, self._upstream = address, content, env, upstream
         self._headers = [_readable(name, value) for name, value in headers if name.lower() not in HOP_BY_HOP]

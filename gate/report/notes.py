@@ -20,6 +20,7 @@ def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
         *_weak_spots(suite, suite.policy or policy),
         *_failures(suite),
         *_edits(suite.edits),
+        *_requests(suite),
         *_runner(suite),
         *judge_notes(suite),
     ]
@@ -153,6 +154,24 @@ def _edits(edits: Edits) -> Iterator[str]:
     yield note
 
 
+def _requests(suite: SuiteVerdict) -> Iterator[str]:
+    if not ((sent := suite.requests) and suite.head):
+        return
+    total = sent.live + sent.shared + sent.stored
+    if not total:
+        yield (
+            "The gate saw no call to a model, so it shared none and knows no cost. If the code makes some, "
+            f"list their host under {quote('proxy')}; Node must be 22.21 or later."
+        )
+    elif suite.base and not sent.differing:
+        yield (
+            f"{strong('This change altered none of the requests that the gate saw,')} so both sides got "
+            "the same replies. If it edits a prompt, this suite doesn't cover that prompt."
+        )
+    if sent.shared + sent.stored:
+        yield f"Of {count(total, 'request')} to a model, {sent.shared + sent.stored:,} needed no call."
+
+
 def _runner(suite: SuiteVerdict) -> Iterator[str]:
     if suite.edits.test_files:
         yield (
@@ -172,7 +191,7 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
     if suite.skipped:
         verb = agree(suite.skipped, "is", "are")
         yield f"{count(suite.skipped, 'test')} {verb} left out, as skipped, unscored or renamed each run."
-    if suite.runner and suite.head and suite.head_facts:
+    if suite.runner and suite.head and suite.head_facts and suite.requests is None:
         unseen = {"fingerprints": suite.fingerprints_sent, "cost": suite.head_facts.dollars is not None}
         if lacking := [name for name, seen in unseen.items() if not seen]:
             effect = "" if suite.fingerprints_sent else ", so a change of backend would go unnoticed"

@@ -3,26 +3,24 @@
 import json
 import time
 from contextlib import suppress
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from shutil import copyfileobj
 
-from gate.log.manifest import Manifest, Origin
+from gate.log.manifest import Origin
 from gate.store.file import MAX_BYTES, Entry, Store
 
 KEPT_DAYS = 7
 LARGEST_LOG = MAX_BYTES // 4
 
 
-def find(store: Store, manifest: Manifest) -> tuple[Manifest, list[bytes]]:
-    """If a verdict is kept under its key: the manifest with that verdict's origin, and its log's records."""
-    if manifest.key:
-        for data in store.get([manifest.key]).get(manifest.key, ()):
-            origin, *records = data.splitlines(keepends=True)
-            at, head = json.loads(origin)
-            return replace(manifest, kept=Origin(head=head, age=max(round(time.time() - at), 0))), records
-    return manifest, []
+def find(store: Store, key: str) -> tuple[Origin | None, list[bytes]]:
+    """Where the verdict under this key is from, and its log's lines after the first."""
+    for data in store.get([key]).get(key, ()):
+        origin, *records = data.splitlines(keepends=True)
+        at, head = json.loads(origin)
+        return Origin(head=head, age=max(round(time.time() - at), 0)), records
+    return None, []
 
 
 def keep(store: Store, key: str, head: str | None, log: Path) -> None:

@@ -26,6 +26,13 @@ class Ask(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Rehearse:
+    """Runs a suite's code against the store alone, to learn what each side sends. It makes no call."""
+
+    suite: str
+
+
+@dataclass(frozen=True)
 class Begin:
     """Gets a suite ready: its code is set up, and a runner names its cases."""
 
@@ -39,7 +46,7 @@ class End:
     suite: str
 
 
-Step = Ask | Begin | End
+Step = Ask | Rehearse | Begin | End
 # All that it yields at once goes side by side, and that may include further strategies.
 Strategy: TypeAlias = Generator[Iterable["Step | Strategy[None]"], "Scores", T]
 

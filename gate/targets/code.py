@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from gate.core.answer import Answer
@@ -12,14 +13,14 @@ from gate.targets.workspace import Workspace
 
 
 async def answer_with_code(
-    target: CodeTarget, workspace: Workspace, arguments: list[Any], timeout: float
+    target: CodeTarget, workspace: Workspace, arguments: list[Any], timeout: float, env: Mapping[str, str]
 ) -> Answer:
     """A crash or an overrun is the side's own result. Raises Transient when a service behind it failed."""
     try:
         if target.http:
-            returned, latency = await workspace.ask_service(target, arguments[0], timeout)
+            returned, latency = await workspace.ask_service(target, arguments[0], timeout, env)
         else:
-            returned, latency = await asyncio.wait_for(_run(target, workspace, arguments), timeout)
+            returned, latency = await asyncio.wait_for(_run(target, workspace, arguments, env), timeout)
         answer = read_returned(returned)
     except TimeoutError:
         return Answer(
@@ -31,10 +32,12 @@ async def answer_with_code(
     return answer
 
 
-async def _run(target: CodeTarget, workspace: Workspace, arguments: list[Any]) -> tuple[Any, float]:
+async def _run(
+    target: CodeTarget, workspace: Workspace, arguments: list[Any], env: Mapping[str, str]
+) -> tuple[Any, float]:
     if target.function:
-        return await workspace.call(target.function, target.folder, arguments)
-    printed, latency = await workspace.run_command(target.command, target.folder, arguments[0])
+        return await workspace.call(target.function, target.folder, arguments, env=env)
+    printed, latency = await workspace.run_command(target.command, target.folder, arguments[0], env)
     return _parse(printed), latency
 
 

@@ -33,7 +33,10 @@ T = TypeVar("T")
 
 
 class Workspace:
-    """The code must not reach the `changed` files in `checkout`, which is the user's own copy."""
+    """The code must not reach the `changed` files in `checkout`, which is the user's own copy.
+
+    Where a method takes `env`, that has further variables for the process, such as the proxy's.
+    """
 
     def __init__(self, files: Files, env: Mapping[str, str], checkout: Path, changed: Sequence[str]) -> None:
         self._reaper = Reaper()
@@ -44,7 +47,7 @@ class Workspace:
         files.export(self._root)
         self._env = environment(env, self._checkout, self._root, changed)
         self._python = env.get("EVALVERDICT_PYTHON") or sys.executable
-        self._idle: dict[tuple[str, str], list[Process]] = {}
+        self._idle: dict[tuple[str, ...], list[Process]] = {}
         self._services: dict[object, asyncio.Task[Service]] = {}
         self._started: list[Service] = []
         self._snapshot: Snapshot | None = None
@@ -94,38 +97,44 @@ class Workspace:
         finally:
             await process.stop()
 
-    async def service(self, target: CodeTarget) -> "Service":
+    async def service(self, target: CodeTarget, env: Mapping[str, str]) -> "Service":
         """Suites with the same `serve` share one. Raises Crashed or Transient if it did not start."""
         assert target.http
-        key = target.command, target.http.ready
+        key = target.command, target.http.ready, *env.values()
         if key not in self._services:
-            self._services[key] = asyncio.create_task(self._start(target, target.http))
+            self._services[key] = asyncio.create_task(self._start(target, target.http, env))
         return await asyncio.shield(self._services[key])
 
-    async def _start(self, target: CodeTarget, http: Http) -> "Service":
+    async def _start(self, target: CodeTarget, http: Http, env: Mapping[str, str]) -> "Service":
         from gate.targets.server import Server  # a run with no service never pays for aiohttp's import
         from gate.targets.service import Service
 
-        self._started.append(service := Service(lambda: Server(target, http, self._place(target.folder))))
+        self._started.append(
+            service := Service(lambda: Server(target, http, self._place(target.folder, env)))
+        )
         await service.start()
         return service
 
-    async def ask_service(self, target: CodeTarget, request: Any, timeout: float) -> tuple[Any, float]:
+    async def ask_service(
+        self, target: CodeTarget, request: Any, timeout: float, env: Mapping[str, str]
+    ) -> tuple[Any, float]:
         """What the service returned, and its latency."""
         assert target.http
-        reply = await (await self.service(target)).send(request, timeout)
+        reply = await (await self.service(target, env)).send(request, timeout)
         return returned_by(reply, target.http), reply.latency
 
     def way_into_checkout(self, command: Sequence[str]) -> str | None:
         return way_into_checkout(command, self._env, self._checkout, self._root, self._changed)
 
-    async def run_command(self, command: Sequence[str], folder: str, request: Any) -> tuple[str, float]:
+    async def run_command(
+        self, command: Sequence[str], folder: str, request: Any, env: Mapping[str, str]
+    ) -> tuple[str, float]:
         """What the command printed, and its latency."""
         started = time.perf_counter()
-        output = await output_of(command, self._place(folder), json.dumps(request).encode() + b"\n")
+        output = await output_of(command, self._place(folder, env), json.dumps(request).encode() + b"\n")
         return output.decode(errors="replace"), time.perf_counter() - started
 
-    async def run_tool(self, target: CodeTarget, timeout: float) -> tuple[Path, str]:
+    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
         """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
         if self._snapshot:
             await _in_thread(self._snapshot.restore)
@@ -135,7 +144,9 @@ class Workspace:
         (results := own / "results").mkdir(parents=True)
         # Failing tests set the exit status, so a script carries on after them.
         script = "set +e\n" + target.command[-1].replace(RESULTS, shlex.quote(str(results)))
-        process = Process(replace(self._place(target.folder), env=fresh_run(self._env, own / "caches")))
+        process = Process(
+            replace(self._place(target.folder), env=fresh_run({**self._env, **env}, own / "caches"))
+        )
         try:
             await process.start([*SHELL, script], subprocess.DEVNULL)
             ending = process.failure(await asyncio.wait_for(process.wait(), timeout))
@@ -149,7 +160,13 @@ class Workspace:
         return results, str(ending)
 
     async def call(
-        self, function: str, folder: str, arguments: Sequence[Any], source: str | None = None, **offered: Any
+        self,
+        function: str,
+        folder: str,
+        arguments: Sequence[Any],
+        source: str | None = None,
+        env: Mapping[str, str] = {},
+        offered: Mapping[str, Any] = {},
     ) -> tuple[Any, float]:
         """A function's result and latency. `function` is "path:name", and `source` defines it if given.
 
@@ -157,8 +174,8 @@ class Workspace:
         """
         path, _, name = function.rpartition(":")
         code = {"source": source} if source else {"file": str(self._root / path)}
-        idle = self._idle.setdefault((folder, path), [])
-        fresh, worker = not idle, idle.pop() if idle else Process(self._place(folder))
+        idle = self._idle.setdefault((folder, path, *env.values()), [])
+        fresh, worker = not idle, idle.pop() if idle else Process(self._place(folder, env))
         try:
             if fresh:
                 script = str(Path(__file__).with_name("worker.py"))
@@ -174,8 +191,8 @@ class Workspace:
             raise failure(reply["crash"].replace(f"{self._root}/", ""))
         return reply["result"], reply["latency"]
 
-    def _place(self, folder: str) -> Launch:
-        return Launch(self._root, folder, self._env, self._reaper)
+    def _place(self, folder: str, env: Mapping[str, str] = {}) -> Launch:
+        return Launch(self._root, folder, {**self._env, **env}, self._reaper)
 
     async def rest(self) -> None:
         """Stops its workers and services. They start again when they are needed."""

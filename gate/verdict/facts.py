@@ -13,7 +13,7 @@ from gate.core.variant import SIDES
 from gate.log.index import CallSummary, SuiteCalls
 from gate.stats.arrays import Tally, tidy
 from gate.stats.limits import rise_beyond
-from gate.verdict.format import Moment, Overrun, Shift, SideFacts
+from gate.verdict.format import Moment, Overrun, Requests, Shift, SideFacts
 
 MOMENTS = 40
 LARGE_SHIFT = 0.25
@@ -49,6 +49,15 @@ def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | No
     )
 
 
+def requests(recorded: SuiteCalls) -> Requests | None:
+    sent, count = recorded.requests, recorded.requests.by_source
+    if not recorded.suite.proxy:
+        return None
+    return Requests(
+        live=count["live"], shared=count["shared"], stored=count["stored"], differing=sent.differing
+    )
+
+
 def failures(rows: Iterable[CallSummary]) -> dict[str, int]:
     kinds = Counter("check-error" if row.grade_place and row.score is None else row.kind for row in rows)
     return {kind: count for kind, count in sorted(kinds.items()) if kind != "ok"}
@@ -70,15 +79,16 @@ def overruns(recorded: SuiteCalls, limits: Limits) -> tuple[tuple[Overrun, ...],
 
 
 def shifts(recorded: SuiteCalls) -> tuple[Shift, ...]:
-    """Tokens stand in for an unknown cost. A base from the store shows no shift in latency."""
+    """Tokens stand in for an unknown cost. Replies that were used again say nothing of latency."""
     found: dict[str, Shift] = {}
+    is_reused = recorded.stored or recorded.requests.by_source["live"] < recorded.requests.total
     for name, measure in MEASURES.items():
         base, head = (_per_case(recorded, side, measure) for side in SIDES)
         rise, fall = rise_beyond(base, head, 0), rise_beyond(head, base, 0)
         change = rise or (fall and tidy(1 / (1 + fall) - 1)) or 0
         if name == "cost" and (base.count * head.count).any():
             found.pop("tokens", None)
-        if name == "latency" and (recorded.stored or abs((head.mean - base.mean).mean()) < FELT_SECONDS):
+        if name == "latency" and (is_reused or abs((head.mean - base.mean).mean()) < FELT_SECONDS):
             continue
         if abs(change) >= LARGE_SHIFT:
             found[name] = Shift(name, change)

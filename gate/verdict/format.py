@@ -188,6 +188,16 @@ class ProviderChange:
     new_backends: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Requests:
+    """The requests to models that the gate saw the suite's code send, by where their replies came from."""
+
+    live: int
+    shared: int
+    stored: int
+    differing: int  # distinct ones that only one side sent
+
+
 @dataclass(frozen=True)
 class Ruling:
     """A suite's verdict and the reason for it."""
@@ -220,6 +230,7 @@ class SuiteVerdict(Measures, Ruling):
     overruns: tuple[Overrun, ...] = ()
     shifts: tuple[Shift, ...] = ()
     changed_files: tuple[str, ...] = ()  # of its prompt, code or config; from the repository's root
+    requests: Requests | None = None  # for code that ran through the proxy
     reuse: Reuse | None = None
     provider_change: ProviderChange | None = None
     runs_left_out: int = 0  # from an older release

@@ -21,7 +21,14 @@ from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, SuiteVerdict
 from gate.verdict.judges import judge_facts, untrusted_judge
 from gate.verdict.rules import Evidence, suite_verdict
-from gate.verdict.soundness import cached, critical_unanswered, last_loss, mostly_fails, tools_unreported
+from gate.verdict.soundness import (
+    cached,
+    critical_unanswered,
+    last_loss,
+    mostly_fails,
+    mostly_refused,
+    tools_unreported,
+)
 from gate.verdict.stored_base import reuse, with_stored_base
 
 
@@ -38,6 +45,7 @@ def judge_measured(
         each.suite.name: untrusted_judge(each)
         or mostly_fails(counted[each.suite.name], records)
         or cached(each)
+        or mostly_refused(each)
         for each in suites
     }
     compared = {
@@ -105,6 +113,7 @@ def _suite(
         shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
+        requests=facts.requests(recorded),
         details=case_details(recorded, records, named_cases(suite)),
     )
 

@@ -92,6 +92,8 @@ def _tells_of_tools(answer: Answer) -> int:
 
 def cached(recorded: SuiteCalls) -> str | None:
     """Repeats from a cache show no noise, so chance differences between the sides look real."""
+    if recorded.requests.total or recorded.rehearsal:
+        return _cached_as_seen(recorded)
     if recorded.suite.runner:
         return _cached_by_runner(recorded)
     cases_with_id = defaultdict(set)
@@ -114,6 +116,42 @@ def cached(recorded: SuiteCalls) -> str | None:
         f"A cache answered {hits:,} of {repeats:,} repeats ({signs.most_common(1)[0][0]}), so the noise "
         "can't be measured. Turn the gateway's cache off for this key. For LiteLLM, put "
         "`cache: {no-cache: true}` under `params`."
+    )
+
+
+def _cached_as_seen(recorded: SuiteCalls) -> str | None:
+    """A gateway says so, or the code's second run sent far fewer requests than its first."""
+    sent, rehearsal = recorded.requests, recorded.rehearsal
+    if not (sent.differing or (rehearsal and not rehearsal.same and not sent.total)):
+        return None  # both sides got the same replies, so no noise lies between them
+    rows = [row for own in recorded.rows.values() for row in own.values()]
+    if (marked := sum(bool(row.cache) for row in rows)) > CACHED_SHARE * len(rows):
+        return (
+            f"A gateway's cache answered in {marked:,} of {len(rows):,} calls, so the noise can't be "
+            "measured. Turn that cache off for this key."
+        )
+    for side in SIDES:
+        first, second = sent.by_run[side, 1], sent.by_run[side, 2]
+        is_repeated = any(run == 2 for _, run in recorded.rows[side])
+        if is_repeated and (
+            2 * second < first or (rehearsal and rehearsal.requests.get(side) and not second)
+        ):
+            return (
+                f"The {side}'s code sent {second:,} requests to a model when it was run again, so it has a "
+                "cache of its own. The noise can't be measured, and old answers may hide the change. Turn "
+                "that cache off for the suite."
+            )
+    return None
+
+
+def mostly_refused(recorded: SuiteCalls) -> str | None:
+    """Code may turn a refusal into a default answer, and so seem to work."""
+    side, sent = "base" if recorded.suite.state == "changed" else "head", recorded.requests
+    if sent.refused[side] <= sent.answered[side]:
+        return None
+    return (
+        f"The model refused {sent.refused[side]:,} of the {side}'s requests and answered "
+        f"{sent.answered[side]:,}, so the suite measures nothing. Check its key and its model's name."
     )
 
 

@@ -25,7 +25,7 @@ from gate.formats.native.judge_examples import ExampleReader
 from gate.formats.native.prompts import ChatPrompt
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
-from gate.formats.native.runner import refuse_budgets, runner_suite
+from gate.formats.native.runner import runner_suite
 from gate.formats.native.sameness import refuse_same_requests
 from gate.formats.native.schema import ConfigFile, EndpointSection, ModelSection, SuiteSection
 from gate.formats.sections import KEY_ADVICE, KEY_NAMES, validate
@@ -88,8 +88,6 @@ def load(tree: Tree, path: str, document: Any) -> Config:
             "There are no suites. `evalverdict init` writes an example.", locate(document, "suites", top)
         )
     suites = {name: loader.suite(name, written[name], locate(written, name, top)) for name in file.suites}
-    if any(suite.is_runner for suite in suites.values()):
-        refuse_budgets(file.budget, locate(document, "budget", top))
     endpoints = frozenset(loader.endpoints.values())
     return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, **file.as_config_fields())
 
@@ -118,7 +116,11 @@ class _Loader:
         kind = _target_kind(section, written, where)
         policy = section.policy.over(self._file.policy) if section.policy else None
         if kind == "runner":
-            return replace(runner_suite(name, section, written, self._source, where), policy=policy)
+            return replace(
+                runner_suite(name, section, written, self._source, where),
+                policy=policy,
+                proxy=section.proxy_hosts,
+            )
         if "cases" not in written:
             raise GateError(f"suites.{name} needs the key 'cases'.", where)
         chat, files, overridden = self._chat(section, written, where) if kind == "model" else (None, [], {})
@@ -156,6 +158,7 @@ class _Loader:
                 written.get("judge_examples"), locate(written, "judge_examples", where)
             ),
             timeout=section.timeout,
+            proxy=section.proxy_hosts,
             overridden=overridden,
         )
         if templated:

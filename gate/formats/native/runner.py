@@ -17,7 +17,6 @@ from gate.files.source import Source
 from gate.files.tree import matching, with_contents
 from gate.formats.code import named_files
 from gate.formats.native.schema import SuiteSection
-from gate.formats.settings import BudgetSection
 
 RUN_SECONDS = 1800
 USUAL_TESTS = (
@@ -72,13 +71,3 @@ def _usual_tests(source: Source, words: list[str], listed: Sequence[str]) -> Ite
     places = (*with_tests, *map(posixpath.dirname, matching(usual_tests, listed)), source.folder)
     for folder in sorted({folder for path in places for folder in PurePosixPath(path, "_").parents}):
         yield f"{escape(str(folder))}/{TOOL_SETTINGS}".removeprefix("./")
-
-
-def refuse_budgets(budget: BudgetSection, where: Where) -> None:
-    for name in ("calls", "dollars"):
-        if getattr(budget, name) is not None:
-            raise GateError(
-                f"`budget.{name}` can't be kept for a `runner`, which makes its own calls. Use "
-                "`budget.minutes` and `policy.repeats`, or give the runner a config of its own.",
-                where,
-            )

@@ -71,6 +71,9 @@ def _shaped(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*(:[1-5]?\d{1,4}|:6[0-4]\d{3})?$")]
+
+
 class SuiteSection(CodeSection):
     """A target, its cases and their checks."""
 
@@ -106,6 +109,8 @@ class SuiteSection(CodeSection):
     """A shell command that runs your own eval tool once, and leaves its results in the folder `{results}`."""
     tests: Names | None = None
     """Globs of the files with which `runner` grades. Both sides get the base's copy. `!` leaves some out."""
+    proxy: bool | list[Host] = True
+    """Whether your code reaches its models through [the proxy](proxy.md), or further hosts for it to open."""
     inputs: Names | None = None
     """The columns that `python` or `command` is given. Without it, those that no check reads."""
     timeout: float = Field(120, gt=0, le=3600)
@@ -120,6 +125,10 @@ class SuiteSection(CodeSection):
     """Keys that replace those of the top-level `policy`, for this suite."""
     judge_examples: Annotated[Any, _shaped("string", "array")] = None
     """Answers with their right grades, on which the judge is tested. Files or a list, as for `cases`."""
+
+    @property
+    def proxy_hosts(self) -> tuple[str, ...] | None:
+        return tuple(self.proxy) if isinstance(self.proxy, list) else () if self.proxy else None
 
 
 class ConfigFile(Settings):

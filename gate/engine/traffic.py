@@ -1,0 +1,198 @@
+"""One suite's calls to models through the proxy, and which of them the store may answer.
+
+A rehearsal runs both sides against the store alone. Only what both sent in it comes from the store later, so
+a provider's drift can never reach one side alone.
+"""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import asdict
+from typing import Any
+from weakref import WeakValueDictionary
+
+from gate.changes.change import Change
+from gate.core.answer import Answer
+from gate.core.digest import digest
+from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.engine.execution import Execution
+from gate.engine.lanes import Lane, Lanes
+from gate.engine.purchases import Purchases
+from gate.engine.session import Session
+from gate.engine.spending import Admission
+from gate.log.records import CallName, RehearsalRecord, Source
+from gate.proxy.reply import Reply
+from gate.proxy.request import ModelRequest
+from gate.targets.failures import Transient
+
+REMEMBERED_RUNS = (1, 2)
+REFUSED = "Your code refused the proxy's certificate."
+_RESULT = "result "  # tells a result's mark from a draw
+
+
+class Traffic:
+    """What one suite's code sends, in the rehearsal and in the scored runs."""
+
+    remembered_runs = REMEMBERED_RUNS
+
+    def __init__(self, session: Session, change: Change, lanes: Lanes, purchases: Purchases) -> None:
+        self.session, self.lanes, self.purchases, self.name = session, lanes, purchases, change.name
+        self._recorded, manifest = session.log.recorded.suites[change.name], session.log.recorded.manifest
+        self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
+        is_compared = change.state == "changed" and self.shares
+        self.can_rehearse = (
+            is_compared and session.replies.key_variables(manifest.config, self.name) is not None
+        )
+        self.has_seen = bool(self._recorded.requests.total)
+        self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
+        self._added = {case.id for case in self._recorded.suite.cases if case.added}
+        self._key_variables: set[str] = set()
+        self._whole_runs: dict[tuple[str, int, bool], Execution] = {}
+        # By side, in the remembered runs: each draw that it asked for, and each of its results.
+        self._rehearsed: defaultdict[str, set[str]] = defaultdict(set)
+        self._scored: defaultdict[str, set[str]] = defaultdict(set)
+        self._rehearsed_requests: Counter[str] = Counter()
+        self._missed: set[str] = set()
+        self._refers_to_vendor = False
+        self._agreed: set[str] = set()  # in the rehearsal, by both sides
+        self._grading = WeakValueDictionary[str, asyncio.Lock]()
+
+    @property
+    def is_replayed(self) -> bool:
+        """Both sides sent the same requests in the rehearsal, and the store had them all."""
+        return bool(self._recorded.rehearsal and self._recorded.rehearsal.same)
+
+    @asynccontextmanager
+    async def execution(
+        self, variant: Variant, run: int, case: str | None, *, is_rehearsal: bool = False
+    ) -> AsyncIterator[tuple[Execution, Mapping[str, str]]]:
+        """Gives the variables for the code's process. Raises afterwards if what it did there is void."""
+        if variant.code and variant.code.http:
+            key = variant.name, run, is_rehearsal
+            execution = self._whole_runs.setdefault(
+                key, Execution(self, variant.name, run, None, is_rehearsal=is_rehearsal)
+            )
+            lane = await self.service_lane(variant)
+            async with lane.taken((self.name, key), lambda: execution):
+                with self._watched(execution, lane):
+                    yield execution, lane.env
+        else:
+            execution = Execution(self, variant.name, run, case, is_rehearsal=is_rehearsal)
+            async with self.lanes.own(variant.files, execution) as lane:
+                with self._watched(execution, lane):
+                    yield execution, lane.env
+
+    async def service_lane(self, variant: Variant) -> Lane:
+        assert variant.code
+        at_start = Execution(self, variant.name, 0, None, is_rehearsal=False)
+        return await self.lanes.of_service((variant.files, variant.code.command), at_start)
+
+    @contextmanager
+    def _watched(self, execution: Execution, lane: Lane) -> Iterator[None]:
+        earlier, refusals = len(execution.mishaps), lane.port.refusals
+        try:
+            yield
+        except Transient:  # the proxy knows better what became of the call
+            if not execution.mishaps[earlier:]:
+                raise
+        if self.purchases.fault:
+            raise self.purchases.fault
+        if mishaps := execution.mishaps[earlier:]:
+            raise min(mishaps, key=lambda mishap: isinstance(mishap, Transient))
+        if lane.port.refusals > refusals:  # that host is tunnelled from now on
+            raise Transient(REFUSED)
+
+    def note_request(
+        self, request: ModelRequest, side: str, run: int, case: str | None, draw: str, *, is_rehearsal: bool
+    ) -> None:
+        self._refers_to_vendor |= request.reuse != "any"
+        if is_rehearsal:
+            self._rehearsed[side].add(draw)
+            self._rehearsed_requests[side] += not request.embeds
+            return
+        if run in REMEMBERED_RUNS and case not in self._added:
+            self._scored[side].add(draw)
+        self.has_seen = True
+        while self.admissions:
+            self.admissions.pop().settle(None)
+        self._key_variables |= {*request.key_variables}
+
+    def note_result(self, side: str, run: int, case: str, result: object, *, is_rehearsal: bool) -> None:
+        if run in REMEMBERED_RUNS and case not in self._added:
+            (self._rehearsed if is_rehearsal else self._scored)[side].add(_mark(case, run, result))
+
+    def rehearsed(self, request: ModelRequest, draw: str) -> Reply:
+        sealed = self.session.replies.remembered(draw) if request.reuse == "any" else None
+        if sealed and (reply := Reply.unsealed(sealed, request.secret)):
+            return reply
+        self._missed.add(draw)
+        return Reply.refusal(400, "evalverdict has no stored answer to this request.")
+
+    def end_rehearsal(self) -> None:
+        base, head = (
+            {each for each in self._rehearsed[side] if not each.startswith(_RESULT)} for side in SIDES
+        )
+        # A stored reply may name something that the vendor no longer has.
+        if not self._refers_to_vendor:
+            self._agreed = (self._rehearsed[BASE] & self._rehearsed[HEAD]) - self._missed
+        if base or head:
+            record = RehearsalRecord(
+                suite=self.name,
+                same=base == head and not self._missed,
+                requests=dict(self._rehearsed_requests),
+                signature=None if self._missed else _signature(self._rehearsed),
+            )
+            self.session.log.append(record)
+
+    def run_to_draw(self, run: int) -> int:
+        """Where no request differs, a further run only has to show that the code does the same again."""
+        return REMEMBERED_RUNS[(run - 1) % len(REMEMBERED_RUNS)] if self.is_replayed and run else run
+
+    def known(self, request: ModelRequest, draw: str) -> Iterator[tuple[Source, bytes | None]]:
+        """Where its reply may be found without a call."""
+        if request.reuse == "any" and (draw in self._agreed or self.is_replayed):
+            yield "stored", self.session.replies.remembered(draw)
+        yield "shared", self.session.replies.of_today(draw)
+
+    def is_lasting(self, request: ModelRequest, run: int) -> bool:
+        """Whether its reply goes to the store. So does what a later run needs to know of the suite."""
+        lasts = self.shares and request.reuse == "any" and (run <= REMEMBERED_RUNS[-1] or request.embeds)
+        if lasts:
+            self.session.replies.add_suite(
+                self.session.log.recorded.manifest.config, self.name, self._key_variables
+            )
+        return lasts
+
+    @property
+    def signature(self) -> str | None:
+        return _signature(self._scored) if self.has_seen else None
+
+    async def grade(
+        self, name: CallName, graded: object, asked: object, buy: Callable[[], Awaitable[Answer]]
+    ) -> tuple[Answer, bool]:
+        """A judge's reply, and whether it was used again. The same answer gets the same grade on both sides.
+
+        `graded` is the code's result, or None for an example. `asked` tells this request from any other.
+        """
+        material = hashlib.sha512(json.dumps([asked, name.case, name.run]).encode()).digest()
+        draw, secret, replies = material[:32].hex(), material[32:], self.session.replies
+        is_agreed = self.is_replayed if graded is None else _mark(name.case, name.run, graded) in self._agreed
+        async with self._grading.setdefault(draw, asyncio.Lock()):
+            sealed = replies.of_today(draw) or (replies.remembered(draw) if is_agreed else None)
+            if sealed and (reply := Reply.unsealed(sealed, secret)):
+                return Answer(**json.loads(b"".join([chunk async for chunk in reply.chunks()]))), True
+            answer = await buy()
+            sealed = Reply(200, {}, json.dumps(asdict(answer)).encode()).sealed(secret)
+            replies.add(draw, sealed, lasts=graded is None or name.run in REMEMBERED_RUNS)
+        return answer, False
+
+
+def _signature(seen: Mapping[str, set[str]]) -> str:
+    return digest([sorted(seen.get(side, ())) for side in SIDES])
+
+
+def _mark(case: str, run: int, result: Any) -> str:
+    return _RESULT + digest(case, run, result)
