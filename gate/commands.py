@@ -4,6 +4,7 @@ What only a run with calls needs is imported where it is used, so that an unchan
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
@@ -23,6 +24,7 @@ from gate.keeping import Keeper
 from gate.log.file import Log, read_logs
 from gate.report.files import write_noise
 from gate.report.heading import headline
+from gate.store.replies import Replies
 from gate.verdict.causes import maybe_chance, to_explain
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.from_log import judge
@@ -45,9 +47,9 @@ def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
     """
     changes = changes_of(job)
     keeper, started = Keeper(job, changes), monotonic()
-    with opened_log(job, changes, keeper.manifest, redactor) as log:
+    with opened_log(job, changes, keeper.manifest, redactor) as log, closing(Replies(job.store)) as replies:
         if not keeper.restore(log) and any(change.variants for change in changes.suites):
-            _compare(job, changes, log, keeper, progress)
+            _compare(job, changes, log, keeper, replies, progress)
             keeper.add_key(log)
         if job.shard:  # it decides nothing: `report` judges all of the shards together
             stop = next((suite.stop for suite in log.recorded.suites.values() if suite.stop), None)
@@ -57,13 +59,15 @@ def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
         keeper.keep(log, verdict)
         if changes.settings.find_cause and to_explain(verdict):
             written(verdict, job.out)  # now, so that the hold stands if the search is killed
-            _find_causes(job, changes, log, verdict, started, progress)
+            _find_causes(job, changes, log, verdict, started, replies, progress)
             verdict = judge(log.recorded)
             keeper.keep(log, verdict)
     return verdict
 
 
-def _compare(job: Job, changes: Changes, log: Log, keeper: Keeper, progress: Progress) -> None:
+def _compare(
+    job: Job, changes: Changes, log: Log, keeper: Keeper, replies: Replies, progress: Progress
+) -> None:
     from gate.engine.drive import drive
     from gate.engine.executor import live_executor, shards_of, subjects
     from gate.strategies.compare import compare
@@ -74,11 +78,17 @@ def _compare(job: Job, changes: Changes, log: Log, keeper: Keeper, progress: Pro
         if not (keeper.code_suites and keeper.restore(log)):
             yield from compare(subjects(changes, log.recorded), shards_of(log.recorded.manifest))
 
-    drive(strategy(), live_executor(changes, log, session_options(job)), progress)
+    drive(strategy(), live_executor(changes, log, replace(session_options(job), replies=replies)), progress)
 
 
 def _find_causes(
-    job: Job, changes: Changes, log: Log, verdict: Verdict, started: float, progress: Progress
+    job: Job,
+    changes: Changes,
+    log: Log,
+    verdict: Verdict,
+    started: float,
+    replies: Replies,
+    progress: Progress,
 ) -> None:
     from gate.engine.causes import Hold, find_causes
 
@@ -90,7 +100,7 @@ def _find_causes(
         commit=CommitTree(job.repo, job.pushed, job.checkout) if job.pushed else changes.configs["head"].tree,
         deadline=minutes and started + minutes * 60,
     )
-    find_causes(changes, log, hold, session_options(job), progress)
+    find_causes(changes, log, hold, replace(session_options(job), replies=replies), progress)
 
 
 def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:

@@ -43,6 +43,7 @@ class Split:
 
     edits: tuple[Edit, ...]
     is_whole: bool  # undoing them all gives the base's requests
+    is_traced: bool = False  # the code was run to show that, and the change may have other edits
 
     @property
     def needs_calls(self) -> bool:
@@ -60,7 +61,7 @@ class _Requests(NamedTuple):
 
 
 def by_edits(undoer: Undoer, changes: Iterable[Change]) -> dict[Split | None, list[Change]]:
-    """The suites, grouped by their edits. Those under None have too many to search."""
+    """The suites, grouped by their edits. Those under None have too many to tell apart."""
     groups: dict[Split | None, list[Change]] = {}
     for change in changes:
         found = None
@@ -68,9 +69,7 @@ def by_edits(undoer: Undoer, changes: Iterable[Change]) -> dict[Split | None, li
             found = (
                 _by_file(undoer, change) if change.variants[HEAD].code else _Splitter(undoer, change).split()
             )
-        if change.is_runner and found and found.needs_calls:
-            continue  # it can't ask single cases
-        groups.setdefault(found if found and len(found.edits) <= MOST_EDITS else None, []).append(change)
+        groups.setdefault(found, []).append(change)
     return groups
 
 
@@ -85,7 +84,7 @@ def variant_without(undoer: Undoer, change: Change, edits: Iterable[Edit], name:
 
 
 def _by_file(undoer: Undoer, change: Change) -> Split:
-    """One edit for each changed file, since the gate can't see what code does with its files."""
+    """One edit for each changed file, since only running the code shows which lines can be undone apart."""
     head, files = change.variants[HEAD], {*change.changed_files}
     # The suite's `paths` may leave out the config, and the files that make the code's arguments.
     read = (change.configs[HEAD].path, *head.suite.case_files)
@@ -93,7 +92,8 @@ def _by_file(undoer: Undoer, change: Change) -> Split:
         undone = undoer.without(change, [Part(file)])
         if not undone or _how_it_runs(undone.head, change) != _how_it_runs(head, change):
             files.add(file)
-    return Split(tuple(Edit((Part(file),)) for file in sorted(files)), is_whole=True)
+    parts = (lines[0] if len(lines := undoer.lines(file)) == 1 else Part(file) for file in sorted(files))
+    return Split(tuple(Edit((part,)) for part in parts), is_whole=True)
 
 
 def _how_it_runs(variant: Variant, change: Change) -> object:

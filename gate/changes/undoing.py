@@ -26,6 +26,8 @@ from gate.formats.config import Config
 from gate.formats.loading import load_config
 
 KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next try to use
+# A file of code is undone only whole if it has more characters or differences than these.
+LONGEST_CODE, MOST_CODE_PARTS = 200_000, 64
 
 
 class Part(NamedTuple):
@@ -53,11 +55,33 @@ class Undoer:
         cases = sum(len(suite.cases) for suite in changes.configs[HEAD].suites.values())
         self._load = lru_cache(min(KEPT_CASES // (cases + 1), 32))(self._config_without)
         self._files_read = cache(self._find_files_read)
+        self.lines = cache(self._find_lines)
 
     def parts(self, change: Change) -> list[list[Part]]:
         """The differences in each file that this suite reads."""
         read = (self._files_read(side, self._only(change)) for side in (BASE, HEAD))
         return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
+
+    def _find_lines(self, file: str) -> list[Part]:
+        """The differences in a file of code. One that is new, deleted, large or not text is a single part."""
+        old, new = text_of(self.base, file), text_of(self.head, file)
+        is_table = file in self._tables
+        found = (
+            splices.split(old, new, file)
+            if old and new and not is_table and max(len(old), len(new)) <= LONGEST_CODE
+            else []
+        )
+        return [Part(file, each) for each in found] if 0 < len(found) <= MOST_CODE_PARTS else [Part(file)]
+
+    def as_whole_files(self, parts: Iterable[Part]) -> frozenset[Part]:
+        """These parts of code, with the file in place of all of its lines."""
+        given = {*parts}
+        return frozenset(Part(part.file) if given >= {*self.lines(part.file)} else part for part in given)
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        suites = self._configs[HEAD].suites.values()
+        return {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
 
     def _only(self, change: Change) -> str | None:
         """The suite to load by itself. None for promptfoo, whose suites' names depend on each other."""
@@ -66,12 +90,10 @@ class Undoer:
     @cached_property
     def _parts(self) -> dict[str, list[Part]]:
         """The differences in each file that the head's config reads."""
-        suites = self._configs[HEAD].suites.values()
-        tables = {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
         parts = {}
         for file in sorted(self._read[HEAD]):
             old, new = text_of(self.base, self._old_name(file)), text_of(self.head, file)
-            if file in tables or old is None or new is None:
+            if file in self._tables or old is None or new is None:
                 parts[file] = [Part(file)] * (self.base.find(file) != self.head.find(file))
             else:
                 parts[file] = (

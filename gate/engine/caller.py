@@ -67,18 +67,26 @@ class Caller:
 
     async def rehearse(self, runs: Iterable[int]) -> None:
         """Runs both sides against the store alone. Nothing is graded or logged."""
-        suite = self._recorded.suite
+        await self._rehearse(runs, self._change.variants.values())
+
+    async def rehearse_one(self, variant: Variant, runs: Iterable[int]) -> int:
+        """How many of its calls failed."""
+        return await self._rehearse(runs, [variant])
+
+    async def _rehearse(self, runs: Iterable[int], variants: Iterable[Variant]) -> int:
+        suite, answered = self._recorded.suite, []
         cases = self._session.log.recorded.manifest.share(suite.indices(added=False))
-        calls = product(runs, cases, self._change.variants.values())
+        calls = product(runs, cases, variants)
 
         async def work() -> None:
             for run, index, variant in calls:
                 sent, _ = request_of(variant, index, run)
-                await self.code.rehearse(variant, sent, run, suite.cases[index].id)
+                answered.append(await self.code.rehearse(variant, sent, run, suite.cases[index].id))
 
         async with asyncio.TaskGroup() as workers:
             for _ in range(self._session.options.concurrency or DEFAULT_PROCESSES):
                 workers.create_task(work())
+        return answered.count(False)
 
     def replace_judge(self, judge: Model) -> bool:
         """Grades with the head's model from now on, if the judge is the base's model that it replaces."""

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 from gate.changes.change import Change, Changes
-from gate.changes.edits import Edit, by_edits
+from gate.changes.edits import MOST_EDITS, Edit, Split, by_edits
 from gate.changes.places import describe
-from gate.changes.undoing import Undoer
+from gate.changes.undoing import Part, Undoer
 from gate.core.errors import GateError
-from gate.engine.drive import drive
+from gate.core.variant import HEAD
+from gate.engine.drive import drive, run_to_end
 from gate.engine.progress import Progress
-from gate.engine.search import OUT_OF_BUDGET, SearchExecutor
+from gate.engine.search import OUT_OF_BUDGET, TOO_DEAR, SearchExecutor, calls_of_a_run
 from gate.engine.session import SessionOptions
 from gate.files.tree import Tree
 from gate.log.file import Log
@@ -23,6 +26,7 @@ from gate.strategies.cause import Explanation, find_cause, most_calls
 
 MOST_UNANSWERED = 0.2  # of its calls, for a search that found nothing to say that no edit explains the drop
 ENDINGS: dict[type, str] = {TimeoutError: OUT_OF_BUDGET, KeyboardInterrupt: "It was interrupted."}
+UNSEEN = "A `runner` makes only whole runs, and the gate can't count this one's calls to a model."
 MOVED = "The edit that it named is no longer written that way. Run it again, with --fresh."
 
 
@@ -56,9 +60,16 @@ def planned_calls(changes: Changes) -> Iterator[tuple[Sequence[Change], int]]:
     changed = [each for each in changes.suites if each.state == "changed"]
     if not (changed and changes.settings.find_cause):
         return
-    for split, suites in by_edits(Undoer(changes), changed).items():
-        if split and split.needs_calls:
-            yield suites, most_calls(len(split.edits))
+    undoer = Undoer(changes)
+    for split, suites in by_edits(undoer, changed).items():
+        asked = [each for each in suites if not each.is_runner]  # a runner's cost is unknown until it has run
+        if not (split and asked):
+            continue
+        edits = len(split.edits)
+        if asked[0].proxy_hosts is not None:  # its files may be split into lines
+            edits = min(sum(len(undoer.lines(edit.parts[0].file)) for edit in split.edits), MOST_EDITS)
+        if (split.needs_calls or edits > len(split.edits)) and edits <= MOST_EDITS:
+            yield asked, most_calls(edits)
 
 
 def _find(changes: Changes, log: Log, hold: Hold, options: SessionOptions, progress: Progress) -> None:
@@ -67,20 +78,64 @@ def _find(changes: Changes, log: Log, hold: Hold, options: SessionOptions, progr
     groups = by_edits(undoer, (each for each in changes.suites if each.name in hold.suites))
     for split, suites in sorted(groups.items(), key=lambda group: bool(group[0] and group[0].needs_calls)):
         names = tuple(each.name for each in suites)
+        # Where other edits may have made the hold, being a suite's only edit proves nothing.
+        is_sure = bool({*names} == {*hold.suites} or {*names} - hold.maybe_chance) and not hold.doubtful
         if split is None:
             log.append(CauseRecord(suites=names, outcome="too-many"))
-        elif split.needs_calls:
+            continue
+        # Each record replaces the last, so a file stays named if the search for its line comes to nothing.
+        if is_sure:
+            _log_untested(log, undoer, suites, split, hold)
+        if (is_sure or split.needs_calls) and _can_be_narrowed(log.recorded, names, split):
+            from gate.engine.tracing import Tracer  # a search of prompts never pays for the proxy's imports
+
+            tracer = Tracer(log, undoer, suites)
+            split = run_to_end(partial(tracer.narrowed, split, changes, options, hold.deadline))
+            if is_sure and split.is_traced:
+                _log_untested(log, undoer, suites, split, hold)
+        if split.needs_calls:
             executor = SearchExecutor(log, undoer, suites, split.edits)
-            strategy = find_cause(len(split.edits), *_suspects(log.recorded, names, hold))
-            found = drive(strategy, executor.opened(changes, options, hold.deadline), progress)
-            record = _record(found, undoer, suites, split.edits, hold)
-            if not found.edits and executor.lost > MOST_UNANSWERED * executor.asked:
-                record = replace(record, outcome="stopped", problem=executor.last_failure)
-            log.append(record)
-        # Where other edits may have made the hold, being a suite's only edit proves nothing.
-        elif ({*names} == {*hold.suites} or {*names} - hold.maybe_chance) and not hold.doubtful:
-            record = _record(Explanation(tuple(range(len(split.edits)))), undoer, suites, split.edits, hold)
-            log.append(replace(record, outcome="only-edit") if record.causes else record)
+            record = _obstacle(log.recorded, suites, split)
+            if record is None:
+                strategy = find_cause(len(split.edits), *_suspects(log.recorded, names, hold))
+                found = drive(strategy, executor.opened(changes, options, hold.deadline), progress)
+                record = _record(found, undoer, suites, split.edits, hold)
+                if not found.edits and executor.lost > MOST_UNANSWERED * executor.asked:
+                    record = replace(record, outcome="stopped", problem=executor.last_failure)
+            if record.causes or names[0] not in log.recorded.causes:
+                log.append(record)
+
+
+def _log_untested(log: Log, undoer: Undoer, suites: Sequence[Change], split: Split, hold: Hold) -> None:
+    """Names what needs no call: the only edit, or the one file that has all of the edits to the code."""
+    edits, files = split.edits, {part.file for edit in split.edits for part in edit.parts}
+    if split.needs_calls:
+        if not (split.is_traced and len(files) == 1):
+            return
+        edits = (Edit((Part(*files),)),)
+    record = _record(Explanation(tuple(range(len(edits)))), undoer, suites, edits, hold)
+    outcome: Literal["traced", "only-edit"] = "traced" if split.is_traced else "only-edit"
+    log.append(replace(record, outcome=outcome) if record.causes else record)
+
+
+def _can_be_narrowed(recorded: RunCalls, names: Sequence[str], split: Split) -> bool:
+    """Running the code is free only if its calls go through the proxy."""
+    parts = [part for edit in split.edits for part in edit.parts]
+    is_one_line = len(parts) == 1 and parts[0].splice
+    return bool(parts) and not is_one_line and all(recorded.suites[name].requests.total for name in names)
+
+
+def _obstacle(recorded: RunCalls, suites: Sequence[Change], split: Split) -> CauseRecord | None:
+    """Why no calls are made. A runner needs a whole run for each edit, and two for the test."""
+    names, edits = tuple(each.name for each in suites), len(split.edits)
+    if edits > MOST_EDITS:
+        return CauseRecord(suites=names, outcome="too-many")
+    runners = [each.name for each in suites if each.is_runner]
+    if not all(recorded.suites[name].requests.total for name in runners):
+        return CauseRecord(suites=names, outcome="stopped", problem=UNSEEN)
+    if sum(calls_of_a_run(recorded, name) for name in runners) * (edits + 2) > most_calls(edits):
+        return CauseRecord(suites=names, outcome="stopped", problem=TOO_DEAR)
+    return None
 
 
 def _suspects(recorded: RunCalls, names: Sequence[str], hold: Hold) -> tuple[Sample, list[tuple[str, int]]]:
@@ -118,7 +173,16 @@ def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
     undoer, kept = Undoer(changes), dict(log.recorded.causes)
     named = (each for each in changes.suites if each.name in kept and kept[each.name].causes)
     for split, suites in by_edits(undoer, named).items():
-        now = [describe(undoer, suites[0], edit, hold.commit) for edit in (split.edits if split else ())]
+        edits = [*split.edits] if split else []
+        if suites[0].variants[HEAD].code:
+            files = {cause.file for each in suites for cause in kept[each.name].causes}
+            files &= {edit.parts[0].file for edit in edits}
+            edits = [
+                Edit((part,))
+                for file in sorted(files)
+                for part in dict.fromkeys([Part(file), *undoer.lines(file)])
+            ]
+        now = [describe(undoer, suites[0], edit, hold.commit) for edit in edits]
         for record in {kept[each.name].suites: kept[each.name] for each in suites}.values():
             texts = [(cause.file, cause.removed, cause.added) for cause in record.causes]
             causes = tuple(cause for cause in now if (cause.file, cause.removed, cause.added) in texts)

@@ -74,9 +74,11 @@ class CodeRunner:
             if traffic:
                 traffic.admissions.discard(admission)
 
-    async def rehearse(self, variant: Variant, arguments: list[Any], run: int, case: str) -> None:
+    async def rehearse(self, variant: Variant, arguments: list[Any], run: int, case: str) -> bool:
+        """Whether the code gave an answer."""
         with suppress(CallFailed):
-            await self._attempt(variant, arguments, run, case, is_rehearsal=True)
+            return (await self._attempt(variant, arguments, run, case, is_rehearsal=True)).kind == "ok"
+        return False
 
     async def _attempt(
         self, variant: Variant, arguments: list[Any], run: int, case: str, *, is_rehearsal: bool

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, cast
@@ -40,10 +40,22 @@ def drive(
     """The strategy's result. Raises KeyboardInterrupt on SIGINT or SIGTERM, with the call log whole."""
     progress = progress or Silent()
 
+    async def work() -> T:
+        async with executor as entered:
+            return await _follow(strategy, entered, progress)
+
+    try:
+        return run_to_end(work)
+    finally:
+        progress.finish()
+
+
+def run_to_end(work: Callable[[], Awaitable[T]]) -> T:
+    """Its result, from an event loop of its own. Raises KeyboardInterrupt on SIGINT or SIGTERM."""
+
     async def main() -> T:
         with _cancel_on_signals():
-            async with executor as entered:
-                return await _follow(strategy, entered, progress)
+            return await work()
 
     try:
         with asyncio.Runner(loop_factory=KeepAliveLoop) as runner:
@@ -55,8 +67,6 @@ def drive(
         while isinstance(first, ExceptionGroup):
             first = first.exceptions[0]
         raise first from None
-    finally:
-        progress.finish()
 
 
 async def _follow(strategy: Strategy[T], executor: Executor, progress: Progress) -> T:

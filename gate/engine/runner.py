@@ -96,6 +96,24 @@ class RunnerCaller(Caller):
             for run in runs:
                 await self._run(run, is_rehearsal=True)
 
+    async def rehearse_one(self, variant: Variant, runs: Iterable[int]) -> int:
+        assert self.traffic
+        failures = 0
+        for run in runs:
+            rows = await self._alone(variant, run, is_rehearsal=True)
+            scores = sorted((name, result.score) for name, result in by_test(rows))
+            self.traffic.note_result(variant.name, run, "", scores, is_rehearsal=True)
+            failures += len(self._recorded.suite.cases) - sum(score == 1 for _, score in scores)
+        return failures
+
+    async def run_one(self, variant: Variant, run: int) -> None:
+        """Logs a whole run of a variant that is neither side. If it leaves no results, its calls are lost."""
+        self._log(run, {variant.name: await self._alone(variant, run, is_rehearsal=False)})
+
+    async def _alone(self, variant: Variant, run: int, *, is_rehearsal: bool) -> list[Row]:
+        outcome = await self._observe(variant, run, is_rehearsal)
+        return self._masked(paired_rows(outcome.files, {}, ())[0])
+
     async def _run(self, run: int, *, is_rehearsal: bool = False) -> Rows:
         rows = self._rows(run, await self._side_by_side(run, is_rehearsal))
         for side, own in rows.items():

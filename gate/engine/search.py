@@ -14,17 +14,23 @@ from gate.core.variant import HEAD, Variant
 from gate.engine.caller import Caller
 from gate.engine.code import traffic_of
 from gate.engine.retries import TRIES
+from gate.engine.runner import RunnerCaller
 from gate.engine.services import GraderUnusable
 from gate.engine.session import Session, SessionOptions
 from gate.engine.spending import OverBudget
 from gate.engine.stops import Stop
 from gate.log.file import Log
+from gate.log.index import RunCalls
+from gate.strategies.cause import most_calls
 from gate.strategies.logged import LoggedScores, logged_as
 from gate.strategies.steps import Ask, Step
-from gate.targets.failures import CallFailed
+from gate.targets.failures import CallFailed, Rejected
 from gate.targets.processes import Crashed
 
 OUT_OF_BUDGET = "The run reached its `budget`."
+TOO_DEAR = "A `runner` makes only whole runs, and those would take more calls than a search may make."
+NO_SCORE = "With some edits undone, the `runner` gave a test no score."
+MOST_WHOLE_RUNS = 40
 KEPT_COPIES = 4  # of the team's code. A variant whose copy was removed must run its `setup` again
 
 
@@ -40,7 +46,8 @@ class SearchExecutor:
         self._stop: str | None = None
         self._on_disk: dict[frozenset[int] | None, list[Variant]] = {}  # the last used comes last
         self.scores = LoggedScores(log.recorded)
-        self.asked = self.lost = 0
+        self.asked = self.lost = self._whole_runs = 0
+        self._one_run_at_a_time, self._calls_before = asyncio.Lock(), log.recorded.totals.calls
         self.last_failure = "Some edits can't be undone apart from the others."
 
     @asynccontextmanager
@@ -83,13 +90,12 @@ class SearchExecutor:
         variant = None
         try:
             if not self._stop and (variant := self._variant(ask)):
-                caller = Caller(
-                    self._session,
-                    self._suites[ask.suite],
-                    self._log.recorded.searches[ask.suite],
-                    self._traffic.get(ask.suite),
-                )
-                failure = await caller.call(variant, ask, TRIES)
+                change, recorded = self._suites[ask.suite], self._log.recorded.searches[ask.suite]
+                given = self._session, change, recorded, self._traffic.get(ask.suite)
+                if change.is_runner:
+                    await self._from_whole_run(RunnerCaller(*given), variant, ask)
+                else:
+                    failure = await Caller(*given).call(variant, ask, TRIES)
         except OverBudget:
             self._stop = OUT_OF_BUDGET  # calls in flight are paid for, so they finish
         except (GraderUnusable, Stop) as error:
@@ -100,9 +106,29 @@ class SearchExecutor:
         self.lost += bool(failure or not variant)
         self.last_failure = str(failure or self.last_failure)
 
+    async def _from_whole_run(self, caller: RunnerCaller, variant: Variant, ask: Ask) -> None:
+        """A run is started only if the search could pay for all of its requests."""
+        recorded, (side, run) = self._log.recorded, logged_as(ask)
+        rows = recorded.searches[ask.suite].rows[side]
+        async with self._one_run_at_a_time:
+            if (ask.case, run) not in rows:
+                self._whole_runs += 1
+                calls = recorded.totals.calls - self._calls_before + calls_of_a_run(recorded, ask.suite)
+                if self._whole_runs > MOST_WHOLE_RUNS or calls > most_calls(len(self._edits)):
+                    raise Stop(TOO_DEAR)
+                await caller.run_one(variant, run)
+        if rows[ask.case, run].score is None:
+            raise Rejected(NO_SCORE)
+
     def _variant(self, ask: Ask) -> Variant | None:
         side, _ = logged_as(ask)
         if (key := (ask.suite, side)) not in self._variants:
             edits = (self._edits[number] for number in ask.undone)
             self._variants[key] = variant_without(self._undoer, self._suites[ask.suite], edits, side)
         return self._variants[key]
+
+
+def calls_of_a_run(recorded: RunCalls, name: str) -> int:
+    """The most that one whole run of a suite has sent. None need a call where both sides were replayed."""
+    suite = recorded.suites[name]
+    return 0 if suite.rehearsal and suite.rehearsal.same else max(suite.requests.by_run.values(), default=0)

@@ -39,6 +39,7 @@ class SessionOptions:
     checkout: Path
     concurrency: int | None
     store: Store
+    replies: Replies | None = None  # where a later session needs this one's
 
 
 class Session(AsyncExitStack):
@@ -51,7 +52,8 @@ class Session(AsyncExitStack):
         concurrency = options.concurrency
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
-        self.replies = self.enter_context(closing(Replies(options.store)))
+        self.replies = options.replies or self.enter_context(closing(Replies(options.store)))
+        self.callback(self.replies.save)
         self.prices = Prices(changes.settings.prices)
         self.most_in_flight = concurrency or DEFAULT_CEILING
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)

@@ -125,11 +125,18 @@ class Traffic:
             (self._rehearsed if is_rehearsal else self._scored)[side].add(_mark(case, run, result))
 
     def rehearsed(self, request: ModelRequest, draw: str) -> Reply:
-        sealed = self.session.replies.remembered(draw) if request.reuse == "any" else None
+        replies = self.session.replies
+        sealed = (replies.of_today(draw) or replies.remembered(draw)) if request.reuse == "any" else None
         if sealed and (reply := Reply.unsealed(sealed, request.secret)):
             return reply
         self._missed.add(draw)
         return Reply.refusal(400, "evalverdict has no stored answer to this request.")
+
+    def take_rehearsal(self, side: str) -> tuple[str | None, bool]:
+        """A hash of one variant's requests and results, if it sent any, and whether a reply was missing."""
+        seen, missed, self._missed = self._rehearsed.pop(side, set()), self._missed, set()
+        has_sent = any(not each.startswith(_RESULT) for each in seen)
+        return digest(sorted(seen)) if has_sent else None, bool(missed)
 
     def end_rehearsal(self) -> None:
         base, head = (

@@ -11,10 +11,7 @@ from gate.files.tree import FileVersion, Tree
 
 
 class Overlay(Tree):
-    """`head`, with the `restored` files as `base` has them, and with `texts` in place of other files.
-
-    `export` writes the restored files but not the texts, which only the gate's own readers see.
-    """
+    """`head`, with the `restored` files as `base` has them, and with `texts` in place of other files."""
 
     def __init__(
         self, head: Tree, base: Tree, restored: Set[str] = frozenset(), texts: Mapping[str, str] | None = None
@@ -57,6 +54,11 @@ class Overlay(Tree):
 
     def _export(self, folder: Path) -> None:
         self._head.export(folder)
+        for path, text in self._texts.items():
+            if (target := (folder / path).resolve()).is_relative_to(folder.resolve()):
+                target.write_bytes(text.encode())
+        if not self._restored:
+            return
         with TemporaryDirectory() as scratch:
             old = Path(scratch).resolve()
             self._base.export(old)

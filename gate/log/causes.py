@@ -30,7 +30,9 @@ class Cause:
 class CauseSearch:
     """How the search for a hold's cause ended."""
 
-    outcome: Literal["found", "only-edit", "together", "unexplained", "rewritten", "too-many", "stopped"]
+    outcome: Literal[
+        "found", "only-edit", "traced", "together", "unexplained", "rewritten", "too-many", "stopped"
+    ]
     suites: tuple[str, ...] = ()  # those with the same edits, which were searched as one
     edits: int = 0
     cases: int = 0  # those that fell most, and were asked again

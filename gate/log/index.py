@@ -166,7 +166,7 @@ class RunCalls:
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)
             suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
-            suite.skipped = record.skipped
+            suite.skipped, self.searches[record.suite].suite = record.skipped, suite.suite
             return
         if isinstance(record, PastRecord):
             if {len(record.level), len(record.answers or record.level)} != {len(suite.suite.cases)}:

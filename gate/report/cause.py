@@ -47,6 +47,9 @@ def cause_sentence(suite: SuiteVerdict) -> str:
     match search.outcome:
         case "only-edit":
             return f"{strong(f'The cause is {places}')}, the only edit that reaches {_suites(search)}."
+        case "traced":
+            opening = strong(f"The cause is {places}:")
+            return f"{opening} with that undone, the code sends the base's requests and gives its results."
         case "found" if len(causes) == 1 and causes[0].removed and not causes[0].added:
             return (
                 f"{strong(f'The cause is {places}:')} with that text back, {_recovery(search, 'it deleted')}."

@@ -32,7 +32,7 @@ class Replies:
         return next(iter(self._store.get([draw]).get(draw, ())), None)
 
     def add(self, draw: str, sealed: bytes, *, lasts: bool) -> None:
-        """One that `lasts` goes to the store when the run ends."""
+        """One that `lasts` goes to the store with the next `save`."""
         with suppress(sqlite3.OperationalError):  # a full disk only costs calls
             self._today.execute("REPLACE INTO replies VALUES (?, ?, ?)", (draw, lasts, sealed))
 
@@ -44,8 +44,12 @@ class Replies:
     def add_suite(self, config: str, suite: str, key_variables: Collection[str]) -> None:
         self.add(digest("suite", config, suite), json.dumps(sorted(key_variables)).encode(), lasts=True)
 
-    def close(self) -> None:
+    def save(self) -> None:
         lasting, now = self._today.execute("SELECT draw, sealed FROM replies WHERE lasts"), time.time()
         while batch := lasting.fetchmany(BATCH):
             self._store.put(Entry(key=draw, at=now, days=REMEMBERED_DAYS, data=data) for draw, data in batch)
+        with suppress(sqlite3.OperationalError):
+            self._today.execute("UPDATE replies SET lasts = 0 WHERE lasts")
+
+    def close(self) -> None:
         self._today.close()
