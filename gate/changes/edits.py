@@ -61,7 +61,7 @@ class _Requests(NamedTuple):
 
 
 def by_edits(undoer: Undoer, changes: Iterable[Change]) -> dict[Split | None, list[Change]]:
-    """The suites, grouped by their edits. Those under None have too many to tell apart."""
+    """The suites, grouped by their edits. Those under None have too many to search."""
     groups: dict[Split | None, list[Change]] = {}
     for change in changes:
         found = None
@@ -69,7 +69,9 @@ def by_edits(undoer: Undoer, changes: Iterable[Change]) -> dict[Split | None, li
             found = (
                 _by_file(undoer, change) if change.variants[HEAD].code else _Splitter(undoer, change).split()
             )
-        groups.setdefault(found, []).append(change)
+        # Running the code may rule out most of its files.
+        is_few = found and (len(found.edits) <= MOST_EDITS or change.variants[HEAD].code)
+        groups.setdefault(found if is_few else None, []).append(change)
     return groups
 
 

@@ -13,6 +13,8 @@ from itertools import pairwise
 from time import monotonic
 from typing import NamedTuple
 
+from wcmatch.glob import escape
+
 from gate.changes import splices
 from gate.changes.change import Change, Changes
 from gate.changes.revisions import with_another_head
@@ -63,15 +65,13 @@ class Undoer:
         return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
 
     def _find_lines(self, file: str) -> list[Part]:
-        """The differences in a file of code. One that is new, deleted, large or not text is a single part."""
+        """The differences in a file of code. It is a single part unless a few lines are all that changed."""
         old, new = text_of(self.base, file), text_of(self.head, file)
-        is_table = file in self._tables
-        found = (
-            splices.split(old, new, file)
-            if old and new and not is_table and max(len(old), len(new)) <= LONGEST_CODE
-            else []
-        )
-        return [Part(file, each) for each in found] if 0 < len(found) <= MOST_CODE_PARTS else [Part(file)]
+        if not (old and new) or file in self._tables or max(len(old), len(new)) > LONGEST_CODE:
+            return [Part(file)]
+        found = splices.split(old, new, file)
+        is_all = _form(self.base, file) == _form(self.head, file) and 0 < len(found) <= MOST_CODE_PARTS
+        return [Part(file, each) for each in found] if is_all else [Part(file)]
 
     def as_whole_files(self, parts: Iterable[Part]) -> frozenset[Part]:
         """These parts of code, with the file in place of all of its lines."""
@@ -166,6 +166,12 @@ def text_of(tree: Tree, file: str) -> str | None:
         return decode(tree.find(file) or b"", file)
     except GateError:
         return None
+
+
+def _form(tree: Tree, file: str) -> object:
+    """What a file's text doesn't show: its mode, where it leads if it is a link, and its line ends."""
+    modes = {path: version.mode for path, version in tree.versions([escape(file)]).items()}
+    return modes, b"\r" in (tree.find(file) or b"")
 
 
 def words(text: str) -> set[tuple[str, str]]:

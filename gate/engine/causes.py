@@ -94,9 +94,8 @@ def _find(changes: Changes, log: Log, hold: Hold, options: SessionOptions, progr
             if is_sure and split.is_traced:
                 _log_untested(log, undoer, suites, split, hold)
         if split.needs_calls:
-            executor = SearchExecutor(log, undoer, suites, split.edits)
-            record = _obstacle(log.recorded, suites, split)
-            if record is None:
+            if (record := _obstacle(log.recorded, suites, split)) is None:
+                executor = SearchExecutor(log, undoer, suites, split.edits)
                 strategy = find_cause(len(split.edits), *_suspects(log.recorded, names, hold))
                 found = drive(strategy, executor.opened(changes, options, hold.deadline), progress)
                 record = _record(found, undoer, suites, split.edits, hold)
@@ -112,7 +111,7 @@ def _log_untested(log: Log, undoer: Undoer, suites: Sequence[Change], split: Spl
     if split.needs_calls:
         if not (split.is_traced and len(files) == 1):
             return
-        edits = (Edit((Part(*files),)),)
+        edits = (Edit((Part(files.pop()),)),)
     record = _record(Explanation(tuple(range(len(edits)))), undoer, suites, edits, hold)
     outcome: Literal["traced", "only-edit"] = "traced" if split.is_traced else "only-edit"
     log.append(replace(record, outcome=outcome) if record.causes else record)

@@ -78,6 +78,8 @@ class SuiteExecutor:
             self._has_ended, name = True, self._change.name
             self._scores.failed |= {name} if stop else set()
             problem, traffic = str(stop) if stop else None, self._caller.traffic
+            if difference := traffic and traffic.differences.record():
+                self._session.log.append(difference)
             self._session.log.append(
                 EndRecord(
                     suite=name,

@@ -15,6 +15,7 @@ from gate.log.records import (
     CallRecord,
     CasesRecord,
     CauseRecord,
+    DifferenceRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -155,6 +156,9 @@ class RunCalls:
             suite.requests.add(record, is_compared=record.case not in self._added[record.suite])
             if record.source == "live" and not record.refused:
                 self.totals.count(record)
+            return
+        if isinstance(record, DifferenceRecord):
+            suite.requests.removed, suite.requests.added = record.removed, record.added
             return
         if isinstance(record, RehearsalRecord):
             suite.rehearsal = record

@@ -178,6 +178,16 @@ class RehearsalRecord:
 
 
 @dataclass(kw_only=True)
+class DifferenceRecord:
+    """What only the base's requests had, and only the head's, as far as the changed files have it too."""
+
+    type: Literal["difference"] = "difference"
+    suite: str
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+
+
+@dataclass(kw_only=True)
 class KeyRecord:
     """The verdict's key in the store. With `kept`, all of the log's calls are that earlier run's."""
 
@@ -246,6 +256,7 @@ Record = (
     | PastRecord
     | RequestRecord
     | RehearsalRecord
+    | DifferenceRecord
     | KeyRecord
     | CasesRecord
     | AfreshRecord

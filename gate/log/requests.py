@@ -16,6 +16,8 @@ class SentRequests:
     answered: Counter[str] = field(default_factory=Counter)  # by side
     refused: Counter[str] = field(default_factory=Counter)
     distinct: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
 
     def add(self, record: RequestRecord, *, is_compared: bool) -> None:
         self.by_source[record.source] += 1
@@ -23,6 +25,9 @@ class SentRequests:
         (self.refused if record.refused else self.answered)[record.side] += 1
         if is_compared:
             self.distinct[record.side].add(hash(record.request))
+
+    def has(self, side: str, request: str) -> bool:
+        return hash(request) in self.distinct[side]
 
     @property
     def total(self) -> int:

@@ -1,15 +1,19 @@
 """What else a reviewer must know of a suite."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
+from gate.core.text import clip
 from gate.log.manifest import AppliedPolicy
 from gate.report import figures
+from gate.report.blocks import Block, Room, Verbatim
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.prose import agree, count, names, quote, series, strong
 from gate.report.wording import saw_little
 from gate.verdict.format import Edits, SideFacts, SuiteVerdict
 
 FAILURES = {"too-long": "with too long a prompt"}
+MOST_DIFFS = 3
 NO_SCORE = ("lost", "check-error")
 
 
@@ -170,6 +174,20 @@ def _requests(suite: SuiteVerdict) -> Iterator[str]:
         )
     if sent.shared + sent.stored:
         yield f"Of {count(total, 'request')} to a model, {sent.shared + sent.stored:,} needed no call."
+
+
+def sent_blocks(suites: Sequence[SuiteVerdict], room: Room, *, named: bool) -> Iterator[Block]:
+    """What changed in the requests of the team's code. A diff that several suites share is shown once."""
+    diffs = defaultdict(list)
+    for suite in suites:
+        if (sent := suite.requests) and (sent.removed or sent.added):
+            lines = [*(f"- {line}" for line in sent.removed), *(f"+ {line}" for line in sent.added)]
+            diffs["\n".join(lines)].append(suite.name)
+    for diff, own in [*diffs.items()][:MOST_DIFFS]:
+        yield (
+            f"{names(own, 3)}: " * named + "What the model is sent changed, in the changed files' own words:"
+        )
+        yield Verbatim(clip(diff, room.problem), "diff")
 
 
 def _runner(suite: SuiteVerdict) -> Iterator[str]:

@@ -54,7 +54,12 @@ def requests(recorded: SuiteCalls) -> Requests | None:
     if not recorded.suite.proxy:
         return None
     return Requests(
-        live=count["live"], shared=count["shared"], stored=count["stored"], differing=sent.differing
+        live=count["live"],
+        shared=count["shared"],
+        stored=count["stored"],
+        differing=sent.differing,
+        removed=sent.removed,
+        added=sent.added,
     )
 
 

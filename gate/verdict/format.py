@@ -196,6 +196,8 @@ class Requests:
     shared: int
     stored: int
     differing: int  # distinct ones that only one side sent
+    removed: tuple[str, ...] = ()  # from what is sent, as far as the changed files have those words
+    added: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

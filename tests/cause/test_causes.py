@@ -113,7 +113,7 @@ def test_a_prompt_that_is_rewritten_whole_names_no_edit(hold):
     assert "rewritten whole" in result.comment
 
 
-def test_for_code_the_file_is_named(hold):
+def test_for_code_that_calls_no_model_a_files_only_edit_is_named(hold):
     app = "import a, b\ndef answer(case):\n    return case['text'].replace('ticket ', a.WORD + b.WORD)\n"
     config = suites.config(TWO_RUNS).replace(
         "model: gpt-4o-mini\n    prompt: prompt.md", "python: app.py:answer"
@@ -122,7 +122,7 @@ def test_for_code_the_file_is_named(hold):
     head = {"a.py": "WORD = 't' + 'e'\n", "b.py": "\nWORD = 'a'\n"}
     result = hold(head, base=base, config=["--concurrency", 1])
     assert places(result) == [("b.py", 2)]
-    assert "The cause is the change to `b.py`" in result.comment
+    assert "The cause is line 2 of `b.py`" in result.comment
 
 
 def test_a_search_among_many_files_keeps_few_copies_on_disk(hold, tmp_path, monkeypatch):

@@ -7,6 +7,8 @@ from tests.proxy.test_suites import (
     APP,
     CASES,
     DAMAGED,
+    GRADED,
+    PYTHON,
     README,
     RUNNER,
     app,
@@ -15,7 +17,6 @@ from tests.proxy.test_suites import (
     kind,
     push,
 )
-from tests.support import suites
 
 __all__ = ["kind", "push"]
 
@@ -61,6 +62,15 @@ def test_a_change_of_one_line_needs_no_proxy(push):
     assert places(push(DAMAGED, suite="proxy: false")) == [("app.py", 3)]
 
 
+def test_a_line_is_not_named_for_what_a_files_line_ends_did(push):
+    script = {
+        "run.sh": f"{PYTHON} command.py\n",
+        "evalverdict.yml": f"suites:\n  app: {{command: sh run.sh, {GRADED}}}",
+    }
+    result = push({"run.sh": f"# Labels tickets.\r\n{PYTHON} command.py\r\n"}, base=script)
+    assert places(result) == [("run.sh", None)]
+
+
 @both_ways
 def test_of_two_lines_that_alter_requests_the_harmful_one_is_found(push):
     result = push(BOTH_EDITED, base={"app.py": TWO_LINES})
@@ -87,8 +97,7 @@ def test_the_file_is_named_once_the_variants_run_out(push, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["runner"])
-def test_a_runner_whose_runs_cost_too_much_falls_back_to_the_file(push, model):
-    model.answer = suites.labeller
+def test_a_runner_whose_runs_cost_too_much_falls_back_to_the_file(push):
     many = RUNNER.replace(f"range({CASES})", "range(60)")
     result = push(BOTH_EDITED, base={"app.py": TWO_LINES, "runner.py": many})
     assert (places(result), searched(result)) == ([("app.py", None)], [])
