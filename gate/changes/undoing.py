@@ -32,7 +32,7 @@ KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next try t
 LONGEST_CODE, MOST_CODE_PARTS = 200_000, 64
 
 
-class Part(NamedTuple):
+class Difference(NamedTuple):
     """One difference in a file, or with no splice the whole file."""
 
     file: str
@@ -59,24 +59,26 @@ class Undoer:
         self._files_read = cache(self._find_files_read)
         self.lines = cache(self._find_lines)
 
-    def parts(self, change: Change) -> list[list[Part]]:
+    def parts(self, change: Change) -> list[list[Difference]]:
         """The differences in each file that this suite reads."""
         read = (self._files_read(side, self._only(change)) for side in (BASE, HEAD))
         return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
 
-    def _find_lines(self, file: str) -> list[Part]:
+    def _find_lines(self, file: str) -> list[Difference]:
         """The differences in a file of code. It is a single part unless a few lines are all that changed."""
         old, new = text_of(self.base, file), text_of(self.head, file)
         if not (old and new) or file in self._tables or max(len(old), len(new)) > LONGEST_CODE:
-            return [Part(file)]
+            return [Difference(file)]
         found = splices.split(old, new, file)
         is_all = _form(self.base, file) == _form(self.head, file) and 0 < len(found) <= MOST_CODE_PARTS
-        return [Part(file, each) for each in found] if is_all else [Part(file)]
+        return [Difference(file, each) for each in found] if is_all else [Difference(file)]
 
-    def as_whole_files(self, parts: Iterable[Part]) -> frozenset[Part]:
+    def as_whole_files(self, parts: Iterable[Difference]) -> frozenset[Difference]:
         """These parts of code, with the file in place of all of its lines."""
         given = {*parts}
-        return frozenset(Part(part.file) if given >= {*self.lines(part.file)} else part for part in given)
+        return frozenset(
+            Difference(part.file) if given >= {*self.lines(part.file)} else part for part in given
+        )
 
     @cached_property
     def _tables(self) -> set[str]:
@@ -88,20 +90,20 @@ class Undoer:
         return None if any(config.is_promptfoo for config in self._configs.values()) else change.name
 
     @cached_property
-    def _parts(self) -> dict[str, list[Part]]:
+    def _parts(self) -> dict[str, list[Difference]]:
         """The differences in each file that the head's config reads."""
         parts = {}
         for file in sorted(self._read[HEAD]):
             old, new = text_of(self.base, self._old_name(file)), text_of(self.head, file)
             if file in self._tables or old is None or new is None:
-                parts[file] = [Part(file)] * (self.base.find(file) != self.head.find(file))
+                parts[file] = [Difference(file)] * (self.base.find(file) != self.head.find(file))
             else:
                 parts[file] = (
-                    [Part(file, each) for each in splices.split(old, new, file)] if old != new else []
+                    [Difference(file, each) for each in splices.split(old, new, file)] if old != new else []
                 )
         return {file: found for file, found in parts.items() if found}
 
-    def without(self, change: Change, parts: Iterable[Part]) -> Undone | None:
+    def without(self, change: Change, parts: Iterable[Difference]) -> Undone | None:
         """None if the suite could not be run like that."""
         if self._deadline and monotonic() > self._deadline:
             raise TimeoutError
@@ -114,12 +116,12 @@ class Undoer:
                     return Undone(head, frozenset(tree.asked), bool(restored))
         return None
 
-    def text_without(self, file: str, parts: Iterable[Part]) -> str:
+    def text_without(self, file: str, parts: Iterable[Difference]) -> str:
         undone = (part.splice for part in parts if part.file == file and part.splice)
         return splices.undo(text_of(self.head, file) or "", undone, file)
 
     def _config_without(
-        self, parts: frozenset[Part], deleted: frozenset[str], only: str | None
+        self, parts: frozenset[Difference], deleted: frozenset[str], only: str | None
     ) -> tuple[Config | None, Overlay]:
         by_file = defaultdict(list)
         for part in parts:

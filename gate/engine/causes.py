@@ -9,7 +9,7 @@ from typing import Literal
 from gate.changes.change import Change, Changes
 from gate.changes.edits import MOST_EDITS, Edit, Split, by_edits
 from gate.changes.places import describe
-from gate.changes.undoing import Part, Undoer
+from gate.changes.undoing import Difference, Undoer
 from gate.core.errors import GateError
 from gate.core.variant import HEAD
 from gate.engine.drive import drive, run_to_end
@@ -111,7 +111,7 @@ def _log_untested(log: Log, undoer: Undoer, suites: Sequence[Change], split: Spl
     if split.needs_calls:
         if not (split.is_traced and len(files) == 1):
             return
-        edits = (Edit((Part(files.pop()),)),)
+        edits = (Edit((Difference(files.pop()),)),)
     record = _record(Explanation(tuple(range(len(edits)))), undoer, suites, edits, hold)
     outcome: Literal["traced", "only-edit"] = "traced" if split.is_traced else "only-edit"
     log.append(replace(record, outcome=outcome) if record.causes else record)
@@ -179,7 +179,7 @@ def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
             edits = [
                 Edit((part,))
                 for file in sorted(files)
-                for part in dict.fromkeys([Part(file), *undoer.lines(file)])
+                for part in dict.fromkeys([Difference(file), *undoer.lines(file)])
             ]
         now = [describe(undoer, suites[0], edit, hold.commit) for edit in edits]
         for record in {kept[each.name].suites: kept[each.name] for each in suites}.values():

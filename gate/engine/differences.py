@@ -37,7 +37,7 @@ class _Sent(NamedTuple):
     settings: frozenset[tuple[str, str, int]] = frozenset()  # each name, what may be shown, and a hash
 
 
-class Differences:
+class RequestSample:
     """A sample of the requests that only one side has sent. `sent` is the log's count of them all."""
 
     def __init__(self, change: Change, sent: SentRequests) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gate.changes.change import Change, Changes
 from gate.changes.edits import Edit, Split, variant_without
-from gate.changes.undoing import Part, Undoer
+from gate.changes.undoing import Difference, Undoer
 from gate.core.errors import GateError
 from gate.core.variant import BASE, HEAD, Variant
 from gate.engine.caller import Caller
@@ -39,7 +39,7 @@ class Tracer:
 
     def __init__(self, log: Log, undoer: Undoer, suites: Sequence[Change]) -> None:
         self._log, self._undoer, self._suites = log, undoer, suites
-        self._traces: dict[frozenset[Part], _Trace | None] = {}
+        self._traces: dict[frozenset[Difference], _Trace | None] = {}
         self._tries, self._ends = 0, monotonic() + MOST_MINUTES * 60
         self._session: Session
         self._traffic: Mapping[str, Traffic]
@@ -80,7 +80,7 @@ class Tracer:
         self._base = await self._rehearse(base)
         return bool(self._base and not self._base.missed and self._base != self._head)
 
-    async def _that_matter(self, parts: list[Part], trace: _Trace | None) -> list[Part]:
+    async def _that_matter(self, parts: list[Difference], trace: _Trace | None) -> list[Difference]:
         """By halves. `trace` is that of undoing them all. What could not be tried is kept."""
         if trace == self._head:
             return []
@@ -92,20 +92,20 @@ class Tracer:
                 return await self._that_matter(half, self._base)
         return [part for half in halves for part in await self._that_matter(half, await self._without(half))]
 
-    async def _with_stuck_files_whole(self, lines: list[Part]) -> list[Part]:
+    async def _with_stuck_files_whole(self, lines: list[Difference]) -> list[Difference]:
         """A line that can't be undone alone, such as half of a renaming, stands for its whole file."""
         stuck = {line.file for line in lines if not self._runs(await self._without([line]))}
-        return [*dict.fromkeys(Part(line.file) if line.file in stuck else line for line in lines)]
+        return [*dict.fromkeys(Difference(line.file) if line.file in stuck else line for line in lines)]
 
     def _runs(self, trace: _Trace | None) -> bool:
         assert self._base and self._head
         most_failures = max(self._base.failures, self._head.failures)
         return bool(trace and any(trace.seen) and (trace.missed or trace.failures <= most_failures))
 
-    async def _gives_the_base(self, parts: list[Part]) -> bool:
+    async def _gives_the_base(self, parts: list[Difference]) -> bool:
         return bool(parts) and await self._without(parts) == self._base
 
-    async def _without(self, parts: Iterable[Part]) -> _Trace | None:
+    async def _without(self, parts: Iterable[Difference]) -> _Trace | None:
         """None if the head can't be run with these undone, or if the limits have been reached."""
         undone = self._undoer.as_whole_files(parts)
         if undone not in self._traces and len(self._traces) < MOST_VARIANTS and monotonic() < self._ends:

@@ -18,7 +18,7 @@ from gate.changes.change import Change
 from gate.core.answer import Answer
 from gate.core.digest import digest
 from gate.core.variant import BASE, HEAD, SIDES, Variant
-from gate.engine.differences import Differences
+from gate.engine.differences import RequestSample
 from gate.engine.execution import Execution
 from gate.engine.lanes import Lane, Lanes
 from gate.engine.purchases import Purchases
@@ -49,7 +49,7 @@ class Traffic:
         )
         self.has_seen = bool(self._recorded.requests.total)
         self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
-        self.differences = Differences(change, self._recorded.requests)
+        self.differences = RequestSample(change, self._recorded.requests)
         self._added = {case.id for case in self._recorded.suite.cases if case.added}
         self._key_variables: set[str] = set()
         self._whole_runs: dict[tuple[str, int, bool], Execution] = {}
