@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass, replace
 from typing import Any
@@ -80,7 +81,8 @@ class Redactor:
                 encoded = (base64.b64encode(form).decode() for form in (raw, b"x-access-token:" + raw))
                 self._spellings |= {secret, quote(raw, safe=""), *encoded}
         ends = (end for word in self._spellings for end in (word[:SHORTEST_PART], word[-SHORTEST_PART:]))
-        self._hints = {json.dumps(hint, ensure_ascii=False)[1:-1].casefold() for hint in (*ends, *_HINTS)}
+        hints = {json.dumps(hint, ensure_ascii=False)[1:-1].casefold() for hint in (*ends, *_HINTS)}
+        self._hints = _patterns_for(hints)
 
     def text(self, text: str) -> str:
         """All secrets are found before any is masked, since masking part of one would hide the rest."""
@@ -112,7 +114,7 @@ class Redactor:
     def might_mask(self, text: str) -> bool:
         """A quick test of whether the data behind this JSON text holds a secret."""
         folded = text.casefold()
-        return any(hint in folded for hint in self._hints)
+        return any(pattern.search(folded) for pattern in self._hints)
 
     def data(self, value: Any) -> Any:
         """A copy of JSON-like data, or of a dataclass, with every string masked."""
@@ -127,6 +129,14 @@ class Redactor:
         if is_dataclass(value) and not isinstance(value, type):
             return replace(value, **{name: self.data(item) for name, item in vars(value).items()})
         return value
+
+
+def _patterns_for(words: set[str]) -> list[re.Pattern[str]]:
+    """One for each last character. Scanning for that and looking back is faster than seeking each word."""
+    by_end = defaultdict(list)
+    for word in words:
+        by_end[word[-1]].append(f"(?<={re.escape(word)})")
+    return [re.compile(f"{re.escape(end)}(?:{'|'.join(behind)})") for end, behind in by_end.items()]
 
 
 def _parts(secret: str, text: str) -> Iterator[Span]:

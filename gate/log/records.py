@@ -216,10 +216,11 @@ def as_json(record: Any) -> dict[str, Any]:
     """A record's fields, with its type first and without the parts that it lacks."""
     is_ungraded = isinstance(record, Grading) and record.checks is None
     left_out = _OPTIONAL | _GRADE if is_ungraded else _OPTIONAL
-    values = (
-        (name, getattr(record, name)) for name in sorted(record.__dataclass_fields__, key="type".__ne__)
-    )
-    return {name: value for name, value in values if name not in left_out or value not in (None, ())}
+    values = {name: getattr(record, name) for name in record.__dataclass_fields__}
+    for name in left_out & values.keys():
+        if values[name] in (None, ()):
+            del values[name]
+    return {"type": values["type"], **values} if "type" in values else values
 
 
 def reply_fields(answer: Answer, request: Mapping[str, Any]) -> dict[str, Any]:

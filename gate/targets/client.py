@@ -20,8 +20,10 @@ from gate.targets.apis import Api
 from gate.targets.endpoints import Access
 from gate.targets.failures import CallFailed, Transient, Unusable
 
-CONNECT_SECONDS = 5.0
+TIMEOUT = openai.Timeout(None, connect=5.0)
 MAX_REPLY_BYTES = 10_000_000
+# Headers that the SDK would add. The key goes in the header that the protocol names.
+_LEFT_OUT = dict.fromkeys(("Authorization", "X-Stainless-Async", "X-Stainless-Retry-Count"), openai.omit)
 
 _CACHE_HEADER = re.compile(r"(?!.*(prompt|prefix|kv|control)).*cache", re.IGNORECASE)
 
@@ -52,13 +54,17 @@ async def _limit(response: httpx2.Response) -> None:
     response.stream = _Limited(response.stream)
 
 
+class _Sdk(openai.AsyncOpenAI):
+    """The SDK without its headers that describe this machine. Every header costs time in every call."""
+
+    def platform_headers(self) -> dict[str, str]:
+        return {}
+
+
 def _connect(access: Access) -> openai.AsyncOpenAI:
-    return openai.AsyncOpenAI(
+    return _Sdk(
         base_url=access.root,
         api_key=access.key,
-        default_query=access.query,
-        max_retries=0,
-        timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
         # The default transport slows down as connections grow. A redirect could carry the key elsewhere.
         http_client=openai.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [_limit]}),
     )
@@ -82,8 +88,9 @@ class Client:
 
     def _options(self, api: Api, request: Mapping[str, Any]) -> openai.RequestOptions:
         credentials = self._access.credentials(api.key_header(request))
-        headers: Any = {"Authorization": openai.omit, **api.headers(request), **credentials}
-        return {"headers": headers}
+        headers: Any = {**_LEFT_OUT, **api.headers(request), **credentials}
+        # Set here and not on the client, since the SDK makes a deep copy for each option that is left out.
+        return {"headers": headers, "params": self._access.query, "max_retries": 0, "timeout": TIMEOUT}
 
     async def ping(self, api: Api) -> None:
         """Returns once the server says anything at all."""
@@ -93,13 +100,14 @@ class Client:
     async def send(self, api: Api, request: dict[str, Any]) -> Answer:
         """Raises CallFailed."""
         model, body = request["model"], api.body(request)
-        started, path = time.perf_counter(), self._access.path(api.route(self._access.root, model), model)
+        started, root = time.perf_counter(), self._access.root
+        url = root + self._access.path(api.route(root, model), model)  # whole, so the SDK parses it once less
         # Half of a surrogate pair, as a cut-off answer may end in, is not text and goes as "?".
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
             # Read raw: the SDK's typed models cost CPU and don't validate a 200 anyway.
             reply = await self._sdk.post(
-                path, cast_to=httpx2.Response, content=content, options=self._options(api, request)
+                url, cast_to=httpx2.Response, content=content, options=self._options(api, request)
             )
         except openai.APIStatusError as error:
             return _failed(api, error.status_code, error.response.headers, error.body, request)
