@@ -9,6 +9,11 @@ AnswerKind = Literal[
     "ok", "empty", "refused", "filtered", "cut-off", "too-long", "crashed", "timed-out", "lost"
 ]
 NO_ANSWER: tuple[AnswerKind, ...] = ("empty", "filtered", "too-long", "crashed", "timed-out")
+# What the team's code may return for a call.
+CODE_FIELDS = (
+    "output", "transcript", "score", "tool_calls", "fingerprint", "model", "usage", "cost", "finish_reason",
+    "error",
+)  # fmt: skip
 
 
 @dataclass(kw_only=True)

@@ -4,22 +4,18 @@ import json
 import re
 from typing import Any
 
-from gate.core.answer import Answer
+from gate.core.answer import CODE_FIELDS, Answer
 from gate.core.transcript import call_step
 from gate.files.documents import MAX_DEPTH
 from gate.targets.processes import Crashed
 from gate.targets.replies import kind_of, read_dollars, read_usage, split_reasoning
 
-FIELDS = (
-    "output", "transcript", "score", "tool_calls", "fingerprint", "model", "usage", "cost", "finish_reason",
-    "error",
-)  # fmt: skip
 _OTHER_SPELLINGS = {
     "system_fingerprint": "fingerprint",
     "tokenUsage": "usage",
     "finishReason": "finish_reason",
 }
-_ABOUT_THE_CALL = {*FIELDS, *_OTHER_SPELLINGS, "metadata", "cached", "latencyMs", "raw"} - {"score"}
+_ABOUT_THE_CALL = {*CODE_FIELDS, *_OTHER_SPELLINGS, "metadata", "cached", "latencyMs", "raw"} - {"score"}
 _CALL_KEYS = {"id", "type", "function", "name", "arguments"}
 
 

@@ -129,13 +129,14 @@ def test_a_crash_exits_2_without_the_key(repo, model, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("args", [["--help"], ["run", "--base", "main"]])
-def test_openai_is_imported_only_for_a_call(repo, args):
+def test_slow_libraries_are_imported_only_for_a_call(repo, args):
     repo.commit(suites.files())
     command = [sys.executable, "-X", "importtime", "-m", "gate", *args]
     done = subprocess.run(command, cwd=repo.path, env=clean_env({}), capture_output=True, text=True)
     assert done.returncode == 0
-    assert "typer" in done.stderr
-    assert "openai" not in done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"openai", "aiohttp", "asyncio", "numpy"}
 
 
 def test_the_shell_completes_commands(tmp_path):

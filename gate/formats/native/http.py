@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
+from gate.core.answer import CODE_FIELDS
 from gate.core.case import Case
 from gate.core.errors import GateError, Where, suggest
 from gate.core.target import Http
@@ -13,7 +14,6 @@ from gate.files.documents import locate, typed
 from gate.files.field_paths import FIELD_PATH
 from gate.files.templates import DataTemplate, Template, Templates, printed
 from gate.formats.sections import Section
-from gate.targets.returned import FIELDS
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -52,8 +52,8 @@ def read_http(section: HttpSection, written: Any, where: Where) -> Http:
     paths = {"output": section.answer} if isinstance(section.answer, str) else section.answer or {}
     where = locate(written, "answer", where)
     for name, path in paths.items():
-        if name not in FIELDS:
-            raise GateError(f"Unknown key '{name}'. {suggest(name, FIELDS)}", where)
+        if name not in CODE_FIELDS:
+            raise GateError(f"Unknown key '{name}'. {suggest(name, CODE_FIELDS)}", where)
         if not FIELD_PATH.fullmatch(path):
             raise GateError(f"The path '{path}' should look like name, a.b or items[0].name.", where)
     if paths and "output" not in paths:
