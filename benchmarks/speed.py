@@ -71,20 +71,15 @@ def faults(_: argparse.Namespace) -> Iterator[Finding]:
         yield f"{name}: exit {run.status} after {run.wall:.0f} s", run.status == 2 and run.wall <= 30
 
 
-def long_tail(options: argparse.Namespace) -> Iterator[Finding]:
+def long_tail(_: argparse.Namespace) -> Iterator[Finding]:
     """Each round waits for its slowest call, and how many rounds there are depends on the answers."""
-    tail, ours = {"slow_share": 0.01, "slow_latency": 5, "flaky": 0.1}, gate(200, 64, early_stop=True)
-    commands = {"this version": ours}
-    if options.earlier:
-        commands["the earlier one"] = lambda folder: [options.earlier, *ours(folder)[len(GATE) :]]
-    runs = [[measure(command, seed=seed, **tail) for command in commands.values()] for seed in range(15)]
-    for name, own in zip(commands, zip(*runs, strict=True), strict=True):
-        walls = [run.wall for run in own]
-        middle = statistics.median(walls)
-        times = f"median {middle:.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
-        calls = f"{statistics.mean(run.answered for run in own):,.0f} calls"
-        met = middle <= 16 if name == "this version" else None
-        yield f"1% of calls take 5 s, {name}: {times}; {calls}", met
+    command = gate(200, 64, early_stop=True)
+    runs = [measure(command, seed=seed, slow_share=0.01, slow_latency=5, flaky=0.1) for seed in range(15)]
+    walls = [run.wall for run in runs]
+    middle = statistics.median(walls)
+    times = f"median {middle:.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
+    calls = f"{statistics.mean(run.answered for run in runs):,.0f} calls"
+    yield f"1% of calls take 5 s: {times}; {calls}", middle <= 16
 
 
 def start_up(_: argparse.Namespace) -> Iterator[Finding]:
@@ -101,7 +96,6 @@ def main() -> int:
     parts = {part.__name__: part for part in (start_up, peers, scale, limits, faults, long_tail)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--promptfoo", help="promptfoo's program, to measure beside ours")
-    parser.add_argument("--earlier", help="an earlier evalverdict's program, to measure the long tail beside")
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
     options = parser.parse_args()
     compileall.compile_dir(ROOT / "gate", quiet=1)  # as pip does when it installs
