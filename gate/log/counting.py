@@ -14,6 +14,8 @@ LABEL_TOKENS = 16  # a cap this low is meant to cut the answer after its first w
 
 def as_counted(recorded: SuiteCalls) -> SuiteCalls:
     """A cut-off or refused answer fails, unless the base shows that the suite expects such answers."""
+    if not any(row.kind in PARTIAL for rows in recorded.rows.values() for row in rows.values()):
+        return recorded  # spares a large suite a copy of every row
     base, head = ([row for row in recorded.rows[side].values() if not row.extra] for side in SIDES)
     expected = {kind for kind in PARTIAL if _is_usual(kind, base or head, head)}
     if any(map(_is_label, base or head)):
