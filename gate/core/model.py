@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from gate.core.digest import NOT_DIGESTED
+
 Message = dict[str, Any]
 TOKEN_CAPS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "num_predict")
 EMBEDDINGS = "embeddings"
@@ -39,7 +41,8 @@ class Endpoint:
     azure_api_version: str | None = None
     vendor: Vendor | None = None  # None: the one whose protocol the model speaks
     placeholder_key: str = field(default="none", repr=False)  # sent when there is no key
-    key_header: str | None = None  # None: the protocol's
+    # None: the protocol's. It alters no answer, so it is no part of a key in the store.
+    key_header: str | None = field(default=None, metadata=NOT_DIGESTED)
 
     @property
     def key_variables(self) -> tuple[str, ...]:

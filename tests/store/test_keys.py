@@ -3,13 +3,16 @@
 import sqlite3
 import zlib
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from gate.changes import revisions
 from gate.changes.keys import keys_of
+from gate.engine.manifest import logged_suite
 from gate.files.working_tree import WorkingTree
+from gate.log.manifest import LoggedCase
 from gate.store.file import FILE
 from tests.support import suites
 from tests.support.model_server import KEY
@@ -113,3 +116,30 @@ def test_the_teams_code_is_not_told_where_the_store_is(gate, store_folder):
     result = gate({"app.py": spy}, base=CODE)
     answers = [call["answer"] for call in result.records() if call["side"] == "head"]
     assert "PATH" in answers[0] and store_folder.name not in answers[0]
+
+
+WATCHED = """\
+judge: gpt-4o
+suites:
+  prompt: {model: gpt-4o-mini, prompt: prompt.md, cases: cases.csv, checks: [equals: "{{ label }}"]}
+  judged: {model: gpt-4o-mini, prompt: prompt.md, cases: cases.csv, checks: [rubric: Is polite.]}
+  similar: {model: gpt-4o-mini, prompt: prompt.md, cases: cases.csv, checks: [similar: "{{ label }}"]}
+  code: {python: "app.py:answer", paths: [app.py], cases: cases.csv, checks: [equals: "{{ label }}"]}
+  runner: {runner: "pytest --junitxml={results}/junit.xml", paths: [app.py], tests: [lib/**]}
+"""
+
+
+def test_a_watched_case_has_the_key_under_which_a_release_stored_its_baseline(repo):
+    """A new field in a check, a model or a target changes these, unless it is marked NOT_DIGESTED."""
+    repo.commit(suites.files(1) | CODE | {"evalverdict.yml": WATCHED})
+    found = {}
+    for keys in keys_in(repo.path, {}):
+        logged = replace(logged_suite(keys.change), cases=(LoggedCase(id="c0"),))
+        (found[keys.change.name],) = keys.cases(logged)
+    assert found == {
+        "prompt": "d573183c2f24deb82743de14c8017a76",
+        "judged": "63884f6e6b82ab57b964e511e6dc7aee",
+        "similar": "d72885f499d1dc41dd8266ac3f3a90dc",
+        "code": "39e07c345fe2481960c9dc4135ee2999",
+        "runner": "ea2495f5120dd02e697120232ff8ccb7",
+    }
