@@ -141,9 +141,11 @@ class SuiteExecutor:
     async def _answer(self, ask: Ask) -> None:
         self._scores.reached(ask)
         failure = await self._try(ask, TRIES)
-        if isinstance(failure, Transient):
+        if failure:
             # A short outage loses whatever was in flight. By the end of the round it has usually passed.
+            # Any other failure waits too, so that no side is given up before those second chances.
             await self.workers.wait_for_the_rest()
+        if isinstance(failure, Transient):
             failure = await self._try(ask, SECOND_CHANCE_TRIES)
         if failure and not (self._scored[ask.variant] or self._recorded.suite.cases[ask.case].added):
             await self.workers.wait_for_the_rest()

@@ -48,6 +48,7 @@ class Workers:
         self._leave()
         await self._idle.wait()
         self._enter()
+        await asyncio.sleep(0)  # all that waited count as under way again before any of them goes on
         await self._slots.acquire()
 
     async def _work(self) -> None:

@@ -67,6 +67,13 @@ def test_a_rate_limit_uses_up_no_tries(gate, model):
     assert {call["kind"] for call in result.records()} == {"ok"}
 
 
+def test_one_refused_case_does_not_end_a_suite_whose_other_calls_await_a_second_chance(gate, model):
+    outage = failing_first(failure(503), times=2 * retries.TRIES)
+    model.answer = lambda request: outage(request) if suites.ticket(request) else failure(400)
+    result = gate(HEAD, base={"cases.csv": suites.cases(range(3))})
+    assert {call["case"] for call in result.records() if call["kind"] == "ok"} == {"c1", "c2"}
+
+
 def test_a_call_waits_as_long_as_the_server_asks(gate, model):
     times = []
 
