@@ -82,6 +82,8 @@ def _tests(suite: Element, root: Element) -> Iterator[Row]:
         if owner == name:  # jest repeats the title there
             owner = test.get("file", owner)
         facts = {"owner": owner, "name": name, "latency": _seconds(test.get("time", ""))}
+        if (skip := test.find("skipped")) is not None:
+            facts["skip_message"] = _message(skip)
         yield facts | {"failures": len(_faults(test))} | _outcome(test)
 
 

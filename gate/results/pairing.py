@@ -42,6 +42,16 @@ def _ran(row: Row) -> bool:
     return bool(told) and not NOT_LOADED.search(row.get("error") or "")
 
 
+def pass_partly_skipped(rows: Sequence[Row]) -> None:
+    """pytest lists a test as skipped when one subtest is. A failure beside that skip shows that the rest run."""
+    skipping = [((row["case"], row["skip_message"]), row) for row in rows if "skip_message" in row]
+    partial = {skip for skip, row in skipping if row["failures"]}
+    for skip, row in skipping:
+        if skip in partial and not row["failures"]:
+            row.pop("skipped", None)
+            row |= {"score": 1.0, "reason": ""}
+
+
 def reconcile(base: list[Row], head: list[Row]) -> None:
     """Edits both sides' rows, so that nothing that went wrong on the head is left without a partner."""
     _void_regraded(base, head)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gate.core.answer import Answer
 from gate.core.text import canonical, clip
 from gate.results.files import SUFFIXES, rows_in
-from gate.results.pairing import reconcile
+from gate.results.pairing import pass_partly_skipped, reconcile
 from gate.results.promptfoo import Output
 from gate.results.rows import Row, ToolRows, is_outage
 from gate.results.scores import checked_rows
@@ -62,6 +62,7 @@ def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[
             for row in rows:
                 row["case"] = f"file {number} | {row['case']}"
     base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))
+    pass_partly_skipped(base_rows + head_rows)
     reconcile(base_rows, head_rows)
     return base_rows, head_rows
 

@@ -10,7 +10,7 @@ from gate.core.outputs import LOG
 from gate.core.variant import BASE, HEAD
 from gate.results import call_logs
 from gate.results.files import rows_in
-from gate.results.pairing import reconcile, without_skipped
+from gate.results.pairing import pass_partly_skipped, reconcile, without_skipped
 from gate.results.rows import Row, ToolRows
 
 
@@ -19,6 +19,7 @@ def read_sides(base: Path, head: Path) -> tuple[list[Any], list[Any]]:
     old = read_results(base, BASE if base.resolve() == head.resolve() else HEAD)
     new = read_results(head)
     if isinstance(old, ToolRows) and isinstance(new, ToolRows):
+        pass_partly_skipped(old + new)
         old = without_skipped(old, Where(str(base)))
         reconcile(old, new)
         judged = {row["case"] for row in old}

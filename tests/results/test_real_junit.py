@@ -12,7 +12,7 @@ import pytest
 from gate.results.sides import read_sides
 
 SAMPLES = Path(__file__).with_name("samples")
-PYTEST = {"rerun[0]", "rerun[1]", "down", "both", "up", "up_rerun", "down_rerun"}
+PYTEST = {"rerun[0]", "rerun[1]", "down", "both", "up", "up_rerun", "down_rerun", "sub2"}
 GO = {"TestLabels/tickets/billing/1", "TestAccuracy", "TestB"}
 JEST = {"retried", "twin", "before a", *(f"labels ticket {n} #2" for n in range(3))}
 JEST.add("Test execution failure: could be caused by test hooks like 'afterAll'.")
@@ -27,8 +27,8 @@ open(sys.argv[1], "w").write(open("junit.xml").read().replace("ID", str(uuid.uui
 @pytest.mark.parametrize(
     ("tool", "head", "cases", "broken"),
     [
-        ("pytest", "head", 10, PYTEST),
-        ("pytest", "xdist", 10, PYTEST),
+        ("pytest", "head", 11, PYTEST),
+        ("pytest", "xdist", 11, PYTEST),
         ("flaky", "head", 3, {"a", "c"}),
         ("jest", "head", 15, JEST),
         ("jest", "errors", 15, JEST),
@@ -90,6 +90,16 @@ def test_more_failing_subtests_in_a_test_that_already_fails_cannot_pass(judged):
     result = judged(*pair("subtests"))
     assert result.status == 2
     assert "Make a test of each subtest" in result.comment
+
+
+@pytest.mark.parametrize("kind", ["pytest.skip", "pytest.xfail"])
+@pytest.mark.parametrize(("failures", "status"), [(0, 0), (19, 1)])
+def test_one_skipped_subtest_does_not_hide_the_failures_of_the_others(judged, kind, failures, status):
+    def report(failing):
+        loop = f"<skipped type='{kind}' message='Not yet'/>{'<failure/>' * failing}"
+        return suite(listed(12), listed(6, loop).replace("name='t", "name='loop"))
+
+    assert judged(report(0), report(failures)).status == status
 
 
 def test_a_file_that_no_longer_loads_is_held_though_another_has_its_titles(judged):
