@@ -59,9 +59,10 @@ def unread_part(transcript: Any) -> str | None:
     results = [step for step in steps if step.role == "tool"]
     without_a_call = results[sum(step.tool is not None for step in steps) :]
     unread = [step.text for step in steps if step.unread]
-    return next(
-        iter(unread + [f"a tool's result with no call: {step.text}" for step in without_a_call]), None
-    )
+    unread += [f"a tool's result with no call: {step.text}" for step in without_a_call]
+    unseen = {*_tools_named(transcript)} - {step.tool for step in steps}
+    unread += sorted(f"what may be a call to {tool}" for tool in unseen)
+    return next(iter(unread), None)
 
 
 def shortened(steps: Sequence[Step], length: int) -> list[Step]:
@@ -89,7 +90,7 @@ def _steps(item: Any, role: str) -> Iterator[Step]:
 
 def _steps_in(item: dict[str, Any], role: str) -> Iterator[Step]:
     fields = _fields(item)
-    written = str(_first(fields, "part_kind", "type") or "")
+    written = _type(fields)
     kind = written.replace("-", "_")
     role = _role(fields, kind) or role
     content, inner = _first(fields, *_CONTENTS), _first(fields, *_WRAPPERS)
@@ -99,11 +100,7 @@ def _steps_in(item: dict[str, Any], role: str) -> Iterator[Step]:
             yield Step("tool", _text(fields["output"]))
     elif content is None and isinstance(inner, dict) and ("content" in inner or "raw_item" in fields):
         yield from _steps(inner, role)
-    elif (
-        _RESULT.fullmatch(kind)
-        or fields.keys() & _RESULTS
-        or (role == "tool" and not _holds_results(content))
-    ):
+    elif _is_result(fields, kind) or (role == "tool" and not _holds_results(content)):
         # A tool's result is data: a call that it quotes was not made.
         result = _first(fields, "content", "output", "result", *_RESULTS)
         yield Step("tool", _text(item if result is None else result))
@@ -118,6 +115,29 @@ def _steps_in(item: dict[str, Any], role: str) -> Iterator[Step]:
         inside = _steps(content, "assistant" if kind and role == _UNKNOWN_ROLE else role)
         yield from (step for step in inside if step.tool not in listed)
         yield from calls
+
+
+def _tools_named(item: Any) -> Iterator[str | None]:
+    """The tool of whatever has the shape of a call, under any key and however deep, except in a result."""
+    fields = _fields(item)
+    kind = _type(fields).replace("-", "_")
+    if _is_result(fields, kind) or (_role(fields, kind) == "tool" and "function" not in fields):
+        return
+    if call := _as_call({key: fields[key] for key in fields.keys() - {"role"}}, _type(fields)):
+        yield call.tool
+    elif isinstance(name := _first(fields, "tool", "tool_name"), str):
+        yield name
+    else:
+        for each in item if isinstance(item, list) else fields.values():
+            yield from _tools_named(each)
+
+
+def _type(fields: dict[str, Any]) -> str:
+    return str(_first(fields, "part_kind", "type") or "")
+
+
+def _is_result(fields: dict[str, Any], kind: str) -> bool:
+    return bool(_RESULT.fullmatch(kind) or fields.keys() & _RESULTS)
 
 
 def _as_call(fields: dict[str, Any], written: str) -> Step | None:

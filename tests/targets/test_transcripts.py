@@ -82,6 +82,13 @@ def test_other_shapes_of_a_call(item):
         said({"type": "invoke", "name": "refund"}),
         said("Done.", actions=["refund"]),
         said(tool_calls=["refund"]),
+        said(**REFUND),
+        said("Done.", steps=[{"tool": "refund", "args": ORDER}]),
+        said("Done.", metadata={"tool_calls": [{"type": "function", "function": REFUND}]}),
+        {
+            "role": "assistant",
+            "blocks": [{"block_type": "tool_call", "tool_name": "refund", "tool_kwargs": {}}],
+        },
     ],
 )
 def test_what_may_hide_a_call_is_unread(item):
@@ -93,6 +100,7 @@ def test_what_may_hide_a_call_is_unread(item):
     [
         {"role": "user", "content": [{"type": "hologram"}]},
         {"role": "planner", "content": "Look it up."},
+        said("Hi", name="agent", usage={"server_tool_use": {"web_search_requests": 0}}),
         {"role": "assistant", "content": None, "refusal": "No."},
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hi"}]},
     ],
