@@ -15,6 +15,7 @@ from gate.stats.thresholds import LASTING_SHARE
 from gate.strategies.logged import LoggedScores, watched_suites
 from gate.strategies.watch import assess
 from gate.verdict.from_log import spend
+from gate.verdict.judges import untrusted_judge
 from gate.verdict.rules import MOST_LOST, overall, rule_on_night
 from gate.verdict.soundness import cached, last_loss, mostly_fails
 from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
@@ -50,7 +51,8 @@ def judge_night(recorded: RunCalls) -> Judged:
             night = _tonight(recorded, watch, suite, scores, provider, team)
             team_problem = suite.problem or problems.get(suite.earlier or "")
             lost = _lost_track(suite, night, team_problem)
-            problem = silent[suite.name] or lost or _doubt(provider) or _doubt(team)
+            untrusted = untrusted_judge(recorded.suites[suite.name])
+            problem = silent[suite.name] or untrusted or lost or _doubt(provider) or _doubt(team)
             if problem and "drop" not in (night.provider, night.team):
                 scores.failed.add(suite.name)
                 suites.append(_not_evaluated(suite, problem))

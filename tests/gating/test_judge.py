@@ -72,6 +72,13 @@ def test_a_judge_that_disagrees_stops_the_run_before_its_first_answer(pull, judg
     assert re.search(r"examples.csv:\d: it (passed|failed|gave no grade to) '", result.comment)
 
 
+@pytest.mark.parametrize(("judge", "status"), [("fair", 0), ("yes", 2)])
+def test_a_night_of_watch_is_not_steady_under_a_judge_that_disagrees(pull, cli, judge, status):
+    pull({}, files(judge, cases=5))
+    result = cli("watch")
+    assert (result.status, "can't be trusted" in result.comment) == (status, bool(status))
+
+
 @pytest.mark.parametrize(("prompt", "status"), [(DAMAGED, 1), (REWORDED, 0)])
 def test_one_slip_in_four_examples_blocks_nothing(pull, prompt, status):
     result = pull({"prompt.md": prompt}, files("slips"))
