@@ -12,7 +12,7 @@ from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.suites import code_key
-from gate.changes.undoing import Part, Undoer, overlap, words
+from gate.changes.undoing import Difference, Undoer, overlap, words
 from gate.changes.untried import edited_files
 from gate.core.variant import BASE, HEAD, Variant
 from gate.files.templates import as_text
@@ -33,7 +33,7 @@ class _TooManyTries(Exception):
 class Edit:
     """Parts that are undone as one. The first is the one to point at."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[Difference, ...]
     is_rewrite: bool = False  # of the whole prompt
 
 
@@ -90,10 +90,10 @@ def _by_file(undoer: Undoer, change: Change) -> Split:
     # The suite's `paths` may leave out the config, and the files that make the code's arguments.
     read = (change.configs[HEAD].path, *head.suite.case_files)
     for file in {*edited_files(undoer.base, undoer.head, [*map(escape, read)])} - files:
-        undone = undoer.without(change, [Part(file)])
+        undone = undoer.without(change, [Difference(file)])
         if not undone or _how_it_runs(undone.head, change) != _how_it_runs(head, change):
             files.add(file)
-    return Split(tuple(Edit((Part(file),)) for file in sorted(files)), is_whole=True)
+    return Split(tuple(Edit((Difference(file),)) for file in sorted(files)), is_whole=True)
 
 
 def _how_it_runs(variant: Variant, change: Change) -> object:
@@ -132,7 +132,7 @@ class _Splitter:
         edits.sort(key=lambda edit: _place(edit.parts))
         return Split(tuple(edits), self._try(sum(groups, ())) == self._base)
 
-    def _that_matter(self, parts: Sequence[Part]) -> Iterator[tuple[Part, ...]]:
+    def _that_matter(self, parts: Sequence[Difference]) -> Iterator[tuple[Difference, ...]]:
         """The parts that alter a request. Halving rules out many others, such as new cases, in few tries."""
         if self._try(whole := tuple(parts)) == self._head:
             return
@@ -147,8 +147,8 @@ class _Splitter:
                 yield from self._that_matter(parts[start : start + size])
 
     def _with_partners(
-        self, stuck: list[tuple[Part, ...]], groups: list[tuple[Part, ...]]
-    ) -> list[tuple[Part, ...]]:
+        self, stuck: list[tuple[Difference, ...]], groups: list[tuple[Difference, ...]]
+    ) -> list[tuple[Difference, ...]]:
         """A part that can't be undone alone, such as an `if` without its `endif`, joins what it needs."""
         while stuck:
             first, *rest = stuck
@@ -161,17 +161,19 @@ class _Splitter:
                 groups = [*(each for each in groups if each not in partners), joined]
         return groups
 
-    def _only_points_at_a_file(self, parts: tuple[Part, ...], groups: list[tuple[Part, ...]]) -> bool:
+    def _only_points_at_a_file(
+        self, parts: tuple[Difference, ...], groups: list[tuple[Difference, ...]]
+    ) -> bool:
         """Whether these parts only name a new file. That file's own edits are the more exact cause."""
         new = {each[0].file for each in groups if self._undoer.base.find(each[0].file) is None}
         undone = self._undoer.without(self._change, parts) if new - {parts[0].file} else None
         return bool(undone and new - undone.files)
 
-    def _alters(self, parts: tuple[Part, ...]) -> set[str]:
+    def _alters(self, parts: tuple[Difference, ...]) -> set[str]:
         after = self._try(parts) or self._head
         return {name for name, old, new in zip(after._fields, self._head, after, strict=True) if old != new}
 
-    def _without(self, parts: tuple[Part, ...]) -> _Requests | None:
+    def _without(self, parts: tuple[Difference, ...]) -> _Requests | None:
         self._tries += 1
         if self._tries > MOST_TRIES:
             raise _TooManyTries
@@ -186,7 +188,7 @@ class _Splitter:
         return _Requests(_rendered(variant, self._change), model and model.name, params, server)
 
 
-def _place(parts: tuple[Part, ...]) -> tuple[str, int]:
+def _place(parts: tuple[Difference, ...]) -> tuple[str, int]:
     return parts[0].file, parts[0].splice.order if parts[0].splice else 0
 
 

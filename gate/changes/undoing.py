@@ -28,7 +28,7 @@ from gate.formats.loading import load_config
 KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next try to use
 
 
-class Part(NamedTuple):
+class Difference(NamedTuple):
     """One difference in a file, or with no splice the whole file."""
 
     file: str
@@ -54,7 +54,7 @@ class Undoer:
         self._load = lru_cache(min(KEPT_CASES // (cases + 1), 32))(self._config_without)
         self._files_read = cache(self._find_files_read)
 
-    def parts(self, change: Change) -> list[list[Part]]:
+    def parts(self, change: Change) -> list[list[Difference]]:
         """The differences in each file that this suite reads."""
         read = (self._files_read(side, self._only(change)) for side in (BASE, HEAD))
         return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
@@ -64,7 +64,7 @@ class Undoer:
         return None if any(config.is_promptfoo for config in self._configs.values()) else change.name
 
     @cached_property
-    def _parts(self) -> dict[str, list[Part]]:
+    def _parts(self) -> dict[str, list[Difference]]:
         """The differences in each file that the head's config reads."""
         suites = self._configs[HEAD].suites.values()
         tables = {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
@@ -72,14 +72,14 @@ class Undoer:
         for file in sorted(self._read[HEAD]):
             old, new = text_of(self.base, self._old_name(file)), text_of(self.head, file)
             if file in tables or old is None or new is None:
-                parts[file] = [Part(file)] * (self.base.find(file) != self.head.find(file))
+                parts[file] = [Difference(file)] * (self.base.find(file) != self.head.find(file))
             else:
                 parts[file] = (
-                    [Part(file, each) for each in splices.split(old, new, file)] if old != new else []
+                    [Difference(file, each) for each in splices.split(old, new, file)] if old != new else []
                 )
         return {file: found for file, found in parts.items() if found}
 
-    def without(self, change: Change, parts: Iterable[Part]) -> Undone | None:
+    def without(self, change: Change, parts: Iterable[Difference]) -> Undone | None:
         """None if the suite could not be run like that."""
         if self._deadline and monotonic() > self._deadline:
             raise TimeoutError
@@ -92,12 +92,12 @@ class Undoer:
                     return Undone(head, frozenset(tree.asked), bool(restored))
         return None
 
-    def text_without(self, file: str, parts: Iterable[Part]) -> str:
+    def text_without(self, file: str, parts: Iterable[Difference]) -> str:
         undone = (part.splice for part in parts if part.file == file and part.splice)
         return splices.undo(text_of(self.head, file) or "", undone, file)
 
     def _config_without(
-        self, parts: frozenset[Part], deleted: frozenset[str], only: str | None
+        self, parts: frozenset[Difference], deleted: frozenset[str], only: str | None
     ) -> tuple[Config | None, Overlay]:
         by_file = defaultdict(list)
         for part in parts:
@@ -120,7 +120,8 @@ class Undoer:
         config = self._configs[side]
         tree = Overlay(config.tree, config.tree)
         loaded = load_config(tree, config.path, only if only in config.suites else None)
-        for suite in loaded.suites.values() if loaded else ():
+        suites = loaded.suites if loaded else {}
+        for suite in suites.values():
             with suppress(GateError):
                 for case in suite.cases:
                     suite.render(case)

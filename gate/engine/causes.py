@@ -118,7 +118,8 @@ def _place_again(changes: Changes, log: Log, hold: Hold) -> None:
     undoer, kept = Undoer(changes), dict(log.recorded.causes)
     named = (each for each in changes.suites if each.name in kept and kept[each.name].causes)
     for split, suites in by_edits(undoer, named).items():
-        now = [describe(undoer, suites[0], edit, hold.commit) for edit in (split.edits if split else ())]
+        edits = split.edits if split else ()
+        now = [describe(undoer, suites[0], edit, hold.commit) for edit in edits]
         for record in {kept[each.name].suites: kept[each.name] for each in suites}.values():
             texts = [(cause.file, cause.removed, cause.added) for cause in record.causes]
             causes = tuple(cause for cause in now if (cause.file, cause.removed, cause.added) in texts)

@@ -60,7 +60,8 @@ class GradingServices:
         messages = self.session.redactor.data([*map(_with_text_alone, messages)])
         # The instructions describe the reply too, so a server that lacks JSON Schema can do with less.
         wanted = params.pop("response_format", None)
-        for form in (wanted, {"type": "json_object"}) if wanted else ():
+        forms = [wanted, {"type": "json_object"}] if wanted else []
+        for form in forms:
             # A server may refuse one schema for a keyword, such as `maxItems`, and take the others.
             if (asked := (model.name, json.dumps(form))) not in self.session.refused_formats:
                 try:

@@ -150,7 +150,7 @@ class PastRecord:
 
     type: Literal["past"] = "past"
     suite: str
-    level: list[tuple[float, float, float, float]]
+    level: list[tuple[float, float, float, float]]  # the baselines, under their name in the released format
     answers: list[EarlierAnswer | None] = field(default_factory=list)  # none in a log of an older release
 
 

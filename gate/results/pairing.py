@@ -43,7 +43,7 @@ def _ran(row: Row) -> bool:
 
 
 def pass_partly_skipped(rows: Sequence[Row]) -> None:
-    """pytest lists a test as skipped when one subtest is. A failure beside that skip shows that the rest run."""
+    """pytest lists a test as skipped when one subtest is. A failure beside the skip shows that it ran."""
     skipping = [((row["case"], row["skip_message"]), row) for row in rows if "skip_message" in row]
     partial = {skip for skip, row in skipping if row["failures"]}
     for skip, row in skipping:

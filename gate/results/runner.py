@@ -57,8 +57,8 @@ def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[
     old, new = ([rows for rows in side.values() if isinstance(rows, Output)] for side in (base, head))
     for before, after in zip(old, new, strict=False):
         before.pair(after, edited_files)
-    for outputs in (old, new) if len(old) > 1 else ():
-        for number, rows in enumerate(outputs, 1):
+    if len(old) > 1:
+        for number, rows in (*enumerate(old, 1), *enumerate(new, 1)):
             for row in rows:
                 row["case"] = f"file {number} | {row['case']}"
     base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))

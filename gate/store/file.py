@@ -69,7 +69,9 @@ class Store:
             if self.file and not self.fresh and self.file.exists():
                 with closing(sqlite3.connect(self.file, timeout=LOCK_SECONDS)) as database:
                     database.execute("BEGIN")
-                    for key in dict.fromkeys(keys) if _has_tables(database) else ():
+                    if not _has_tables(database):
+                        return found
+                    for key in dict.fromkeys(keys):
                         rows = database.execute(query, (key, time.time())).fetchall()
                         if intact := [data for (packed,) in rows if (data := _unpacked(key, packed))]:
                             found[key] = [*dict.fromkeys(intact)]  # a damaged index can repeat a row
@@ -77,16 +79,18 @@ class Store:
 
     def put(self, entries: Iterable[Entry]) -> None:
         """Writes all of them or none. Those that expire first make room."""
+        if self.file is None:
+            return
         rows = [
             (each.key, each.name, each.at, each.at + each.days * DAY, _packed(each.key, each.data))
-            for each in (entries if self.file else ())
+            for each in entries
         ]
         for _ in range(2):  # a damaged file is gone by the second try
             with self._forgiving("write to"):
-                if self.file and rows:
+                if rows:
                     _write(self.file, rows)
                 return
-            if self.file is None or os.path.lexists(self.file):
+            if os.path.lexists(self.file):
                 return
 
     def give_up(self, reason: str) -> None:

@@ -8,7 +8,7 @@ from gate.core.target import Http
 from gate.files.field_paths import MISSING, field_at
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed
-from gate.targets.streams import events_in, failure_in, quoted, text_of
+from gate.targets.streams import StreamEvent, events_in, failure_in, quoted, text_of
 
 if TYPE_CHECKING:
     from gate.targets.server import ServerReply
@@ -45,17 +45,22 @@ def _fields(data: Any, paths: dict[str, str]) -> dict[str, Any]:
     return fields
 
 
-def _streamed(reply: "ServerReply", paths: dict[str, str]) -> dict[str, Any]:
+def _gathered(events: list[StreamEvent], paths: dict[str, str]) -> dict[str, Any]:
     """Steps and tool calls add up over the events. For any other field, the last event that has it counts."""
-    events = [*events_in(reply.text, lines="ndjson" in reply.headers["content-type"])]
     whole: dict[str, Any] = {}
-    for event in events if paths else []:
+    for event in events:
         for name, value in _fields(event.data, paths).items():
             if name in ("transcript", "tool_calls") and value is not None:
                 earlier, value = whole.get(name, []), value if isinstance(value, list) else [value]
                 whole[name] = value if value[: len(earlier)] == earlier else earlier + value
             elif value is not None:
                 whole[name] = value
+    return whole
+
+
+def _streamed(reply: "ServerReply", paths: dict[str, str]) -> dict[str, Any]:
+    events = [*events_in(reply.text, lines="ndjson" in reply.headers["content-type"])]
+    whole = _gathered(events, paths) if paths else {}
     error = failure_in(events) or ("error" in paths and whole.get("error"))
     text = "" if error else text_of(events, paths.get("output"))
     if paths and text is None:

@@ -21,7 +21,7 @@ _OUTAGE = re.compile(r'overloaded|service.unavailable|"(code|status\w*)": "?(50[
 _OPENINGS = {"text-start", "message_start", "response.created"}
 
 
-class Event(NamedTuple):
+class StreamEvent(NamedTuple):
     """One message of a stream."""
 
     kind: str  # its name and its `type`, in lower case
@@ -35,7 +35,7 @@ class _Piece(NamedTuple):
     partial: bool
 
 
-def events_in(body: str, *, lines: bool) -> Iterator[Event]:
+def events_in(body: str, *, lines: bool) -> Iterator[StreamEvent]:
     body = body.replace("\r\n", "\n")
     for block in body.split("\n" if lines else "\n\n"):
         text = block if lines else "\n".join(re.findall(r"^data: ?(.*)", block, re.MULTILINE))
@@ -46,10 +46,10 @@ def events_in(body: str, *, lines: bool) -> Iterator[Event]:
             data = None
         if text or names:
             kind = " ".join(dict.fromkeys([*map(str.lower, names), *_types(data)]))
-            yield Event(kind, text + "\n" * lines, data)
+            yield StreamEvent(kind, text + "\n" * lines, data)
 
 
-def failure_in(events: Sequence[Event]) -> str | None:
+def failure_in(events: Sequence[StreamEvent]) -> str | None:
     """The error that the stream reports. Raises Transient for one that may pass."""
     for event in events:
         flagged = isinstance(event.data, dict) and any(map(event.data.get, ("error", "errorCode")))
@@ -64,7 +64,7 @@ def failure_in(events: Sequence[Event]) -> str | None:
     return None
 
 
-def text_of(events: Sequence[Event], path: str | None) -> str | None:
+def text_of(events: Sequence[StreamEvent], path: str | None) -> str | None:
     """The answer, once and without reasoning. None if no event has the path. Raises Crashed."""
     if not path and len(events) > 1 and all(_types(each.data) for each in events if each.text != "[DONE]"):
         raise Crashed("The stream's events are JSON. Name the key that holds their text in `http.answer`.")
@@ -91,7 +91,7 @@ def _types(data: Any) -> list[str]:
     return [name.lower() for name in named if isinstance(name, str)]
 
 
-def _piece(event: Event, path: str | None) -> _Piece | None:
+def _piece(event: StreamEvent, path: str | None) -> _Piece | None:
     text, holder = event.text, event.data
     if path:
         text, holder = (field_at(event.data, each) for each in (path, re.sub(r"[^.\[]*$", "", path)))

@@ -11,7 +11,7 @@ from gate.core.errors import GateError, Where
 from gate.formats.promptfoo import nunjucks
 from gate.formats.promptfoo.grading import data, plain, scripts
 from gate.formats.promptfoo.grading.judged import JUDGED
-from gate.formats.promptfoo.grading.subject import Subject, provider_output
+from gate.formats.promptfoo.grading.subject import Transformed, provider_output
 from gate.formats.promptfoo.javascript import Script, Stopped, Threw
 from gate.formats.promptfoo.spec import KIND, Assertion, Python, Spec
 from gate.formats.promptfoo.values import parse_or
@@ -71,7 +71,7 @@ class Assertions(Check):
         """A test scores 1 or 0. Raises CheckError when an assertion can't say."""
         spec = self.spec
         output = provider_output(attempt.answer, spec)
-        subject = Subject(output, spec, attempt, output, self.models)
+        subject = Transformed(output, spec, attempt, output, self.models)
         try:
             for transform in spec.transforms:
                 subject = _transformed(subject, transform)
@@ -99,7 +99,7 @@ def judged_alone(case: Case) -> list[Check]:
     return [replace(check, spec=spec)] if judged else []
 
 
-def _transformed(subject: Subject, transform: Script) -> Subject:
+def _transformed(subject: Transformed, transform: Script) -> Transformed:
     try:
         output = transform(subject.output, subject.transform_context())
     except Threw as error:
@@ -110,7 +110,7 @@ def _transformed(subject: Subject, transform: Script) -> Subject:
 
 
 async def _combined(
-    name: str, assertions: Sequence[Assertion], threshold: float | None, subject: Subject
+    name: str, assertions: Sequence[Assertion], threshold: float | None, subject: Transformed
 ) -> CheckResult:
     if not assertions:
         return CheckResult(name, True, 1.0, "the test has no assertions")
@@ -128,7 +128,7 @@ async def _combined(
     return CheckResult(name, passed, score, "; ".join(reasons[:3]) or "every assertion passed", tuple(parts))
 
 
-async def _one(assertion: Assertion, subject: Subject) -> CheckResult:
+async def _one(assertion: Assertion, subject: Transformed) -> CheckResult:
     if assertion.members:
         return await _combined(assertion.type, assertion.members, assertion.threshold, subject)
     if assertion.transform:

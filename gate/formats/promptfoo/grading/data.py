@@ -6,7 +6,7 @@ from typing import Any
 from gate.checks import structured
 from gate.checks.kind import Finding
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.subject import Subject
+from gate.formats.promptfoo.grading.subject import Transformed
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse
 
@@ -50,7 +50,7 @@ def _violation(data: Any, schema: Any) -> str | None:
     return structured.schema_violation(data, as_promptfoo_reads(schema)) if schema else None
 
 
-def _is_json(assertion: Assertion, subject: Subject) -> Finding:
+def _is_json(assertion: Assertion, subject: Transformed) -> Finding:
     try:
         data = parse(subject.text)
     except ValueError as error:
@@ -59,7 +59,7 @@ def _is_json(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(violation is None, violation or "is valid JSON")
 
 
-def _contains_json(assertion: Assertion, subject: Subject) -> Finding:
+def _contains_json(assertion: Assertion, subject: Transformed) -> Finding:
     reason = "holds no JSON object"
     for data in _objects_in(subject.text):
         if (violation := _violation(data, assertion.value)) is None:
@@ -80,7 +80,7 @@ def _objects_in(text: str) -> list[dict[str, Any]]:
     return objects
 
 
-def _valid_tool_calls(_: Assertion, subject: Subject) -> Finding:
+def _valid_tool_calls(_: Assertion, subject: Transformed) -> Finding:
     calls: Any = subject.output.get("tool_calls") if isinstance(subject.output, dict) else subject.output
     tools = [
         tool.get("function") for tool in subject.attempt.request.get("tools", []) if isinstance(tool, dict)
@@ -102,7 +102,7 @@ def _valid_tool_calls(_: Assertion, subject: Subject) -> Finding:
     return Finding(bool(called), "calls its tools validly" if called else "is not a well-formed tool call")
 
 
-GRADERS: dict[str, Callable[[Assertion, Subject], Finding]] = {
+GRADERS: dict[str, Callable[[Assertion, Transformed], Finding]] = {
     "is-json": _is_json,
     "contains-json": _contains_json,
     "is-valid-openai-tools-call": _valid_tool_calls,

@@ -13,7 +13,7 @@ from gate.core.answer import Answer
 from gate.core.model import Message
 from gate.files.documents import typed
 from gate.formats.promptfoo import nunjucks
-from gate.formats.promptfoo.grading.subject import Subject
+from gate.formats.promptfoo.grading.subject import Transformed
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse_or, stringify
 
@@ -48,12 +48,12 @@ _GUESS = (
 )
 
 
-def _question(subject: Subject) -> str:
+def _question(subject: Transformed) -> str:
     assert subject.spec.prompt is not None
     return subject.spec.prompt.text(subject.attempt.case)
 
 
-async def _rubric(assertion: Assertion, subject: Subject) -> Finding:
+async def _rubric(assertion: Assertion, subject: Transformed) -> Finding:
     if assertion.rubric_prompt:
         grade = await _own_rubric_prompt(assertion, assertion.rubric_prompt, subject)
     else:
@@ -64,7 +64,7 @@ async def _rubric(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(holds, grade.reason, grade.score)
 
 
-async def _own_rubric_prompt(assertion: Assertion, template: str, subject: Subject) -> Grade:
+async def _own_rubric_prompt(assertion: Assertion, template: str, subject: Transformed) -> Grade:
     """The team's prompt chooses the scale, and may ask for `pass`, `score` or both."""
     given = {**typed(dict(subject.spec.variables)), "output": subject.text, "rubric": assertion.value}
     variables = {name: _objects_as_json(value) for name, value in given.items()}
@@ -92,19 +92,19 @@ def _objects_as_json(value: Any) -> Any:
     return stringify(value) if isinstance(value, dict) else value
 
 
-async def _closed_question(assertion: Assertion, subject: Subject) -> Finding:
+async def _closed_question(assertion: Assertion, subject: Transformed) -> Finding:
     judge, inputs = subject.judge(assertion), {"question": _question(subject)}
     grade = await ask_judge(subject.attempt.services, judge, assertion.value, subject.text, inputs)
     return Finding(grade.passed, grade.reason)
 
 
 async def _ask(
-    assertion: Assertion, subject: Subject, task: str, data: Mapping[str, Any], name: str, schema: Any
+    assertion: Assertion, subject: Transformed, task: str, data: Mapping[str, Any], name: str, schema: Any
 ) -> Any:
     return await ask_for(subject.attempt.services, subject.judge(assertion), task, data, name, schema)
 
 
-async def _factuality(assertion: Assertion, subject: Subject) -> Finding:
+async def _factuality(assertion: Assertion, subject: Transformed) -> Finding:
     scores = assertion.config or {}
     data = {"question": _question(subject), "reference": assertion.value, "answer": subject.text}
     relation = await _ask(
@@ -114,7 +114,7 @@ async def _factuality(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(scores[relation] > 0, reason, scores[relation])
 
 
-async def _similar(assertion: Assertion, subject: Subject) -> Finding:
+async def _similar(assertion: Assertion, subject: Transformed) -> Finding:
     threshold = DEFAULT_SIMILARITY if assertion.threshold is None else assertion.threshold
     services, model, values = subject.attempt.services, subject.embedder(assertion), []
     for expected in assertion.value:
@@ -132,7 +132,7 @@ def _share(assertion: Assertion, score: float, what: str) -> Finding:
     return Finding(score >= threshold - SLACK, f"{what} {score:.2f}, against {threshold}", score)
 
 
-def _passages(assertion: Assertion, subject: Subject) -> list[str]:
+def _passages(assertion: Assertion, subject: Transformed) -> list[str]:
     context = subject.spec.variables.get("context") or _question(subject)
     if assertion.context_transform:
         context = assertion.context_transform(subject.before_transforms, subject.transform_context())
@@ -141,7 +141,7 @@ def _passages(assertion: Assertion, subject: Subject) -> list[str]:
     return [str(passage) for passage in context if str(passage).strip()] if isinstance(context, list) else []
 
 
-async def _supported(assertion: Assertion, subject: Subject) -> Finding:
+async def _supported(assertion: Assertion, subject: Transformed) -> Finding:
     text = assertion.value if assertion.type == "context-recall" else subject.text
     data = {"context": _passages(assertion, subject), "text": text}
     claims = await _ask(assertion, subject, _SUPPORT, data, "claims", _CLAIMS)
@@ -149,7 +149,7 @@ async def _supported(assertion: Assertion, subject: Subject) -> Finding:
     return _share(assertion, share, "share of claims that the context supports")
 
 
-async def _context_relevance(assertion: Assertion, subject: Subject) -> Finding:
+async def _context_relevance(assertion: Assertion, subject: Transformed) -> Finding:
     passages = _passages(assertion, subject)
     data = {"question": subject.spec.variables["query"], "passages": passages}
     schema = {
@@ -162,7 +162,7 @@ async def _context_relevance(assertion: Assertion, subject: Subject) -> Finding:
     return _share(assertion, sum(needed) / max(len(passages), 1), "share of the context that is needed")
 
 
-async def _answer_relevance(assertion: Assertion, subject: Subject) -> Finding:
+async def _answer_relevance(assertion: Assertion, subject: Transformed) -> Finding:
     query = subject.spec.variables.get("query")
     asked = query if isinstance(query, str) else _question(subject)
     schema = {"type": "array", "items": {"type": "string"}, "minItems": 1}
@@ -172,7 +172,7 @@ async def _answer_relevance(assertion: Assertion, subject: Subject) -> Finding:
     return _share(assertion, math.fsum(values) / len(values), "relevance")
 
 
-JUDGED: dict[str, Callable[[Assertion, Subject], Awaitable[Finding]]] = {
+JUDGED: dict[str, Callable[[Assertion, Transformed], Awaitable[Finding]]] = {
     "llm-rubric": _rubric,
     "model-graded-closedqa": _closed_question,
     "factuality": _factuality,

@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.checks.kind import Finding
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.subject import Subject, finish_reason
+from gate.formats.promptfoo.grading.subject import Transformed, finish_reason
 from gate.formats.promptfoo.javascript import Script
 from gate.formats.promptfoo.spec import Assertion
 from gate.formats.promptfoo.values import parse_or, same, stringify
@@ -24,7 +24,7 @@ def _quoted(*texts: str) -> str:
     return ", ".join(f"'{text[:80]}'" for text in texts[:5])
 
 
-def _equals(assertion: Assertion, subject: Subject) -> Finding:
+def _equals(assertion: Assertion, subject: Transformed) -> Finding:
     expected, text = assertion.value, _normal(assertion, subject.text)
     if isinstance(expected, str):
         holds = text == _normal(assertion, expected)
@@ -34,7 +34,7 @@ def _equals(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(holds, f"{'is' if holds else 'is not'} {_quoted(expected)}")
 
 
-def _contains(assertion: Assertion, subject: Subject) -> Finding:
+def _contains(assertion: Assertion, subject: Transformed) -> Finding:
     def comparable(text: str) -> str:
         return _normal(assertion, text.lower() if assertion.type.startswith("i") else text)
 
@@ -46,17 +46,17 @@ def _contains(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(holds, f"contains {_quoted(*found)}" if holds else f"lacks {_quoted(*missing)}")
 
 
-def _starts_with(assertion: Assertion, subject: Subject) -> Finding:
+def _starts_with(assertion: Assertion, subject: Transformed) -> Finding:
     holds = _normal(assertion, subject.text).startswith(_normal(assertion, assertion.value))
     return Finding(holds, f"{'starts' if holds else 'does not start'} with {_quoted(assertion.value)}")
 
 
-def _regex(assertion: Assertion, subject: Subject) -> Finding:
+def _regex(assertion: Assertion, subject: Transformed) -> Finding:
     holds = MATCHES(assertion.value, subject.text)
     return Finding(holds, f"{'matches' if holds else 'does not match'} {_quoted(assertion.value)}")
 
 
-def _levenshtein(assertion: Assertion, subject: Subject) -> Finding:
+def _levenshtein(assertion: Assertion, subject: Transformed) -> Finding:
     most = DEFAULT_EDITS if assertion.threshold is None else assertion.threshold
     holds = within_edits(_normal(assertion, subject.text), _normal(assertion, assertion.value), int(most))
     return Finding(
@@ -79,18 +79,18 @@ def within_edits(one: str, other: str, most: int) -> bool:
     return row[len(second)] <= most
 
 
-def _word_count(assertion: Assertion, subject: Subject) -> Finding:
+def _word_count(assertion: Assertion, subject: Transformed) -> Finding:
     (least, most), count = assertion.value, len(subject.text.split())
     holds = (least is None or count >= least) and (most is None or count <= most)
     return Finding(holds, f"has {count} words")
 
 
-def _finish_reason(assertion: Assertion, subject: Subject) -> Finding:
+def _finish_reason(assertion: Assertion, subject: Transformed) -> Finding:
     reason = finish_reason(subject.attempt.answer) or ""
     return Finding(reason.lower() == assertion.value.lower(), f"the finish reason is '{reason}'")
 
 
-def _cost(assertion: Assertion, subject: Subject) -> Finding:
+def _cost(assertion: Assertion, subject: Transformed) -> Finding:
     dollars = subject.attempt.answer.dollars
     if dollars is None:
         raise CheckError("cost: the answer has no known cost. Set its price in metadata.evalverdict.prices")
@@ -98,12 +98,12 @@ def _cost(assertion: Assertion, subject: Subject) -> Finding:
     return Finding(dollars <= (assertion.threshold or 0), reason)
 
 
-def _latency(assertion: Assertion, subject: Subject) -> Finding:
+def _latency(assertion: Assertion, subject: Transformed) -> Finding:
     taken = round(subject.attempt.answer.latency * 1000)
     return Finding(taken <= (assertion.threshold or 0), f"took {taken} ms, against {assertion.threshold}")
 
 
-GRADERS: dict[str, Callable[[Assertion, Subject], Finding]] = {
+GRADERS: dict[str, Callable[[Assertion, Transformed], Finding]] = {
     **{f"{case}contains{how}": _contains for case in ("", "i") for how in ("", "-any", "-all")},
     "equals": _equals,
     "starts-with": _starts_with,

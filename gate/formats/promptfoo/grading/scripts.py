@@ -8,7 +8,7 @@ from typing import Any
 from gate.checks.kind import Finding
 from gate.checks.structured import Unreadable
 from gate.core.case import CheckError
-from gate.formats.promptfoo.grading.subject import Subject
+from gate.formats.promptfoo.grading.subject import Transformed
 from gate.formats.promptfoo.javascript import RUNS_TEXT
 from gate.formats.promptfoo.spec import Assertion, Python
 from gate.formats.promptfoo.values import is_number, parse_or, stringify
@@ -71,11 +71,11 @@ def undefined_names(code: Python) -> list[str]:
     return sorted({symbol.get_name() for symbol in symbols} - defined - {*dir(builtins)})
 
 
-def javascript(assertion: Assertion, subject: Subject) -> Finding:
+def javascript(assertion: Assertion, subject: Transformed) -> Finding:
     return _finding(assertion, assertion.value(subject.output, subject.context(assertion)))
 
 
-async def python(assertion: Assertion, subject: Subject) -> Finding:
+async def python(assertion: Assertion, subject: Transformed) -> Finding:
     arguments = [subject.output, subject.context(assertion)]
     file, source = (assertion.value.function or "").rpartition(":")[0], python_source(assertion.value)
     outcome = await subject.attempt.services.call_function(f"{file}:guarded", arguments, source)

@@ -19,7 +19,7 @@ _FINISH_REASONS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class Transformed:
     """An answer after its transforms, with all that an assertion may look at."""
 
     output: Any
