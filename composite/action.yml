@@ -24,6 +24,11 @@ inputs:
     description: >-
       The folder that keeps answers between runs, which the workflow restores and saves. The default is
       evalverdict-store in the runner's temporary folder. A container can't reach the runner's `~`.
+  on-push:
+    description: >-
+      What a push does. `judge` compares it with the commit before. `record` stores the answers that pull
+      requests will need, posts nothing and never fails.
+    default: judge
   shard:
     description: I/N. Runs the Ith of N shares of the cases, and leaves the verdict to a step with `merge`.
   merge:
@@ -34,7 +39,7 @@ inputs:
 
 outputs:
   verdict:
-    description: pass, hold or error, as measured. Empty for a shard that finished, or a merged pull request with none.
+    description: pass, hold or error, as measured. Empty after recording, for a shard that finished, or a merged pull request with none.
     value: ${{ steps.gate.outputs.verdict }}
   accepted-by:
     description: Who accepted a hold or an error with the label, if anyone did.
@@ -66,6 +71,7 @@ runs:
         INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         INPUT_OUT: ${{ inputs.out }}
         INPUT_STORE: ${{ inputs.store }}
+        INPUT_ON_PUSH: ${{ inputs.on-push }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_MATRIX: ${{ inputs.matrix }}

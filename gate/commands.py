@@ -21,6 +21,7 @@ from gate.formats.settings import read_policy
 from gate.job import Job, changes_of, head_tree, opened_log, reported, session_options, written
 from gate.keeping import Keeper
 from gate.log.file import Log, read_logs
+from gate.log.index import RunCalls
 from gate.report.files import write_noise
 from gate.report.heading import headline
 from gate.verdict.causes import maybe_chance, to_explain
@@ -101,8 +102,8 @@ def report(places: Sequence[Path], out: Path) -> Verdict | WatchVerdict:
             from gate.verdict.watch import judge_night
 
             return written(judge_night(recorded).verdict, out)
-        if recorded.manifest.command != "run":
-            raise GateError("This log is from `evalverdict noise`, so it has no base to compare with.")
+        if (command := recorded.manifest.command) != "run":
+            raise GateError(f"This log is from `evalverdict {command}`, so it has no base to compare with.")
         verdict = judge(recorded)
     except GateError as error:
         verdict = Verdict(verdict="error", problem=str(error))
@@ -125,6 +126,21 @@ def noise(job: Job, repeats: int | None, progress: Progress) -> NoiseReport:
         measured = measure(log.recorded)
     write_noise(measured, job.out)
     return measured
+
+
+def record(job: Job, progress: Progress) -> RunCalls:
+    """The calls of the head's code suites. The answers that the store lacked are now in it."""
+    from gate.engine.drive import drive
+    from gate.engine.executor import live_executor, subjects
+    from gate.strategies.record import record
+
+    changes = revisions.for_record(head_tree(job), join("", job.config), job.suites)
+    if not job.has_store(changes):
+        raise GateError("There is no store to record in. Give `--store`, or the action's `store`, a folder.")
+    with opened_log(job, changes, manifest_of(changes, "record", None), Redactor.from_env(job.env)) as log:
+        strategy = record(subjects(changes, log.recorded))
+        drive(strategy, live_executor(changes, log, session_options(job)), progress)
+    return log.recorded
 
 
 def plan(job: Job) -> Plan:

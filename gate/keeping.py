@@ -20,7 +20,8 @@ class Keeper:
 
     def __init__(self, job: Job, changes: Changes) -> None:
         self._job, manifest = job, manifest_of(changes, "run", job.shard)
-        keys = keys_of(changes, job.env) if job.has_store(changes) and not job.shard else {}
+        can_keep = job.has_store(changes) and not (job.shard or job.store.borrowed)
+        keys = keys_of(changes, job.env) if can_keep else {}
         self._key = verdict_key(changes, manifest, keys.values()) if keys else None  # without the code's part
         self.code_suites = [
             each.name for each in changes.suites if any(side.code for side in each.variants.values())

@@ -5,17 +5,20 @@ on:
   pull_request:
     types: [opened, synchronize, reopened, edited, labeled, unlabeled] # `edited` tells of a new base
   merge_group:
+  push:
+    branches: [main] # the default branch, where answers are recorded for pull requests
 
 permissions: {}
 
-# A push cancels the run that it supersedes. A label or an edit waits its turn.
+# A push to a pull request cancels the run that it supersedes. A label, an edit or a merge waits its turn.
 concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   evalverdict:
-    name: evalverdict
+    # A recording always succeeds, so it must not have the required check's name.
+    name: ${{ github.event_name == 'push' && 'evalverdict record' || 'evalverdict' }}
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -37,6 +40,7 @@ jobs:
         id: evalverdict
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          on-push: record
       - uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         if: ${{ !cancelled() && steps.evalverdict.outputs.store-changed == 'true' }} # after a hold too
         continue-on-error: true

@@ -1,7 +1,7 @@
 """Loads a config at one or two revisions, and works out each suite's Change."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -43,6 +43,16 @@ def for_noise(tree: Tree, path: str, repeats: int | None) -> Changes:
         configs={HEAD: config},
         suites=[_graded_twice(alone(suite, {HEAD: config})) for suite in suites],
     )
+
+
+def for_record(tree: Tree, path: str, names: Sequence[str]) -> Changes:
+    """What `record` runs: the suites of one revision whose answers the store can give a pull request."""
+    config = load(tree, path)
+    validate_suites(config, config.suites.values())
+    suites = [alone(suite, {HEAD: config}) for suite in config.suites.values()]
+    changes = Changes(settings=config, configs={HEAD: config}, suites=suites).only(names)
+    proxied = [change for change in changes.suites if change.proxy_hosts is not None]
+    return replace(changes, suites=proxied if config.limits.latency is None else [])
 
 
 def _graded_twice(change: Change) -> Change:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from gate.cli import COULD_NOT_JUDGE, Finished
+from gate.cli import COULD_NOT_JUDGE, Finished, warn
 from gate.cli.finishing import finish
 from gate.cli.options import (
     DEFAULT_OUT,
@@ -107,6 +107,34 @@ def watch(
 
     job = job_from(config, None, head=head, out=out, concurrency=concurrency, store=store_in(store))
     finish(watch_job(job, for_stderr(), accept=accept), out)
+
+
+@app.command()
+def record(
+    head: Annotated[
+        str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
+    ] = None,
+    config: ConfigFile = None,
+    suites: Suites = None,
+    out: Out = DEFAULT_OUT,
+    concurrency: Concurrency = None,
+    store: StoreFolder = None,
+) -> None:
+    """Store the answers that your code's suites get, so that a change that alters no request is free.
+
+    Run it on the default branch after a merge. It buys only the answers that are missing. Exit status: 0, or
+    2 if some are still missing.
+    """
+    from gate import commands
+    from gate.cli.progress import for_stderr
+    from gate.report.record import gaps, render_record
+
+    job = job_from(config, suites, head=head, out=out, concurrency=concurrency, store=store_in(store))
+    recorded = commands.record(job, for_stderr())
+    print(render_record(recorded))
+    for gap in (missing := gaps(recorded)):
+        warn(gap)
+    raise Finished(COULD_NOT_JUDGE if missing else 0)
 
 
 @app.command()

@@ -30,10 +30,14 @@ async def traffic_of(session: Session, changes: Sequence[Change]) -> dict[str, "
 
     config = session.log.recorded.manifest.config
     hosts = {host for change in proxied for host in change.proxy_hosts or ()}
-    keys = {name for change in proxied for name in session.replies.key_variables(config, change.name) or ()}
+    seen = filter(None, (session.replies.suite(config, change.name) for change in proxied))
+    keys = {name for suite in seen for name in suite.key_variables}
     lanes, purchases = await Lanes.start(session, session.env, hosts, keys), Purchases(session)
+    traffic = {change.name: Traffic(session, change, lanes, purchases) for change in proxied}
+    for each in traffic.values():
+        session.callback(each.remember)
     session.push_async_callback(purchases.close)
-    return {change.name: Traffic(session, change, lanes, purchases) for change in proxied}
+    return traffic
 
 
 class CodeRunner:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gate.core.answer import Answer
 from gate.core.case import CheckError
 from gate.core.data_urls import without_images
+from gate.core.errors import GateError
 from gate.core.model import Message, Model
 from gate.core.variant import Variant
 from gate.engine.session import Session
@@ -107,7 +108,7 @@ class GradingServices:
                 answer = await buy()
         except (Transient, Rejected) as error:
             raise CheckError(f"{model.name}: {error}") from None
-        except Unusable as error:
+        except (Unusable, GateError) as error:  # such as a missing key
             raise GraderUnusable(model, error) from None
         reply = reply_fields(answer, body)
         self.session.log.append(

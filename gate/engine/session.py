@@ -51,7 +51,8 @@ class Session(AsyncExitStack):
         concurrency = options.concurrency
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
-        self.replies = self.enter_context(closing(Replies(options.store)))
+        renews = log.recorded.manifest.command == "record"
+        self.replies = self.enter_context(closing(Replies(options.store, renews=renews)))
         self.prices = Prices(changes.settings.prices)
         self.most_in_flight = concurrency or DEFAULT_CEILING
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)

@@ -62,6 +62,10 @@ class SuiteExecutor:
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
         self.workers.start(tasks)
+        if not (self._caller.traffic and self._caller.traffic.can_rehearse):
+            self._check_access()
+
+    def _check_access(self) -> None:
         try:
             for model in self._change.models():
                 check_access(model, self._session.env)
@@ -115,6 +119,8 @@ class SuiteExecutor:
             await self._check_isolation()
             await self._caller.rehearse(traffic.remembered_runs)
             traffic.end_rehearsal()
+            if not traffic.is_replayed:  # or else the store may have every grade too
+                self._check_access()
 
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":
@@ -151,6 +157,8 @@ class SuiteExecutor:
                 )
 
     async def _test_judge(self, ask: Ask) -> None:
+        if ask.purpose == "again" and self._caller.traffic and self._caller.traffic.is_replayed:
+            return  # a change that alters no request costs no calls
         try:
             await self._caller.test_judge(ask)
         except GraderUnusable as error:

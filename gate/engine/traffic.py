@@ -26,9 +26,10 @@ from gate.engine.spending import Admission
 from gate.log.records import CallName, RehearsalRecord, Source
 from gate.proxy.reply import Reply
 from gate.proxy.request import ModelRequest
+from gate.store.replies import SeenSuite
+from gate.strategies.record import REMEMBERED_RUNS
 from gate.targets.failures import Transient
 
-REMEMBERED_RUNS = (1, 2)
 REFUSED = "Your code refused the proxy's certificate."
 _RESULT = "result "  # tells a result's mark from a draw
 
@@ -43,9 +44,8 @@ class Traffic:
         self._recorded, manifest = session.log.recorded.suites[change.name], session.log.recorded.manifest
         self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
         is_compared = change.state == "changed" and self.shares
-        self.can_rehearse = (
-            is_compared and session.replies.key_variables(manifest.config, self.name) is not None
-        )
+        self.can_rehearse = is_compared and session.replies.suite(manifest.config, self.name) is not None
+        self._is_recording = manifest.command == "record"  # with no other side, any stored answer will do
         self.has_seen = bool(self._recorded.requests.total)
         self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
         self._added = {case.id for case in self._recorded.suite.cases if case.added}
@@ -153,18 +153,22 @@ class Traffic:
 
     def known(self, request: ModelRequest, draw: str) -> Iterator[tuple[Source, bytes | None]]:
         """Where its reply may be found without a call."""
-        if request.reuse == "any" and (draw in self._agreed or self.is_replayed):
+        if request.reuse == "any" and (draw in self._agreed or self.is_replayed or self._is_recording):
             yield "stored", self.session.replies.remembered(draw)
         yield "shared", self.session.replies.of_today(draw)
 
     def is_lasting(self, request: ModelRequest, run: int) -> bool:
-        """Whether its reply goes to the store. So does what a later run needs to know of the suite."""
-        lasts = self.shares and request.reuse == "any" and (run <= REMEMBERED_RUNS[-1] or request.embeds)
-        if lasts:
-            self.session.replies.add_suite(
-                self.session.log.recorded.manifest.config, self.name, self._key_variables
-            )
-        return lasts
+        """Whether its reply goes to the store."""
+        return self.shares and request.reuse == "any" and (run <= REMEMBERED_RUNS[-1] or request.embeds)
+
+    def remember(self) -> None:
+        """Stores what a later run needs to know of the suite."""
+        recorded, config = self._recorded, self.session.log.recorded.manifest.config
+        if self._scored.get(HEAD) and recorded.requests.answered:
+            is_whole = recorded.endings and not recorded.stop
+            cases = sum(run == 1 for _, run in recorded.rows[HEAD]) if is_whole else 0
+            seen = SeenSuite(sorted(self._key_variables), cases, recorded.requests.first_run)
+            self.session.replies.add_suite(config, self.name, seen)
 
     @property
     def signature(self) -> str | None:
@@ -177,9 +181,11 @@ class Traffic:
 
         `graded` is the code's result, or None for an example. `asked` tells this request from any other.
         """
-        material = hashlib.sha512(json.dumps([asked, name.case, name.run]).encode()).digest()
+        run = name.run if graded is None else self.run_to_draw(name.run)
+        material = hashlib.sha512(json.dumps([asked, name.case, run]).encode()).digest()
         draw, secret, replies = material[:32].hex(), material[32:], self.session.replies
-        is_agreed = self.is_replayed if graded is None else _mark(name.case, name.run, graded) in self._agreed
+        is_agreed = self.is_replayed if graded is None else _mark(name.case, run, graded) in self._agreed
+        is_agreed |= self._is_recording
         async with self._grading.setdefault(draw, asyncio.Lock()):
             sealed = replies.of_today(draw) or (replies.remembered(draw) if is_agreed else None)
             if sealed and (reply := Reply.unsealed(sealed, secret)):

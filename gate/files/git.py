@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gate.core.errors import GateError
@@ -56,6 +57,17 @@ def default_base(repo: Path, head: str) -> str:
             f"{head} shares no history with {branch}. Name the base with --base REF, "
             "or deepen a shallow clone: git fetch --unshallow"
         ) from None
+
+
+def default_branch(repo: Path) -> str:
+    """Its name, without the remote's. "main" where git knows of none."""
+    with suppress(GateError):
+        for ref in DEFAULT_BRANCHES:
+            if commit_named(repo, ref):
+                return (
+                    os.fsdecode(git(repo, "rev-parse", "--abbrev-ref", ref)).strip().removeprefix("origin/")
+                )
+    return "main"
 
 
 def commit_named(repo: Path, ref: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gate.core.errors import GateError
 from gate.engine.progress import Progress
-from gate.github import evaluate, publisher
+from gate.github import evaluate, publisher, recording
 from gate.github.activity import Repeat, choose
 from gate.github.channels import Channels
 from gate.github.identity import identify
@@ -35,6 +35,8 @@ def _act(step: ActionStep) -> int:
     match choose(step.event, step.inputs, identity, statuses):
         case "watch":
             return Watcher(step).run()
+        case "record":
+            recording.record(step)
         case "judge":
             return evaluate.judge(step, identity)
         case "run-shard":

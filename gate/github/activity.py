@@ -19,7 +19,7 @@ class Repeat:
     publish: bool  # a shard leaves that to the job that merges
 
 
-Activity = Literal["watch", "judge", "run-shard", "skip-closed"] | Repeat
+Activity = Literal["watch", "record", "judge", "run-shard", "skip-closed"] | Repeat
 
 
 def choose(event: Event, inputs: ActionInputs, identity: Identity, statuses: Sequence[Record]) -> Activity:
@@ -30,6 +30,8 @@ def choose(event: Event, inputs: ActionInputs, identity: Identity, statuses: Seq
         if not event.is_on_default_branch:
             raise GateError("`watch` is for the default branch. Run the workflow from there.")
         return "watch"
+    if event.name == "push" and inputs.on_push == "record":
+        return "record"
     if (pull := event.current_pull) and event.brings_no_commit:
         records = [record for record in statuses if record.is_for(pull)]
         if inputs.shard:

@@ -21,6 +21,7 @@ class ActionInputs:
     concurrency: int | None
     shard: tuple[int, int] | None
     merge: tuple[str, ...]
+    on_push: str  # "judge" or "record"
     matrix: str  # empty in a step that gets no defaults; "null" in a job with no matrix
     token: str = field(repr=False)
     env: Mapping[str, str] = field(repr=False)  # the job's variables, with the inputs' key and endpoint
@@ -54,6 +55,7 @@ def read_inputs(env: Mapping[str, str]) -> ActionInputs:
         concurrency=_concurrency(given("concurrency")),
         shard=parse_shard(shard) if shard else None,
         merge=tuple(expanded(line.strip()) for line in merge.splitlines() if line.strip()),
+        on_push=_on_push(given("on-push") or "judge"),
         matrix=given("matrix"),
         token=given("github-token", "GITHUB_TOKEN"),
         env={**env, **endpoint},
@@ -79,6 +81,12 @@ def _folder(workspace: Path, name: str, text: str) -> Path:
     if not Path(text).is_absolute() and not folder.is_relative_to(workspace):
         raise GateError(f"The input `{name}` ('{text}') leads out of the workspace. Choose another folder.")
     return folder
+
+
+def _on_push(text: str) -> str:
+    if text not in ("judge", "record"):
+        raise GateError(f"The input `on-push` must be judge or record, not '{text}'.")
+    return text
 
 
 def _concurrency(text: str) -> int | None:

@@ -41,6 +41,15 @@ def gather(
     return Revisions(origin.snapshots(*{base, head, pushed or head}), base, head, pushed)
 
 
+def gather_head(
+    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
+) -> Revisions:
+    """For `record`: the checked-out commit alone."""
+    origin = _Origin(event, workspace, token, scratch, ca_bundle)
+    head = _read(workspace, "rev-parse", "HEAD")
+    return Revisions(origin.snapshots(head), head, head)
+
+
 def gather_branch(
     event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
 ) -> tuple[Revisions, WatchedBranch]:

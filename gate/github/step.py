@@ -77,9 +77,10 @@ def open_step(env: Mapping[str, str], channels: Channels, progress: Progress) ->
     # The container's path to the workspace means nothing to later steps.
     inside = inputs.out.is_relative_to(inputs.workspace)
     channels.outputs["out"] = (inputs.out.relative_to(inputs.workspace) if inside else inputs.out).as_posix()
-    # A fork could have planted entries in its own cache. People re-run a job to get new answers.
-    fresh = event.attempt > 1 and not event.is_watch
-    store = Store(None if event.lacks_secrets else inputs.store, fresh=fresh, warn=warn)
+    # People re-run a job to get new answers, but one with no key can't buy any.
+    fresh = event.attempt > 1 and not (event.is_watch or event.lacks_secrets)
+    # A fork could plant a verdict in its own cache. And a cache of its own would hide the default branch's.
+    store = Store(inputs.store, fresh=fresh, borrowed=event.lacks_secrets, warn=warn)
     restored_at = _modified_at(store)
     try:
         with (

@@ -11,7 +11,7 @@ from gate.stats.policy import Policy, RuleName
 
 T = TypeVar("T")
 LOG_FORMAT = 1
-Command = Literal["run", "noise", "watch"]
+Command = Literal["run", "noise", "watch", "record"]
 
 
 @dataclass(frozen=True, kw_only=True)

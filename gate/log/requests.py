@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from gate.core.plan import Cost
 from gate.core.variant import BASE, HEAD
 from gate.log.records import RequestRecord, Source
 
@@ -16,11 +17,14 @@ class SentRequests:
     answered: Counter[str] = field(default_factory=Counter)  # by side
     refused: Counter[str] = field(default_factory=Counter)
     distinct: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    first_run: Cost = field(default_factory=Cost)  # of the head, had every request been bought
 
     def add(self, record: RequestRecord, *, is_compared: bool) -> None:
         self.by_source[record.source] += 1
         self.by_run[record.side, record.run] += not record.embeds
         (self.refused if record.refused else self.answered)[record.side] += 1
+        if (record.side, record.run) == (HEAD, 1) and not record.refused:
+            self.first_run += Cost(1, record.input_tokens or 0, record.output_tokens or 0, record.dollars)
         if is_compared:
             self.distinct[record.side].add(hash(record.request))
 

@@ -52,17 +52,25 @@ def default_folder(env: Mapping[str, str]) -> Path | None:
 
 
 class Store:
-    """Entries by key. With no `folder` it has none; a `fresh` one is written to and never read."""
+    """Entries by key. With no `folder` it has none; a `fresh` one is written to and never read.
+
+    A `borrowed` one lends its replies: it gives no kept verdict, and is never written to.
+    """
 
     def __init__(
-        self, folder: Path | None = None, *, fresh: bool = False, warn: Callable[[str], None] | None = None
+        self,
+        folder: Path | None = None,
+        *,
+        fresh: bool = False,
+        borrowed: bool = False,
+        warn: Callable[[str], None] | None = None,
     ) -> None:
         self.file = folder and folder / FILE
-        self.fresh = fresh
+        self.fresh, self.borrowed = fresh, borrowed
         self._warn = warn
 
-    def get(self, keys: Iterable[str]) -> dict[str, list[bytes]]:
-        """The data under each key that has any, newest first."""
+    def get(self, keys: Iterable[str], spare_days: float = 0) -> dict[str, list[bytes]]:
+        """The data under each key that has any, newest first. It is good for `spare_days` more."""
         found: dict[str, list[bytes]] = {}
         query = "SELECT CAST(data AS BLOB) FROM entries WHERE key = ? AND expires > ? ORDER BY at DESC"
         with self._forgiving("read"):
@@ -70,7 +78,7 @@ class Store:
                 with closing(sqlite3.connect(self.file, timeout=LOCK_SECONDS)) as database:
                     database.execute("BEGIN")
                     for key in dict.fromkeys(keys) if _has_tables(database) else ():
-                        rows = database.execute(query, (key, time.time())).fetchall()
+                        rows = database.execute(query, (key, time.time() + spare_days * DAY)).fetchall()
                         if intact := [data for (packed,) in rows if (data := _unpacked(key, packed))]:
                             found[key] = [*dict.fromkeys(intact)]  # a damaged index can repeat a row
         return found
@@ -79,7 +87,7 @@ class Store:
         """Writes all of them or none. Those that expire first make room."""
         rows = [
             (each.key, each.name, each.at, each.at + each.days * DAY, _packed(each.key, each.data))
-            for each in (entries if self.file else ())
+            for each in (entries if self.file and not self.borrowed else ())
         ]
         for _ in range(2):  # a damaged file is gone by the second try
             with self._forgiving("write to"):

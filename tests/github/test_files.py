@@ -28,7 +28,7 @@ def example(name):
 @pytest.mark.parametrize("name", ACTION["inputs"])
 def test_every_declared_input_is_read_and_documented(name, tmp_path):
     env = {"GITHUB_WORKSPACE": str(tmp_path)}
-    value = "1/2" if name == "shard" else "3"
+    value = {"shard": "1/2", "on-push": "record"}.get(name, "3")
     assert read_inputs(env | {f"INPUT_{name.upper()}": value}) != read_inputs(env)
     assert f"| `{name}` |" in (ROOT / "docs/action.md").read_text()
 

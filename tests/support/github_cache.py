@@ -81,6 +81,7 @@ class Workflow:
         prefixes = [given(self._restore, "key"), *given(self._restore, "restore-keys").splitlines()]
         self._cache.restore(ref, Path(given(self._restore, "path")), prefixes)
         hub.server.permissions = dict(self.permissions)
+        inputs = {name: value for name, value in self._gate["with"].items() if "${{" not in value} | inputs
         job = self._act(trigger, prepare=lambda job: job.env.update(env), **inputs)
         if self._saves_after(job):
             self._cache.save(ref, Path(given(self._save, "path")), given(self._save, "key"))

@@ -17,6 +17,7 @@ from gate.core.errors import GateError
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
+from gate.files.git import default_branch
 from gate.files.tree import matching
 from gate.files.working_tree import WorkingTree
 from gate.formats.loading import NeedsPromptfoo, config_text, load_config, validate_suites
@@ -67,9 +68,10 @@ def set_up(root: Path, model: str | None, env: Mapping[str, str], *, watch: bool
     names = variables(models, api, env, keys_in_code(tree, suites))
     action = installed_from() or UNKNOWN_ACTION
     for path, template in [(WORKFLOW, "workflow.yml"), *[(WATCH_WORKFLOW, "watch.yml")] * watch]:
-        wanted[path] = workflow(
-            _template(template), None if config == CONFIG else config, action, names, code
+        text = _template(template).replace(
+            "branches: [main]", f"branches: [{yaml_text(default_branch(root))}]"
         )
+        wanted[path] = workflow(text, None if config == CONFIG else config, action, names, code)
         written += [path] * _create(root / path, wanted[path])
 
     lines = [f"Wrote {path}" for path in written]

@@ -35,6 +35,7 @@ def workflow(
     secrets = {name: f"${{{{ secrets.{name} }}}}" for name in names}
     inputs = {"config": yaml_text(config)} if config else {}
     inputs |= {name: secrets.pop(variable) for name, variable in INPUTS.items() if variable in secrets}
+    inputs |= {"on-push": "record"} if "on-push: record" in template else {}
     commands = " ".join(" ".join([each.setup or "", each.function or "", *each.command]) for each in code)
     lines = [
         line for words, step in _STEPS.items() if re.search(rf"\b({words})\b", commands) for line in step
@@ -43,7 +44,7 @@ def workflow(
     lines.append("  id: evalverdict")
     for section, values in (("with", inputs), ("env", secrets)):
         lines += [f"  {section}:"] * bool(values) + [f"    {name}: {value}" for name, value in values.items()]
-    step = rf"( +)- uses: {UNKNOWN_ACTION}\n +id:.*\n +with:\n +api-key:.*\n"
+    step = rf"( +)- uses: {UNKNOWN_ACTION}\n +id:.*\n +with:\n +api-key:.*\n(?: +on-push:.*\n)?"
     return re.sub(step, lambda old: "".join(f"{old[1]}{line}\n" for line in lines), template)
 
 

@@ -1,0 +1,24 @@
+"""The action after a merge: it fills the store, posts nothing, and never fails the branch."""
+
+import traceback
+
+from gate import commands
+from gate.core.errors import GateError
+from gate.github.revisions import gather_head
+from gate.github.step import ActionStep
+from gate.report.record import gaps, render_record
+
+
+def record(step: ActionStep) -> None:
+    inputs = step.inputs
+    try:
+        head = gather_head(step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle)
+        recorded = commands.record(step.job(head), step.progress)
+        step.channels.say(render_record(recorded))
+        problems = gaps(recorded)
+    except GateError as error:
+        problems = [str(error)]
+    except Exception:
+        problems = [f"evalverdict crashed. Please report this.\n{traceback.format_exc(-4)}"]
+    for problem in problems:
+        step.channels.annotate("warning", f"Some answers were not recorded. {problem}")
