@@ -144,10 +144,12 @@ def record(job: Job, progress: Progress) -> RunCalls:
 
 
 def plan(job: Job) -> Plan:
-    from gate.engine.estimate import Estimator, monthly_cost
+    from gate.engine.estimate import Estimator, last_runs, monthly_cost
 
     changes = changes_of(job)
-    return replace(Estimator(changes, job.env).plan(), watch=monthly_cost(changes.configs["head"], job.env))
+    head = changes.configs["head"]
+    seen = last_runs(head, job.store) if job.has_store(changes) else {}
+    return replace(Estimator(changes, job.env, seen).plan(), watch=monthly_cost(head, job.env, seen))
 
 
 def compare_files(

@@ -87,7 +87,10 @@ def _night(
         recorded = log.recorded
 
         def recall(name: str) -> None:
-            log.append(memory.past(name, keys[name].cases(recorded.suites[name].suite), history))
+            own, suite = keys[name], recorded.suites[name].suite
+            log.append(
+                memory.past(name, zip(own.cases(suite), own.former_cases(suite), strict=True), history)
+            )
 
         night = strategy.watch(watched_suites(recorded), subjects(changes, recorded))
         drive(night, live_executor(changes, log, session_options(job), on_begun=recall), progress)

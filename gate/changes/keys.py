@@ -8,6 +8,7 @@ from typing import Any
 from wcmatch.glob import escape
 
 from gate.changes.change import Change, Changes, check_models
+from gate.changes.untried import listed_files
 from gate.core.case import Case
 from gate.core.digest import digest, gate_version
 from gate.core.model import Model
@@ -58,13 +59,20 @@ class Keys:
 
     def cases(self, logged: LoggedSuite) -> list[str]:
         """For `watch`: each case's request and checks. Nothing else, so that a release ends no baseline."""
-        if self.change.is_runner:
-            code = self.prompts()
-            return [digest(code, case.id) for case in logged.cases]
+        if self.change.is_runner:  # a test is followed by name, so that one edit can't end every baseline
+            code = self._under_test()
+            return [digest(code, case.id, case.input) for case in logged.cases]
         cases = (paired.case for paired in self.change.paired_cases)
         return [
             digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
         ]
+
+    def former_cases(self, logged: LoggedSuite) -> list[str]:
+        """The keys under which an older release kept these cases' history."""
+        if not self.change.is_runner:
+            return self.cases(logged)
+        code = self.prompts()
+        return [digest(code, case.id) for case in logged.cases]
 
     def prompts(self) -> str:
         """For `watch`: changes with the head's prompt, model or code, but not with most of its cases."""
@@ -108,15 +116,24 @@ class Keys:
             files = files, self._versions(grader, grader.code.tests.listed)
         return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
 
+    def _under_test(self) -> str:
+        """The head's runner and the files that it runs, without its tests."""
+        head, grader = self.change.variants[HEAD], self.change.grader
+        assert head.code and grader.code and grader.code.tests
+        tree = self.change.configs[HEAD].tree
+        files = self._versions(head, head.code.paths, listed_files((tree, tree), grader.code.tests))
+        return digest(_fields(head.code, "inputs", "tests"), files, grader.suite.timeout)
+
     def _all_files(self, owner: Variant) -> str:
         """A check's function may import or read any file of its side."""
         if owner.name not in self._files:
             self._files[owner.name] = digest(owner.folder, self._versions(owner, ["**"]))
         return self._files[owner.name]
 
-    def _versions(self, variant: Variant, patterns: Sequence[str]) -> object:
+    def _versions(self, variant: Variant, patterns: Sequence[str], but: Iterable[str] = ()) -> object:
         """These files, and the variables that steer the code in them."""
         files = self.change.configs[variant.name].tree.versions(patterns)
+        files = {path: files[path] for path in files.keys() - but}
         # Git has no id for a submodule with uncommitted edits, so it matches nothing.
         known = all(entry.id != EDITED for entry in files.values())
         settings = ((name, value) for name, value in self._env.items() if _STEERING.fullmatch(name))

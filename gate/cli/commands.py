@@ -127,11 +127,12 @@ def record(
     """
     from gate import commands
     from gate.cli.progress import for_stderr
-    from gate.report.record import gaps, render_record
+    from gate.report.escape import log_safe
+    from gate.verdict.recording import gaps, summary
 
     job = job_from(config, suites, head=head, out=out, concurrency=concurrency, store=store_in(store))
     recorded = commands.record(job, for_stderr())
-    print(render_record(recorded))
+    print(log_safe(summary(recorded)))
     for gap in (missing := gaps(recorded)):
         warn(gap)
     raise Finished(COULD_NOT_JUDGE if missing else 0)
@@ -202,12 +203,19 @@ def report(
 
 
 @app.command()
-def plan(base: Base = None, head: Head = None, config: ConfigFile = None, suites: Suites = None) -> None:
+def plan(
+    base: Base = None,
+    head: Head = None,
+    config: ConfigFile = None,
+    suites: Suites = None,
+    store: StoreFolder = None,
+) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import commands
     from gate.report.plan import render_plan
 
-    print(render_plan(commands.plan(job_from(config, suites, base=base, head=head, out=DEFAULT_OUT))))
+    job = job_from(config, suites, base=base, head=head, out=DEFAULT_OUT, store=store_in(store))
+    print(render_plan(commands.plan(job)))
 
 
 @app.command()

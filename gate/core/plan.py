@@ -36,7 +36,8 @@ class PlannedSuite:
     likely: Cost  # for a harmless change
     most: Cost
     problem: str | None
-    runs: tuple[int, int] | None = None  # a runner's fewest and most, since its calls are unknown
+    runs: tuple[int, int] | None = None  # a runner's fewest and most, if its calls are unknown
+    is_recorded: bool = False  # the team's code is priced by its last recorded run
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 
 from gate.changes.change import Change, Changes, check_models
 from gate.changes.watching import as_changes, by_themselves
@@ -18,11 +20,13 @@ from gate.engine.manifest import logged_suite
 from gate.engine.prices import Prices
 from gate.formats.config import Config
 from gate.log.agreement import GRADINGS
-from gate.log.manifest import AppliedPolicy
+from gate.log.manifest import AppliedPolicy, LoggedCase
 from gate.log.samples import suite_info
 from gate.stats.layout import Layout, SuiteInfo
 from gate.stats.schedule import first_runs, planned_pairs
 from gate.stats.thresholds import BASELINE_RUNS
+from gate.store.file import Store
+from gate.store.replies import Replies, SeenSuite
 from gate.strategies.compare import ADDED_CASE_RUNS
 from gate.strategies.judge import MOST_GRADED_AGAIN
 from gate.strategies.noise import lone_runs
@@ -37,15 +41,17 @@ JUDGE_TOKENS = (200, 50)  # its instructions and the rubric; its grade
 
 
 class Estimator:
-    """Prices the calls that a strategy could make."""
+    """Prices the calls that a strategy could make. `seen` has the last recorded run of code, by suite."""
 
-    def __init__(self, changes: Changes, env: Mapping[str, str]) -> None:
-        self._changes, self._env = changes, env
+    def __init__(self, changes: Changes, env: Mapping[str, str], seen: Mapping[str, SeenSuite]) -> None:
+        self._changes, self._env, self._seen = changes, env, seen
         self._prices = Prices(changes.settings.prices)
 
     def plan(self) -> Plan:
         changes = self._changes
-        changed = (change for change in changes.suites if change.state == "changed" and not change.is_runner)
+        changed = (
+            change for change in changes.suites if change.state == "changed" and self._is_sized(change)
+        )
         compared = {change.name: self._info(change) for change in changed}
         pairs = (
             dict(zip(compared, planned_pairs(Layout([*compared.values()])), strict=True)) if compared else {}
@@ -70,23 +76,34 @@ class Estimator:
         )
         return max(costs, key=lambda cost: (cost.calls, cost.dollars or 0, cost.input_tokens)) * calls
 
+    def _is_sized(self, change: Change) -> bool:
+        """A runner's cases are known only from an earlier run."""
+        return not change.is_runner or change.name in self._seen
+
     def _info(self, change: Change) -> SuiteInfo:
         logged = logged_suite(change)
+        if change.is_runner and (seen := self._seen.get(change.name)):
+            logged = replace(logged, cases=tuple(LoggedCase(id=str(index)) for index in range(seen.cases)))
         policy = logged.policy or AppliedPolicy.of(self._changes.settings.policy)
         return suite_info(logged, policy, logged.indices(added=False))
 
     def _suite(self, change: Change, runs: Sequence[float] | None) -> PlannedSuite:
         """`runs` is the fewest, likely and most calls to each case on each side, if the suite is compared."""
-        if change.is_runner and change.variants:
+        if change.variants and not self._is_sized(change):
             return self._runner(change)
         cases = sum(not paired.added for paired in change.paired_cases)
         one_run, apart = self._one_run(change)
+        seen = self._seen.get(change.name) if change.variants else None
+        if seen and change.is_runner:
+            cases, one_run = seen.cases, seen.run * len(change.variants)
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
         apart += sum(tests, Cost()) * GRADINGS
         runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
-        return PlannedSuite(change.name, change.state, cases, least, likely, most, change.problem)
+        return PlannedSuite(
+            change.name, change.state, cases, least, likely, most, change.problem, is_recorded=bool(seen)
+        )
 
     def _runner(self, change: Change) -> PlannedSuite:
         info, unknown = self._info(change), Cost(dollars=None)
@@ -120,6 +137,8 @@ class Estimator:
             received = min(received, cap) if isinstance(cap := token_cap(params), int) else received
             definitions = [params[name] for name in ("tools", "response_format") if name in params]
             cost = self._model_call(suite.target.model, sent + _tokens(definitions), received)
+        elif seen := self._seen.get(suite.name):
+            cost = seen.run * (1 / seen.cases)
         return sum((self._grading(each, received) for each in graded), cost)
 
     def _grading(self, case: Case, answer_tokens: int) -> Cost:
@@ -155,7 +174,15 @@ def _tokens(items: list[object]) -> int:
     return sum(-(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN) for text in texts)
 
 
-def monthly_cost(config: Config, env: Mapping[str, str]) -> Cost:
+def last_runs(config: Config, store: Store) -> dict[str, SeenSuite]:
+    """By suite, for those whose code has made a whole run through the proxy."""
+    with closing(Replies(store)) as replies:
+        coded = (name for name, suite in config.suites.items() if not suite.target.model)
+        seen = {name: replies.suite(config.path, name) for name in coded}
+    return {name: each for name, each in seen.items() if each and each.cases}
+
+
+def monthly_cost(config: Config, env: Mapping[str, str], seen: Mapping[str, SeenSuite]) -> Cost:
     """Of `watch`."""
-    estimator = Estimator(as_changes(config, [suite.today for suite in by_themselves(config)]), env)
+    estimator = Estimator(as_changes(config, [suite.today for suite in by_themselves(config)]), env, seen)
     return estimator.runs(BASELINE_RUNS) + estimator.runs(AVERAGE_NIGHT_RUNS) * 29

@@ -19,7 +19,7 @@ from gate.engine.stops import HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
-from gate.results.pairing import without_skipped
+from gate.results.pairing import refuse_skipped_evals, without_skipped
 from gate.results.rows import Row, is_outage
 from gate.results.runner import Files, Result, by_test, paired_rows, read_folder
 from gate.strategies.steps import Ask
@@ -182,6 +182,8 @@ class RunnerCaller(Caller):
         rows = [row for run in runs for row in run[side]]
         try:
             kept = {row["case"]: row for row in without_skipped(rows)}
+            if not (self.traffic and self.traffic.has_seen):
+                refuse_skipped_evals(rows)
         except GateError as error:
             raise Stop(f"On the {side}, {error}") from None
         if len(kept) > MAX_CASES:

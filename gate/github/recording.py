@@ -6,7 +6,7 @@ from gate import commands
 from gate.core.errors import GateError
 from gate.github.revisions import gather_head
 from gate.github.step import ActionStep
-from gate.report.record import gaps, render_record
+from gate.verdict.recording import gaps, summary
 
 
 def record(step: ActionStep) -> None:
@@ -14,7 +14,7 @@ def record(step: ActionStep) -> None:
     try:
         head = gather_head(step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle)
         recorded = commands.record(step.job(head), step.progress)
-        step.channels.say(render_record(recorded))
+        step.channels.say(summary(recorded))
         problems = gaps(recorded)
     except GateError as error:
         problems = [str(error)]

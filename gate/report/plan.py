@@ -38,7 +38,15 @@ def render_plan(plan: Plan) -> str:
     notes = [f"{one_line(suite.name)}: {suite.problem}" for suite in plan.suites if suite.problem]
     for suite in plan.suites:
         if runs := " to ".join(map(str, dict.fromkeys(suite.runs or ()))):
-            notes.append(f"{one_line(suite.name)}: its runner makes {runs} whole runs a side.")
+            notes.append(
+                f"{one_line(suite.name)}: its runner makes {runs} whole runs a side. "
+                "Its cost is known once the proxy has seen a run."
+            )
+        if suite.is_recorded:
+            notes.append(
+                f"{one_line(suite.name)}: priced by its last recorded run, as if every request had changed. "
+                "Those that have not cost less, or nothing."
+            )
     notes += shutdown_notes(plan.shutdowns)
     return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most), *_watching(plan.watch)]))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from gate.core.errors import GateError, Where
-from gate.results.rows import NOT_LOADED, WANTS_A_KEY, Row, is_outage, void
+from gate.results.rows import MODEL_SECONDS, NOT_LOADED, WANTS_A_KEY, Row, is_outage, void
 
 MORE_FAILURES = 3  # within one test; fewer may be a teardown's error, or chance
 
@@ -34,6 +34,23 @@ def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row
             where,
         )
     return [row for row in rows if row["case"] in ran]
+
+
+def refuse_skipped_evals(rows: Sequence[Row]) -> None:
+    """For tests that sent no request that the gate saw. Only those that took time can have asked a model.
+
+    Raises GateError if more were skipped than that, since the skipped ones may be the evals.
+    """
+    ran = {row["case"] for row in rows if _ran(row)}
+    skipped = {row["case"]: row["skipped"] for row in rows if "skipped" in row and row["case"] not in ran}
+    slow = {row["case"] for row in rows if row["case"] in ran and (row.get("latency") or 0) >= MODEL_SECONDS}
+    if len(skipped) > len(slow):
+        case, why = next(iter(skipped.items()))
+        raise GateError(
+            f"{len(skipped):,} of the {len(skipped) + len(ran):,} tests did not run, such as '{case}'"
+            f"{f' ({why[:300]})' if why else ''}, and the gate saw no call to a model from the others. "
+            "Give them what they need, or don't select them."
+        )
 
 
 def _ran(row: Row) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 # JUnit adds how many `failures` the test lists and how many `suites` its file has, and the error that a
 # skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it fails.
 Row = dict[str, Any]
+MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 
 
 class ToolRows(list[Row]):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -88,11 +89,14 @@ class Memory:
                 return TypeAdapter(History).validate_json(data)
         return History(started=self._now)
 
-    def past(self, suite: str, case_keys: Sequence[str], history: History) -> PastRecord:
-        keys = [digest(self._key, history.started, key) for key in case_keys]
-        found, record = self._store.get(keys), PastRecord(suite=suite, level=[])
-        for key in keys:
-            case = CaseHistory(*json.loads(found[key][0])) if key in found else CaseHistory()
+    def past(self, suite: str, case_keys: Iterable[Sequence[str]], history: History) -> PastRecord:
+        """Each case has the keys that it may be under, of which the first that is found counts."""
+        keys = [[digest(self._key, history.started, key) for key in own] for own in case_keys]
+        found, record = self._store.get(chain(*keys)), PastRecord(suite=suite, level=[])
+        for own in keys:
+            case = next(
+                (CaseHistory(*json.loads(found[key][0])) for key in own if key in found), CaseHistory()
+            )
             if case.at == history.accepted_at:
                 case = CaseHistory(baseline=case.last_night, baseline_answer=case.last_answer)
             elif case.at < history.accepted_at:

@@ -7,9 +7,9 @@ from gate.core.variant import SIDES
 from gate.log.counting import is_failure
 from gate.log.file import RecordReader
 from gate.log.index import CallSummary, SuiteCalls
+from gate.results.rows import MODEL_SECONDS
 
 CACHED_SHARE = 0.1  # of the repeats; fewer may be ids that match by chance
-MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 FIXES = {
     "cut-off": "were cut off. Raise the token limit under `params`.",
     "too-long": "had too long a prompt. Shorten it, or use a model with more context.",

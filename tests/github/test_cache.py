@@ -157,7 +157,9 @@ def test_another_workflow_saves_a_store_without_the_history(
     watch = workflow("watch.yml", folder)
     watch.run(night := hub.scheduled())
     cache.download = nothing
-    workflow("evalverdict.yml", folder).run(hub.pushed(night.sha, hub.advance_main(HARMLESS)))
+    workflow("evalverdict.yml", folder).run(
+        hub.pushed(night.sha, hub.advance_main(HARMLESS)), on_push="judge"
+    )
     assert len(cache.entries) == 2
     hub.advance_main({"prompt.md": hub.origin.git("show", f"{night.sha}:prompt.md") + "\n"})
     model.answer, cache.download = weak, dict

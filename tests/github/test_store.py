@@ -68,7 +68,7 @@ def test_a_re_run_samples_afresh_and_says_so(hub, stored, model):
     assert "sampled afresh" in pull.comments[0]["body"]
 
 
-def test_a_forks_run_takes_nothing_from_the_store(hub, stored, model):
+def test_a_forks_run_takes_no_verdict_from_the_store(hub, stored, model):
     assert stored(hub.open(HARMLESS).opened()).status == 0
     job = stored(hub.open(HARMLESS, source="stranger/shop").opened())
     assert (job.status, job.verdict["kept"]) == (2, None)

@@ -159,6 +159,16 @@ def test_a_recording_that_fails_only_warns(workflow, model, merged, said):
     assert job.status == 0 and warning.startswith("::warning") and said in warning
 
 
+def test_a_recording_hides_no_night_of_the_watch(workflow, hub, act, cache, model):  # noqa: F811
+    watch = Workflow("watch.yml", (ROOT / "examples/workflows/watch.yml").read_text(), hub, act, cache)
+    hub.advance_main(files(suite="paths: [app.py]"))
+    assert watch.run(hub.scheduled(), concurrency="2").status == 0
+    cache.download = lambda files: {}  # so that the recording's store has no history
+    workflow.merge(README)
+    model.answer, cache.download = lambda request: "unsure", dict
+    assert (len(cache.entries), watch.run(hub.scheduled(), concurrency="2").status) == (2, 1)
+
+
 def test_a_mistyped_input_is_refused(workflow):
     job = workflow.merge(files(), on_push="recrod")
     assert job.status == 2 and "judge or record" in job.summary
@@ -207,3 +217,18 @@ def test_a_judges_missing_key_is_found_before_new_requests_are_bought(repo, comm
     repo.write(REWORDED)
     result = command("run")
     assert (result.status, model.requests) == (2, []) and "set JUDGE_KEY" in result.suite["problem"]
+
+
+@both_ways
+def test_plan_prices_code_by_its_last_recorded_run(repo, command, model, kind):
+    twice = app("return ask(", "return ask('ticket 0') and ask(")
+    repo.commit(files(kind, top="prices: {gpt-4o-mini: {input: 1000}}\npolicy: {repeats: 2}") | twice)
+    reworded = app("this:", "it:", twice["app.py"].replace("'ticket 0'", "PROMPT + 'ticket 0'"))
+    repo.write(reworded)
+    assert "unknown" in command("plan").output
+    command("record", "--head", "main")
+    planned, paid = command("plan").output, command("run").verdict
+    _, _, cases, calls, *figures = planned.splitlines()[1].split()
+    assert (int(cases), paid["calls"]) == (CASES, 8 * CASES) and "last recorded run" in planned
+    dollars = next(figure for figure in figures if figure.startswith("$"))[1:]
+    assert [int(calls), float(dollars)] == pytest.approx([paid["calls"], paid["spend"]["dollars"]], rel=0.15)

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from gate.changes.keys import Keys
 from gate.store.file import DAY
 from tests.gating import test_runner
 from tests.store.test_kept import TWO_SUITES
@@ -200,6 +201,28 @@ def test_a_runner_is_watched_and_keeps_its_verdict(repo, cli, tmp_path):
     assert not cli("run", **env).verdict["kept"]
     repo.write({"README.md": "Hello"})
     assert cli("run", **env).verdict["kept"]
+
+
+BY_PROVIDER = "import os\ndef label(case): return 'unsure' if case % 2 and os.environ.get('WEAK') else case\n"
+
+
+@pytest.mark.parametrize(("weak", "status"), [("yes", "drop"), ("", "steady")])
+def test_a_test_that_is_added_leaves_the_others_their_baseline(repo, cli, tmp_path, weak, status):
+    env = {"RUNS": str(tmp_path / "runs")}
+    repo.commit(test_runner.FILES | {"app.py": BY_PROVIDER})
+    assert cli("watch", **env).status == 0
+    repo.commit({"evals/test_labels.py": test_runner.TESTS.replace("range(12)", "range(13)")})
+    result = cli("watch", WEAK=weak, **env)
+    assert (result.status, result.suite["provider"]["status"]) == (int(bool(weak)), status)
+
+
+def test_a_runners_history_under_an_older_releases_keys_carries_on(repo, cli, tmp_path, monkeypatch):
+    env = {"RUNS": str(tmp_path / "runs")}
+    repo.commit(test_runner.FILES | {"app.py": BY_PROVIDER})
+    with monkeypatch.context() as older:
+        older.setattr(Keys, "cases", Keys.former_cases)
+        assert cli("watch", **env).status == 0
+    assert cli("watch", WEAK="yes", **env).suite["provider"]["status"] == "drop"
 
 
 def test_the_page_has_each_cases_earlier_answer_beside_tonights(night):

@@ -1,8 +1,6 @@
-"""`evalverdict record` as terminal text."""
+"""What `evalverdict record` found in the store and added to it, from its call log."""
 
 from gate.log.index import RunCalls, SuiteCalls
-from gate.report.escape import log_safe, one_line
-from gate.report.prose import count
 
 UNSEEN = (
     "The gate saw no call to a model, so nothing was recorded. List the model's host under `proxy`, or set "
@@ -10,27 +8,26 @@ UNSEEN = (
 )
 
 
-def render_record(recorded: RunCalls) -> str:
+def summary(recorded: RunCalls) -> str:
     if not recorded.suites:
         return "Nothing to record: no suite runs your code through the proxy without a latency limit."
     lines = [
-        f"{one_line(name)}: {suite.requests.by_source['stored']:,} of "
-        f"{count(suite.requests.total, 'request')} had a stored answer."
+        f"{name}: {suite.requests.by_source['stored']:,} of {suite.requests.total:,} requests "
+        "had a stored answer."
         for name, suite in recorded.suites.items()
     ]
-    return log_safe("\n".join([*lines, f"Made {count(recorded.totals.calls, 'call')}."]))
+    return "\n".join([*lines, f"Calls made: {recorded.totals.calls:,}."])
 
 
 def gaps(recorded: RunCalls) -> list[str]:
     """For each suite whose answers are still not all in the store, why."""
-    found = ((name, _gap(suite)) for name, suite in recorded.suites.items())
-    return [f"{one_line(name)}: {gap}" for name, gap in found if gap]
+    return [f"{name}: {gap}" for name, suite in recorded.suites.items() if (gap := _gap(suite))]
 
 
 def _gap(suite: SuiteCalls) -> str | None:
     if suite.stop or not suite.requests.total:
         return suite.stop or UNSEEN
     if refused := suite.requests.refused.total():
-        return f"The model refused {count(refused, 'request')}, and a refusal is not stored."
+        return f"The model refused {refused:,} of the requests, and a refusal is not stored."
     lost = sum(row.score is None for rows in suite.rows.values() for row in rows.values())
-    return f"{count(lost, 'call')} got no score." if lost else None
+    return f"{lost:,} of the calls got no score." if lost else None
