@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from gate.cli import COULD_NOT_JUDGE, Finished
+from gate.cli import COULD_NOT_JUDGE, Finished, warn
 from gate.cli.finishing import finish
 from gate.cli.options import (
     DEFAULT_OUT,
@@ -110,6 +110,35 @@ def watch(
 
 
 @app.command()
+def record(
+    head: Annotated[
+        str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
+    ] = None,
+    config: ConfigFile = None,
+    suites: Suites = None,
+    out: Out = DEFAULT_OUT,
+    concurrency: Concurrency = None,
+    store: StoreFolder = None,
+) -> None:
+    """Store the answers that your code's suites get, so that a change that alters no request is free.
+
+    Run it on the default branch after a merge. It buys only the answers that are missing. Exit status: 0, or
+    2 if some are still missing.
+    """
+    from gate import commands
+    from gate.cli.progress import for_stderr
+    from gate.report.escape import log_safe
+    from gate.verdict.recording import gaps, summary
+
+    job = job_from(config, suites, head=head, out=out, concurrency=concurrency, store=store_in(store))
+    recorded = commands.record(job, for_stderr())
+    print(log_safe(summary(recorded)))
+    for gap in (missing := gaps(recorded)):
+        warn(gap)
+    raise Finished(COULD_NOT_JUDGE if missing else 0)
+
+
+@app.command()
 def noise(
     head: Annotated[
         str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
@@ -174,12 +203,19 @@ def report(
 
 
 @app.command()
-def plan(base: Base = None, head: Head = None, config: ConfigFile = None, suites: Suites = None) -> None:
+def plan(
+    base: Base = None,
+    head: Head = None,
+    config: ConfigFile = None,
+    suites: Suites = None,
+    store: StoreFolder = None,
+) -> None:
     """Show what would run and what it would cost. Needs no key."""
     from gate import commands
     from gate.report.plan import render_plan
 
-    print(render_plan(commands.plan(job_from(config, suites, base=base, head=head, out=DEFAULT_OUT))))
+    job = job_from(config, suites, base=base, head=head, out=DEFAULT_OUT, store=store_in(store))
+    print(render_plan(commands.plan(job)))
 
 
 @app.command()

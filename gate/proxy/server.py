@@ -2,9 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import AsyncExitStack, closing
 from typing import Self
 
 import h11
@@ -18,6 +16,7 @@ from gate.proxy.request import ModelRequest
 from gate.proxy.upstream import Upstream
 from gate.proxy.wire import Peer
 from gate.targets.failures import CallFailed
+from gate.targets.processes import Reaper
 
 Answerer = Callable[[ModelRequest], Awaitable[Reply]]
 
@@ -32,9 +31,9 @@ class Proxy:
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            folder = stack.enter_context(TemporaryDirectory(prefix="evalverdict-proxy-"))
+            folder = stack.enter_context(closing(Reaper())).new_folder()
             self.addresses = Addresses(self.env, self._hosts)
-            self.authority = Authority(self.env, Path(folder))
+            self.authority = Authority(self.env, folder)
             self.upstream = Upstream(self.env, self.authority.trusted)
             stack.push_async_callback(self.upstream.close)
             self._stack = stack.pop_all()

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, mkdtemp
 from typing import IO, Any
 
 from gate.targets.failures import Transient
@@ -40,6 +40,12 @@ class Reaper:
             bufsize=0,
             start_new_session=True,
         )
+
+    def new_folder(self) -> Path:
+        """A temporary one, which it will delete."""
+        folder = Path(mkdtemp(prefix="evalverdict-")).resolve()
+        self.tell(str(folder))
+        return folder
 
     def tell(self, line: str) -> None:
         assert self._process.stdin

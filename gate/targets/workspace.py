@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gate.core.target import RESULTS, SHELL, CodeTarget, Http
@@ -40,8 +39,7 @@ class Workspace:
 
     def __init__(self, files: Files, env: Mapping[str, str], checkout: Path, changed: Sequence[str]) -> None:
         self._reaper = Reaper()
-        self._scratch = Path(mkdtemp(prefix="evalverdict-")).resolve()
-        self._reaper.tell(str(self._scratch))
+        self._scratch = self._reaper.new_folder()
         self._root, self._checkout, self._changed = self._scratch / "copy", checkout.resolve(), changed
         self._root.mkdir()
         files.export(self._root)

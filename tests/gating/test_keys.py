@@ -64,7 +64,7 @@ def test_a_key_from_a_file_is_masked_in_all_that_is_written(gate, tmp_path, stor
     base = {"evalverdict.yml": config, "app.py": "def answer(case):\n    return 'team' + case['text'][7:]"}
     quoting = f"def answer(case):\n    raise ValueError('Bad key ' + open({str(file)!r}).read())"
     result = gate({"app.py": quoting}, base=base)
-    stored = "".join(each.read_text("latin-1") for each in store_folder.iterdir())
+    stored = "".join(each.read_text("latin-1") for each in store_folder.glob("*"))
     assert result.status == 1
     assert "Bad key [redacted]" in result.comment
     assert not leaked(SECRET, written(result) + stored)

@@ -44,10 +44,10 @@ def test_a_readme_push_keeps_the_verdict_and_needs_no_store_to_report(gate, push
     assert (reported.verdict, reported.comment) == (again.verdict, again.comment)
 
 
-def test_a_code_suite_keeps_its_verdict_until_a_file_under_paths_changes(gate, push):
+def test_code_whose_calls_are_not_seen_keeps_no_verdict(gate, push):
     gate({"lib/words.py": "A = 1"}, base=CODE)
-    assert push(README).verdict["kept"]
-    assert not push({"lib/words.py": "A = 2"}).verdict["kept"]
+    again = push(README)
+    assert (again.status, again.verdict["kept"]) == (0, None)
 
 
 def test_fresh_samples_again_says_so_and_its_verdict_is_the_one_kept(gate, push, model):
