@@ -127,7 +127,7 @@ def test_so_do_the_workflows_that_init_writes(repo, cli, files):
 @pytest.mark.parametrize(
     ("name", "old", "new", "found"),
     [
-        ("Dockerfile", "evalverdict demo", 'python -c "import gate.engine.runner"', "gate.engine.runner"),
+        ("Dockerfile", "evalverdict demo", 'python -c "import gate.engine.gone"', "gate.engine.gone"),
         ("Dockerfile", "evalverdict demo", "evalverdict play", "play"),
         ("Dockerfile", "demo --out", "demo --into", "--into"),
         ("Dockerfile", '"action"]', '"act"]', "act"),
