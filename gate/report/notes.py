@@ -161,7 +161,7 @@ def _requests(suite: SuiteVerdict) -> Iterator[str]:
     if not total:
         yield (
             "The gate saw no call to a model, so it shared none and knows no cost. If the code makes some, "
-            f"list their host under {quote('proxy')}; Node must be 22.21 or later."
+            f"list their host under {quote('proxy')}; Node must be 22.21 or later, but not 23."
         )
     elif suite.base and not sent.differing:
         yield (
