@@ -12,14 +12,16 @@ class SentRequests:
     """Counts of one suite's requests, and each side's distinct ones."""
 
     by_source: Counter[Source] = field(default_factory=Counter)
-    by_run: Counter[tuple[str, int]] = field(default_factory=Counter)  # by side and run, without embeddings
+    # By side, in runs 1 and 2, without embeddings. A run that was made again adds none.
+    by_run: defaultdict[tuple[str, int], set[int]] = field(default_factory=lambda: defaultdict(set))
     answered: Counter[str] = field(default_factory=Counter)  # by side
     refused: Counter[str] = field(default_factory=Counter)
     distinct: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, record: RequestRecord, *, is_compared: bool) -> None:
         self.by_source[record.source] += 1
-        self.by_run[record.side, record.run] += not record.embeds
+        if record.run in (1, 2) and not record.embeds:
+            self.by_run[record.side, record.run].add(hash((record.case, record.request)))
         (self.refused if record.refused else self.answered)[record.side] += 1
         if is_compared:
             self.distinct[record.side].add(hash(record.request))

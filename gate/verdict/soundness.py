@@ -131,7 +131,7 @@ def _cached_as_seen(recorded: SuiteCalls) -> str | None:
             "measured. Turn that cache off for this key."
         )
     for side in SIDES:
-        first, second = sent.by_run[side, 1], sent.by_run[side, 2]
+        first, second = len(sent.by_run[side, 1]), len(sent.by_run[side, 2])
         is_repeated = any(run == 2 for _, run in recorded.rows[side])
         if is_repeated and (
             2 * second < first or (rehearsal and rehearsal.requests.get(side) and not second)
