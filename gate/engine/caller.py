@@ -37,6 +37,7 @@ from gate.strategies.logged import logged_as
 from gate.strategies.steps import Ask
 from gate.targets.apis import apis
 from gate.targets.failures import Rejected, TooLarge, Transient
+from gate.targets.processes import Crashed
 
 if TYPE_CHECKING:
     from gate.engine.traffic import Traffic
@@ -76,6 +77,9 @@ class Caller:
                 sent, _ = request_of(variant, index, run)
                 await self.code.rehearse(variant, sent, run, suite.cases[index].id)
 
+        for variant in self._change.variants.values():
+            with suppress(Crashed, Transient):  # a service may need a model even to start
+                await self.code.set_up(variant, is_rehearsal=True)
         async with asyncio.TaskGroup() as workers:
             for _ in range(self._session.options.concurrency or DEFAULT_PROCESSES):
                 workers.create_task(work())

@@ -42,12 +42,17 @@ class CodeRunner:
     def __init__(self, session: Session, traffic: "Traffic | None", timeout: float) -> None:
         self._session, self._traffic, self._timeout = session, traffic, timeout
 
-    async def set_up(self, variant: Variant) -> None:
-        """Raises Crashed or Transient if `setup` or `serve` failed."""
+    async def set_up(self, variant: Variant, *, is_rehearsal: bool = False) -> None:
+        """Raises Crashed or Transient if `setup` or `serve` failed. A service's start counts as run 0."""
         workspace = await self._session.workspace(variant)
+        if is_rehearsal:
+            await workspace.save_files()
         if variant.code and variant.code.http:
-            lane = self._traffic and await self._traffic.service_lane(variant)
-            await workspace.service(variant.code, lane.env if lane else {})
+            try:
+                async with self.execution(variant, 0, None, is_rehearsal=is_rehearsal) as (_, env):
+                    await workspace.service(variant.code, env)
+            except Transient as error:
+                raise Transient(f"service did not start. {error}") from None
 
     async def answer(self, variant: Variant, arguments: list[Any], run: int, case: str, tries: int) -> Answer:
         """The call counts towards the budget only while the proxy has seen none of the suite's requests."""
@@ -90,7 +95,10 @@ class CodeRunner:
         self._session.prices.price(answer, None, None)
         if self._traffic and execution:
             execution.describe(answer, execution.claim())
-            self._traffic.note_result(variant.name, run, case, result_of(answer), is_rehearsal=is_rehearsal)
+            result = (
+                None if execution.refused else result_of(answer)
+            )  # so a fallback gets no stored grade
+            self._traffic.note_result(variant.name, run, case, result, is_rehearsal=is_rehearsal)
         return answer
 
     @asynccontextmanager

@@ -31,6 +31,7 @@ class Execution:
         self.unclaimed: list[tuple[str, Answer]] = []  # each request's key, and what it used
         self.mishaps: list[Exception] = []  # each makes void what the code was doing at the time
         self.was_delayed = False
+        self.refused: dict[str, float] = {}  # in a rehearsal, by request: when the store first lacked it
 
     async def answer(self, request: ModelRequest) -> Reply:
         traffic, draw = self._traffic, self._draw(request)
@@ -38,7 +39,7 @@ class Execution:
             request, self._side, self._run, self._case, draw, is_rehearsal=self._is_rehearsal
         )
         if self._is_rehearsal:
-            return traffic.rehearsed(request, draw)
+            return traffic.rehearsed(request, draw, self.refused)
         for source, sealed in traffic.known(request, draw):
             if sealed and (reply := Reply.unsealed(sealed, request.secret)):
                 outcome = reply.outcome(request)
@@ -64,13 +65,14 @@ class Execution:
             self.was_delayed |= purchase.is_delayed
 
     def _draw(self, request: ModelRequest) -> str:
-        """The nth time that a side sends a request, it gets the nth answer. Each run and case has its own."""
+        """The nth time that a side sends a request, it gets the nth answer of that suite, run and case."""
         self._times[request.key] += 1
         if request.reuse == "never" or not self._traffic.shares:
             return digest(request.key, object())  # matches no other
         if request.embeds:  # which has no noise, and is often sent once by whichever call comes first
             return digest(request.key)
-        return digest(request.key, self._case, self._traffic.run_to_draw(self._run), self._times[request.key])
+        run = self._traffic.run_to_draw(self._run)
+        return digest(request.key, self._traffic.suite, self._case, run, self._times[request.key])
 
     def _note(self, request: ModelRequest, source: Source, result: Answer | Exception) -> None:
         if isinstance(result, Exception):

@@ -65,7 +65,7 @@ class LiveExecutor:
         return ended
 
     async def _restart_code(self) -> None:
-        """So that no process remembers what it was told in the rehearsal."""
+        """So that no process or file remembers what the code was told in the rehearsal."""
         await self._session.rest(
             variant for change in self._changes.suites for variant in change.variants.values()
         )

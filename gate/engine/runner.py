@@ -119,7 +119,9 @@ class RunnerCaller(Caller):
                 if isinstance(error, BaseException):
                     raise error
             outcomes = dict(zip(variants, cast(list[_Outcome], made), strict=True))
-            if not any(outcome.is_void for outcome in outcomes.values()):
+            if any(outcome.is_void for outcome in outcomes.values()):
+                continue
+            if is_rehearsal or not (self.traffic and self.traffic.withdraw_one_sided()):
                 break
         return outcomes
 

@@ -89,6 +89,8 @@ class Session(AsyncExitStack):
         for key in [key for key in self._workspaces if key[0] in own]:
             workspace, _ = self._workspaces.pop(key) if remove else self._workspaces[key]
             await (workspace.close() if remove else workspace.rest())
+            if not remove:
+                await workspace.restore_files()
 
     def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
         endpoint = endpoint_of(model)

@@ -111,10 +111,9 @@ class SuiteExecutor:
 
     async def _rehearse(self) -> None:
         if (traffic := self._caller.traffic) and traffic.can_rehearse:
-            await self._set_up(self._session.workspace)  # a service may need a model even to start
+            await self._set_up(self._session.workspace)
             await self._check_isolation()
-            await self._caller.rehearse(traffic.remembered_runs)
-            traffic.end_rehearsal()
+            await traffic.rehearse(self._caller.rehearse(traffic.remembered_runs))
 
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":

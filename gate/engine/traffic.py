@@ -7,8 +7,9 @@ a provider's drift can never reach one side alone.
 import asyncio
 import hashlib
 import json
+import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict
 from typing import Any
@@ -26,10 +27,13 @@ from gate.engine.spending import Admission
 from gate.log.records import CallName, RehearsalRecord, Source
 from gate.proxy.reply import Reply
 from gate.proxy.request import ModelRequest
+from gate.proxy.wire import first_of
 from gate.targets.failures import Transient
+from gate.targets.processes import Crashed
 
 REMEMBERED_RUNS = (1, 2)
 REFUSED = "Your code refused the proxy's certificate."
+RETRY_SECONDS = 1  # code that repeats a refused request this much later is waiting to retry
 _RESULT = "result "  # tells a result's mark from a draw
 
 
@@ -41,6 +45,7 @@ class Traffic:
     def __init__(self, session: Session, change: Change, lanes: Lanes, purchases: Purchases) -> None:
         self.session, self.lanes, self.purchases, self.name = session, lanes, purchases, change.name
         self._recorded, manifest = session.log.recorded.suites[change.name], session.log.recorded.manifest
+        self.suite = (change.base or change).name  # in `watch`, the earlier code shares today's draws
         self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
         is_compared = change.state == "changed" and self.shares
         self.can_rehearse = (
@@ -56,6 +61,8 @@ class Traffic:
         self._scored: defaultdict[str, set[str]] = defaultdict(set)
         self._rehearsed_requests: Counter[str] = Counter()
         self._missed: set[str] = set()
+        self._is_retrying = asyncio.Event()
+        self._is_runner = change.is_runner
         self._refers_to_vendor = False
         self._agreed: set[str] = set()  # in the rehearsal, by both sides
         self._grading = WeakValueDictionary[str, asyncio.Lock]()
@@ -75,8 +82,10 @@ class Traffic:
             execution = self._whole_runs.setdefault(
                 key, Execution(self, variant.name, run, None, is_rehearsal=is_rehearsal)
             )
-            lane = await self.service_lane(variant)
-            async with lane.taken((self.name, key), lambda: execution):
+            lane = await self.lanes.of_service((variant.files, variant.code.command), execution)
+            # It rehearses one case at a time, to show which requests follow from a refusal.
+            async with lane.taken((self.name, key, is_rehearsal and case), lambda: execution):
+                execution.refused.clear()
                 with self._watched(execution, lane):
                     yield execution, lane.env
         else:
@@ -85,17 +94,12 @@ class Traffic:
                 with self._watched(execution, lane):
                     yield execution, lane.env
 
-    async def service_lane(self, variant: Variant) -> Lane:
-        assert variant.code
-        at_start = Execution(self, variant.name, 0, None, is_rehearsal=False)
-        return await self.lanes.of_service((variant.files, variant.code.command), at_start)
-
     @contextmanager
     def _watched(self, execution: Execution, lane: Lane) -> Iterator[None]:
         earlier, refusals = len(execution.mishaps), lane.port.refusals
         try:
             yield
-        except Transient:  # the proxy knows better what became of the call
+        except (Transient, Crashed):  # the proxy knows better what became of the call
             if not execution.mishaps[earlier:]:
                 raise
         if self.purchases.fault:
@@ -113,7 +117,7 @@ class Traffic:
             self._rehearsed[side].add(draw)
             self._rehearsed_requests[side] += not request.embeds
             return
-        if run in REMEMBERED_RUNS and case not in self._added:
+        if run <= REMEMBERED_RUNS[-1] and case not in self._added:
             self._scored[side].add(draw)
         self.has_seen = True
         while self.admissions:
@@ -124,14 +128,22 @@ class Traffic:
         if run in REMEMBERED_RUNS and case not in self._added:
             (self._rehearsed if is_rehearsal else self._scored)[side].add(_mark(case, run, result))
 
-    def rehearsed(self, request: ModelRequest, draw: str) -> Reply:
+    def rehearsed(self, request: ModelRequest, draw: str, refused: dict[str, float]) -> Reply:
+        """`refused` has the time at which this call to the code was first refused each request."""
+        if refused and not self._is_runner:  # perhaps a fallback, which a scored run would not send
+            self._missed.add(draw)
         sealed = self.session.replies.remembered(draw) if request.reuse == "any" else None
         if sealed and (reply := Reply.unsealed(sealed, request.secret)):
             return reply
         self._missed.add(draw)
+        now = time.monotonic()
+        if now - refused.setdefault(request.key, now) > RETRY_SECONDS:
+            self._is_retrying.set()
         return Reply.refusal(400, "evalverdict has no stored answer to this request.")
 
-    def end_rehearsal(self) -> None:
+    async def rehearse(self, runs: Coroutine[Any, Any, None]) -> None:
+        """It is cut short where the code waits to retry, which could take a whole `timeout` for each case."""
+        await first_of(runs, self._is_retrying.wait())
         base, head = (
             {each for each in self._rehearsed[side] if not each.startswith(_RESULT)} for side in SIDES
         )
@@ -146,6 +158,15 @@ class Traffic:
                 signature=None if self._missed else _signature(self._rehearsed),
             )
             self.session.log.append(record)
+
+    def withdraw_one_sided(self) -> bool:
+        """Whether one side alone got stored replies in a runner's run. They are asked afresh from now on.
+
+        Which test sent a request is unknown, so a rehearsal can't tell a fallback from the next test's.
+        """
+        lone = self._agreed & (self._scored[BASE] ^ self._scored[HEAD])
+        self._agreed -= lone
+        return not self.is_replayed and any(not each.startswith(_RESULT) for each in lone)
 
     def run_to_draw(self, run: int) -> int:
         """Where no request differs, a further run only has to show that the code does the same again."""
@@ -177,7 +198,7 @@ class Traffic:
 
         `graded` is the code's result, or None for an example. `asked` tells this request from any other.
         """
-        material = hashlib.sha512(json.dumps([asked, name.case, name.run]).encode()).digest()
+        material = hashlib.sha512(json.dumps([asked, self.suite, name.case, name.run]).encode()).digest()
         draw, secret, replies = material[:32].hex(), material[32:], self.session.replies
         is_agreed = self.is_replayed if graded is None else _mark(name.case, name.run, graded) in self._agreed
         async with self._grading.setdefault(draw, asyncio.Lock()):

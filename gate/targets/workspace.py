@@ -51,6 +51,7 @@ class Workspace:
         self._services: dict[object, asyncio.Task[Service]] = {}
         self._started: list[Service] = []
         self._snapshot: Snapshot | None = None
+        self._copying = asyncio.Lock()
 
     async def set_up(
         self, script: str | None, interpreter: str | None, folder: str, *, command: bool
@@ -134,12 +135,21 @@ class Workspace:
         output = await output_of(command, self._place(folder, env), json.dumps(request).encode() + b"\n")
         return output.decode(errors="replace"), time.perf_counter() - started
 
-    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
-        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+    async def save_files(self) -> None:
+        """Only the first call has any effect."""
+        async with self._copying:
+            if not self._snapshot:
+                self._snapshot = await _in_thread(lambda: Snapshot(self._root, self._scratch / "snapshot"))
+
+    async def restore_files(self) -> None:
+        """Puts the copy back as it was saved, if it was."""
         if self._snapshot:
             await _in_thread(self._snapshot.restore)
-        else:
-            self._snapshot = await _in_thread(lambda: Snapshot(self._root, self._scratch / "snapshot"))
+
+    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
+        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+        await self.restore_files()
+        await self.save_files()
         shutil.rmtree(own := self._scratch / "run", ignore_errors=True)
         (results := own / "results").mkdir(parents=True)
         # Failing tests set the exit status, so a script carries on after them.
