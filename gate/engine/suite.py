@@ -115,10 +115,9 @@ class SuiteExecutor:
 
     async def _rehearse(self) -> None:
         if (traffic := self._caller.traffic) and traffic.can_rehearse:
-            await self._set_up(self._session.workspace)  # a service may need a model even to start
+            await self._set_up(self._session.workspace)
             await self._check_isolation()
-            await self._caller.rehearse(traffic.remembered_runs)
-            traffic.end_rehearsal()
+            await traffic.rehearse(self._caller.rehearse(traffic.remembered_runs))
             if not traffic.is_replayed:  # or else the store may have every grade too
                 self._check_access()
 
