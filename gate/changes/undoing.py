@@ -13,6 +13,8 @@ from itertools import pairwise
 from time import monotonic
 from typing import NamedTuple
 
+from wcmatch.glob import escape
+
 from gate.changes import splices
 from gate.changes.change import Change, Changes
 from gate.changes.revisions import with_another_head
@@ -26,6 +28,8 @@ from gate.formats.config import Config
 from gate.formats.loading import load_config
 
 KEPT_CASES = 20_000  # over the configs that are kept loaded, for the next try to use
+# A file of code is undone only whole if it has more characters or differences than these.
+LONGEST_CODE, MOST_CODE_PARTS = 200_000, 64
 
 
 class Difference(NamedTuple):
@@ -53,11 +57,33 @@ class Undoer:
         cases = sum(len(suite.cases) for suite in changes.configs[HEAD].suites.values())
         self._load = lru_cache(min(KEPT_CASES // (cases + 1), 32))(self._config_without)
         self._files_read = cache(self._find_files_read)
+        self.lines = cache(self._find_lines)
 
     def parts(self, change: Change) -> list[list[Difference]]:
         """The differences in each file that this suite reads."""
         read = (self._files_read(side, self._only(change)) for side in (BASE, HEAD))
         return [self._parts[file] for file in sorted(set[str]().union(*read)) if file in self._parts]
+
+    def _find_lines(self, file: str) -> list[Difference]:
+        """The differences in a file of code. It is a single part unless a few lines are all that changed."""
+        old, new = text_of(self.base, file), text_of(self.head, file)
+        if not (old and new) or file in self._tables or max(len(old), len(new)) > LONGEST_CODE:
+            return [Difference(file)]
+        found = splices.split(old, new, file)
+        is_all = _form(self.base, file) == _form(self.head, file) and 0 < len(found) <= MOST_CODE_PARTS
+        return [Difference(file, each) for each in found] if is_all else [Difference(file)]
+
+    def as_whole_files(self, parts: Iterable[Difference]) -> frozenset[Difference]:
+        """These parts of code, with the file in place of all of its lines."""
+        given = {*parts}
+        return frozenset(
+            Difference(part.file) if given >= {*self.lines(part.file)} else part for part in given
+        )
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        suites = self._configs[HEAD].suites.values()
+        return {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
 
     def _only(self, change: Change) -> str | None:
         """The suite to load by itself. None for promptfoo, whose suites' names depend on each other."""
@@ -66,12 +92,10 @@ class Undoer:
     @cached_property
     def _parts(self) -> dict[str, list[Difference]]:
         """The differences in each file that the head's config reads."""
-        suites = self._configs[HEAD].suites.values()
-        tables = {file for suite in suites for file in suite.case_files} - {self._configs[HEAD].path}
         parts = {}
         for file in sorted(self._read[HEAD]):
             old, new = text_of(self.base, self._old_name(file)), text_of(self.head, file)
-            if file in tables or old is None or new is None:
+            if file in self._tables or old is None or new is None:
                 parts[file] = [Difference(file)] * (self.base.find(file) != self.head.find(file))
             else:
                 parts[file] = (
@@ -145,6 +169,12 @@ def text_of(tree: Tree, file: str) -> str | None:
         return decode(tree.find(file) or b"", file)
     except GateError:
         return None
+
+
+def _form(tree: Tree, file: str) -> object:
+    """What a file's text doesn't show: its mode, where it leads if it is a link, and its line ends."""
+    modes = {path: version.mode for path, version in tree.versions([escape(file)]).items()}
+    return modes, b"\r" in (tree.find(file) or b"")
 
 
 def words(text: str) -> set[tuple[str, str]]:

@@ -39,6 +39,7 @@ class SessionOptions:
     checkout: Path
     concurrency: int | None
     store: Store
+    replies: Replies | None = None  # where a later session needs this one's
 
 
 class Session(AsyncExitStack):
@@ -52,7 +53,8 @@ class Session(AsyncExitStack):
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
         renews = log.recorded.manifest.command == "record"
-        self.replies = self.enter_context(closing(Replies(options.store, renews=renews)))
+        self.replies = options.replies or self.enter_context(closing(Replies(options.store, renews=renews)))
+        self.callback(self.replies.save)
         self.prices = Prices(changes.settings.prices)
         self.most_in_flight = concurrency or DEFAULT_CEILING
         self.check_slots = asyncio.Semaphore(DEFAULT_PROCESSES // 2)

@@ -19,6 +19,7 @@ from gate.changes.change import Change
 from gate.core.answer import Answer
 from gate.core.digest import digest
 from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.engine.differences import Differences
 from gate.engine.execution import Execution
 from gate.engine.lanes import Lane, Lanes
 from gate.engine.purchases import Purchases
@@ -53,6 +54,7 @@ class Traffic:
         self._is_recording = manifest.command == "record"  # with no other side, any stored answer will do
         self.has_seen = bool(self._recorded.requests.total)
         self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
+        self.differences = Differences(change, self._recorded.requests)
         self._added = {case.id for case in self._recorded.suite.cases if case.added}
         self._key_variables: set[str] = set()
         self._whole_runs: dict[tuple[str, int, bool], Execution] = {}
@@ -119,6 +121,7 @@ class Traffic:
             return
         if run <= REMEMBERED_RUNS[-1] and case not in self._added:
             self._scored[side].add(draw)
+            self.differences.note(request, side, case)
         self.has_seen = True
         while self.admissions:
             self.admissions.pop().settle(None)
@@ -132,7 +135,8 @@ class Traffic:
         """`refused` has the time at which this call to the code was first refused each request."""
         if refused and not self._is_runner:  # perhaps a fallback, which a scored run would not send
             self._missed.add(draw)
-        sealed = self.session.replies.remembered(draw) if request.reuse == "any" else None
+        replies = self.session.replies
+        sealed = (replies.of_today(draw) or replies.remembered(draw)) if request.reuse == "any" else None
         if sealed and (reply := Reply.unsealed(sealed, request.secret)):
             return reply
         self._missed.add(draw)
@@ -158,6 +162,12 @@ class Traffic:
                 signature=None if self._missed else _signature(self._rehearsed),
             )
             self.session.log.append(record)
+
+    def take_rehearsal(self, side: str) -> tuple[str | None, bool]:
+        """A hash of one variant's requests and results, if it sent any, and whether a reply was missing."""
+        seen, missed, self._missed = self._rehearsed.pop(side, set()), self._missed, set()
+        has_sent = any(not each.startswith(_RESULT) for each in seen)
+        return digest(sorted(seen)) if has_sent else None, bool(missed)
 
     def withdraw_one_sided(self) -> bool:
         """Whether one side alone got stored replies in a runner's run. They are asked afresh from now on.

@@ -15,6 +15,7 @@ from gate.log.records import (
     CallRecord,
     CasesRecord,
     CauseRecord,
+    DifferenceRecord,
     EndRecord,
     JudgeRecord,
     JudgeTestRecord,
@@ -156,6 +157,9 @@ class RunCalls:
             if record.source == "live" and not record.refused:
                 self.totals.count(record)
             return
+        if isinstance(record, DifferenceRecord):
+            suite.requests.removed, suite.requests.added = record.removed, record.added
+            return
         if isinstance(record, RehearsalRecord):
             suite.rehearsal = record
             return
@@ -166,7 +170,7 @@ class RunCalls:
         if isinstance(record, CasesRecord):
             edits = replace(suite.suite.edits, added=record.added)
             suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
-            suite.skipped = record.skipped
+            suite.skipped, self.searches[record.suite].suite = record.skipped, suite.suite
             return
         if isinstance(record, PastRecord):
             if {len(record.level), len(record.answers or record.level)} != {len(suite.suite.cases)}:

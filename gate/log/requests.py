@@ -19,6 +19,8 @@ class SentRequests:
     refused: Counter[str] = field(default_factory=Counter)
     distinct: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     first_run: Cost = field(default_factory=Cost)  # of the head, had every request been bought
+    removed: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()
 
     def add(self, record: RequestRecord, *, is_compared: bool) -> None:
         self.by_source[record.source] += 1
@@ -29,6 +31,9 @@ class SentRequests:
             self.first_run += Cost(1, record.input_tokens or 0, record.output_tokens or 0, record.dollars)
         if is_compared:
             self.distinct[record.side].add(hash(record.request))
+
+    def has(self, side: str, request: str) -> bool:
+        return hash(request) in self.distinct[side]
 
     @property
     def total(self) -> int:
