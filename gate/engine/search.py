@@ -131,4 +131,6 @@ class SearchExecutor:
 def calls_of_a_run(recorded: RunCalls, name: str) -> int:
     """The most that one whole run of a suite has sent. None need a call where both sides were replayed."""
     suite = recorded.suites[name]
-    return 0 if suite.rehearsal and suite.rehearsal.same else max(suite.requests.by_run.values(), default=0)
+    if suite.rehearsal and suite.rehearsal.same:
+        return 0
+    return max(map(len, suite.requests.by_run.values()), default=0)
