@@ -144,7 +144,8 @@ class Undoer:
         config = self._configs[side]
         tree = Overlay(config.tree, config.tree)
         loaded = load_config(tree, config.path, only if only in config.suites else None)
-        for suite in loaded.suites.values() if loaded else ():
+        suites = loaded.suites if loaded else {}
+        for suite in suites.values():
             with suppress(GateError):
                 for case in suite.cases:
                     suite.render(case)

@@ -19,7 +19,7 @@ from gate.engine.stops import HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
-from gate.results.pairing import without_skipped
+from gate.results.pairing import refuse_skipped_evals, without_skipped
 from gate.results.rows import Row, is_outage
 from gate.results.runner import Files, Result, by_test, paired_rows, read_folder
 from gate.strategies.steps import Ask
@@ -137,7 +137,9 @@ class RunnerCaller(Caller):
                 if isinstance(error, BaseException):
                     raise error
             outcomes = dict(zip(variants, cast(list[_Outcome], made), strict=True))
-            if not any(outcome.is_void for outcome in outcomes.values()):
+            if any(outcome.is_void for outcome in outcomes.values()):
+                continue
+            if is_rehearsal or not (self.traffic and self.traffic.withdraw_one_sided()):
                 break
         return outcomes
 
@@ -158,9 +160,12 @@ class RunnerCaller(Caller):
                 slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2
                 held = run == 1 and side == HEAD and BASE in made and outcome.by_itself and not slow_base
                 raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {outcome.problem}")
-        if BASE not in made:
-            return {HEAD: self._masked(paired_rows(made[HEAD].files, {}, ())[0])}
-        base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
+        try:
+            if BASE not in made:
+                return {HEAD: self._masked(paired_rows(made[HEAD].files, {}, ())[0])}
+            base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
+        except GateError as error:  # the other suites' verdicts still stand
+            raise Stop(str(error)) from None
         return {BASE: self._masked(base), HEAD: self._masked(head)}
 
     def _masked(self, rows: list[Row]) -> list[Row]:
@@ -200,6 +205,8 @@ class RunnerCaller(Caller):
         rows = [row for run in runs for row in run[side]]
         try:
             kept = {row["case"]: row for row in without_skipped(rows)}
+            if not (self.traffic and self.traffic.has_seen):
+                refuse_skipped_evals(rows)
         except GateError as error:
             raise Stop(f"On the {side}, {error}") from None
         if len(kept) > MAX_CASES:

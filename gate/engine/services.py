@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gate.core.answer import Answer
 from gate.core.case import CheckError
 from gate.core.data_urls import without_images
+from gate.core.errors import GateError
 from gate.core.model import Message, Model
 from gate.core.variant import Variant
 from gate.engine.session import Session
@@ -69,7 +70,8 @@ class GradingServices:
         messages = self.session.redactor.data([*map(_with_text_alone, messages)])
         # The instructions describe the reply too, so a server that lacks JSON Schema can do with less.
         wanted = params.pop("response_format", None)
-        for form in (wanted, {"type": "json_object"}) if wanted else ():
+        forms = [wanted, {"type": "json_object"}] if wanted else []
+        for form in forms:
             # A server may refuse one schema for a keyword, such as `maxItems`, and take the others.
             if (asked := (model.name, json.dumps(form))) not in self.session.refused_formats:
                 try:
@@ -107,7 +109,7 @@ class GradingServices:
                 answer = await buy()
         except (Transient, Rejected) as error:
             raise CheckError(f"{model.name}: {error}") from None
-        except Unusable as error:
+        except (Unusable, GateError) as error:  # such as a missing key
             raise GraderUnusable(model, error) from None
         reply = reply_fields(answer, body)
         self.session.log.append(

@@ -52,7 +52,8 @@ class Session(AsyncExitStack):
         concurrency = options.concurrency
         self.budget = _share(changes.settings.budget, log.recorded.manifest.part[1])
         self.records = self.enter_context(RecordReader())
-        self.replies = options.replies or self.enter_context(closing(Replies(options.store)))
+        renews = log.recorded.manifest.command == "record"
+        self.replies = options.replies or self.enter_context(closing(Replies(options.store, renews=renews)))
         self.callback(self.replies.save)
         self.prices = Prices(changes.settings.prices)
         self.most_in_flight = concurrency or DEFAULT_CEILING
@@ -91,6 +92,8 @@ class Session(AsyncExitStack):
         for key in [key for key in self._workspaces if key[0] in own]:
             workspace, _ = self._workspaces.pop(key) if remove else self._workspaces[key]
             await (workspace.close() if remove else workspace.rest())
+            if not remove:
+                await workspace.restore_files()
 
     def _client(self, model: Model, timeout: float) -> tuple[Access, "Client"]:
         endpoint = endpoint_of(model)

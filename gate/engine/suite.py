@@ -62,6 +62,10 @@ class SuiteExecutor:
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
         self.workers.start(tasks)
+        if not (self._caller.traffic and self._caller.traffic.can_rehearse):
+            self._check_access()
+
+    def _check_access(self) -> None:
         try:
             for model in self._change.models():
                 check_access(model, self._session.env)
@@ -113,10 +117,11 @@ class SuiteExecutor:
 
     async def _rehearse(self) -> None:
         if (traffic := self._caller.traffic) and traffic.can_rehearse:
-            await self._set_up(self._session.workspace)  # a service may need a model even to start
+            await self._set_up(self._session.workspace)
             await self._check_isolation()
-            await self._caller.rehearse(traffic.remembered_runs)
-            traffic.end_rehearsal()
+            await traffic.rehearse(self._caller.rehearse(traffic.remembered_runs))
+            if not traffic.is_replayed:  # or else the store may have every grade too
+                self._check_access()
 
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":
@@ -153,6 +158,8 @@ class SuiteExecutor:
                 )
 
     async def _test_judge(self, ask: Ask) -> None:
+        if ask.purpose == "again" and self._caller.traffic and self._caller.traffic.is_replayed:
+            return  # a change that alters no request costs no calls
         try:
             await self._caller.test_judge(ask)
         except GraderUnusable as error:
@@ -164,9 +171,11 @@ class SuiteExecutor:
     async def _answer(self, ask: Ask) -> None:
         self._scores.reached(ask)
         failure = await self._try(ask, TRIES)
-        if isinstance(failure, Transient):
+        if failure:
             # A short outage loses whatever was in flight. By the end of the round it has usually passed.
+            # Any other failure waits too, so that no side is given up before those second chances.
             await self.workers.wait_for_the_rest()
+        if isinstance(failure, Transient):
             failure = await self._try(ask, SECOND_CHANCE_TRIES)
         if failure and not (self._scored[ask.variant] or self._recorded.suite.cases[ask.case].added):
             await self.workers.wait_for_the_rest()

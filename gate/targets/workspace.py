@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gate.core.target import RESULTS, SHELL, CodeTarget, Http
@@ -40,8 +39,7 @@ class Workspace:
 
     def __init__(self, files: Files, env: Mapping[str, str], checkout: Path, changed: Sequence[str]) -> None:
         self._reaper = Reaper()
-        self._scratch = Path(mkdtemp(prefix="evalverdict-")).resolve()
-        self._reaper.tell(str(self._scratch))
+        self._scratch = self._reaper.new_folder()
         self._root, self._checkout, self._changed = self._scratch / "copy", checkout.resolve(), changed
         self._root.mkdir()
         files.export(self._root)
@@ -51,6 +49,7 @@ class Workspace:
         self._services: dict[object, asyncio.Task[Service]] = {}
         self._started: list[Service] = []
         self._snapshot: Snapshot | None = None
+        self._copying = asyncio.Lock()
 
     async def set_up(
         self, script: str | None, interpreter: str | None, folder: str, *, command: bool
@@ -134,12 +133,21 @@ class Workspace:
         output = await output_of(command, self._place(folder, env), json.dumps(request).encode() + b"\n")
         return output.decode(errors="replace"), time.perf_counter() - started
 
-    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
-        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+    async def save_files(self) -> None:
+        """Only the first call has any effect."""
+        async with self._copying:
+            if not self._snapshot:
+                self._snapshot = await _in_thread(lambda: Snapshot(self._root, self._scratch / "snapshot"))
+
+    async def restore_files(self) -> None:
+        """Puts the copy back as it was saved, if it was."""
         if self._snapshot:
             await _in_thread(self._snapshot.restore)
-        else:
-            self._snapshot = await _in_thread(lambda: Snapshot(self._root, self._scratch / "snapshot"))
+
+    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
+        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+        await self.restore_files()
+        await self.save_files()
         shutil.rmtree(own := self._scratch / "run", ignore_errors=True)
         (results := own / "results").mkdir(parents=True)
         # Failing tests set the exit status, so a script carries on after them.

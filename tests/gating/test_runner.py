@@ -70,16 +70,16 @@ def test_a_regression_is_held_and_its_log_gives_the_same_verdict(gate, cli, runs
     assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 12, 0.5)
     assert "got unsure" in result.comment
     assert [cause["file"] for cause in result.suite["causes"]] == ["app.py"]
-    assert "no fingerprints or cost" in result.comment
+    assert "The gate saw no call to a model" in result.comment
     assert len(runs.read_text().split()) == 2 * result.suite["runs"]
     assert not any(call["extra"] for call in result.records())
     assert cli("report", "evalverdict-out", "--out", "again").verdict == result.verdict
     assert cli("compare", "evalverdict-out", "evalverdict-out", "--out", "again").status == 1
 
 
-def test_a_harmless_change_passes_and_keeps_its_verdict_until_the_tests_change(gate, repo, cli, runs):
+def test_a_harmless_change_passes_and_with_no_call_seen_its_verdict_is_not_kept(gate, repo, cli, runs):
     assert gate({"app.py": SAME}, base={"evalverdict.yml": config("paths: app.py")}).status == 0
-    assert cli("run", RUNS=str(runs)).verdict["kept"]
+    assert not cli("run", RUNS=str(runs)).verdict["kept"]
     stricter = {"evals/test_labels.py": TESTS.replace("12", "13")}
     repo.commit(stricter | {"app.py": GOOD})
     repo.write({"app.py": SAME})
@@ -303,7 +303,10 @@ def test_a_table_may_have_its_own_repeats_and_fingerprints(gate):
     table = "case,run,score,fingerprint\n" + "".join(
         f"c{n},{r},{{}},fp_1\n" for n in range(12) for r in (1, 2)
     )
-    base = {"evalverdict.yml": config(runner="cp t.csv tool.py {results}"), "t.csv": table.format(*[1] * 24)}
+    base = {
+        "evalverdict.yml": config("proxy: false", runner="cp t.csv tool.py {results}"),
+        "t.csv": table.format(*[1] * 24),
+    }
     result = gate({"t.csv": table.format(*[1, 0] * 12)}, base=base)
     assert (result.status, result.suite["head"]["mean"]) == (1, 0.5)
     assert "results have no cost." in result.comment
@@ -379,8 +382,6 @@ def test_the_first_shard_makes_every_run(gate, cli, runs):
         (config(runner="pytest"), "evalverdict.yml:4: `runner` should leave its results"),
         (config("cases: cases.csv"), "`cases` has no effect beside `runner`"),
         (config().replace("evals/**", "evils"), "No file matches 'evils'"),
-        (config(top="budget: {dollars: 2}"), "`budget.dollars` can't be kept"),
-        (config(top="budget: {calls: 2}"), "`budget.calls` can't be kept"),
         ("suites: {evals: {python: 'app.py:label', cases: [{a: 1}], checks: [equals: x]}}", "another kind"),
     ],
 )
@@ -388,3 +389,10 @@ def test_configs_that_cannot_work_are_refused(gate, text, said):
     result = gate({"evalverdict.yml": text})
     assert result.status == 2
     assert said in result.output
+
+
+@pytest.mark.parametrize("budget", ["dollars: 2", "calls: 2"])
+def test_a_budget_cannot_be_kept_where_no_call_is_seen(gate, runs, budget):
+    result = gate({"app.py": SAME}, base={"evalverdict.yml": config(top=f"budget: {{{budget}}}")})
+    assert (result.status, len(runs.read_text().split())) == (2, 2)
+    assert "since the gate saw none of the" in result.comment
