@@ -17,10 +17,11 @@ GO = {"TestLabels/tickets/billing/1", "TestAccuracy", "TestB"}
 JEST = {"retried", "twin", "before a", *(f"labels ticket {n} #2" for n in range(3))}
 JEST.add("Test execution failure: could be caused by test hooks like 'afterAll'.")
 VITEST = {"retried", "twin", "before", "a", "v/after.test.mjs", *(f"ticket {n}" for n in range(3))}
-# Writes the side's junit.xml with a new id in place of each ID.
+# Writes the side's junit.xml with a new id in place of each ID, and tests as slow as a model.
 TOOL = """\
-import sys, uuid
-open(sys.argv[1], "w").write(open("junit.xml").read().replace("ID", str(uuid.uuid4())))
+import re, sys, uuid
+text = re.sub(' time="[^"]*"', "", open("junit.xml").read().replace("ID", str(uuid.uuid4())))
+open(sys.argv[1], "w").write(text.replace("<testcase ", '<testcase time="0.9" '))
 """
 
 
