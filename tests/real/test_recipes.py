@@ -126,7 +126,8 @@ def test_python_code_pinned_to_an_older_openai(play, head, status, verdict):
     job = play("python.yml", PYTHON, head)
     assert (job.status, job.outputs["verdict"]) == (status, verdict)
     lines = (job.workspace / "evalverdict-out/calls.jsonl").read_text().splitlines()
-    seen = [record["metadata"] for record in map(json.loads, lines) if record.get("side") == "base"]
+    calls = [record for record in map(json.loads, lines) if record["type"] == "call"]
+    seen = [call["metadata"] for call in calls if call["side"] == "base"]
     assert {(each["openai"][:2], each["sees_gate"]) for each in seen} == {("1.", False)}
     assert {each["libraries"] for each in seen} == {JOB_LIBRARIES}
 

@@ -86,7 +86,8 @@ def test_a_reworded_prompt_passes_with_every_run_asked_afresh(gate, model, tool)
     assert result.status == 0
     asked = Counter(request.text for request in model.requests if "ticket" in request.text)
     assert (len(asked), {*asked.values()}) == (24, {result.suite["runs"]})
-    assert "no fingerprints or cost" in result.comment
+    assert result.verdict["calls"] == len(model.requests)
+    assert result.suite["requests"]["differing"] == 24
 
 
 def test_a_loosened_assertion_buys_no_pass(gate, tool):
