@@ -22,7 +22,7 @@ _INCIDENTAL = re.compile(
     r"(.*-)?user-?agent|x-stainless-(?!.*timeout).*|x-goog-api-client|x-fern-.*|sec-fetch-.*|amz-sdk-.*"
     r"|(.*-)?(idempotency-key|retry-count|(request|correlation|trace|span)-id)"
     r"|traceparent|tracestate|baggage|b3|x-b3-.*|x-datadog-.*|(sentry|langsmith)-trace|newrelic"
-    r"|x-cloud-trace-context|request-context|content-length"
+    r"|x-cloud-trace-context|request-context|x-irid|content-length"
 )
 _CREDENTIAL = re.compile(
     r"key|.*(authorization|-auth|api[-_]?key|(subscription|virtual)-key|[-_]token|-secret)", re.IGNORECASE
