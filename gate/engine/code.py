@@ -95,9 +95,7 @@ class CodeRunner:
         self._session.prices.price(answer, None, None)
         if self._traffic and execution:
             execution.describe(answer, execution.claim())
-            result = (
-                None if execution.refused else result_of(answer)
-            )  # so a fallback gets no stored grade
+            result = None if execution.refused else result_of(answer)  # so a fallback gets no stored grade
             self._traffic.note_result(variant.name, run, case, result, is_rehearsal=is_rehearsal)
         return answer
 
