@@ -23,7 +23,7 @@ class PolicySection(Section):
     tolerance: float = Field(default=Policy.tolerance, ge=0, lt=100)
     """A drop of up to this many points, with the noise floor on top, is not held."""
     max_drop: float = Field(default=Policy.max_drop, gt=0, le=100)
-    """A drop of this many points holds when repeat noise can't explain it, however few the cases."""
+    """A repeated drop of this many points holds, however few the cases; twice it, in one suite of several."""
     rule: RuleName = Policy.rule
     """`non-inferior` must also rule out a drop past `tolerance`. `range` compares best and worst runs."""
 

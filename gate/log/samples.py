@@ -34,7 +34,9 @@ def suite_info(suite: LoggedSuite, policy: AppliedPolicy, cases: Sequence[int]) 
     model = f"{suite.base_model} to {suite.head_model}" if suite.head_model else f"code of {suite.name}"
     # A model that the team's code picks is under test, so it excuses nothing.
     under_test = suite.model_changed or suite.head_model is None
-    return SuiteInfo(infos, policy.as_policy(), suite.follow_ups, model, under_test)
+    return SuiteInfo(
+        infos, policy.as_policy(), suite.follow_ups, model, under_test, runner=not suite.follow_ups
+    )
 
 
 def _backend(row: CallSummary) -> str:

@@ -46,7 +46,7 @@ def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
         clauses = [f"this change makes the suites worse together{fall(verdict.together)}"]
     elif len(told) > 1:
         broke = count(sum(len(suite.broke) for suite in told), "case")
-        clauses = [f"{broke} broke in {len(told):,} suites, and none improved"]
+        clauses = [f"{broke} broke in {len(told):,} suites"]
     else:
         told, clauses = deciding[:1], [describe(deciding[0], verdict.policy).clause]
     for status, state in (("hold", "held"), ("error", "not evaluated")):

@@ -34,8 +34,8 @@ def _rule(policy: AppliedPolicy) -> str:
         return f"needs the change's best run to be below the base's worst{by} ({quote('rule: range')})."
     return (
         f"needs one of three things: the score fell{tolerance}, over all the suites or in one suite, tag or "
-        "backend; cases broke and none improved; or a critical case broke. A change that behaves just like "
-        f"the base is held at most {policy.false_hold_rate * 100:g}% of the time."
+        "backend; far more cases broke than improved; or a critical case broke. A change that behaves just "
+        f"like the base is held at most {policy.false_hold_rate * 100:g}% of the time."
     )
 
 

@@ -166,8 +166,8 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
         )
     if suite.runner and suite.verdict == "pass" and (suite.broke or suite.suspected):
         yield (
-            "Each test counts as one case. If one that fell stands for many, such as an overall accuracy, "
-            f"give it the property {quote('critical')}, so that it can hold a change."
+            "If a test that fell stands for many cases, such as an overall accuracy, give it the property "
+            f"{quote('critical')}, so that it can hold a change whatever the other tests do."
         )
     if suite.skipped:
         yield f"{count(suite.skipped, 'test')} {agree(suite.skipped, 'is', 'are')} skipped, and left out."

@@ -79,6 +79,11 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: AppliedPolicy, verdict: V
     unclear = suite.delta is not None and suite.delta.high >= 0
     weights = "is clear on the cases that the base passes reliably, and in the follow-up calls"
     match rule:
+        case "large-drop" if unclear and verdict.together:
+            return (
+                "The interval spans zero because few cases moved, but a drop this large is held when it "
+                "repeats, whatever the other suites gain."
+            )
         case "large-drop" if unclear:
             return (
                 f"The interval spans zero because few cases moved, but a drop of {policy.max_drop:g} points "
@@ -95,9 +100,15 @@ def _why_held(rule: Rule, suite: SuiteVerdict, policy: AppliedPolicy, verdict: V
                 f"No suite fell enough to be held by itself, but together they did: {names(fell, 8)}."
                 + f" Their interval spans zero, but the drop {weights}." * spans
             )
+        case "only-breaks" if alone and suite.runner:
+            return (
+                "Repeated runs confirm it. A test may stand for a whole data set, so one broken test holds a "
+                "change. Each test that improves excuses only three."
+            )
         case "only-breaks" if alone:
             return (
-                "Further calls confirm it. A change that only breaks cases is held, however small the drop."
+                "Repeated calls confirm it. However small the drop, two broken cases hold a change. "
+                "Each case that improves excuses only three."
             )
         case "critical":
             ids = [

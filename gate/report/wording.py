@@ -165,7 +165,7 @@ def _hold(suite: SuiteVerdict) -> Wording:
             return Wording("critical case broke", f"{which} broke in {name}")
         case "only-breaks":
             broke = count(len(suite.broke), "case")
-            return Wording(f"{broke} broke", f"{broke} broke in {name}, and none improved")
+            return Wording(f"{broke} broke", f"{broke} broke in {name}")
         case "tag" if tags := [each for each in suite.tags if each.held]:
             tag = min(tags, key=lambda each: each.delta.mean)
             where = f"on cases tagged {quote(tag.tag)}"
@@ -216,6 +216,9 @@ def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Applied
         return "ranges overlap", "but the two sides' runs overlap"
     if high < 0 and policy.tolerance:
         return "near tolerance", f"not clearly past {tolerance}"
+    runs = sorted(suite.head.runs) if suite.runner and suite.head else []
+    if len(runs) > 1 and runs[1] - runs[0] >= drop * len(runs) / 2:
+        return "mostly in one run", "but mostly in one run"
     if high >= 0 and suite.cases_up and suite.cases_down:
         return "moved both ways", "but cases moved both ways"
     if suite.noise_floor is not None and drop <= suite.noise_floor:

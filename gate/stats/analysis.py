@@ -32,6 +32,19 @@ class Analysis:
 
     @cached_property
     def tests(self) -> list[DropTest]:
+        """A runner's drop must show twice: as it is, and with the head's worst run replaced by the next."""
+        tests, head = self._drop_tests(), self.routing.head
+        if not self.layout.runner.any():
+            return tests
+        for suite in np.unique(self.layout.suite[self.layout.runner]):
+            head = head.winsorized(self.layout.suite[head.case] == suite)
+        again = Analysis(self.sample, replace(self.routing, head=head))._drop_tests()
+        return [
+            replace(test, z=np.minimum(test.z, other.z), margin=np.minimum(test.margin, other.margin))
+            for test, other in zip(tests, again, strict=True)
+        ]
+
+    def _drop_tests(self) -> list[DropTest]:
         # A lower cap gives up no sooner than the default does, so it costs no power before it is reached.
         runs, most = self.sample.runs, self.layout.most_runs
         left = ((runs < most) * (1 - runs / np.maximum(most, MOST_RUNS)))[self.layout.suite]

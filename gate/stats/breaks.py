@@ -1,4 +1,4 @@
-"""Cases broke and none improved, or a critical case broke: the evidence from single cases."""
+"""Far more cases broke than improved, or a critical case broke: the evidence from single cases."""
 
 import math
 
@@ -8,7 +8,7 @@ from gate.stats.arrays import DUST, Bools, Floats, ratio
 from gate.stats.layout import Family
 from gate.stats.normal import Z95
 from gate.stats.pairs import Pairs
-from gate.stats.thresholds import CASES_SHARE, CLEAN, GAP, MANY_ROSE
+from gate.stats.thresholds import BREAKS_PER_GAIN, CASES_SHARE, CLEAN, GAP, RISE_RATE
 
 
 class Breaks:
@@ -32,14 +32,12 @@ class Breaks:
         self.clean = far & (correlation >= CLEAN)
         self._cases = max(cases, int(self.clean.sum()), 1)
         self.fell = self.clean & (drop > 0)
-        self.broke, self.fixed = self._proven(self.fell), self._proven(self.clean & (drop < 0))
+        self.broke = self._proven(self.fell, family.rate)
+        self.fixed = self._proven(self.clean & (drop < 0), family.rate)
         self.unproven = self.clean & ~self.broke & ~self.fixed
-
-        # The more cases fell, the clearer a rise must be to count, but never clearer than a break is.
-        enough = math.log(2 * self._cases * max(int(self.fell.sum()) - 1, 1) ** 2)
-        clear = self._surprise >= self._surprise[self.broke].min(initial=enough) - DUST
-        self.improved = self.fixed | (clear & (drop <= -GAP / 2))
-        self.disputed = far & ~clear
+        # A case can improve without being fixed: half as far will do, on less proof.
+        self.improved = self.fixed | self._proven(drop <= -GAP / 2, RISE_RATE)
+        self.disputed = far & ~self.broke & ~self.fixed  # more calls may show that it moved, or clear it
 
         # A critical case need not flip cleanly, and losing full marks on half of its calls is enough.
         lost_marks = (pairs.base.mean == 1) & (correlation >= GAP)
@@ -49,37 +47,36 @@ class Breaks:
         self.critical_unproven = slipped & ~self.critical_broke
 
     @property
-    def held(self) -> bool:
-        """Whether cases broke and none improved."""
-        return self.alone(self.broke) and not self._many_rose()
+    def held(self) -> Bools:
+        """The broken cases that hold the pull request, if any do."""
+        return self._outnumbering(self.broke, self.improved)
 
-    def alone(self, broke: Bools) -> bool:
-        """Whether these are breaks enough, and no single case improved."""
+    def may_hold(self, broke: Bools) -> bool:
+        """Whether these would hold it, if no cases improved but the fixed ones."""
+        return bool(self._outnumbering(broke, self.fixed).any())
+
+    def _outnumbering(self, broke: Bools, improved: Bools) -> Bools:
+        """It takes two breaks, or one among a runner's tests, and more for each case that improved."""
         family = self._family
-        if family.by_range or np.count_nonzero(broke) < 2 or self.improved.any():
-            return False
-        cases = int(np.count_nonzero(self._pairs.paired & family.member))
-        return self._drop[broke].sum() / cases > family.tolerance + DUST or self._past_tolerance(cases)
+        for among, fewest in ((family.member, 2), (family.runner, 1)):
+            enough = (broke & among).sum() >= fewest + BREAKS_PER_GAIN * (improved & among).sum()
+            if enough and not family.by_range and not self._spared(among, broke | improved):
+                return broke & among
+        return np.zeros_like(broke)
 
-    def _many_rose(self) -> bool:
-        """Whether the rises are together too large for noise, though none stands out alone."""
-        rest = self._family.member & ~self.fell
-        rises, noise = self._pairs.drop[rest].clip(max=0), self._pairs.noise[rest]
-        # For a standard normal, the square of the positive part has mean 1/2 and variance 5/4.
-        excess = (rises**2 - noise / 2).sum()
-        return bool(excess > max(MANY_ROSE * math.sqrt(1.25 * (noise**2).sum()), (GAP / 2) ** 2))
+    def _spared(self, among: Bools, moved: Bools) -> bool:
+        """Whether the score of these cases rose beyond noise, or lost no more than the tolerance."""
+        whole = self._pairs.whole
+        drop, floor = whole.drop[among].sum(), Z95 * math.sqrt(whole.noise[among & ~moved].sum())
+        tolerated = self._family.tolerance * np.count_nonzero(whole.paired & among)
+        lost = max(self._drop[among & moved].sum(), drop - floor)
+        return bool(drop < -floor - DUST or lost <= tolerated + DUST)
 
-    def _past_tolerance(self, cases: int) -> bool:
-        """Whether the whole drop, and not just the broken cases', passes the tolerance by the noise floor."""
-        whole, member = self._pairs.whole, self._family.member
-        floor = 0 if whole.base_noise is None else Z95 * math.sqrt(whole.base_noise[member].sum())
-        return bool((whole.drop[member].sum() - floor) / cases > self._family.tolerance + DUST)
-
-    def _proven(self, flipped: Bools) -> Bools:
-        """Benjamini and Hochberg's (1995) rule: the more cases flip, the less proof each one needs."""
-        ranked = -np.sort(-self._surprise[flipped])
-        enough = ranked >= np.log(self._cases / (self._family.rate * np.arange(1, ranked.size + 1)))
-        return flipped & (self._surprise >= float(ranked[enough].min(initial=np.inf)))
+    def _proven(self, moved: Bools, rate: float) -> Bools:
+        """Benjamini and Hochberg's (1995) rule: the more cases moved, the less proof each one needs."""
+        ranked = -np.sort(-self._surprise[moved])
+        enough = ranked >= np.log(self._cases / (rate * np.arange(1, ranked.size + 1)))
+        return moved & (self._surprise >= float(ranked[enough].min(initial=np.inf)))
 
 
 def _divergence(correlation: Floats) -> Floats:

@@ -31,11 +31,11 @@ def drops(analysis: Analysis) -> list[Drop]:
     alone = frozenset(suite for drop in found if drop.is_own for suite in drop.suites)
     carried = (Drop(drop.test, _carriers(analysis, drop, alone), drop.name) for drop in found)
     found = [drop for drop in carried if drop.suites]
-    # Once the score has fallen, nobody looks hard for an improved case, so "none improved" is not claimed.
+    # Once the score has fallen, nobody looks hard for improved cases, so breaks are not weighed against them.
     score_fell = bool(found)
     for breaks in analysis.breaks:
-        if not score_fell and breaks.held:
-            found.append(Drop("only-breaks", _suites_of(analysis, breaks.broke)))
+        if not score_fell and breaks.held.any():
+            found.append(Drop("only-breaks", _suites_of(analysis, breaks.held)))
         if breaks.critical_broke.any():
             found.append(Drop("critical", _suites_of(analysis, breaks.critical_broke)))
     return found

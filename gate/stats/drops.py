@@ -14,7 +14,6 @@ from gate.stats.pairs import Pairs
 from gate.stats.results import Test
 from gate.stats.thresholds import (
     CASES_SHARE,
-    CHURN,
     FUTILITY_MARGIN,
     PLAIN_RATE_FACTOR,
     SLICE_CASES,
@@ -144,15 +143,13 @@ def _across_cases(totals: SliceSums, rates: dict[Kind, float], family: Family) -
 
 
 def _large_drop(totals: SliceSums, rates: dict[Kind, float], family: Family) -> DropTest:
-    """Did the score lose `max_drop`, by more than repeat noise and the other suites' churn explain?"""
+    """Did the score lose `max_drop`, by more than repeat noise explains?"""
     by_kind = {kind: z_for(rate) for kind, rate in rates.items()}
     critical_z = np.array([by_kind[kind] for kind in totals.slices.kind])
-    moved = totals.squares - totals.noise
-    churn = ratio(moved[0] - moved, totals.cases[0] - totals.cases).clip(min=0) * totals.cases
-    churn *= totals.drop < totals.base / 2  # nothing excuses losing half of a suite's score
-    z = ratio(totals.sum, np.sqrt(totals.noise + CHURN * churn))
-    margin = totals.beyond(np.maximum(family.max_drop - DUST, totals.spared(family.tolerance)))
-    near = totals.drop + totals.error / 2 > np.maximum(family.max_drop, family.tolerance)
+    z = ratio(totals.sum, np.sqrt(totals.noise))
+    large = family.large_drop(totals.base)
+    margin = totals.beyond(np.maximum(large - DUST, totals.spared(family.tolerance)))
+    near = totals.drop + totals.error / 2 > np.maximum(large, family.tolerance)
     futility_z = np.where(near, z, -np.inf)
     return DropTest(
         "large-drop", totals.slices, totals.whole, z, critical_z, margin, futility_z, totals.information

@@ -9,7 +9,7 @@ import numpy as np
 
 from gate.stats.arrays import Bools, Floats, Ints, sums
 from gate.stats.policy import Policy
-from gate.stats.thresholds import FEWEST_GROUPS, SLICE_CASES
+from gate.stats.thresholds import FEWEST_GROUPS, ONE_SUITE_FACTOR, SLICE_CASES
 
 Kind = Literal["together", "suite", "tag", "backend"]
 
@@ -33,6 +33,7 @@ class SuiteInfo:
     follow_ups: bool = True  # false where only whole runs can be made
     model: str = ""  # suites on one model are served by the same backends
     model_changed: bool = False  # then different backends are part of the change under test
+    runner: bool = False  # a case may stand for a whole data set, and one mishap can spoil a whole run
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,15 @@ class Family:
     by_range: bool
     member: Bools  # by case
     critical: Bools  # by case; its own only
+    runner: Bools  # the same
     unit: Ints  # by case; the cases of one group share a number
     slices: Slices  # all the suites together, then each suite if there are several, then each tag
     max_drop: Floats  # by slice, as a fraction; infinite for a tag
+
+    def large_drop(self, base: Floats | float) -> Floats:
+        """By slice, given its base's score. One suite of several must lose more, or else half its score."""
+        factor = np.where(np.array(self.slices.kind) == "suite", ONE_SUITE_FACTOR, 1)
+        return np.clip(base / 2, self.max_drop, factor * self.max_drop)
 
 
 class Layout:
@@ -93,6 +100,7 @@ class Layout:
         self.critical = np.array([case.critical for case in self.cases], np.bool_)
         self.most_runs = np.array([each.policy.most_runs for each in suites])
         self.follow_ups = np.array([each.follow_ups for each in suites])[self.suite]
+        self.runner = np.array([each.runner for each in suites])[self.suite]
 
     @cached_property
     def families(self) -> list[Family]:
@@ -137,5 +145,5 @@ class Layout:
         tested = (tag for tag in sorted(tags) if len(tags[tag]) >= SLICE_CASES)
         sets += [("tag", tag, np.array(tags[tag]), unit[tags[tag]]) for tag in tested]
         max_drop += [np.inf] * (len(sets) - len(max_drop))
-        critical = member & self.critical
-        return Family(rate, tolerance, by_range, member, critical, unit, Slices.of(sets), np.array(max_drop))
+        critical, runner, slices = member & self.critical, member & self.runner, Slices.of(sets)
+        return Family(rate, tolerance, by_range, member, critical, runner, unit, slices, np.array(max_drop))

@@ -63,7 +63,7 @@ class Sensitivity:
             between = lost**2 * means.var() * size + usual**2 / np.unique(self.layout.units_of(cases)).size
             shuffled = np.sqrt(noise + lost**2 * (means**2 / (2 * runs - 1)).sum())
             caught = usual > across * np.sqrt(noise + between)
-            caught |= usual > np.maximum(family.max_drop[index] * size, large * shuffled)
+            caught |= usual > np.maximum(family.large_drop(means.mean())[index] * size, large * shuffled)
             caught &= usual > (family.tolerance and family.tolerance * size + Z95 * math.sqrt(floor))
         return tidy(drop[caught.argmax()]) if caught.any() else None
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gate.stats.arrays import Bools, Floats, Ints
+from gate.stats.arrays import Bools, Floats, Ints, Tally
 from gate.stats.layout import CaseInfo, Layout
 from gate.stats.policy import Policy
 
@@ -53,6 +53,18 @@ class Calls:
         """With every lost call given `score`."""
         return replace(self, score=np.where(np.isnan(self.score), score, self.score))
 
+    def winsorized(self, rows: Bools) -> "Calls":
+        """With the scores of the worst run among `rows` replaced by those of the next worst."""
+        runs = Tally.of(self.run[rows], self.score[rows], 0)
+        ranked = [run for run in np.argsort(runs.mean, kind="stable") if runs.count[run]]
+        if len(ranked) < 2:
+            return self
+        worst, next_worst = (np.flatnonzero(rows & (self.run == run)) for run in ranked[:2])
+        _, old, new = np.intersect1d(self.case[worst], self.case[next_worst], return_indices=True)
+        score = self.score.copy()
+        score[worst[old]] = score[next_worst[new]]
+        return replace(self, score=score)
+
     @property
     def lost(self) -> int:
         return int(np.count_nonzero(np.isnan(self.score)))
@@ -90,10 +102,10 @@ class Sample:
         base = both.head.take(~own)
         return Sample(self.layout, both.backends, replace(base, case=base.case - size), both.head.take(own))
 
-    def as_given(self, policy: Policy) -> "Sample":
+    def as_given(self, policy: Policy, *, runner: bool = False) -> "Sample":
         """As results that were made elsewhere: under `policy`, and with no more calls to be had."""
         suites = (
-            replace(suite, policy=replace(policy, repeats=max(runs, 1)), follow_ups=False)
+            replace(suite, policy=replace(policy, repeats=max(runs, 1)), follow_ups=False, runner=runner)
             for suite, runs in zip(self.layout.suites, self.runs.tolist(), strict=True)
         )
         return replace(self, layout=Layout([*suites]))

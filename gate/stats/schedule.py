@@ -15,7 +15,15 @@ from gate.stats.layout import Layout
 from gate.stats.normal import Z95
 from gate.stats.policy import Policy
 from gate.stats.sample import Sample
-from gate.stats.thresholds import ANALYSES, EARLY_FOLLOW_UPS, FLIP_PAIRS, GAP, MOST_PAIRS, SPARE_PAIRS
+from gate.stats.thresholds import (
+    ANALYSES,
+    EARLY_FOLLOW_UPS,
+    FLIP_PAIRS,
+    GAP,
+    MOST_PAIRS,
+    SPARE_PAIRS,
+    USUAL_RUNS,
+)
 
 
 @dataclass(frozen=True)
@@ -57,22 +65,26 @@ def next_round(sample: Sample) -> Round | None:
     not_always_broken = _union(~_union(each.broke for each in analysis.breaks) for analysis in analyses)
     not_always_broken &= analyses[0].pairs.paired  # a side that has never answered won't start now
     for breaks in every:
-        if breaks.alone(breaks.fell):
+        if breaks.may_hold(breaks.fell):
             unproven |= breaks.unproven | (breaks.fell & not_always_broken)
-            worth_checking |= (breaks.clean & young) | (breaks.disputed & breaks.alone(breaks.broke))
+            unproven |= breaks.disputed & breaks.may_hold(breaks.broke)
+            worth_checking |= breaks.clean & young
     pairs = _follow_ups(analyses[0], unproven | worth_checking, exempt=layout.critical)
     further = runs_to_next_analysis(sample)
     # Whole runs stand in where follow-ups can't be made.
     runs = further * (sums(layout.suite, unproven & ~layout.follow_ups) > 0)
 
     # Breaks are cheap to settle, so they go before further runs.
-    on_breaks = any(each.alone(each.fell) for each in every) and (pairs.any() or runs.any())
-    if not on_breaks and not all(any(each.held for each in analysis.breaks) for analysis in analyses):
+    on_breaks = any(each.may_hold(each.fell) for each in every) and (pairs.any() or runs.any())
+    if not on_breaks and not all(any(each.held.any() for each in analysis.breaks) for analysis in analyses):
         runs = np.maximum(runs, further * _union(_in_doubt(analysis) for analysis in analyses))
-    if not runs.any() and not pairs.any() and any(each.fell.any() for each in analyses[0].breaks):
+    fell = _union(each.fell for each in analyses[0].breaks)
+    if not runs.any() and not pairs.any() and fell.any():
         # Before a pass, confirm each flip: a fall so that it can be named, a rise before it offsets one.
+        # A runner does so with its usual runs.
         flips = _union(each.unproven | (each.clean & young) for each in analyses[0].breaks)
         pairs = _follow_ups(analyses[0], flips, exempt=nobody)
+        runs = further * (sample.runs < USUAL_RUNS) * (sums(layout.suite, fell & layout.runner) > 0)
     return Round(runs, pairs) or None
 
 

@@ -36,8 +36,8 @@ RELIABILITY_POWER = 6
 # The weighted test counts only if the plain one is significant at this many times the rate. Simulated: it
 # bounds the holds of a head that is less consistent, but as good on average.
 PLAIN_RATE_FACTOR = 3
-# How much further a small suite strays under a rewording than its variance suggests. Simulated.
-CHURN = 2
+# One suite of several must lose this many times `max_drop`, since among many, one often strays that far.
+ONE_SUITE_FACTOR = 2
 FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
 SLICE_CASES = 10  # a tag or backend with fewer could hardly fail a test of its own
 
@@ -45,7 +45,11 @@ SLICE_CASES = 10  # a tag or backend with fewer could hardly fail a test of its 
 
 GAP = 0.5  # how far a case must move: from mostly passing to mostly failing, or back
 CLEAN = 0.9  # the correlation of side with score that is left by one stray answer in ten pairs
-MANY_ROSE = 1.5  # standard errors; low, since fixed data gives no second chance to find an improved case
+# How many breaks an improved case excuses. It is the most that still holds 5 breaks beside 1 fix.
+BREAKS_PER_GAIN = 3
+# The chance allowed for taking noise for an improved case. Simulated: at 0.25, a runner's one broken test of
+# 13 is missed over 2% of the time on t1. Lower, more rewordings are held where no case can be asked again.
+RISE_RATE = 0.15
 
 # --- Backends ---
 

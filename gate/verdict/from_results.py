@@ -23,13 +23,14 @@ def judge_results(
     base: Iterable[Any], head: Iterable[Any], names: tuple[str, str], policy: Policy
 ) -> Verdict:
     sample, missing, added = paired_sample(base, head, names)
-    (comparison,) = compare(sample.as_given(policy)).suites
     rows: list[Row] = head if isinstance(head, Output | ToolRows) else []
+    runner = bool(rows)  # a tool's results get the same rules, whoever ran the tool
+    (comparison,) = compare(sample.as_given(policy, runner=runner)).suites
     void = set()
     if comparison.drops and any("own_score" in row for row in rows):  # for the reason in voided.py
         own = [row | {"score": row.get("own_score", row["score"])} for row in rows]
         restored, _, _ = paired_sample(base, own, names)
-        if (shown := compare(restored.as_given(policy)).suites[0]).drops:
+        if (shown := compare(restored.as_given(policy, runner=runner)).suites[0]).drops:
             sample, comparison, void = restored, shown, {row["case"] for row in rows if "own_score" in row}
     lost_because = None
     if missing:
@@ -42,6 +43,7 @@ def judge_results(
     suite = suite_verdict("results", Evidence(comparison=comparison, lost_because=lost_because))
     suite = replace(
         suite,
+        runner=runner,
         fingerprints_sent=any(sample.backends),
         groups=count_groups(sample.cases),
         unpaired=missing + added,

@@ -86,10 +86,46 @@ def test_a_harmless_change_passes_and_keeps_its_verdict_until_the_tests_change(g
     assert cli("run", RUNS=str(runs)).suite["cases"] == 13
 
 
-def test_a_pass_with_one_broken_test_says_how_such_a_test_can_hold(gate):
-    result = gate({"app.py": "def label(case): return max(case, 1)\n"})
+ONE_BROKEN = "def label(case): return max(case, 1)\n"
+
+
+def test_one_broken_test_is_held(gate):
+    result = gate({"app.py": ONE_BROKEN})
+    assert (result.status, result.suite["rules"]) == (1, ["only-breaks"])
+    assert "Hold: 1 case broke in `evals`" in result.comment
+    assert "one broken test holds a change" in result.comment
+
+
+def test_a_broken_test_that_a_fixed_one_offsets_is_told_how_it_can_hold(gate):
+    result = gate({"app.py": ONE_BROKEN}, base={"app.py": "def label(case): return min(case, 10)\n"})
     assert result.status == 0
+    assert "1 case broke, 1 was fixed" in result.comment
     assert "give it the property `critical`" in result.comment
+
+
+@pytest.mark.parametrize(("spoilt", "status"), [("{1}", 0), ("{1, 3, 5, 7}", 1)])
+def test_a_mishap_in_one_run_passes_and_one_that_recurs_is_held(gate, spoilt, status):
+    app = f"""\
+import os
+with open(os.environ["RUNS"] + "-head", "a+") as runs:
+    runs.write(".")
+    spoilt = runs.tell() in {spoilt}
+def label(case): return None if spoilt and case % 3 == 0 else case
+"""
+    result = gate({"app.py": app}, base={"evals/test_labels.py": TESTS.replace("12", "50")})
+    assert result.status == status
+    assert ("lower, but mostly in one run" in result.comment) == (status == 0)
+
+
+@pytest.mark.parametrize(("suffix", "status"), [("xml", 1), ("csv", 0)])
+def test_compare_gives_junit_a_runners_rules_and_a_table_the_usual_ones(repo, cli, suffix, status):
+    for side, broken in (("base", None), ("head", 0)):
+        tests = "".join(f'<testcase name="t{n}">{"<failure/>" * (n == broken)}</testcase>' for n in range(13))
+        rows = "".join(f"t{n},{run},{int(n != broken)}\n" for n in range(13) for run in range(5))
+        repo.write({f"{side}/{run}.xml": f"<testsuite>{tests}</testsuite>" for run in range(5)})
+        repo.write({f"{side}.csv": "case,run,score\n" + rows})
+    sides = ("base", "head") if suffix == "xml" else ("base.csv", "head.csv")
+    assert cli("compare", *sides).status == status
 
 
 def test_a_few_broken_tests_are_held_by_whole_runs_alone(gate):

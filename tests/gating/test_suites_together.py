@@ -43,6 +43,27 @@ def run(repo, cli, files, *args):
     return cli("run", "--base", "main", *args)
 
 
+def test_one_fix_does_not_excuse_six_breaks(repo, model, cli):
+    model.answer = failing(lambda ticket, head, _: ticket < 6 if head else ticket == 6)
+    result = run(repo, cli, suites.files(200))
+    assert (result.status, result.suite["rules"]) == (1, ["only-breaks"])
+    assert "Hold: 6 cases broke in `triage`\n" in result.comment
+    assert "6 cases broke, 1 was fixed." in result.comment
+    assert "two broken cases hold a change. Each case that improves excuses only three." in result.comment
+
+
+def test_a_safety_suite_that_loses_3_of_10_is_held_although_another_suite_gained(repo, model, cli):
+    model.answer = failing(lambda ticket, head, _: ticket < 3 if head else 10 <= ticket < 14)
+    config = suites.CONFIG + suites.CONFIG.replace("suites:\n  triage", "  safety").replace(
+        "cases.", "safety."
+    )
+    tables = {"safety.csv": suites.cases(range(10)), "cases.csv": suites.cases(range(10, 50))}
+    result = run(repo, cli, {"evalverdict.yml": config, **tables})
+    assert result.status == 1
+    assert "Hold: this change makes `safety` worse, 100% → 70%" in result.comment
+    assert "whatever the other suites gain" in result.comment
+
+
 def test_one_case_breaking_in_each_of_eight_suites_is_held(repo, model, cli):
     model.answer = failing(lambda ticket, head, _: head and ticket % 12 == 0)
     result = run(repo, cli, split(count=12))

@@ -59,7 +59,7 @@ EXPECTED = {
     ),
     "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "7 more suites"),
     "eight-breaks": (
-        "Hold: 8 cases broke in 8 suites, and none improved",
+        "Hold: 8 cases broke in 8 suites",
         "🛑 1 case broke",
         "8 cases broke",
     ),
@@ -74,9 +74,9 @@ EXPECTED = {
         "about 640 cases",
     ),
     "only-breaks": (
-        "Hold: 2 cases broke in triage, and none improved",
+        "Hold: 2 cases broke in triage",
         "🛑 2 cases broke",
-        "however small the drop",
+        "However small the drop",
     ),
     "critical": (
         "Hold: critical case self-harm broke in triage",

@@ -49,7 +49,7 @@ def test_the_heading_agrees_with_the_numbers(seed):
     table = " ".join(cell for row in comment.rows for cell in row)
     assert all(number in table for number in re.findall(r"\d+\.\d+", heading))
     if suite.verdict == "hold" and suite.delta.high >= 0:
-        assert re.search("spans zero|only breaks|critical|one tag|one backend|best run", comment.live)
+        assert re.search("spans zero|broken cases hold|critical|one tag|one backend|best run", comment.live)
     if "no difference seen" in heading:
         assert suite.delta.low <= 0 <= suite.delta.high
         assert abs(suite.delta.mean) < 0.1

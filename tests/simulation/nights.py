@@ -26,6 +26,7 @@ class Situation:
     by: str = "provider"  # or "team"
     on: range = range(0)
     suites: int = 1
+    runner: bool = False
 
 
 def _then(nights, change, percent=0, **more):
@@ -40,6 +41,7 @@ def _merges(change, percent=0):
 SITUATIONS = {
     "Nothing changes for 30 nights": (Situation(30), 0, 5),
     "The same, as 8 suites of 25": (Situation(30, suites=8), 0, 5),
+    "The same, as one runner": (Situation(30, runner=True), 0, 5),
     "The provider breaks 4% of the cases, after a week": (_then(7, "break", 4), 90, 100),
     "The same, after the first night": (_then(1, "break", 4), 90, 100),
     "The provider thins by 5%, after a week": (_then(7, "thin", 5), 90, 100),
@@ -67,18 +69,18 @@ def _changed(rates, situation, pool, rng):
 
 
 @cache
-def _layout(suites, size):
-    return Layout([SuiteInfo([CaseInfo(str(case)) for case in range(size)])] * suites)
+def _layout(suites, size, runner):
+    return Layout([SuiteInfo([CaseInfo(str(case)) for case in range(size)], runner=runner)] * suites)
 
 
-def night(rates, baselines, doubted, rng):
+def night(rates, baselines, doubted, rng, *, runner=False):
     """One night's findings by suite, and each version's scores. Today's versions come first in each list."""
     suites, size = len(doubted), rates.size // len(baselines)
 
     def draw(side, case, run, extra):
         return Calls(case, run, (rng.random(case.size) < rates[case]).astype(float), 0 * case, extra)
 
-    simulation = Simulation(_layout(len(baselines), size), [""], draw, baselines)
+    simulation = Simulation(_layout(len(baselines), size, runner), [""], draw, baselines)
     watched = [
         strategy.Watched(
             str(number), str(suites + number) if baselines[suites:] else None, team_doubted=doubt
@@ -104,7 +106,8 @@ def watch(situation, pool, rng):
             rates = _changed(rates, situation, pool, rng)
             if situation.by == "team":
                 today, earlier, doubted = blank, earlier or today, [False] * suites
-        found, tonight = night(np.append(rates, first if earlier else []), today + earlier, doubted, rng)
+        asked = np.append(rates, first if earlier else [])
+        found, tonight = night(asked, today + earlier, doubted, rng, runner=situation.runner)
         spent += sum(version.runs for version in tonight) / suites
         if blamed := {
             by for each in found for by, part in each._asdict().items() if part and part.trend == "drop"

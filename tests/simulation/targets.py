@@ -30,7 +30,8 @@ class Row:
         missed = {
             self.counts: not self.least <= self.share(measured) <= self.most,
             "calls": self.calls is not None and measured.calls > self.calls,
-            "coverage": measured.covered < LEAST_COVERED,
+            # A spoilt run is in the score that is shown, and not in the true change.
+            "coverage": measured.covered < LEAST_COVERED and not self.scenario.spoilt,
         }
         return [what for what, miss in missed.items() if miss]
 
@@ -63,11 +64,12 @@ SAME, REWORDED, FADE, THIN = pull("same"), pull("reworded"), pull("fade", 8), pu
 CHANGES = _on_both(
     Row("1×200 same", SAME, most=3, calls=65),
     Row("8×25 same", pull("same", 0, 25, 8), most=3),
-    Row("1×200 reworded", REWORDED, most=3.5, calls=65),
-    Row("8×25 reworded", pull("reworded", 0, 25, 8), most=4.5),
+    Row("1×200 reworded", REWORDED, most=4.5, calls=65),
+    Row("8×25 reworded", pull("reworded", 0, 25, 8), most=5),
     Row("5×30 reworded", pull("reworded", 0, 30, 5), most=4.5),
     Row("1×30 reworded", pull("reworded", 0, 30), most=6),
     Row("1×10 reworded", pull("reworded", 0, 10), most=8),
+    Row("8×10 reworded", pull("reworded", 0, 10, 8), most=12),
     Row("1×10 break 30", pull("break", 30, 10), least=99),
     Row("1×30 break 10", pull("break", 10, 30), least=97),
     Row("1×200 break 2", pull("break", 2), least=(93, 88), calls=70),
@@ -88,6 +90,41 @@ CHANGES = _on_both(
         most=5,
         counts="passed",
     ),
+)
+
+
+def trade(cases, broken, fixed, **rest):
+    return pull("break", 100 * broken / cases, cases, fixed=fixed, **rest)
+
+
+SAFETY = beside(trade(10, 3, 0), trade(40, 0, 4))
+
+TRADES = (
+    *_on_both(
+        Row("200: 6 break, 1 is fixed", trade(200, 6, 1), least=97),
+        Row("200: 9 break, 2 are fixed", trade(200, 9, 2), least=97),
+        Row("50: 5 break, 1 is fixed", trade(50, 5, 1), least=97),
+        Row("3 of 10 break, and 4 of another 40 are fixed", SAFETY, least=(90, 75)),
+        Row(
+            "6 of 20 break, and 15 of another 40 are fixed",
+            beside(trade(20, 6, 0), trade(40, 0, 15)),
+            least=95,
+        ),
+    ),
+    Row(
+        "3 of 10 break, and 4 of another 40 are fixed, with no noise",
+        replace(SAFETY, pool="steady"),
+        least=100,
+    ),
+)
+
+RUNNERS = _on_both(
+    Row("runner of 13: one test breaks", trade(13, 1, 0, mode="runner"), least=97),
+    Row("runner of 50: one run is spoilt", pull("same", 0, 50, mode="runner", spoilt=0.3), most=10),
+    Row("runner of 200: fade 8", replace(FADE, mode="runner"), least=(95, 0)),
+    Row("runner of 200: break 2", pull("break", 2, mode="runner")),
+    *(Row(f"runner of {n}: same", pull("same", 0, n, mode="runner"), most=3) for n in (13, 200)),
+    *(Row(f"runner of {n}: reworded", pull("reworded", 0, n, mode="runner")) for n in (13, 50, 200)),
 )
 
 SITUATIONS = (
@@ -141,7 +178,7 @@ SETTINGS = (
     *(row for rate in (0.01, 0.1) for row in _setting(f"rate {rate}", Policy(false_hold_rate=rate))),
     *(row for pool in ("uniform", "coins") for row in _setting(f"pool {pool}", pool=pool)),
     *_setting("graded scores", graded=True),
-    *(row for mode in ("whole runs", "shards") for row in _setting(mode, mode=mode)),
+    *_setting("shards", mode="shards"),
     *(
         row
         for runs in ((1, 1), (5, 5), (6, 5), (10, 10))
@@ -150,4 +187,10 @@ SETTINGS = (
 )
 
 
-TABLES = {"changes": CHANGES, "situations": SITUATIONS, "settings": SETTINGS}
+TABLES = {
+    "changes": CHANGES,
+    "trades": TRADES,
+    "runners": RUNNERS,
+    "situations": SITUATIONS,
+    "settings": SETTINGS,
+}

@@ -24,6 +24,7 @@ class Part:
     percent: float = 0
     cases: int = 200
     policy: Policy = field(default_factory=Policy)
+    fixed: int = 0  # this many other cases go from always failing to always passing
     tags: int = 0
     flaky_critical: int = 0
     critical_falls_to: float | None = None  # the first case is critical, and goes from 1 to this
@@ -35,11 +36,12 @@ class Scenario:
 
     parts: tuple[Part, ...]
     pool: str = "t0"
-    mode: str = "run"  # or "whole runs", "shards", "compare"
+    mode: str = "run"  # or "runner", "shards", "compare"
     runs: tuple[int, int] = (5, 5)  # of the base and the head, for "compare"
     backends: str = "alike"  # or "swap", "uneven", "uneven-cases", "opposed"
     fingerprints: int = 1
     lost: float = 0  # the share of calls
+    spoilt: float = 0  # the share of answers that fail in one of the head's first two runs
     graded: bool = False  # each score is the mean of four passes or failures
 
 
@@ -50,9 +52,10 @@ def layout_of(scenario):
         tags = (f"tag-{index % part.tags}",) if part.tags else ()
         return CaseInfo(str(index), tags, critical=falls or index >= part.cases - part.flaky_critical)
 
+    runner = scenario.mode == "runner"
     return Layout(
         [
-            SuiteInfo([case(part, n) for n in range(part.cases)], part.policy, scenario.mode != "whole runs")
+            SuiteInfo([case(part, n) for n in range(part.cases)], part.policy, not runner, runner=runner)
             for part in scenario.parts
         ]
     )
@@ -79,6 +82,7 @@ def _rates(part, pool, rng):
         head += (BETAS[pool][0] / sum(BETAS[pool]) - head) * part.percent / 100
     elif part.change in ("break", "mixed", "fade"):
         base[:hit], head[:hit] = 1, 0.5 if part.change == "fade" else 0
+    base[hit : hit + part.fixed], head[hit : hit + part.fixed] = 0, 1
     if part.critical_falls_to is not None:
         base[0], head[0] = 1, part.critical_falls_to
     return base, head
@@ -94,6 +98,7 @@ class PullRequest:
         self.names = [f"fp_{index}" for index in range(count)] if scenario.fingerprints else [""]
         self.rates = np.repeat(rates[:, None], count, axis=1)
         self._simulation = Simulation(self.layout, self.names, self.ask)
+        self._spoilt_run = scenario.spoilt and rng.integers(1, 3)
         size = self.layout.size
         if scenario.backends == "opposed":
             hit = round(0.12 * size)
@@ -124,6 +129,8 @@ class PullRequest:
         backend = self._route(side, case, run, extra)
         parts = 4 if self.scenario.graded else 1
         score = self.rng.binomial(parts, self.rates[side, backend, case]) / parts
+        if side and self.scenario.spoilt:
+            score[(run == self._spoilt_run) & (self.rng.random(case.size) < self.scenario.spoilt)] = 0
         if self.scenario.lost:
             score[self.rng.random(case.size) < self.scenario.lost] = np.nan
         self.calls += case.size

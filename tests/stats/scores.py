@@ -41,10 +41,11 @@ def _names(on):
     return [f"fp{index}" for index in range(max(map(np.max, on)) + 1)]
 
 
-def given(base, head, info=None, *, on=(0, 0), model_changed=False, model="", **policy):
+def given(base, head, info=None, *, on=(0, 0), model_changed=False, model="", runner=False, **policy):
     """Results made elsewhere. `on` gives each side's backends."""
     layout = Layout([SuiteInfo(info or cases(len(base)), model=model, model_changed=model_changed)])
-    return Sample(layout, _names(on), calls(base, on[0]), calls(head, on[1])).as_given(Policy(**policy))
+    sample = Sample(layout, _names(on), calls(base, on[0]), calls(head, on[1]))
+    return sample.as_given(Policy(**policy), runner=runner)
 
 
 def compare(*arguments, **options):

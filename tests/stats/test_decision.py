@@ -115,6 +115,37 @@ def test_breaks_need_enough_runs_in_results_made_elsewhere():
     assert enough.suspected == ()
 
 
+def traded(broken, fixed, count=400, **options):
+    head = steady(count)
+    head[fixed : fixed + broken] = 0
+    return compare(steady(count, failing=fixed), head, **options)
+
+
+@pytest.mark.parametrize(("runner", "fewest"), [(False, 2), (True, 1)])
+@pytest.mark.parametrize("fixed", [0, 1, 2])
+def test_each_fix_excuses_three_breaks(fixed, runner, fewest):
+    assert traded(fewest + 3 * fixed, fixed, runner=runner).rules == ("only-breaks",)
+    assert traded(fewest + 3 * fixed - 1, fixed, runner=runner).verdict == "pass"
+
+
+@pytest.mark.parametrize(("tolerance", "verdict"), [(2.4, "hold"), (2.5, "pass")])
+def test_a_tolerance_applies_to_what_a_trade_loses_on_balance(tolerance, verdict):
+    assert traded(6, 1, 200, tolerance=tolerance).verdict == verdict
+
+
+def test_a_runners_drop_must_show_in_more_than_one_run():
+    head = steady(50)
+    head[:20, 2] = 0
+    assert compare(steady(50), head).verdict == "hold"
+    assert compare(steady(50), head, runner=True).verdict == "pass"
+    head[20:40, 4] = 0
+    assert compare(steady(50), head, runner=True).verdict == "hold"
+
+
+def test_a_runners_steady_drop_needs_no_third_run():
+    assert compare(steady(10, 2), steady(10, 2, failing=3), runner=True).rules == ("large-drop",)
+
+
 def test_a_critical_break_needs_enough_runs_in_results_made_elsewhere():
     info = cases(100, critical={0})
     assert compare(steady(100), steady(100, failing=1), info).rules == ("critical",)
@@ -170,8 +201,8 @@ def test_a_tag_holds_alone_when_a_gain_elsewhere_hides_it():
 
 
 def test_cases_of_one_group_count_once():
-    base, head = steady(200), steady(200, failing=10)
-    base[-1] = 0
+    base, head = steady(200), steady(200, failing=20)
+    base[-7:] = 0
     assert compare(base, head).verdict == "hold"
     assert compare(base, head, cases(200, group=lambda index: f"g{index // 10}")).verdict == "pass"
 

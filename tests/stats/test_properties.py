@@ -46,7 +46,9 @@ def untidy(seed):
         rule=rng.choice(["paired", "paired", "non-inferior", "range"]),
     )
     layout = Layout([SuiteInfo(cases, model=str(seed % 2), model_changed=rng.random() < 0.1)])
-    return Sample(layout, [f"fp{i}" for i in range(backends)], base, head).as_given(policy)
+    return Sample(layout, [f"fp{i}" for i in range(backends)], base, head).as_given(
+        policy, runner=seed % 4 == 0
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)

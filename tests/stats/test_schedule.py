@@ -56,14 +56,14 @@ def test_follow_ups_stay_out_of_the_score():
     assert played.decision.head.runs == (0.99,) * played.decision.runs
 
 
-def test_a_case_that_rose_only_part_of_the_way_means_that_breaks_alone_do_not_hold():
+def test_a_case_that_rose_only_part_of_the_way_offsets_breaks():
     base, head = steady(100, RUNS), steady(100, RUNS, failing=2)
     assert Played(base, head).decision.rules == ("only-breaks",)
     base[50] = np.arange(RUNS) % 5 == 0
     assert Played(base, head).decision.verdict == "pass"
 
 
-def test_many_small_gains_mean_that_breaks_alone_do_not_hold():
+def test_breaks_do_not_hold_when_the_score_rose_beyond_noise():
     base, head = np.full((100, RUNS), 0.8), steady(100, RUNS, failing=2) * 0.9
     decision = Played(base, head).decision
     assert decision.outcome == "improved"

@@ -53,6 +53,19 @@ def test_a_gain_in_one_suite_does_not_hide_a_drop_in_another():
     assert [suite.outcome for suite in suites] == ["improved", "regressed"]
 
 
+@pytest.mark.parametrize(
+    ("failing", "broken", "verdict"), [(0, 4, "hold"), (0, 3, "pass"), (14, 3, "hold"), (13, 3, "pass")]
+)
+def test_one_suite_of_several_is_held_for_20_points_or_half_its_score(failing, broken, verdict):
+    fell = given(steady(20, failing=failing), steady(20, failing=failing + broken))
+    assert together(fell, given(steady(40, failing=8), steady(40)))[0].verdict == verdict
+
+
+def test_a_fix_in_a_prompt_suite_does_not_excuse_a_runners_broken_test():
+    runner = given(steady(13), steady(13, failing=1), runner=True)
+    assert together(runner, given(steady(40, failing=1), steady(40)))[0].rules == ("only-breaks",)
+
+
 def test_a_suites_tolerance_spares_that_suite_only():
     base, head = steady(200), steady(200, failing=8)
     assert [each.verdict for each in together(given(base, head, tolerance=5), given(base, head))] == [

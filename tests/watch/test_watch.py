@@ -202,6 +202,21 @@ def test_a_runner_is_watched_and_keeps_its_verdict(repo, cli, tmp_path):
     assert cli("run", **env).verdict["kept"]
 
 
+def test_one_broken_test_is_a_runners_drop_as_it_is_in_a_pull_request(repo, cli, tmp_path):
+    repo.commit(test_runner.FILES)
+    repo.commit({"app.py": test_runner.ONE_BROKEN})
+    result = cli("watch", RUNS=str(tmp_path / "runs"))
+    assert (result.status, result.suite["team"]["broke"]) == (1, ["labels > t0"])
+
+
+def test_one_broken_case_is_no_drop_of_a_prompt_suite(repo, model, cli):
+    repo.commit(suites.files(12))
+    model.answer = suites.labeller
+    cli("watch")
+    model.answer = lambda request: suites.labeller(request) if suites.ticket(request) else "unsure"
+    assert cli("watch").status == 0
+
+
 def test_the_page_has_each_cases_earlier_answer_beside_tonights(night):
     night()
     result = night(weaker)
