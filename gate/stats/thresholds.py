@@ -1,27 +1,29 @@
 """Every tuned number of the method, with how it was set.
 
-"Simulated" means chosen on the pools of docs/method.md. Change one only with benchmarks/calibration.py,
-cause.py and watch.py at hand.
+"Simulated" marks what was measured on the pools of docs/method.md. The other numbers are choices, given with
+their reasons, and are measured only all together. Change one only with benchmarks/calibration.py, cause.py
+and watch.py at hand.
 """
 
 # --- Runs ---
 
-# Whole runs when `repeats` is unset: the usual number, and the most for a suite in doubt. Five is what teams
-# run by hand. Simulated: past ten, a harmless change costs more than a real drop gains in power.
+# Whole runs when `repeats` is unset: the usual number, and the most for a suite in doubt. Five is the
+# yardstick for cost, and ten caps the runs at twice that.
 USUAL_RUNS, MOST_RUNS = 5, 10
 # The runs after which the scores are analysed. Two is the fewest that show noise. The gaps widen because
 # each analysis waits for the slowest call.
 ANALYSES = (2, 3, 4, 5, 7, 10)
-# How far z may start behind a steady course to its critical value, and still earn more runs. Simulated: 1.17
-# is the most that keeps a harmless change under 65% of five runs a side. A doubtful suite costs only its own
-# runs, so it gets more room; a doubtful tag or backend costs every suite's, so it gets none.
+# How far z may start behind a steady course to its critical value, and still earn more runs. It trades calls
+# for power. Simulated: at 0.6, 1.17 and 1.8, "same" takes about 55, 60 and 70% of five runs a side, and
+# thin 5 on t1 is held about 74, 80 and 84% of the time. A doubtful suite costs only its own runs, so it gets
+# more room; a doubtful tag or backend costs every suite's, so it gets none.
 FUTILITY_MARGIN = {"together": 1.17, "suite": 1.5, "tag": 0.0, "backend": 0.0}
-# The interval's z after an early stop. Simulated: at 1.96, stopping costs about a point of coverage.
+# The interval's z after an early stop. Simulated: it covers about a point more than 1.96 does.
 STOPPED_Z = 2.1
 
 # --- Follow-ups, in pairs of calls to one case ---
 
-EARLY_FOLLOW_UPS = 2  # before the first analysis. Simulated: two clear most chance flips
+EARLY_FOLLOW_UPS = 2  # before the first analysis. A fair coin repeats its flip in both once in 16 tries
 FLIP_PAIRS = 8  # for a flip that may decide the verdict. A fair coin does that once in 65,000 tries
 MOST_PAIRS = 16  # one doubling more, for a flip with a stray answer
 SPARE_PAIRS = 200  # for a whole pull request, beyond the early ones. It bounds the cost that `plan` states
@@ -31,12 +33,14 @@ SPARE_PAIRS = 200  # for a whole pull request, beyond the early ones. It bounds 
 # Shares of the false-hold rate. The test of all suites together has the rest, since most drops are spread.
 SLICES_SHARE = 0.25  # for suites, tags and backends
 CASES_SHARE = 0.1  # for critical cases
-# A case's weight is its higher mean to this power. Simulated: it gave the most power against thin drops.
+# A case's weight is its higher mean to this power. Simulated: at 0, 6 and 12, thin 5 on t1 is held about
+# 70, 80 and 79% of the time.
 RELIABILITY_POWER = 6
-# The weighted test counts only if the plain one is significant at this many times the rate. Simulated: it
-# bounds the holds of a head that is less consistent, but as good on average.
+# The weighted test counts only if the plain one is significant at this many times the rate. So no hold
+# rests on the weights alone.
 PLAIN_RATE_FACTOR = 3
-# One suite of several must lose this many times `max_drop`, since among many, one often strays that far.
+# One suite of several must lose this many times `max_drop`. Simulated: a rewording of 8 suites of 10 is held
+# about 9% of the time, and at 1 about 25%.
 ONE_SUITE_FACTOR = 2
 FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
 SLICE_CASES = 10  # a tag or backend with fewer could hardly fail a test of its own
@@ -62,18 +66,18 @@ SWAP_RATE = 0.001  # the same for a change of backend in mid-run, which the comm
 LIMIT_RATE = 0.001  # reached only when the true rise is just at the limit, so it adds few false holds
 SHOULD_SEE = 0.1  # a suite that can't see this drop, the default `max_drop`, says what would help
 FEW_CASES = 30  # below this, more repeats would only measure the same few cases better
-RUNS_USED = 0.8  # simulated: the test has the power of a plain one on this share of the allowed runs
+RUNS_USED = 0.8  # of the allowed runs, for the detectable drop. Simulated: that drop is then usually held
 
 # --- watch ---
 
-# The false-hold rate of one comparison on one night. Simulated: a quiet month raises under 5% of alarms.
+# The false-hold rate of one comparison on one night. Simulated: under 5% of quiet months raise an alarm.
 ALARM_RATE = 0.004
 BASELINE_RUNS = 10  # of requests that have no baseline yet. Simulated: 12 find no more drops
 CONFIRMING_RUNS = 20  # the most in one night. Simulated: with 15, a thin drop on t1 is found 88% of the time
 REMEMBERED_RUNS = 40  # then the baseline stands still, so that a slow slide adds up against it
 LASTING_SHARE = 1 / 3  # a confirmed drop stays open until less than this share of it is left
 
-# --- The search for a cause. Simulated: these name the edit 9 times in 10, and an innocent one under 3% ---
+# --- The search for a cause. docs/cause.md has what these reach together ---
 
 AT_ONCE = 8  # more edits than this are searched in groups first
 SEARCH_CALLS = 200  # for up to AT_ONCE edits

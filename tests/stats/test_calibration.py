@@ -1,7 +1,7 @@
 """A few rows of benchmarks/calibration.py, each with enough seeded pull requests to fail.
 
-They play the gate's own strategy. A row's limit lies three standard errors from what the gate does, and
-as far from what it would do if it were broken, which the test then shows.
+They play the gate's own strategy. The seeds follow from each scenario's fields, so a limit leaves room for
+another draw.
 """
 
 from dataclasses import replace
@@ -12,22 +12,42 @@ import pytest
 from gate.stats.drops import critical_value
 from gate.stats.policy import Policy
 from tests.simulation.measure import Measured, measure
-from tests.simulation.targets import CHANGES, SITUATIONS, pull
+from tests.simulation.targets import CHANGES, RUNNERS, SITUATIONS, TRADES, pull
 from tests.simulation.world import PullRequest
 from tests.support.judging import decide
 
 CERTAIN = [row for row in CHANGES + SITUATIONS if row.scenario.pool != "t1" and row.least >= 97]
+NEAR_CERTAIN = [row for row in TRADES + RUNNERS if row.scenario.pool != "t1" and row.least]
 
 
-@pytest.mark.parametrize(("rate", "passes"), [(0.1, True), (0.2, False)])
-def test_the_false_hold_rate_is_kept_and_a_doubled_one_would_show(rate, passes):
-    """At a rate of 10%, since telling 1% from 2% would take ten times the pull requests."""
-    assert (measure(pull("same", cases=50, policy=Policy(false_hold_rate=rate)), 1200).held <= 8.5) == passes
+def test_the_false_hold_rate_has_not_doubled():
+    """About 5% are held. The limit is over three standard errors from that, and from 10%.
+
+    The rate is set to 10%, since telling 1% from 2% would take five times the pull requests.
+    """
+    assert measure(pull("same", cases=50, pool="t1", policy=Policy(false_hold_rate=0.1)), 1500).held <= 7.2
 
 
-@pytest.mark.parametrize(("weakened", "passes"), [({}, True), ({"repeats": 3}, False)])
-def test_a_drop_is_held_and_ten_points_less_power_would_show(weakened, passes):
-    assert (measure(pull("thin", 10, 50, policy=Policy(**weakened)), 400).held >= 91) == passes
+@pytest.mark.parametrize("change", [("thin", 10), ("fade", 16)], ids=str)
+def test_power_has_not_fallen_by_ten_points(change):
+    """94% to 96% are held. The limit is about three standard errors from that, and from ten points less."""
+    assert measure(pull(*change, cases=50), 600).held >= 90.5
+
+
+@pytest.mark.parametrize("row", NEAR_CERTAIN, ids=lambda row: row.name)
+def test_a_bad_trade_or_a_runners_drop_is_held(row):
+    """About 99% are held. Rules that held 89% would fail nine times in ten."""
+    assert measure(row.scenario, 80).held >= 93
+
+
+def test_one_spoilt_run_of_a_runner_is_seldom_held():
+    """About 4% are held, and over half if the run counts like any other."""
+    assert measure(pull("same", cases=50, mode="runner", spoilt=0.3), 80).held <= 15
+
+
+def test_rewording_many_small_suites_is_seldom_held():
+    """About 9% are held, and about 25% if `max_drop` applies to each suite."""
+    assert measure(pull("reworded", cases=10, suites=8), 150).held <= 18
 
 
 def test_a_harmless_change_takes_few_calls_and_is_seldom_held():
