@@ -203,8 +203,8 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
         )
     if suite.runner and suite.verdict == "pass" and (suite.broke or suite.suspected):
         yield (
-            "Each test counts as one case. If one that fell stands for many, such as an overall accuracy, "
-            f"give it the property {quote('critical')}, so that it can hold a change."
+            "If a test that fell stands for many cases, such as an overall accuracy, give it the property "
+            f"{quote('critical')}, so that it can hold a change whatever the other tests do."
         )
     if suite.skipped:
         verb = agree(suite.skipped, "is", "are")

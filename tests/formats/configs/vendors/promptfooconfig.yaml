@@ -52,7 +52,7 @@ providers:
   - {id: 'ollama:chat:llama3.2:3b', prompts: [plain, chat]}
   - id: ollama:chat:qwen3
     prompts: [plain]
-    config: {temperature: 0, seed: 4, num_ctx: 8192, think: false, tools: 'file://tools.yaml', passthrough: {format: json, options: {min_p: 0.1}}}
+    config: {temperature: 0, num_ctx: 8192, think: false, tools: 'file://tools.yaml', passthrough: {format: json, options: {min_p: 0.1}}}
   - {id: 'ollama:llama3.2', prompts: [plain, chat], config: {num_predict: 20}}
   - {id: 'ollama:completion:llama3.2:1b', prompts: [plain], config: {system: Be brief.}}
   - {id: 'groq:llama-3.3-70b-versatile', prompts: [plain], config: *server}
