@@ -18,7 +18,8 @@ HEAD = {"prompt.md": REWORDED}
 
 
 def start(repo, model, *args, **options):
-    command = [sys.executable, "-m", "gate", "run", "--base", "main", *args]
+    # Under a limit on files' size, Python would leave cut-off .pyc files for every later test.
+    command = [sys.executable, "-B", "-m", "gate", "run", "--base", "main", *args]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(command, cwd=repo.path, env=clean_env(model.env), **output, **options)
 
