@@ -14,7 +14,7 @@ from tests.support.suites import ticket
 def pull(repo, model, cli):
     """Suite N has the tickets from 100 N on. `fails` takes a ticket, its side and how often it was asked."""
 
-    def run(fails, top=None):
+    def run(fails, top=None, cases=20):
         asked, lock = Counter(), Lock()
 
         def answer(request):
@@ -25,7 +25,7 @@ def pull(repo, model, cli):
 
         model.answer, suite = answer, yaml.safe_load(suites.CONFIG)["suites"]["triage"]
         config = {f"s{n}": suite | {"prompt": f"{n}.md", "cases": f"{n}.csv"} for n in range(8)}
-        files = {f"{n}.csv": suites.cases(range(100 * n, 100 * n + 10)) for n in range(8)}
+        files = {f"{n}.csv": suites.cases(range(100 * n, 100 * n + cases)) for n in range(8)}
         files["evalverdict.yml"] = yaml.safe_dump({"suites": config, **(top or {})})
         repo.commit(files | {f"{n}.md": suites.PROMPT for n in range(8)})
         repo.write({f"{n}.md": suites.REWORDED for n in range(8)})
@@ -51,7 +51,7 @@ def test_a_suite_that_slips_once_is_not_blamed_for_a_hold_of_the_others(pull):
 
 
 def test_suites_that_broke_beside_a_held_one_are_held_too(pull):
-    result = pull(lambda number, head, _: head and number % 100 < (10 if number < 100 else 3))
+    result = pull(lambda number, head, _: head and number % 100 < (20 if number < 100 else 3))
     assert {suite["verdict"] for suite in result.verdict["suites"]} == {"hold"}
     assert "The other suites also fell, taken together" in result.comment
     assert len(blamed(result)) == 8
@@ -59,16 +59,16 @@ def test_suites_that_broke_beside_a_held_one_are_held_too(pull):
 
 
 def test_a_suite_that_broke_beside_a_held_one_gets_no_tick(pull):
-    result = pull(lambda number, head, _: head and (number < 10 or number in (100, 101)))
+    result = pull(lambda number, head, _: head and (number < 20 or number in (100, 101)))
     assert result.verdict["suites"][1]["verdict"] == "pass"
     assert not any("✅" in line and "`s1`" in line for line in result.comment.splitlines())
 
 
 def test_a_gain_over_all_the_suites_is_the_heading(pull):
-    result = pull(lambda number, head, _: not head and number % 100 == 0)
+    result = pull(lambda number, head, _: not head and number % 100 == 0, cases=10)
     assert "Pass: the score over all the suites improved by 10.0 points" in result.comment
 
 
 def test_a_tolerated_drop_over_all_the_suites_is_the_heading(pull):
-    result = pull(lambda number, head, _: head and number % 100 == 0, {"policy": {"tolerance": 15}})
+    result = pull(lambda number, head, _: head and number % 100 == 0, {"policy": {"tolerance": 15}}, 10)
     assert "Pass: the score over all the suites is 10.0 points lower, within the tolerance" in result.comment
