@@ -135,7 +135,7 @@ def test_a_watched_case_has_the_key_under_which_a_release_stored_its_baseline(re
     found = {}
     for keys in keys_in(repo.path, {}):
         logged = replace(logged_suite(keys.change), cases=(LoggedCase(id="c0"),))
-        (found[keys.change.name],) = keys.cases(logged)
+        (found[keys.change.name],) = keys.former_cases(logged)
     assert found == {
         "prompt": "d573183c2f24deb82743de14c8017a76",
         "judged": "63884f6e6b82ab57b964e511e6dc7aee",
