@@ -1,5 +1,7 @@
 """The pytest and Node examples on a real model, with the default branch's answers recorded."""
 
+import os
+
 import pytest
 
 from tests.real import reviews
@@ -25,7 +27,7 @@ SERVICE_BROKEN = {"server.js": reviews.SERVICE["server.js"].replace(".content,",
 def test_only_a_changed_request_is_paid_for(repo, real_model, base, broken, damaged, comment, line):
     def push(head, command="run"):
         repo.write(base | head)
-        result = evalverdict(command, cwd=repo.path, env=real_model.env)
+        result = evalverdict(command, cwd=repo.path, env={**os.environ, **real_model.env})
         print(result.output)
         return result
 
