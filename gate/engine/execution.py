@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gate.engine.traffic import Traffic
 
 DISTURBED = "The gate kept a call to a model waiting, and your code gave up on it."
+_AMOUNTS = ("input_tokens", "dollars", "list_dollars")
 
 
 class Execution:
@@ -28,6 +29,7 @@ class Execution:
         self._is_rehearsal = is_rehearsal
         self._times: Counter[str] = Counter()
         self._backends: Counter[tuple[str | None, str | None, str | None]] = Counter()
+        self._unknown: set[str] = set()  # amounts that some reply lacked
         self.unclaimed: list[tuple[str, Answer]] = []  # each request's key, and what it used
         self.mishaps: list[Exception] = []  # each makes void what the code was doing at the time
         self.was_delayed = False
@@ -80,6 +82,7 @@ class Execution:
             return
         if result.kind != "lost":
             self.unclaimed.append((request.key, result))
+            self._unknown |= {name for name in _AMOUNTS if getattr(result, name) is None}
             self._backends[
                 result.system_fingerprint, result.served_model, result.provider
             ] += not request.embeds
@@ -106,15 +109,12 @@ class Execution:
             return
         ((backend, _),) = self._backends.most_common(1)
         answer.system_fingerprint, answer.served_model, answer.provider = backend
-        answer.latency = (
-            answer.latency or sum(each.latency for each in used) or 0.0001
-        )  # zero is for no answer
+        # A latency of zero would mean that there was no answer.
+        answer.latency = answer.latency or sum(each.latency for each in used) or 0.0001
         answer.cache = next((each.cache for each in used if each.cache), None)
-        for name in ("input_tokens", "output_tokens", "dollars", "list_dollars"):
-            parts = [
-                getattr(each, name) or 0 if name == "output_tokens" else getattr(each, name) for each in used
-            ]
-            setattr(answer, name, None if None in parts else sum(parts))
+        for name in (*_AMOUNTS, "output_tokens"):
+            total = sum(getattr(each, name) or 0 for each in used)
+            setattr(answer, name, None if name in self._unknown else total)
 
     def claim(self) -> list[Answer]:
         """What has been used since the last claim, in the order of the requests' keys."""

@@ -281,3 +281,17 @@ def test_stored_answers_expire(push, model, monkeypatch):
     clock = time.time
     monkeypatch.setattr(time, "time", lambda: clock() + 31 * 86_400)
     assert push(README).status == 0 and len(model.requests) == 2 * CASES
+
+
+@pytest.mark.parametrize("kind", ["runner"])
+def test_a_model_with_no_price_costs_unknown_even_in_a_test_that_was_dealt_no_request(push, model):
+    model.answer = lambda request: completion("team0", model="unlisted")
+    runner = """\
+import app, sys
+app.ask("ticket 0")
+tests = "".join(f"<testcase name='t{n}'/>" for n in range(12))
+open(sys.argv[1], "w").write(f"<testsuite>{tests}</testsuite>")
+"""
+    result = push(README, base={"app.py": APP.replace("gpt-4o-mini", "unlisted"), "runner.py": runner})
+    assert {call["dollars"] for call in result.records()} == {None}
+    assert sum(call["input_tokens"] for call in result.records()) > 0
