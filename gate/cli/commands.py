@@ -16,6 +16,7 @@ from gate.cli.options import (
     Head,
     Out,
     Resume,
+    Revision,
     StoreFolder,
     Suites,
     job_from,
@@ -111,9 +112,7 @@ def watch(
 
 @app.command()
 def record(
-    head: Annotated[
-        str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
-    ] = None,
+    head: Revision = None,
     config: ConfigFile = None,
     suites: Suites = None,
     out: Out = DEFAULT_OUT,
@@ -140,9 +139,7 @@ def record(
 
 @app.command()
 def noise(
-    head: Annotated[
-        str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
-    ] = None,
+    head: Revision = None,
     config: ConfigFile = None,
     suites: Suites = None,
     repeats: Annotated[

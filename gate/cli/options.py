@@ -23,6 +23,9 @@ Base = Annotated[
 Head = Annotated[
     str | None, Option(metavar="REF", help="The revision under test. Default: the working tree.")
 ]
+Revision = Annotated[
+    str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
+]
 ConfigFile = Annotated[
     Path | None,
     Option(
