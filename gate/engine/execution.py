@@ -1,6 +1,7 @@
 """One execution of the team's code, as the proxy sees it: which reply each of its requests gets."""
 
 import asyncio
+import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,7 @@ class Execution:
         self.unclaimed: list[tuple[str, Answer]] = []  # each request's key, and what it used
         self.mishaps: list[Exception] = []  # each makes void what the code was doing at the time
         self.was_delayed = False
+        self.calls_under_way = 0
         self.refused: dict[str, float] = {}  # in a rehearsal, by request: when the store first lacked it
 
     async def answer(self, request: ModelRequest) -> Reply:
@@ -117,6 +119,10 @@ class Execution:
             setattr(answer, name, None if name in self._unknown else total)
 
     def claim(self) -> list[Answer]:
-        """What has been used since the last claim, in the order of the requests' keys."""
-        used, self.unclaimed = sorted(self.unclaimed, key=lambda each: each[0]), []
-        return [answer for _, answer in used]
+        """What a call that has just ended used, in the order of the requests' keys.
+
+        A service's calls overlap, so each takes an even share of what no call has claimed.
+        """
+        share = math.ceil(len(self.unclaimed) / (self.calls_under_way + 1))
+        used, self.unclaimed = self.unclaimed[:share], self.unclaimed[share:]
+        return [answer for _, answer in sorted(used, key=lambda each: each[0])]

@@ -99,11 +99,14 @@ class Traffic:
     @contextmanager
     def _watched(self, execution: Execution, lane: Lane) -> Iterator[None]:
         earlier, refusals = len(execution.mishaps), lane.port.refusals
+        execution.calls_under_way += 1
         try:
             yield
         except (Transient, Crashed):  # the proxy knows better what became of the call
             if not execution.mishaps[earlier:]:
                 raise
+        finally:
+            execution.calls_under_way -= 1
         if self.purchases.fault:
             raise self.purchases.fault
         if mishaps := execution.mishaps[earlier:]:

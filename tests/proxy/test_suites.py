@@ -56,6 +56,13 @@ def test(n):
     return f'<testcase classname="labels" name="t{n}">{failure}</testcase>'
 open(sys.argv[1], "w").write("<testsuite>" + "".join(map(test, range(8))) + "</testsuite>")
 """
+WAIT_FOR_ANOTHER = """
+import contextlib, threading
+both = threading.Barrier(2)
+def wait_for_another():
+    with contextlib.suppress(threading.BrokenBarrierError):
+        both.wait(0.3)
+"""
 CASES, PYTHON = 8, f"{sys.executable} -SB"
 GRADED = 'cases: cases.csv, checks: [{equals: "{{ label }}"}]'
 KINDS = {
@@ -215,6 +222,18 @@ def test_a_limit_on_tokens_holds(push, model):
     model.answer = lambda request: completion(suites.labeller(request), usage=(10 * len(request.text), 1))
     result = push(app("Label this", "Kindly and with great care label this"), top="limits: {tokens: 20}")
     assert (result.status, result.suite["rules"]) == (1, ["limit"])
+
+
+@pytest.mark.parametrize("kind", ["serve"])
+def test_a_services_overlapping_calls_each_get_one_requests_tokens(push, model):
+    in_pairs = app(
+        '        return ask(PROMPT + case["text"]).strip()',
+        "        reply = ask(PROMPT + case['text'])\n        wait_for_another()\n        return reply",
+        APP + WAIT_FOR_ANOTHER,
+    )
+    model.answer = lambda request: completion(suites.labeller(request), usage=(10, 1))
+    result = push(README, base=in_pairs)
+    assert {call["input_tokens"] for call in result.records()} == {10}
 
 
 def test_a_latency_limit_makes_every_call_live(push, model):
