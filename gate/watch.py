@@ -3,15 +3,17 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from gate.changes.keys import Keys, keys_of
 from gate.changes.looking_back import describe, look_back
 from gate.changes.watching import as_changes, for_watch
+from gate.core.answer import Answer
 from gate.core.digest import digest
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor
-from gate.core.variant import HEAD
+from gate.core.variant import HEAD, REFERENCE
 from gate.engine.drive import drive
 from gate.engine.executor import live_executor, subjects
 from gate.engine.manifest import manifest_of
@@ -19,11 +21,14 @@ from gate.engine.progress import Progress
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
 from gate.job import Job, opened_log, reported, session_options
+from gate.log.file import Log, RecordReader
 from gate.log.index import RunCalls
 from gate.log.manifest import LoggedWatch, LoggedWatched
+from gate.log.records import CallName, ReferenceRecord, reply_fields
 from gate.store.history import CaseHistory, History, Memory
 from gate.strategies import watch as strategy
 from gate.strategies.logged import watched_suites
+from gate.verdict.pairwise import reference_of
 from gate.verdict.rules import overall
 from gate.verdict.watch import Judged, judge_night
 from gate.verdict.watch_format import WatchVerdict
@@ -92,6 +97,8 @@ def _night(
                 memory.past(name, zip(own.cases(suite), own.former_cases(suite), strict=True), history)
             )
 
+        for today in (suite.today for suite in suites if suite.today.is_pairwise):
+            _log_references(log, today.name, memory.references(keys[today.name].references(), history))
         night = strategy.watch(watched_suites(recorded), subjects(changes, recorded))
         drive(night, live_executor(changes, log, session_options(job), on_begun=recall), progress)
     judged = judge_night(recorded)
@@ -100,6 +107,13 @@ def _night(
     ):
         return judged.verdict
     return replace(judged.verdict, verdict=overall([judged.verdict.verdict, "error"]), problem=NO_STORE)
+
+
+def _log_references(log: Log, suite: str, texts: Mapping[int, str]) -> None:
+    cases = log.recorded.suites[suite].suite.cases
+    for index, text in texts.items():
+        name = CallName(suite=suite, side=REFERENCE, case=cases[index].id, index=index, run=0)
+        log.append(ReferenceRecord(**vars(name), **reply_fields(Answer(text=text), {}), reused=True))
 
 
 def _next_history(history: History, logged: LoggedWatch, recorded: RunCalls, judged: Judged) -> History:
@@ -119,10 +133,19 @@ def _is_beyond_use(suite: LoggedWatched, recorded: RunCalls, judged: Judged) -> 
 
 def _next_cases(
     memory: Memory, keys: Mapping[str, Keys], logged: LoggedWatch, recorded: RunCalls, judged: Judged
-) -> Iterator[tuple[str, CaseHistory]]:
+) -> Iterator[tuple[str, CaseHistory | str]]:
+    """A `pairwise` case that got no reference answer is forgotten, so that it starts again the next night."""
     for suite in logged.suites:
+        if not (night := judged.tonight.get(suite.name)):
+            continue
+        today, texts = recorded.suites[suite.name], []
+        if today.suite.pairwise:
+            with RecordReader() as records:
+                texts = [reference_of(today, case, records) for case in range(len(today.suite.cases))]
+            yield from compress(zip(keys[suite.name].references(), texts, strict=True), texts)
         for name in (suite.earlier, suite.name):
-            if name and name not in judged.failed and (night := judged.tonight.get(suite.name)):
+            if name and name not in judged.failed:
                 calls = recorded.suites[name]
                 cases = memory.after_tonight(calls, night.provider or "steady", seeded=keys[name].is_seeded)
-                yield from zip(keys[name].cases(calls.suite), cases, strict=True)
+                histories = zip(keys[name].cases(calls.suite), cases, strict=True)
+                yield from compress(histories, texts) if texts else histories

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 
 from gate.changes.pairing import PairedCase
 from gate.core.case import Case, JudgeExample
@@ -79,6 +79,15 @@ class Change:
         return self.grader.suite.is_runner
 
     @property
+    def is_pairwise(self) -> bool:
+        return self.grader.suite.pairwise_of is not None
+
+    @property
+    def written_name(self) -> str:
+        """Its key in the head's config, or else in the base's."""
+        return (self.head or self.grader.suite).written_name
+
+    @property
     def proxy_hosts(self) -> tuple[str, ...] | None:
         """The further hosts for the proxy. None if it runs no code, or if either side turns the proxy off."""
         wanted = [variant.suite.proxy for variant in self.variants.values() if variant.code]
@@ -125,16 +134,33 @@ class Changes:
 
     def only(self, names: Sequence[str]) -> "Changes":
         """With no names, all of the suites."""
-        known = [change.name for change in self.suites]
+        known = {name for change in self.suites for name in (change.name, change.written_name)}
         for name in (name for name in names if name not in known):
             raise GateError(f"There is no suite '{name}'. {suggest(name, known)}", Where(self.settings.path))
-        picked = [change for change in self.suites if change.name in names]
+        picked = [change for change in self.suites if {change.name, change.written_name} & {*names}]
         return replace(self, suites=picked, picked=tuple(change.name for change in picked)) if names else self
+
+    @cached_property
+    def twins(self) -> dict[str, str]:
+        """Each way round: a `pairwise` suite, and the one with its other checks if they send the same."""
+        pairs = [
+            (one.name, other.name)
+            for one, other in product([each for each in self.suites if each.is_pairwise], self.suites)
+            if not other.is_pairwise and one.written_name == other.written_name and _sent(one) == _sent(other)
+        ]
+        return dict(pairs) | {other: one for one, other in pairs}
 
     def shutdowns(self) -> dict[str, str]:
         """The head's models and judges that their vendors shut down soon, with the dates."""
         suites = self.configs[HEAD].suites.values()
         return near_shutdown((model for suite in suites for model in suite_models(suite)), date.today())
+
+
+def _sent(change: Change) -> list[object]:
+    return [
+        (name, side.suite.target, side.files, [case.values for case in side.cases])
+        for name, side in change.variants.items()
+    ]
 
 
 def _test_of_judge(suite: Suite | None) -> list[object]:

@@ -12,7 +12,7 @@ from gate.changes.untried import listed_files
 from gate.core.case import Case
 from gate.core.digest import digest, gate_version
 from gate.core.model import Model
-from gate.core.variant import HEAD, Variant
+from gate.core.variant import HEAD, REFERENCE, Variant
 from gate.files.tree import EDITED
 from gate.log.manifest import LoggedSuite, Manifest
 from gate.targets.apis import apis
@@ -63,9 +63,16 @@ class Keys:
             code = self._under_test()
             return [digest(code, case.id, case.input) for case in logged.cases]
         cases = (paired.case for paired in self.change.paired_cases)
-        return [
+        keys = [
             digest(key, case.checks, case.values) for key, case in zip(self.answers[HEAD], cases, strict=True)
         ]
+        # A win rate means something only against the references that earned it.
+        return [*map(digest, keys, self.references())] if self.change.is_pairwise else keys
+
+    def references(self) -> list[str]:
+        """For `watch`: each case's reference answer. It outlasts an edit to the prompt or the code."""
+        name, cases = self.change.grader.suite.name, (paired.case for paired in self.change.paired_cases)
+        return [digest(REFERENCE, name, case.checks, case.values) for case in cases]
 
     def former_cases(self, logged: LoggedSuite) -> list[str]:
         """The keys under which an older release kept these cases' history."""

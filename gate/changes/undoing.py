@@ -87,7 +87,7 @@ class Undoer:
 
     def _only(self, change: Change) -> str | None:
         """The suite to load by itself. None for promptfoo, whose suites' names depend on each other."""
-        return None if any(config.is_promptfoo for config in self._configs.values()) else change.name
+        return None if any(config.is_promptfoo for config in self._configs.values()) else change.written_name
 
     @cached_property
     def _parts(self) -> dict[str, list[Difference]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -26,6 +26,7 @@ class Check(ABC):
     """One check on one case, with its templates filled in. Equal checks grade alike."""
 
     name: ClassVar[str]
+    is_pairwise: ClassVar[bool] = False  # it compares the answer with a reference
     models: tuple[Model, ...] = ()  # those that it asks, so that a missing key is found before any call
     where: Where | None = dataclasses.field(default=None, compare=False, repr=False)
 
@@ -128,6 +129,7 @@ class Attempt:
     request: Mapping[str, Any]  # the body that was sent, or {"arguments": [...]} for code
     services: Services
     inputs: Mapping[str, Any] | None = None  # the columns that the base's prompt reads
+    reference: Callable[[], Awaitable[str]] | None = None  # gives the text that `pairwise` compares with
 
 
 def too_many(where: Where) -> GateError:

@@ -30,6 +30,12 @@ class Suite:
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests
     # What the prompt's file says of the settings in which the config has the last word.
     overridden: Mapping[str, Any] = field(default_factory=dict)
+    pairwise_of: str | None = None  # the suite in the config whose `pairwise` check is its only check
+
+    @property
+    def written_name(self) -> str:
+        """Its key in the config."""
+        return self.pairwise_of or self.name
 
     @cached_property
     def reads(self) -> frozenset[str]:

@@ -11,6 +11,7 @@ from gate.core.target import CodeTarget
 
 BASE, HEAD = "base", "head"
 SIDES = (BASE, HEAD)
+REFERENCE = "reference"  # the base once more, for the answer that `pairwise` sets both sides against
 # What a pull request does to a suite. The call log keeps these names.
 State = Literal["changed", "unchanged", "regraded", "new", "removed", "base-broken", "leak", "refused"]
 

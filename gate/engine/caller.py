@@ -1,9 +1,10 @@
 """One call, from its request to its grade in the log."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from gate.changes.change import Change
 from gate.changes.pairing import PairedCase
 from gate.checks.grading import grade
 from gate.core.answer import Answer
-from gate.core.case import Attempt, CheckError
+from gate.core.case import Attempt, Case, CheckError
 from gate.core.data_urls import without_images
 from gate.core.errors import GateError
 from gate.core.model import EMBEDDINGS, Model
@@ -65,6 +66,10 @@ class Caller:
 
     async def prepare(self) -> None:
         """What must be done before the suite's cases are known. Here they are in the config."""
+
+    async def reference(self, case: int) -> str:
+        """What a `pairwise` check compares the case's answers with."""
+        raise CheckError("only a suite that has `pairwise` on the base has reference answers")
 
     async def rehearse(self, runs: Iterable[int]) -> None:
         """Runs both sides against the store alone. Nothing is graded or logged."""
@@ -142,7 +147,7 @@ class Caller:
         name = CallName(
             suite=logged.name, side=ask.variant, case=listed[ask.case].id, index=ask.case, run=ask.run
         )
-        if (done := judge.tests.get(key := key_of(test, name))) and done.score is not None:
+        if (done := judge.tests.get(key_of(test, name))) and done.score is not None:
             return
         request: dict[str, Any] = {}
         if test == "example":
@@ -154,13 +159,27 @@ class Caller:
                 self._recorded.rows[ask.variant][ask.case, ask.run]
             ).as_answer()
             _, request = request_of(self._change.variants[ask.variant], ask.case, ask.run)
-        replies = [reply for reply in judge.replies.get(key, ()) if reply.api != EMBEDDINGS]
+        await self._grade_test(test, name, owner, case, answer, request, partial(self.reference, ask.case))
+
+    async def _grade_test(
+        self,
+        test: JudgeTest,
+        name: CallName,
+        owner: Variant,
+        case: Case,
+        answer: Answer,
+        request: dict[str, Any],
+        reference: Callable[[], Awaitable[str]],
+    ) -> None:
+        paid_for = self._recorded.judge.replies.get(key_of(test, name), ())
+        replies = [reply for reply in paid_for if reply.api != EMBEDDINGS]
         services = GradingServices(
             self._session, name, owner, owner.suite.timeout, {}, replies, test, self.traffic
         )
         try:
             graded = grading(
-                await grade(Attempt(answer, case, request, services, owner.suite.inputs_of(case))), None
+                await grade(Attempt(answer, case, request, services, owner.suite.inputs_of(case), reference)),
+                None,
             )
         except CheckError as error:
             graded = Grading(checks=[], check_error=str(error))
@@ -203,7 +222,8 @@ class Caller:
             self.traffic,
             result_of(answer),
         )
-        attempt = Attempt(answer, paired.case, request, services, change.grader.suite.inputs_of(paired.case))
+        inputs, reference = change.grader.suite.inputs_of(paired.case), partial(self.reference, name.index)
+        attempt = Attempt(answer, paired.case, request, services, inputs, reference)
         try:
             results = await grade(attempt)
         except CheckError as error:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from gate.changes.change import Change, Changes, check_models
+from gate.changes.change import Change, Changes
 from gate.changes.watching import as_changes, by_themselves
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
@@ -20,6 +20,7 @@ from gate.engine.manifest import logged_suite
 from gate.engine.prices import Prices
 from gate.formats.config import Config
 from gate.log.agreement import GRADINGS
+from gate.log.judges import PLANTED_PAIRS
 from gate.log.manifest import AppliedPolicy, LoggedCase
 from gate.log.samples import suite_info
 from gate.stats.layout import Layout, SuiteInfo
@@ -99,11 +100,26 @@ class Estimator:
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
         apart += sum(tests, Cost()) * GRADINGS
         runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
+        if change.is_pairwise and change.variants:
+            apart += self._pairwise(change, runs[0])
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(
             change.name, change.state, cases, least, likely, most, change.problem, is_recorded=bool(seen)
         )
+
+    def _pairwise(self, change: Change, first_runs: float) -> Cost:
+        """Its references and planted pairs, less the answers that its twin is sure to have paid for."""
+        cases = [paired.case for paired in change.paired_cases]
+        own = [self._call(change.grader.suite, case, []) for case in cases]
+        own += [self._grading(case, USUAL_ANSWER_TOKENS) for case in cases[:PLANTED_PAIRS]]
+        shared = [
+            self._call(variant.suite, case, [])
+            for variant in change.variants.values()
+            for case in variant.cases[: change.size]
+            if change.name in self._changes.twins
+        ]
+        return sum(own, Cost()) + sum(shared, Cost()) * -first_runs
 
     def _runner(self, change: Change) -> PlannedSuite:
         info, unknown = self._info(change), Cost(dollars=None)
@@ -143,13 +159,14 @@ class Estimator:
 
     def _grading(self, case: Case, answer_tokens: int) -> Cost:
         cost = Cost()
-        for model in check_models(case):
+        for check, model in ((each, model) for each in case.checks for model in each.models):
             if model.embeds:
                 cost += self._model_call(model, 2 * answer_tokens, 0)
             else:
-                sent = JUDGE_TOKENS[0] + _tokens([*case.values.values()]) + answer_tokens
+                times = 2 if check.is_pairwise else 1  # two answers, in two orders
+                sent = JUDGE_TOKENS[0] + _tokens([*case.values.values()]) + times * answer_tokens
                 sent += IMAGE_TOKENS * sum(isinstance(value, Image) for value in case.values.values())
-                cost += self._model_call(model, sent, JUDGE_TOKENS[1])
+                cost += self._model_call(model, sent, JUDGE_TOKENS[1]) * times
         return cost
 
     def _grading_again(self, change: Change) -> Cost:

@@ -69,6 +69,7 @@ def logged_suite(change: Change) -> LoggedSuite:
         follow_ups=not change.is_runner,
         runner=change.is_runner,
         proxy=change.proxy_hosts is not None,
+        pairwise=change.is_pairwise,
         judge_examples=tuple(
             LoggedExample(
                 side=side.name, id=str(each.where), answer=each.answer.text[:INPUT_LENGTH], passes=each.passes

@@ -11,8 +11,8 @@ from gate.changes.edits import Edit, variant_without
 from gate.changes.undoing import Undoer
 from gate.core.errors import GateError
 from gate.core.variant import HEAD, Variant
-from gate.engine.caller import Caller
 from gate.engine.code import traffic_of
+from gate.engine.pairwise import PairwiseCaller
 from gate.engine.retries import TRIES
 from gate.engine.runner import RunnerCaller
 from gate.engine.services import GraderUnusable
@@ -95,7 +95,7 @@ class SearchExecutor:
                 if change.is_runner:
                     await self._from_whole_run(RunnerCaller(*given), variant, ask)
                 else:
-                    failure = await Caller(*given).call(variant, ask, TRIES)
+                    failure = await PairwiseCaller(*given).call(variant, ask, TRIES)
         except OverBudget:
             self._stop = OUT_OF_BUDGET  # calls in flight are paid for, so they finish
         except (GraderUnusable, Stop) as error:

@@ -1,12 +1,13 @@
 """What all of a run's calls share: connections, processes, the budget and the log."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from gate.changes.change import Changes
 from gate.core.answer import Answer
@@ -66,6 +67,12 @@ class Session(AsyncExitStack):
         self._workspaces: dict[tuple[object, ...], tuple[Workspace, asyncio.Task[None]]] = {}
         self._changed = [file for change in changes.suites for file in change.changed_files]
         self.refused_formats: set[tuple[str, str]] = set()  # a judge's name, and `response_format` as JSON
+        self.twins = changes.twins
+        self._locks = WeakValueDictionary[Hashable, asyncio.Lock]()
+
+    def lock(self, *key: Hashable) -> asyncio.Lock:
+        """For an answer that several calls want, so that only the first of them asks for it."""
+        return self._locks.setdefault(key, asyncio.Lock())
 
     @property
     def awaited(self) -> int:

@@ -9,7 +9,7 @@ from gate.changes.change import Change
 from gate.core.case import CheckError
 from gate.core.errors import GateError
 from gate.core.variant import BASE, HEAD, SIDES, Variant
-from gate.engine.caller import Caller
+from gate.engine.pairwise import PairwiseCaller
 from gate.engine.retries import TRIES
 from gate.engine.runner import RunnerCaller
 from gate.engine.services import GraderUnusable
@@ -49,7 +49,7 @@ class SuiteExecutor:
     ) -> None:
         self._session, self._change, self._scores, self._on_begun = session, change, scores, on_begun
         self._recorded = session.log.recorded.suites[change.name]
-        self._caller = (RunnerCaller if change.is_runner else Caller)(
+        self._caller = (RunnerCaller if change.is_runner else PairwiseCaller)(
             session, change, self._recorded, traffic
         )
         # More workers than calls in flight, so that grading one answer leaves no connection idle.

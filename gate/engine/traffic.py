@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 from gate.changes.change import Change
 from gate.core.answer import Answer
 from gate.core.digest import digest
-from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.core.variant import BASE, HEAD, REFERENCE, SIDES, Variant
 from gate.engine.differences import RequestSample
 from gate.engine.execution import Execution
 from gate.engine.lanes import Lane, Lanes
@@ -47,7 +47,8 @@ class Traffic:
     def __init__(self, session: Session, change: Change, lanes: Lanes, purchases: Purchases) -> None:
         self.session, self.lanes, self.purchases, self.name = session, lanes, purchases, change.name
         self._recorded, manifest = session.log.recorded.suites[change.name], session.log.recorded.manifest
-        self.suite = (change.base or change).name  # in `watch`, the earlier code shares today's draws
+        # In `watch`, the earlier code shares today's draws. A `pairwise` suite shares its twin's.
+        self.suite = (change.base or change).written_name
         self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
         is_compared = change.state == "changed" and self.shares
         self.can_rehearse = is_compared and session.replies.suite(manifest.config, self.name) is not None
@@ -122,6 +123,8 @@ class Traffic:
             self._rehearsed[side].add(draw)
             self._rehearsed_requests[side] += not request.embeds
             return
+        if side == REFERENCE and self.can_rehearse:  # both sides meet it, so a stored one favours neither
+            self._agreed.add(draw)
         if run <= REMEMBERED_RUNS[-1] and case not in self._added:
             self._scored[side].add(draw)
             self.differences.note(request, side, case)

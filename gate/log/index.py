@@ -22,6 +22,7 @@ from gate.log.records import (
     KeyRecord,
     PastRecord,
     Record,
+    ReferenceRecord,
     RehearsalRecord,
     Reply,
     RequestRecord,
@@ -95,6 +96,7 @@ class SuiteCalls:
     stored: dict[Key, CallSummary] = field(default_factory=dict)
     stored_stand_in: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
+    references: dict[int, Position] = field(default_factory=dict)  # by case, for `pairwise`
     past: PastRecord | None = None
     requests: SentRequests = field(default_factory=SentRequests)
     rehearsal: RehearsalRecord | None = None
@@ -183,7 +185,7 @@ class RunCalls:
         is_free = (
             record.reused
             if isinstance(record, JudgeRecord)
-            else isinstance(record, CallRecord) and record.proxied
+            else isinstance(record, CallRecord | ReferenceRecord) and (record.proxied or record.reused)
         )
         if isinstance(record, Reply) and record.kind != "lost" and not is_free:
             self.totals.count(record)
@@ -191,9 +193,12 @@ class RunCalls:
         if isinstance(record, JudgeRecord) and record.test:
             suite.judge.replies[key_of(record.test, record)].append(record)
             return
-        rows, key = suite.rows[record.side], (record.index, record.run)
         if suite.suite.cases[record.index].id != record.case:
             raise ValueError("the case is not the one that the first line lists")
+        if isinstance(record, ReferenceRecord):
+            suite.references[record.index] = place
+            return
+        rows, key = suite.rows[record.side], (record.index, record.run)
         if isinstance(record, CallRecord):
             rows[key] = _row(record, place)
         row = rows[key]

@@ -8,6 +8,7 @@ from gate.core.case import CheckResult
 from gate.log.records import CallName, JudgeRecord, JudgeTest, JudgeTestRecord
 
 TestKey = tuple[JudgeTest, str, int, int]  # then the side, the index and the run
+PLANTED_PAIRS = 8  # that test a `pairwise` judge. Tossing a coin passes them 4 times in 100
 FEWEST_PAIRS = 5  # of answers that are graded again, to say whose the noise is
 
 

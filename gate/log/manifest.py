@@ -92,6 +92,7 @@ class LoggedSuite:
     follow_ups: bool = True  # false where only whole runs can be made
     runner: bool = False  # a `cases` record follows, once its results have named them
     proxy: bool = False  # its code ran through the proxy
+    pairwise: bool = False  # its score is a win rate against its `reference` records
     judge_examples: tuple[LoggedExample, ...] = ()
 
     @property

@@ -18,8 +18,8 @@ from gate.log.manifest import LoggedCase, Origin
 Fraction = Annotated[float, Field(ge=0, le=1)]
 SEARCH = "cause:"  # starts the `side` of each call that looks for a hold's cause
 FIRST_SEARCH_RUN = 1001  # of those calls: beyond every whole run, so that a seeded request is a new one
-# What tests a judge: an example with its right grade, or an answer that it has graded before.
-JudgeTest = Literal["example", "again"]
+# What tests a judge: an example with its right grade, an answer that it has graded before, or a planted pair.
+JudgeTest = Literal["example", "again", "planted"]
 RUBRIC_LENGTH = 200
 # Where a reply came from: the vendor, the other side's call, or an earlier run.
 Source = Literal["live", "shared", "stored"]
@@ -97,6 +97,16 @@ class CallRecord(AnswerRecord):
     """An answer that this run asked for."""
 
     type: Literal["call"] = "call"
+    reused: bool | None = None  # from the suite that has the same cases' other checks, so it cost nothing
+
+
+@dataclass(kw_only=True)
+class ReferenceRecord(Reply, CallName):
+    """The further answer of the base's, with which `pairwise` compares every answer to a case."""
+
+    type: Literal["reference"] = "reference"
+    proxied: bool | None = None
+    reused: bool | None = None  # from an earlier night of `watch`
 
 
 @dataclass(kw_only=True)
@@ -249,6 +259,7 @@ class ResumeRecord:
 
 Record = (
     CallRecord
+    | ReferenceRecord
     | StoredRecord
     | JudgeRecord
     | GradeRecord

@@ -35,7 +35,13 @@ def suite_info(suite: LoggedSuite, policy: AppliedPolicy, cases: Sequence[int]) 
     # A model that the team's code picks is under test, so it excuses nothing.
     under_test = suite.model_changed or suite.head_model is None
     return SuiteInfo(
-        infos, policy.as_policy(), suite.follow_ups, model, under_test, runner=not suite.follow_ups
+        infos,
+        policy.as_policy(),
+        suite.follow_ups,
+        model,
+        under_test,
+        runner=not suite.follow_ups,
+        pairwise=suite.pairwise,
     )
 
 

@@ -60,6 +60,7 @@ def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
             "labels": _labels(case, flaky=case.id in flaky),
             "tags": [one_line(tag) for tag in case.tags],
             "input": visible(case.input),
+            **_present(reference=visible(case.reference)),
             "diff": "left out" if case.prompt_diff is None else diffs.number(case),
             "base": case.base and _side(case.base, graded),
             "head": case.head and _side(case.head, graded),
@@ -97,6 +98,7 @@ def _answer(example: Example, graded: bool) -> dict[str, Any]:
         tone=tone,
         result=f"{result} · {'once' if example.times == 1 else f'{example.times} times'}",
         failed=[visible(failure) for failure in example.failed],
+        reason=None if example.failed else visible(example.reason),
         transcript=[
             {"label": one_line(f"calls {step.tool}" if step.tool else step.role), "text": visible(step.text)}
             for step in example.transcript

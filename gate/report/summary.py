@@ -13,6 +13,7 @@ from gate.report.costs import cost_fold, cost_table
 from gate.report.escape import one_line
 from gate.report.method import footer, method_blocks
 from gate.report.notes import sent_blocks, suite_notes
+from gate.report.pairwise import pairwise_blocks
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, names, quote
 from gate.report.reuse import reuse_notes
@@ -66,6 +67,7 @@ def _overview(verdict: Verdict, room: Room, causes: list[Block], advice: Sequenc
     if paragraph := " ".join(story(verdict, changed)):
         yield paragraph
     yield from causes
+    yield from pairwise_blocks(suites, room)
     yield from sent_blocks(suites, room, named=len(changed) > 1)
     yield from _problems(suites, room, named=len(changed) > 1)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]

@@ -42,7 +42,7 @@ class _Findings:
     def together(self) -> Together | None:
         cases = np.flatnonzero(self._observed.whole.paired)
         suites = np.unique(self._layout.suite[cases])
-        if suites.size < 2:
+        if suites.size < 2 or len({self._layout.suites[each].pairwise for each in suites}) > 1:
             return None
         held = any(drop.test == "together" for drop in self._drops)
         held &= not any(drop.is_own for drop in self._drops)

@@ -34,6 +34,7 @@ class SuiteInfo:
     model: str = ""  # suites on one model are served by the same backends
     model_changed: bool = False  # then different backends are part of the change under test
     runner: bool = False  # a case may stand for a whole data set, and one mishap can spoil a whole run
+    pairwise: bool = False  # its score is a win rate, which is never pooled with a share of passes
 
 
 @dataclass(frozen=True)
@@ -104,13 +105,15 @@ class Layout:
 
     @cached_property
     def families(self) -> list[Family]:
-        alike: dict[tuple[float, float, bool], list[int]] = {}
-        for index, policy in enumerate(each.policy for each in self.suites):
+        alike: dict[tuple[float, float, bool, bool], list[int]] = {}
+        for index, suite in enumerate(self.suites):
+            policy = suite.policy
             by_range = policy.rule == "range" and policy.repeats != 1  # one run has no range
-            alike.setdefault((policy.false_hold_rate, policy.tolerance, by_range), []).append(index)
+            key = policy.false_hold_rate, policy.tolerance, by_range, suite.pairwise
+            alike.setdefault(key, []).append(index)
         return [
             self._family(suites, rate / len(alike), tolerance / 100, by_range)
-            for (rate, tolerance, by_range), suites in alike.items()
+            for (rate, tolerance, by_range, _), suites in alike.items()
         ]
 
     @cached_property

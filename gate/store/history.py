@@ -105,6 +105,12 @@ class Memory:
             record.answers.append(case.baseline_answer)
         return record
 
+    def references(self, keys: Sequence[str], history: History) -> dict[int, str]:
+        """The reference answers that are kept under these keys, by their place among the keys."""
+        own = [digest(self._key, history.started, key) for key in keys]
+        found = self._store.get(own)
+        return {index: json.loads(found[key][0]) for index, key in enumerate(own) if key in found}
+
     def after_tonight(self, recorded: SuiteCalls, trend: Trend, *, seeded: bool) -> Iterator[CaseHistory]:
         """Each case's history, with tonight's calls in it."""
         past, size = recorded.past, len(recorded.suite.cases)
@@ -123,8 +129,8 @@ class Memory:
                 sums, own = (each.sums[:, index].tolist() for each in (baseline, tonight))
                 yield CaseHistory(self._now, sums, NOTHING, own, earlier if is_kept else answer, answer)
 
-    def save(self, history: History, cases: Iterable[tuple[str, CaseHistory]]) -> bool:
-        """`cases` are by their keys. False if the store forgot."""
+    def save(self, history: History, cases: Iterable[tuple[str, CaseHistory | str]]) -> bool:
+        """`cases` has histories and reference answers, by their keys. False if the store forgot."""
         data = TypeAdapter(History).dump_json(history)
 
         def entries() -> Iterator[Entry]:

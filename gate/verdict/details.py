@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from gate.checks.pairwise import Pairwise
 from gate.core.case import CheckResult
 from gate.core.text import clip
 from gate.core.transcript import shortened, steps_of
@@ -15,6 +16,7 @@ from gate.log.index import CallSummary, SuiteCalls
 from gate.stats.layout import CaseInfo
 from gate.verdict.facts import failures
 from gate.verdict.format import CaseDetail, CaseSide, CaseStatus, Example, SuiteVerdict
+from gate.verdict.pairwise import reference_of
 from gate.verdict.prompt_diff import PromptDiffs
 
 MAX_DETAILS = 5000
@@ -130,6 +132,7 @@ def case_details(
                 status=ranked.status,
                 base=shown.get("base", earlier.get(ranked.index)),
                 head=shown.get("head"),
+                reference=clip(reference_of(recorded, ranked.index, records), allowance.length),
                 prompt_diff=diffs.between(*requests) if len(requests) == 2 else "",
             )
         )
@@ -175,6 +178,7 @@ def _example(same: list[CallSummary], records: RecordReader) -> Example:
         score=row.score,
         times=len(same),
         failed=tuple(failed),
+        reason=next((check.reason for check in graded.checks or () if check.check == Pairwise.name), ""),
         transcript=tuple(steps_of(call.transcript)),
         metadata=as_text(call.metadata) if call.metadata else "",
     )

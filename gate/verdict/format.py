@@ -96,6 +96,25 @@ class JudgeFacts:
 
 
 @dataclass(frozen=True)
+class Results:
+    """One side's comparisons in whole runs, two for each answer. A win with a loss counts as two ties."""
+
+    wins: int
+    ties: int
+    losses: int
+
+
+@dataclass(frozen=True)
+class PairwiseFacts:
+    """What a `pairwise` suite's scores are made of, and how its judge did on the planted pairs."""
+
+    base: Results | None  # the control
+    head: Results | None
+    planted: int
+    planted_won: int
+
+
+@dataclass(frozen=True)
 class Overrun:
     """A rise per case that passed its limit. Both are fractions of the base's figure."""
 
@@ -130,6 +149,7 @@ class Example:
     score: float | None  # None when the call or its grading was lost
     times: int = 1  # how many of this side's calls gave this answer
     failed: tuple[str, ...] = ()  # "check: reason" for each failed check, or the error
+    reason: str = ""  # for a `pairwise` result, be it a win, a tie or a loss
     transcript: tuple[Step, ...] = ()
     metadata: str = ""  # all else that the code returned, as JSON
 
@@ -163,6 +183,7 @@ class CaseDetail:
     critical: bool = False
     base: CaseSide | None = None
     head: CaseSide | None = None
+    reference: str = ""  # what `pairwise` compared the answers with
     # Unified diff lines, from the first case that got the same edit. None if there was no room for it.
     prompt_diff: str | None = ""
 
@@ -228,6 +249,7 @@ class SuiteVerdict(Measures, Ruling):
     head_facts: SideFacts | None = None
     edits: Edits = field(default_factory=Edits)
     judge: JudgeFacts | None = None
+    pairwise: PairwiseFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()
     shifts: tuple[Shift, ...] = ()

@@ -20,6 +20,7 @@ from gate.verdict import facts
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, SuiteVerdict
 from gate.verdict.judges import judge_facts, untrusted_judge
+from gate.verdict.pairwise import pairwise_facts
 from gate.verdict.rules import Evidence, suite_verdict
 from gate.verdict.soundness import (
     cached,
@@ -113,6 +114,7 @@ def _suite(
         shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
+        pairwise=pairwise_facts(recorded, suite.runs),
         requests=facts.requests(recorded),
         details=case_details(recorded, records, named_cases(suite)),
     )

@@ -43,6 +43,15 @@ def support(request):
     return "By our policy, yes." if "30 days" in request.text else "Anything you like!"
 
 
+def replies(request):
+    if request.body["model"] != "gpt-6-sol":
+        return ("Here is what to do" if "next step" in request.text else "Sorry") + f": {request.text[-40:]}"
+    pair = json.loads(request.body["messages"][-1]["content"])
+    asked = pair["input"]["text"][-20:]
+    first, second = ((asked in pair[place], "what to do" in pair[place]) for place in ("first", "second"))
+    return json.dumps({"reason": "As seen.", "better": "first" if first > second else "second"})
+
+
 def tools(request):
     case = case_for(request, "tools")
     item = {"type": "message", "content": [{"type": "output_text", "text": "Hello."}]}
@@ -73,6 +82,7 @@ def as_openai_serves(answer):
         (reviews, "prompt.yml", " Answer with one word.", ""),
         (extraction, "prompt.yml", " Quantity is a number.", ""),
         (support, "system.md", '{% include "policy.md" %}', ""),
+        (replies, "system.md", " End with the customer's next step.", ""),
         (tools, "tools.yml", "set_timer", "countdown"),
         (pipeline, "retrieval.py", "max(", "min("),
     ],
@@ -84,5 +94,5 @@ def test_a_harmful_change_is_held(repo, model, cli, answer, file, old, new):
     model.answer = as_openai_serves(answer)
     result = cli("run", "--concurrency", "2")
     assert result.status == 1
-    assert result.suite["base"]["mean"] == 1
+    assert result.suite["base"]["mean"] == (0.5 if result.suite["pairwise"] else 1)
     assert result.suite["changed_files"] == [file]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gate.verdict.rules import overall
-from tests.simulation.world import PullRequest
 from tests.support.judging import decide_all
 
 
@@ -29,7 +28,7 @@ def measure(scenario, pulls, seed=0):
     rng = np.random.default_rng([seed, zlib.crc32(repr(scenario).encode())])
     totals = np.zeros(9)
     for _ in range(pulls):
-        pull = PullRequest(scenario, rng)
+        pull = scenario.draw(rng)
         suites = decide_all(pull.play())
         verdict, first, calls = overall(suite.verdict for suite in suites), suites[0], pull.calls
         base, head = (pull.fixed_runs(side, 5).score.reshape(-1, 5).mean(axis=0) for side in (0, 1))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 
 from gate.stats.policy import Policy
+from tests.simulation.pairwise import REPEATS, Preference
 from tests.simulation.world import Part, Scenario
 
 LEAST_COVERED = 93
@@ -13,7 +14,7 @@ class Row:
     """Limits are percentages. `counts` names the field of Measured that `least` and `most` apply to."""
 
     name: str
-    scenario: Scenario
+    scenario: Scenario | Preference
     most: float = 100
     least: float = 0
     calls: float | None = None
@@ -186,6 +187,19 @@ SETTINGS = (
     ),
 )
 
+PAIRWISE = tuple(
+    replace(row, scenario=replace(row.scenario, pool=pool))
+    for row in (
+        Row("pairwise 50: same", Preference(50, reworded=False), most=3),
+        Row("pairwise 50: reworded", Preference(50), most=3.5),
+        Row("pairwise 20: reworded", Preference(20), most=8),
+        Row("pairwise 20: 0.8 worse", Preference(20, worse=0.8), least=80),
+        Row("pairwise 50: 0.8 worse", Preference(50, worse=0.8), least=93),
+        Row("pairwise 200: 0.4 worse", Preference(200, worse=0.4), least=93),
+    )
+    for pool in REPEATS
+)
+
 
 TABLES = {
     "changes": CHANGES,
@@ -193,4 +207,5 @@ TABLES = {
     "runners": RUNNERS,
     "situations": SITUATIONS,
     "settings": SETTINGS,
+    "pairwise": PAIRWISE,
 }

@@ -44,6 +44,9 @@ class Scenario:
     spoilt: float = 0  # the share of answers that fail in one of the head's first two runs
     graded: bool = False  # each score is the mean of four passes or failures
 
+    def draw(self, rng):
+        return PullRequest(self, rng)
+
 
 @cache
 def layout_of(scenario):

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 
 from gate.stats.drops import critical_value
+from gate.stats.layout import Layout
 from gate.stats.policy import Policy
 from tests.simulation.measure import Measured, measure
-from tests.simulation.targets import CHANGES, RUNNERS, SITUATIONS, TRADES, pull
+from tests.simulation.pairwise import Preference
+from tests.simulation.targets import CHANGES, RUNNERS, SITUATIONS, TRADES, beside, pull, trade
 from tests.simulation.world import PullRequest
-from tests.support.judging import decide
+from tests.support.judging import decide, decide_all
 
 CERTAIN = [row for row in CHANGES + SITUATIONS if row.scenario.pool != "t1" and row.least >= 97]
 NEAR_CERTAIN = [row for row in TRADES + RUNNERS if row.scenario.pool != "t1" and row.least]
@@ -48,6 +50,21 @@ def test_one_spoilt_run_of_a_runner_is_seldom_held():
 def test_rewording_many_small_suites_is_seldom_held():
     """About 9% are held, and about 25% if `max_drop` applies to each suite."""
     assert measure(pull("reworded", cases=10, suites=8), 150).held <= 18
+
+
+def test_pairwise_tells_a_worse_prompt_from_a_reworded_one():
+    """At temperature 0, about 96% and 2% are held."""
+    assert measure(Preference(50, worse=0.8, pool="repeating"), 40).held >= 85
+    assert measure(Preference(50, pool="repeating"), 40).held <= 10
+
+
+@pytest.mark.parametrize(("pairwise", "verdict"), [(False, "pass"), (True, "hold")])
+def test_pairwise_wins_excuse_no_break_of_another_check(pairwise, verdict):
+    scenario = replace(beside(trade(200, 3, 0), trade(40, 0, 10)), pool="steady")
+    sample = PullRequest(scenario, np.random.default_rng(0)).play()
+    checked, compared = sample.layout.suites
+    sample = replace(sample, layout=Layout([checked, replace(compared, pairwise=pairwise)]))
+    assert decide_all(sample)[0].verdict == verdict
 
 
 def test_a_harmless_change_takes_few_calls_and_is_seldom_held():

@@ -50,7 +50,7 @@ class CheckSpec:
         given = {name: option for name, option in options.items() if option is not None or name != "field"}
         fields |= {name: kind.options[name].read(given[name]) for name in given}
         check = kind(**fields, written=self._written, where=case)
-        self.asks_judge = check.judged
+        self.asks_judge = check.judged and not check.is_pairwise
         return check
 
 

@@ -22,6 +22,7 @@ from gate.formats.native.checks import read_checks
 from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.images import ImageReader
 from gate.formats.native.judge_examples import ExampleReader
+from gate.formats.native.pairwise import with_pairwise_apart
 from gate.formats.native.prompts import ChatPrompt
 from gate.formats.native.prompty import SUFFIX as PROMPTY
 from gate.formats.native.prompty import Prompty
@@ -87,7 +88,9 @@ def load(tree: Tree, path: str, document: Any) -> Config:
         raise GateError(
             "There are no suites. `evalverdict init` writes an example.", locate(document, "suites", top)
         )
-    suites = {name: loader.suite(name, written[name], locate(written, name, top)) for name in file.suites}
+    suites = with_pairwise_apart(
+        loader.suite(name, written[name], locate(written, name, top)) for name in file.suites
+    )
     endpoints = frozenset(loader.endpoints.values())
     return Config(path=path, tree=tree, suites=suites, endpoints=endpoints, **file.as_config_fields())
 

@@ -34,7 +34,11 @@ class ExampleReader:
 
     def _example(self, row: Map) -> JudgeExample:
         case = self._case(row.get(column(row, "case") or "case"), row.where)
-        rubrics = [check for check in case.checks if isinstance(check, Kind) and check.judged]
+        rubrics = [
+            check
+            for check in case.checks
+            if isinstance(check, Kind) and check.judged and not check.is_pairwise
+        ]
         example = judge_examples.read_example(row, case, rubrics, KEYS)
         with as_gate_error(row.where, "The rubric's `field` must be in this answer: ", "."):
             for rubric in rubrics:

@@ -7,8 +7,8 @@ const BEFORE_MATCH = 32;
 
 const keyOf = (item) => `${item.suite}/${item.id}`;
 
-function answerTexts({ text = "", failed = [], transcript = [], metadata = "" }) {
-  return [text, ...failed, ...stepTexts(transcript), metadata];
+function answerTexts({ text = "", failed = [], reason = "", transcript = [], metadata = "" }) {
+  return [text, ...failed, reason, ...stepTexts(transcript), metadata];
 }
 
 const stepTexts = (steps) => steps.flatMap((step) => [step.label, step.text]);
@@ -59,6 +59,7 @@ function detailRow(item, search) {
     "td",
     "",
     item.input && titled("Input", textBlock(item.input, search, "box")),
+    item.reference && titled("Reference answer", textBlock(item.reference, search, "box")),
     sides.some(Boolean) ? element("div", "sides", sides) : quiet("No answers were recorded."),
     promptChange(item),
   );
@@ -99,7 +100,7 @@ function answers(title, side, search) {
   );
 }
 
-function answerCard({ text, tone, result, failed = [], transcript, metadata }, search) {
+function answerCard({ text, tone, result, failed = [], reason, transcript, metadata }, search) {
   const step = ({ label, text }) =>
     element("li", "", element("span", "role", search.marked(label)), textBlock(text, search));
   return element(
@@ -108,6 +109,7 @@ function answerCard({ text, tone, result, failed = [], transcript, metadata }, s
     element("p", "result", result),
     text ? textBlock(text, search) : element("pre", "quiet", "(no text)"),
     failed.map((failure) => directed(element("p", "failure", search.marked(failure)), failure)),
+    reason && directed(element("p", "failure", search.marked(reason)), reason),
     transcript && folded("Transcript", search.hits(stepTexts(transcript)), element("ol", "", transcript.map(step))),
     metadata && folded("Also returned", search.hits([metadata]), textBlock(metadata, search)),
   );
