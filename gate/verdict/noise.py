@@ -26,7 +26,8 @@ def measure(recorded: RunCalls) -> NoiseReport:
     with RecordReader() as records:
         suites = tuple(_suite(as_counted(suite), records) for suite in recorded.suites.values())
     measured = [_sample(recorded.suites[suite.name]) for suite in suites if suite.noise]
-    together = measure_noise(Sample.joined(measured)) if len(measured) > 1 else None
+    are_alike = len({each.suite.pairwise for each in recorded.suites.values()}) == 1  # win rates stay apart
+    together = measure_noise(Sample.joined(measured)) if len(measured) > 1 and are_alike else None
     return NoiseReport(
         calls=recorded.totals.calls,
         spend=spend(recorded),

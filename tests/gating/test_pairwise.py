@@ -230,10 +230,11 @@ def test_shards_have_their_own_references(start, do, cli):
 
 
 def test_noise_measures_the_control(start, do):
-    start(PAIRWISE)
+    start(CONTAINS, PAIRWISE)
     result = do("noise", None, "--repeats", 2)
-    (suite,) = json.loads((result.out / "noise.json").read_text())["suites"]
-    assert (result.status, suite["noise"]["score"]["mean"]) == (0, 0.5)
+    noise = json.loads((result.out / "noise.json").read_text())
+    scores = [suite["noise"]["score"]["mean"] for suite in noise["suites"]]
+    assert (result.status, scores, noise["together"]) == (0, [1, 0.5], None)
 
 
 def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(start, do, repo, model):
