@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gate.changes import revisions
 from gate.changes.change import Changes
+from gate.changes.foreseen import foreseen_problem
 from gate.core.errors import GateError
 from gate.core.plan import Plan
 from gate.core.redaction import Redactor
@@ -23,6 +24,7 @@ from gate.job import Job, changes_of, head_tree, opened_log, reported, session_o
 from gate.keeping import Keeper
 from gate.log.file import Log, read_logs
 from gate.log.index import RunCalls
+from gate.report.escape import log_safe
 from gate.report.files import write_noise
 from gate.report.heading import headline
 from gate.store.replies import Replies
@@ -50,6 +52,7 @@ def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
     keeper, started = Keeper(job, changes), monotonic()
     with opened_log(job, changes, keeper.manifest, redactor) as log, closing(Replies(job.store)) as replies:
         if not keeper.restore(log) and any(change.variants for change in changes.suites):
+            _say_problems(job, changes, redactor, progress)
             _compare(job, changes, log, keeper, replies, progress)
             keeper.add_key(log)
         if job.shard:  # it decides nothing: `report` judges all of the shards together
@@ -64,6 +67,18 @@ def gate(job: Job, redactor: Redactor, progress: Progress) -> Verdict | None:
             verdict = judge(log.recorded)
             keeper.keep(log, verdict)
     return verdict
+
+
+def _say_problems(job: Job, changes: Changes, redactor: Redactor, progress: Progress) -> None:
+    """The other suites still run, since accepting these problems must not accept a drop unseen."""
+    problems = {change.name: foreseen_problem(change, job.env) for change in changes.suites}
+    makes_calls = any(
+        change.variants and problems[change.name] == change.problem for change in changes.suites
+    )
+    if makes_calls:  # or else the verdict comes at once
+        for name, problem in problems.items():
+            if problem:
+                progress.say(log_safe(redactor.text(f"{name} can't be judged. {problem}")))
 
 
 def _compare(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from gate.changes import revisions
 from gate.changes.change import Changes
 from gate.changes.ignored import with_ignored_settings
+from gate.changes.workflows import with_base_variables
 from gate.core.errors import GateError
 from gate.core.redaction import Redactor, secrets_within
 from gate.files import git
@@ -76,7 +77,7 @@ def changes_of(job: Job) -> Changes:
     base = git.resolve(job.repo, job.base) if job.base else git.default_base(job.repo, job.head or "HEAD")
     trees = CommitTree(job.repo, base, job.checkout), head_tree(job)
     changes = revisions.between(*trees, join("", job.config)).only(job.suites)
-    return with_ignored_settings(changes, job.env)
+    return with_base_variables(with_ignored_settings(changes, job.env), job.env)
 
 
 @contextmanager

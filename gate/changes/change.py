@@ -12,7 +12,8 @@ from gate.core.case import Case, JudgeExample
 from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.suite import Suite
-from gate.core.variant import BASE, HEAD, SIDES, Files, State, Variant
+from gate.core.target import CodeTarget
+from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Files, State, Variant
 from gate.formats.config import Config
 from gate.log.manifest import CaseEdits
 from gate.stats.policy import Policy
@@ -32,11 +33,11 @@ class Change:
     base: Suite | None = None
     head: Suite | None = None
     head_files: Files | None = None  # what the head runs from, where that is not its own revision
+    with_base_tests: Files | None = None  # the head's files with the base's tests, where it edits both
     paired_cases: Sequence[PairedCase] = ()
     edits: CaseEdits = field(default_factory=CaseEdits)
     dropped_examples: tuple[JudgeExample, ...] = ()  # the base's, which still test the head's judge
     problem: str | None = None
-    untried: str | None = None  # a part of the change that no run can test, so that the suite can't pass
     model_changed: bool = False
     changed_files: tuple[str, ...] = ()
 
@@ -45,6 +46,30 @@ class Change:
         """Those to call, by name."""
         names = SIDES if self.state == "changed" else [HEAD] * (self.state in HEAD_ALONE)
         return {name: side for name, side in self._sides.items() if name in names}
+
+    @cached_property
+    def all_variants(self) -> dict[str, Variant]:
+        """With the head as the base's tests and command would run it, if that is a third one."""
+        if not (self.with_base_tests and self.state == "changed"):
+            return self.variants
+        base, head = (self.variants[side] for side in SIDES)
+        old, new = base.suite.target, head.suite.target
+        assert isinstance(old, CodeTarget) and isinstance(new, CodeTarget)
+        target = replace(old, setup=new.setup, interpreter=new.interpreter, variables=new.variables)
+        tried = replace(
+            base, name=BASE_TESTS, suite=replace(base.suite, target=target), files=self.with_base_tests
+        )
+        return self.variants | {BASE_TESTS: tried}
+
+    def refused(self, reasons: Iterable[str]) -> "Change":
+        """With these reasons why no run could earn a pass, if there are any. It then makes no call."""
+        found = [*reasons]
+        if not found or self.state in ("leak", "removed"):
+            return self
+        problem = "\n".join(filter(None, (self.problem, *found)))
+        return replace(
+            self, state="base-broken" if self.state == "base-broken" else "refused", problem=problem
+        )
 
     @property
     def size(self) -> int:

@@ -1,57 +1,71 @@
-"""Whether an edit to a file changes which packages are installed."""
+"""The packages whose wanted version a pull request changes."""
 
 import json
-import posixpath
-import re
 import tomllib
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from gate.files.tree import Tree
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
-_PYTHON = re.compile(
-    r"(.*/)?((.*[-_.])?(requirements|constraints)([-_./].*)?\.(txt|in|lock)|(uv|poetry|pdm|pixi|Pipfile)\.lock"
-    r"|pylock.*\.toml|Pipfile|pyproject\.toml|setup\.(py|cfg)|environment\.ya?ml)"
-)
-_OTHERS = re.compile(
-    r"(.*/)?(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(yarn|deno|composer|Cargo|Gemfile)\.lock"
-    r"|bun\.lockb?|Gemfile|go\.(mod|sum)|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?)"
-)
-_TOOLING = re.compile(r"(^|[-_./])(dev|tests?|docs?|lint)([-_./].*)?\.(txt|in)$")
-PYTHON_INSTALLER = re.compile(r"\b(pip3?|pip-sync|uv|poetry|pdm|pipenv|hatch|conda|(micro)?mamba|pixi)\b")
-_OTHER_INSTALLER = re.compile(
-    r"\b(npm (ci|i|install)|pnpm|yarn|bun|deno|bundle|cargo|go|mvnw?|gradlew?|composer)\b"
-)
-_ABOUT_PACKAGES = re.compile(r"dependenc|overrides|resolutions|sources|constraint", re.IGNORECASE)
+from gate.files.tree import Tree, matching
+
+# Where pip, uv, Poetry and PDM read them from.
+FILES = ("**/*{requirements,constraints}*{,/*}.{txt,in,lock}", "**/{pyproject,pylock*}.toml")
+LOCKS = ("**/{uv,poetry,pdm}.lock",)
 
 
-def changes_packages(base: Tree, head: Tree, path: str) -> bool:
-    return (
-        bool(installer_for(path))
-        and not _TOOLING.search(path)
-        and _packages(base, path) != _packages(head, path)
-    )
+class Wanted(NamedTuple):
+    """What one side's copy of a file asks of a package. A lock file may allow several versions."""
+
+    file: str
+    package: str
+    choices: frozenset[Requirement]
 
 
-def installer_for(path: str) -> re.Pattern[str] | None:
-    """What a script that installs this file's packages has in it. None for any other file."""
-    return (
-        PYTHON_INSTALLER if _PYTHON.fullmatch(path) else _OTHER_INSTALLER if _OTHERS.fullmatch(path) else None
-    )
+def changed_requirements(own: Tree, other: Tree, files: Sequence[str]) -> Iterator[Wanted]:
+    """Those that `own` has and `other` lacks, or has in another version."""
+    for file in matching(files, (*FILES, *LOCKS)):
+        others = _by_package(other, file)
+        for package, choices in _by_package(own, file).items():
+            if choices != others.get(package):
+                yield Wanted(file, package, frozenset(choices))
 
 
-def _packages(tree: Tree, path: str) -> object:
-    """The file without its comments, and without what it says about other things, such as a linter."""
-    text, name = (tree.find(path) or b"").decode(errors="replace"), posixpath.basename(path)
+def changed_node_projects(base: Tree, head: Tree, files: Sequence[str]) -> list[str]:
+    """Each package.json among the files whose dependencies differ."""
+    return [
+        file for file in matching(files, ["**/package.json"]) if _needed(base, file) != _needed(head, file)
+    ]
+
+
+def _needed(tree: Tree, file: str) -> object:
+    with suppress(ValueError, RecursionError, AttributeError):
+        return [json.loads(tree.text_or_empty(file)).get(key) for key in ("dependencies", "devDependencies")]
+    return None
+
+
+def _by_package(tree: Tree, file: str) -> dict[str, set[Requirement]]:
+    text, found = tree.text_or_empty(file), defaultdict(set)
     try:
-        if name in ("pyproject.toml", "Cargo.toml", "package.json"):
-            return _relevant(json.loads(text or "{}") if name == "package.json" else tomllib.loads(text))
+        lines = [*_listed(tomllib.loads(text))]
     except (ValueError, RecursionError):
-        pass
-    return sorted(filter(None, (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())))
+        lines = [line.partition(" #")[0].partition(" --")[0].strip("\\ ") for line in text.splitlines()]
+    for line in lines:
+        with suppress(InvalidRequirement):  # a comment, or an option of pip's
+            requirement = Requirement(line)
+            found[str(canonicalize_name(requirement.name))].add(requirement)
+    return found
 
 
-def _relevant(data: Any) -> dict[str, Any]:
-    if not isinstance(data, dict):
-        return {}
-    found = {key: value if _ABOUT_PACKAGES.search(key) else _relevant(value) for key, value in data.items()}
-    return {key: value for key, value in found.items() if value}
+def _listed(data: dict[str, Any]) -> Iterator[str]:
+    """The requirements in a pyproject.toml or a lock file."""
+    with suppress(AttributeError, TypeError):  # its installer will say what is wrong with it
+        project = data.get("project", {})
+        groups = {**project.get("optional-dependencies", {}), **data.get("dependency-groups", {})}
+        for listed in (project.get("dependencies", ()), *groups.values()):
+            yield from map(str, listed)
+        for locked in (*data.get("package", ()), *data.get("packages", ())):
+            yield f"{locked.get('name')}=={locked.get('version')}"

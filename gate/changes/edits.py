@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from wcmatch.glob import escape
 
 from gate.changes.change import Change
+from gate.changes.edited import edited_files
 from gate.changes.suites import code_key
 from gate.changes.undoing import Difference, Undoer, overlap, words
-from gate.changes.untried import edited_files
 from gate.core.variant import BASE, HEAD, Variant
 from gate.files.templates import as_text
 

@@ -1,6 +1,6 @@
 """Settings that a server takes and then ignores, so that a change to them would seem harmless."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gate.changes.change import Change, Changes
@@ -10,21 +10,20 @@ from gate.targets.endpoints import base_url, endpoint_of
 
 
 def with_ignored_settings(changes: Changes, env: Mapping[str, str]) -> Changes:
-    suites = [replace(each, untried=each.untried or _ignored(each, env)) for each in changes.suites]
+    suites = [each.refused(_ignored(each, env)) for each in changes.suites]
     return replace(changes, suites=suites)
 
 
-def _ignored(change: Change, env: Mapping[str, str]) -> str | None:
+def _ignored(change: Change, env: Mapping[str, str]) -> Iterator[str]:
     old, new = (suite.target.model if suite else None for suite in (change.base, change.head))
     if not (old and new and all(_on_anthropics_chat_layer(model, env) for model in (old, new))):
-        return None
+        return
     for (name, before), after in zip(_settings(old).items(), _settings(new).values(), strict=True):
         if before != after:
-            return (
-                f"This change edits `{name}`, which Anthropic's OpenAI-compatible layer ignores, so it was "
-                "not tested. Give the suite `api: anthropic`."
+            yield (
+                f"This change edits `{name}`, which Anthropic's OpenAI-compatible layer ignores, so it can't "
+                "be tested. Give the suite `api: anthropic`."
             )
-    return None
 
 
 def _on_anthropics_chat_layer(model: Model, env: Mapping[str, str]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from wcmatch.glob import escape
 
 from gate.changes.change import Change, Changes, check_models
-from gate.changes.untried import listed_files
+from gate.changes.edited import listed_files
 from gate.core.case import Case
 from gate.core.digest import digest, gate_version
 from gate.core.model import Model
@@ -114,7 +114,7 @@ class Keys:
         files, grader = self._versions(variant, variant.code.paths), self.change.grader
         if grader.code and grader.code.tests:
             files = files, self._versions(grader, grader.code.tests.listed)
-        return digest(_fields(variant.code, "inputs"), files, self.change.grader.suite.timeout)
+        return digest(_fields(variant.code, "inputs", "variables"), files, self.change.grader.suite.timeout)
 
     def _under_test(self) -> str:
         """The head's runner and the files that it runs, without its tests."""
@@ -122,7 +122,7 @@ class Keys:
         assert head.code and grader.code and grader.code.tests
         tree = self.change.configs[HEAD].tree
         files = self._versions(head, head.code.paths, listed_files((tree, tree), grader.code.tests))
-        return digest(_fields(head.code, "inputs", "tests"), files, grader.suite.timeout)
+        return digest(_fields(head.code, "inputs", "tests", "variables"), files, grader.suite.timeout)
 
     def _all_files(self, owner: Variant) -> str:
         """A check's function may import or read any file of its side."""

@@ -28,7 +28,8 @@ class PairedCase:
     case: Case  # its checks count, and the base's request is made from it
     head_case: Case  # the same, with the head's shared values and the columns that only the head has
     regrade: Case | None = None  # the head's own checks, where they differ
-    added: bool = False  # the head's own case: run there alone, and reported apart
+    added: bool = False  # the head's own case: reported apart
+    fits_base: bool = True  # false for an added case that the base's prompt can't be rendered with
     rejudged: Case | None = None  # the head's version, where its rubrics or its judge differ
 
     @property
@@ -106,6 +107,7 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
         columns=tuple(sorted(needed)),
         leaked=leaked,
         test_files=(),
+        command=False,
     )
 
 

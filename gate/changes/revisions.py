@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gate.changes.change import Change, Changes
 from gate.changes.columns import pick
+from gate.changes.following import under_new_names
 from gate.changes.suites import alone, change_of
 from gate.changes.trust import guard_keys
 from gate.checks.grading import validate_checks
@@ -64,7 +65,7 @@ def _graded_twice(change: Change) -> Change:
     )
 
 
-def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
+def between(base_tree: Tree, head_tree: Tree, path: str, *, follows_cases: bool = True) -> Changes:
     head, base_problem = load_config(head_tree, path), None
     try:
         base = load_config(base_tree, path) or (head and _before_a_move(head, base_tree))
@@ -72,6 +73,8 @@ def between(base_tree: Tree, head_tree: Tree, path: str) -> Changes:
         base, base_problem = None, f"The base is broken: {error}"
     if base is None and head is None:
         raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
+    if base and head and follows_cases and not (base.match_suites and head.match_suites):
+        base = under_new_names(base, head)
     edited = _edited_settings(base, head) if base and head else ()
     head = head or Config(path=path, tree=head_tree, suites={})
     # With no base there is no comparison to weaken, so the head's own settings may apply.

@@ -9,25 +9,19 @@ from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
+from gate.changes.edited import edited_files, listed_files, with_base_files
 from gate.changes.judge_examples import dropped_examples
 from gate.changes.pairing import PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
 from gate.changes.runners import runner_change
-from gate.changes.untried import (
-    easier_to_pass,
-    edited_files,
-    edited_scoring,
-    overridden_setting,
-    unsent_images,
-    unsent_setting,
-    untried_files,
-)
-from gate.core.case import Case
+from gate.changes.untried import not_fetched, untried_settings
+from gate.core.case import Case, ScoringFiles
 from gate.core.errors import GateError, as_gate_error
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget, Target
 from gate.core.text import canonical
 from gate.core.variant import BASE, HEAD, State
+from gate.files.tree import Tree
 from gate.formats.config import Config
 from gate.formats.native.config import Columns
 from gate.log.manifest import CaseEdits
@@ -39,8 +33,8 @@ HIDDEN_PROMPT = (
     "the old ones later."
 )
 REWRITTEN_INPUTS = (
-    "This change rewrites most cases' inputs as well as the prompt or code, and only the base's inputs were "
-    "compared. Make the two edits in separate pull requests, so that each is tested."
+    "This change rewrites most cases' inputs as well as the prompt or code, and only the base's inputs can "
+    "be compared. Make the two edits in separate pull requests, so that each is tested."
 )
 
 
@@ -57,15 +51,21 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     files: list[str] = []
-    untried = unsent_setting(base, head) or overridden_setting(base, head) or unsent_images(base, head)
+    tests: list[str] = []
+    untried, other_command = [*untried_settings(base, head)], False
     model_changed = differs = _model_key(old) != _model_key(new)
     if isinstance(old, CodeTarget) and isinstance(new, CodeTarget):
         # Both sides' `paths` count, so that the head can't hide a change by narrowing its own.
-        files = edited_files(*trees, [*old.paths, *new.paths])
-        reasons = untried_files(old, new, *trees, files)
-        untried = edited_scoring(base, head, trees) or easier_to_pass(base, head, trees, files)
-        untried = untried or next(iter(reasons.values()), None)
-        differs = len(files) > len(reasons) or code_key(old) != code_key(new)
+        scoring = _scoring_files(base, trees)
+        files = edited_files(*trees, [*old.paths, *new.paths, *map(escape, scoring)])
+        tests = [path for path in files if path in scoring]
+        other_command = bool(scoring) and (old.function, old.command, old.http) != (
+            new.function,
+            new.command,
+            new.http,
+        )
+        untried += not_fetched(trees, files)
+        differs = bool(files) or code_key(old) != code_key(new)
 
     # Rewritten inputs count as prompt text only if nothing else changed, since they could be easier ones.
     same_target = not ({*files} - {*head.case_files} or _requests_differ(base, head))
@@ -73,21 +73,24 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     base = rewritten if same_target else with_prompt_columns(base, head, whole_inputs=False)
     rewrites = sum(a.shared != b.shared for a, b in zip(base.cases, rewritten.cases, strict=True))
     if 2 * rewrites > len(base.cases):
-        untried = untried or REWRITTEN_INPUTS
+        untried.append(REWRITTEN_INPUTS)
     paired_cases, edits = pair(base, head)
-    problem = None
-    for paired in paired_cases:
+    edits, problem = replace(edits, test_files=tuple(tests), command=other_command), None
+    for index, paired in enumerate(paired_cases):
         request = _sendable(head, paired.head_case)
         try:
-            differs |= not (paired.added or problem) and _sendable(base, paired.case) != request
+            differs |= not problem and _sendable(base, paired.case) != request and not paired.added
         except GateError as error:
-            problem = f"The base is broken: {error}"
+            if paired.added:
+                paired_cases[index] = replace(paired, fits_base=False)
+            else:
+                problem = f"The base is broken: {error}"
 
     state: State = ("leak" if edits.leaked else "changed") if differs else "unchanged"
     if problem:
         state = "base-broken"
-    elif not differs and (untried or _may_hide_a_prompt(base, head, edits)):
-        state, problem = "refused", untried or HIDDEN_PROMPT
+    elif not differs and _may_hide_a_prompt(base, head, edits):
+        untried.append(HIDDEN_PROMPT)
     if differs:
         files = [*dict.fromkeys([*edited_files(*trees, [*map(escape, head.files)]), *files])]
         files = files or [configs[HEAD].path]
@@ -97,15 +100,25 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
         configs=configs,
         base=base,
         head=head,
+        with_base_tests=with_base_files(trees, tests) if tests or other_command else None,
         paired_cases=paired_cases,
         edits=edits if differs else replace(edits, leaked=()),
         dropped_examples=tuple(dropped_examples(base, head, paired_cases)),
         problem=problem,
-        untried=untried,
         model_changed=model_changed,
         changed_files=tuple(files),
-    )
-    return _regraded(change) if state == "unchanged" else change
+    ).refused(untried)
+    return _regraded(change) if change.state == "unchanged" else change
+
+
+def _scoring_files(base: Suite, trees: tuple[Tree, Tree]) -> set[str]:
+    """Those that `own-score` lists, with the suite's entry files, which return the score."""
+    declared = {files for case in base.cases for check in case.checks if (files := check.scoring_files)}
+    if not declared:
+        return set()
+    listed = tuple(glob for files in declared for glob in files.listed)
+    under_test = tuple(glob for files in declared for glob in files.under_test)
+    return {*listed_files(trees, ScoringFiles((*listed, *map(escape, base.files)), under_test))}
 
 
 def _regraded(change: Change) -> Change:

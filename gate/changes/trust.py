@@ -40,7 +40,7 @@ def guard_keys(change: Change) -> Change:
             f"The head would send {unsafe.key_variables[0]} to {server}. A key goes only to endpoints that "
             f"the base names, so merge the endpoint first: {base.naming_an_endpoint}"
         )
-        return replace(change, state="refused", problem=problem)
+        return replace(change, state="refused").refused([problem])
     return change
 
 

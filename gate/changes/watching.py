@@ -42,7 +42,8 @@ def for_watch(today: Tree, earlier: Tree | None, path: str) -> tuple[Config, lis
         return config, suites
     try:
         # Today's side is the base, so that its cases, checks and endpoints are the ones that count.
-        changes = {change.base.name: change for change in between(today, earlier, path).suites if change.base}
+        found = between(today, earlier, path, follows_cases=False)
+        changes = {change.base.name: change for change in found.suites if change.base}
     except GateError as error:
         return config, [replace(suite, problem=str(error)) for suite in suites]
     return config, [_with_earlier(suite.today, changes.get(suite.today.name)) for suite in suites]
@@ -55,7 +56,8 @@ def as_changes(config: Config, versions: list[Change]) -> Changes:
 def _with_earlier(today: Change, change: Change | None) -> WatchedChange:
     if change is None or change.head is None:
         return WatchedChange(today, newer=True)
-    if change.state in ("unchanged", "regraded"):
+    only_tests_differ = change.edits.test_files and not change.with_base_tests
+    if change.state in ("unchanged", "regraded") or only_tests_differ:
         return WatchedChange(today)
     if change.state != "changed":
         return WatchedChange(today, problem=REASONS.get(change.state, change.problem))
@@ -69,6 +71,8 @@ def _with_earlier(today: Change, change: Change | None) -> WatchedChange:
             PairedCase(own.id, paired.case, paired.head_case)
             for own, paired in zip(today.paired_cases, kept, strict=True)
         ],
+        head_files=change.with_base_tests,
+        with_base_tests=None,
         edits=CaseEdits(),
         dropped_examples=(),
     )

@@ -20,6 +20,9 @@ class ProgressLines:
         self._planned = self._done = 0
         self._started = self._shown = time.monotonic()
 
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
     def expect(self, calls: int) -> None:
         self._planned += calls
         if (
@@ -55,6 +58,9 @@ class ProgressBar:
         self._bar = progress.Progress("Calls", *columns, console=Console(stderr=True), transient=True)
         self._task = self._bar.add_task("", total=0)
         self._planned = 0
+
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr)
 
     def expect(self, calls: int) -> None:
         self._planned += calls

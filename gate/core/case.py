@@ -18,7 +18,7 @@ class ScoringFiles(NamedTuple):
     """The team's own files that grade its answers, as globs from the root."""
 
     listed: tuple[str, ...]
-    under_test: tuple[str, ...]  # never taken for grading, whatever they are called
+    under_test: tuple[str, ...]  # left out of those with `!`
 
 
 @dataclass(frozen=True, kw_only=True)

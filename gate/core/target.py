@@ -53,6 +53,7 @@ class CodeTarget:
     http: Http | None = None  # `command` starts a service, and the first argument is the request to it
     # Set only when `command` is a runner: it makes a whole run, and its results name the cases.
     tests: ScoringFiles | None = None
+    variables: tuple[tuple[str, str | None], ...] = ()  # in place of the job's. None unsets one
     model: None = None  # the gate calls none
 
 

@@ -11,6 +11,7 @@ from gate.core.target import CodeTarget
 
 BASE, HEAD = "base", "head"
 SIDES = (BASE, HEAD)
+BASE_TESTS = "base-tests"  # the head's code with the base's tests, where a pull request edits both
 # What a pull request does to a suite. The call log keeps these names.
 State = Literal["changed", "unchanged", "regraded", "new", "removed", "base-broken", "leak", "refused"]
 

@@ -60,6 +60,7 @@ class Caller:
         self.code_timeout = reference.timeout  # an overrun is a failed answer, so the head can't relax it
         self._timeout = max(variant.suite.timeout for variant in change.variants.values())
         self.traffic, self.code = traffic, CodeRunner(session, traffic, self.code_timeout)
+        self.variants = dict(change.all_variants)
         self._stand_ins: dict[str, Model] = {}
         self._too_large: dict[tuple[str, int], TooLarge] = {}  # by variant and case: not worth asking again
 
@@ -68,7 +69,7 @@ class Caller:
 
     async def rehearse(self, runs: Iterable[int]) -> None:
         """Runs both sides against the store alone. Nothing is graded or logged."""
-        await self._rehearse(runs, self._change.variants.values())
+        await self._rehearse(runs, self.variants.values())
 
     async def rehearse_one(self, variant: Variant, runs: Iterable[int]) -> int:
         """How many of its calls failed."""
@@ -84,7 +85,7 @@ class Caller:
                 sent, _ = request_of(variant, index, run)
                 answered.append(await self.code.rehearse(variant, sent, run, suite.cases[index].id))
 
-        for variant in self._change.variants.values():
+        for variant in self.variants.values():
             with suppress(Crashed, Transient):  # a service may need a model even to start
                 await self.code.set_up(variant, is_rehearsal=True)
         async with asyncio.TaskGroup() as workers:

@@ -30,7 +30,7 @@ async def traffic_of(session: Session, changes: Sequence[Change]) -> dict[str, "
 
     config = session.log.recorded.manifest.config
     hosts = {host for change in proxied for host in change.proxy_hosts or ()}
-    seen = filter(None, (session.replies.suite(config, change.name) for change in proxied))
+    seen = filter(None, (session.replies.suite(config, (change.base or change).name) for change in proxied))
     keys = {name for suite in seen for name in suite.key_variables}
     lanes, purchases = await Lanes.start(session, session.env, hosts, keys), Purchases(session)
     traffic = {change.name: Traffic(session, change, lanes, purchases) for change in proxied}

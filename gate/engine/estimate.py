@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from gate.changes.change import Change, Changes, check_models
+from gate.changes.foreseen import foreseen_problem
 from gate.changes.watching import as_changes, by_themselves
 from gate.core.case import Case
 from gate.core.data_urls import count_images, without_images
@@ -102,7 +103,14 @@ class Estimator:
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)
         return PlannedSuite(
-            change.name, change.state, cases, least, likely, most, change.problem, is_recorded=bool(seen)
+            change.name,
+            change.state,
+            cases,
+            least,
+            likely,
+            most,
+            foreseen_problem(change, self._env),
+            is_recorded=bool(seen),
         )
 
     def _runner(self, change: Change) -> PlannedSuite:
@@ -119,11 +127,13 @@ class Estimator:
         one_run = apart = Cost()
         for index, paired in enumerate(change.paired_cases):
             for name, variant in change.variants.items():
+                if name != HEAD and not paired.fits_base:
+                    continue
                 graded = [paired.case, *([paired.regrade] if paired.regrade and name == HEAD else [])]
                 cost = self._call(variant.suite, variant.cases[index], graded)
                 if not paired.added:
                     one_run += cost
-                elif name == HEAD:
+                else:
                     apart += cost * ADDED_CASE_RUNS
         return one_run, apart
 

@@ -67,7 +67,7 @@ class LiveExecutor:
     async def _restart_code(self) -> None:
         """So that no process or file remembers what the code was told in the rehearsal."""
         await self._session.rest(
-            variant for change in self._changes.suites for variant in change.variants.values()
+            variant for change in self._changes.suites for variant in change.all_variants.values()
         )
         for traffic in self._traffic.values():
             traffic.lanes.forget()
@@ -118,6 +118,8 @@ def _subject(change: Change, recorded: RunCalls) -> Subject:
         policy=calls.policy.as_policy(),
         follow_ups=calls.suite.follow_ups,
         added=share(calls.suite.indices(added=True)),
+        not_on_base={index for index, paired in enumerate(change.paired_cases) if not paired.fits_base},
+        runs_twice=calls.suite.runs_twice,
         judged=[index for index, paired in enumerate(change.paired_cases) if paired.is_judged],
         examples=share([(index, side.name) for index, (side, _) in enumerate(change.judge_examples)]),
     )

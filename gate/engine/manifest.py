@@ -59,7 +59,6 @@ def logged_suite(change: Change) -> LoggedSuite:
         size=change.size,
         cases=tuple(cases) if change.variants else (),
         problem=change.problem,
-        untried=change.untried,
         edits=change.edits,
         base_model=_model_name(change.base),
         head_model=_model_name(change.head),
@@ -68,6 +67,7 @@ def logged_suite(change: Change) -> LoggedSuite:
         policy=AppliedPolicy.of(change.own_policy) if change.own_policy else None,
         follow_ups=not change.is_runner,
         runner=change.is_runner,
+        runs_twice=change.with_base_tests is not None,
         proxy=change.proxy_hosts is not None,
         judge_examples=tuple(
             LoggedExample(

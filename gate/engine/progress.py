@@ -6,6 +6,9 @@ from typing import Protocol
 class Progress(Protocol):
     """Shows the user how many calls are planned and done."""
 
+    def say(self, text: str) -> None:
+        """What the user should know before the run ends. It is safe in a log."""
+
     def expect(self, calls: int) -> None:
         """That many more calls are now planned."""
 
@@ -17,6 +20,9 @@ class Progress(Protocol):
 
 class Silent:
     """Shows no progress."""
+
+    def say(self, text: str) -> None:
+        pass
 
     def expect(self, calls: int) -> None:
         pass

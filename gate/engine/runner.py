@@ -4,24 +4,33 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from gate.changes.change import Change
-from gate.core.answer import Answer
-from gate.core.case import MAX_CASES, CheckResult
+from gate.changes.runners import UNSEEN_BUDGET
+from gate.core.case import CheckResult
 from gate.core.errors import GateError
-from gate.core.text import clip
-from gate.core.variant import BASE, HEAD, Variant
+from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Variant
 from gate.engine.caller import Caller
-from gate.engine.manifest import INPUT_LENGTH
+from gate.engine.runner_cases import (
+    NOT_ON_BASE,
+    Rows,
+    cases_of,
+    failing_base_tests,
+    is_editable,
+    lost,
+    results_of,
+    unfit,
+    with_the_heads,
+)
 from gate.engine.session import Session
 from gate.engine.stops import HeadFailed, Stop
 from gate.log.index import SuiteCalls
-from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
-from gate.results.pairing import refuse_skipped_evals, without_skipped
 from gate.results.rows import Row, is_outage
-from gate.results.runner import Files, Result, by_test, paired_rows, read_folder
+from gate.results.runner import Files, by_test, paired_rows, read_folder
 from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
@@ -31,26 +40,15 @@ if TYPE_CHECKING:
     from gate.engine.traffic import Traffic
 
 RUN_TRIES = 3  # of a run that an outage or the proxy has made void
-UNSEEN_BUDGET = (
-    "`budget.calls` and `budget.dollars` can't be kept, since the gate saw none of the `runner`'s calls to a "
-    "model. List its host under `proxy`, or use `budget.minutes` and `policy.repeats`."
-)
+UNANSWERED_RUN = 0  # the store has no reply for it, so a rehearsal of it gets none
 OPENING_RUNS = (1, 2)  # every suite gets these, and its cases are the tests that they name
 WANTED = "It should write JUnit XML, promptfoo's JSON, an Inspect log or a table of case and score there."
-NOT_ON_BASE = (
-    "A test is missing from some runs. Give each a steady name, and don't stop at the first failure."
-)
-NOT_ON_HEAD = (
-    "This change deletes a test, or edits its inputs. Do that in a pull request of its own, for a maintainer "
-    "to accept."
-)
-RENAMED = (
-    "The head's tests have other names than the base's, so they can't be paired. Keep what is under test, "
-    "such as a model's name, out of the tests' names."
-)
+WHOSE = {
+    BASE: "The base's `runner`",
+    HEAD: "The head's `runner`",
+    BASE_TESTS: "With the base's tests, the head's `runner`",
+}
 OWN_GRADING = "This tool keeps its assertions beside its prompts, so those of today can't grade them."
-
-Rows = dict[str, list[Row]]  # by side
 
 
 class _Outcome(NamedTuple):
@@ -59,6 +57,7 @@ class _Outcome(NamedTuple):
     problem: str = ""  # why there are no files
     by_itself: bool = False  # through no outage, and in good time
     is_void: bool = False  # the proxy saw an outage or caused a delay, so it is worth making again
+    timed_out: bool = False
 
 
 class RunnerCaller(Caller):
@@ -69,6 +68,7 @@ class RunnerCaller(Caller):
     ) -> None:
         super().__init__(session, change, recorded, traffic)
         self._executions: dict[tuple[str, int], Execution] = {}  # by side and run, until they are logged
+        self._tests_edited = bool(change.edits.test_files or change.edits.command)
         self._one_at_a_time = asyncio.Lock()  # a side's runs share its copy
 
     async def prepare(self) -> None:
@@ -79,7 +79,7 @@ class RunnerCaller(Caller):
         if self._change.state == "new" and self._change.base:
             await self._take_cases(self._session.log.recorded.suites[self._change.base.name], runs[1][HEAD])
         else:
-            self._log_cases([*runs.values()])
+            self._session.log.append(await self._cases([*runs.values()]))
         for run, rows in runs.items():
             self._log(run, rows)
 
@@ -112,7 +112,7 @@ class RunnerCaller(Caller):
 
     async def _alone(self, variant: Variant, run: int, *, is_rehearsal: bool) -> list[Row]:
         outcome = await self._observe(variant, run, is_rehearsal)
-        return self._masked(paired_rows(outcome.files, {}, ())[0])
+        return self._masked(paired_rows(outcome.files, {})[0])
 
     async def _run(self, run: int, *, is_rehearsal: bool = False) -> Rows:
         rows = self._rows(run, await self._side_by_side(run, is_rehearsal))
@@ -128,9 +128,16 @@ class RunnerCaller(Caller):
         return rows
 
     async def _side_by_side(self, run: int, is_rehearsal: bool) -> dict[str, _Outcome]:
-        """A void run is made again on both sides, which pays again only for the calls that failed."""
-        variants = self._change.variants
-        for _ in range(RUN_TRIES):
+        """A void run is made again on both sides, which pays again only for the calls that failed.
+
+        So is one that left no results, once, since its process may have been killed.
+        """
+        variants = dict(self.variants)
+        if (tests := self._recorded.tests) and len(tests.unfit) >= len(tests.cases) - tests.added + len(
+            tests.deleted
+        ):
+            variants.pop(BASE_TESTS, None)
+        for attempt in range(RUN_TRIES):
             tasks = (self._observe(variant, run, is_rehearsal) for variant in variants.values())
             made = await asyncio.gather(*tasks, return_exceptions=True)
             for error in made:
@@ -138,6 +145,9 @@ class RunnerCaller(Caller):
                     raise error
             outcomes = dict(zip(variants, cast(list[_Outcome], made), strict=True))
             if any(outcome.is_void for outcome in outcomes.values()):
+                continue
+            died = (each.problem and not each.timed_out for side, each in outcomes.items() if side in SIDES)
+            if any(died) and not (attempt or is_rehearsal):
                 continue
             if is_rehearsal or not (self.traffic and self.traffic.withdraw_one_sided()):
                 break
@@ -155,18 +165,31 @@ class RunnerCaller(Caller):
 
     def _rows(self, run: int, made: dict[str, _Outcome]) -> Rows:
         for side, outcome in made.items():
-            if outcome.problem:
+            # The base's tests may simply not fit the head.
+            if outcome.problem and not (side == BASE_TESTS and outcome.by_itself and not outcome.timed_out):
                 # After one run has worked, or where the base is nearly as slow, it may be chance.
                 slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2
                 held = run == 1 and side == HEAD and BASE in made and outcome.by_itself and not slow_base
-                raise (HeadFailed if held else Stop)(f"The {side}'s `runner` {outcome.problem}")
+                raise (HeadFailed if held else Stop)(f"{WHOSE[side]} {outcome.problem}")
         try:
-            if BASE not in made:
-                return {HEAD: self._masked(paired_rows(made[HEAD].files, {}, ())[0])}
-            base, head = paired_rows(made[BASE].files, made[HEAD].files, self._change.changed_files)
+            rows = self._paired({side: outcome.files for side, outcome in made.items()})
         except GateError as error:  # the other suites' verdicts still stand
             raise Stop(str(error)) from None
-        return {BASE: self._masked(base), HEAD: self._masked(head)}
+        return {side: self._masked(own) for side, own in rows.items()}
+
+    def _paired(self, files: dict[str, Files]) -> Rows:
+        if BASE not in files:
+            return {HEAD: paired_rows(files[HEAD], {})[0]}
+        rows, edited, tests = {}, self._change.changed_files, self._change.edits.test_files
+        if BASE_TESTS in files:
+            others = [file for file in edited if file not in tests]
+            _, rows[BASE_TESTS] = paired_rows(
+                deepcopy(files[BASE]), files[BASE_TESTS], others, same_tests=False
+            )
+        rows[BASE], rows[HEAD] = paired_rows(
+            files[BASE], files[HEAD], edited, same_tests=not self._tests_edited
+        )
+        return rows
 
     def _masked(self, rows: list[Row]) -> list[Row]:
         """The rows, under the names that their tests will have in the log."""
@@ -174,7 +197,7 @@ class RunnerCaller(Caller):
 
     async def _execute(self, variant: Variant, env: Mapping[str, str]) -> _Outcome:
         assert variant.code
-        workspace, started = await self._session.workspace(variant), time.monotonic()
+        workspace, started, timed_out = await self._session.workspace(variant), time.monotonic(), False
         try:
             folder, ending = await workspace.run_tool(variant.code, self.code_timeout, env)
             files = await asyncio.to_thread(read_folder, folder)
@@ -182,7 +205,7 @@ class RunnerCaller(Caller):
                 return _Outcome(files, time.monotonic() - started)
             problem, cause = f"left no results in {{results}}. {WANTED} {ending}", ending
         except TimeoutError as tail:
-            limit = f"{self.code_timeout:g} seconds"
+            limit, timed_out = f"{self.code_timeout:g} seconds", True
             problem, cause = f"did not end within {limit}. Mend it, or raise `timeout`. {tail}", str(tail)
         except GateError as error:
             problem, cause = f"left results that can't be used. {error}", str(error)
@@ -190,57 +213,59 @@ class RunnerCaller(Caller):
             problem, cause = f"did not start. {error}", ""
         except Transient as error:
             return _Outcome({}, 0, f"met an outage. Run the check again. {error}")
-        return _Outcome({}, time.monotonic() - started, problem.strip(), not is_outage(cause))
+        return _Outcome(
+            {}, time.monotonic() - started, problem.strip(), not is_outage(cause), timed_out=timed_out
+        )
 
     async def _take_cases(self, today: SuiteCalls, rows: list[Row]) -> None:
         """For `watch`, which runs the earlier code by itself, on today's tests."""
-        if any(map(_is_editable, rows)):
+        if any(map(is_editable, rows)):
             raise Stop(OWN_GRADING)
         while not (today.suite.cases or today.endings):
             await asyncio.sleep(0.1)
         self._session.log.append(CasesRecord(suite=self._recorded.suite.name, cases=today.suite.cases))
 
-    def _log_cases(self, runs: Sequence[Rows]) -> None:
-        side = BASE if BASE in runs[0] else HEAD
-        rows = [row for run in runs for row in run[side]]
-        try:
-            kept = {row["case"]: row for row in without_skipped(rows)}
-            if not (self.traffic and self.traffic.has_seen):
-                refuse_skipped_evals(rows)
-        except GateError as error:
-            raise Stop(f"On the {side}, {error}") from None
-        if len(kept) > MAX_CASES:
-            raise Stop(f"The `runner` has more tests than the limit of {MAX_CASES:,}.")
-        lost = [
-            result.answer.error for name, result in by_test(rows) if name in kept and result.score is None
-        ]
-        if len(lost) == len(kept):  # said before anything is logged, so that --resume starts afresh
-            raise Stop(f"No test of the {side}'s got a score. {lost[0]}")
-        names = {row["case"] for row in rows}
-        self._session.log.append(
-            CasesRecord(
-                suite=self._recorded.suite.name,
-                cases=tuple(map(_case, kept.values())),
-                skipped=len(names) - len(kept),
-                added=len({row["case"] for row in runs[0][HEAD] if not row.get("error")} - names),
-            )
+    async def _cases(self, runs: Sequence[Rows]) -> CasesRecord:
+        has_seen = bool(self.traffic and self.traffic.has_seen)
+        record = cases_of(self._recorded.suite.name, runs, has_seen_calls=has_seen)
+        if BASE not in runs[0]:
+            return record
+        if BASE_TESTS in runs[0] and (failing := failing_base_tests(record, runs)):
+            record = replace(record, unfit=unfit(failing, await self._unanswered() if has_seen else None))
+        sent = self._recorded.requests.distinct
+        sends_nothing_new = has_seen and sent[HEAD] <= sent[BASE]
+        return with_the_heads(
+            record, runs, tests_edited=self._tests_edited, sends_nothing_new=sends_nothing_new
         )
 
+    async def _unanswered(self) -> Rows | None:
+        """A run in which every request is refused. None if the tool can't finish one."""
+        assert self.traffic
+        with suppress(Stop):
+            return await self.traffic.unless_retrying(self._run(UNANSWERED_RUN, is_rehearsal=True))
+        return None
+
     def _log(self, run: int, rows: Rows) -> None:
-        suite = self._recorded.suite
-        results = {side: dict(by_test(each)) for side, each in rows.items()}
-        if BASE in rows:
-            results[HEAD] |= _not_run(rows, results[BASE], results[HEAD])
-        for side, found in results.items():
+        suite, tests = self._recorded.suite, self._recorded.tests
+        assert tests
+        for side, found in results_of(tests, rows).items():
             execution = self._executions.pop((side, run), None)
             used = execution.claim() if execution else []
-            for index, case in enumerate(suite.cases):
-                score, reason, answer, own_score = found.get(case.id) or _lost(NOT_ON_BASE)
+            cases = [
+                (index, case)
+                for index, case in enumerate(suite.cases)
+                if (side not in (BASE, BASE_TESTS) or not case.added)
+                and (side != BASE_TESTS or case.id in found)
+            ]
+            for place, (index, case) in enumerate(cases):
+                score, reason, answer, _ = found.get(case.id) or lost(NOT_ON_BASE)
                 if execution:  # which test sent a request is unknown, so they are dealt out evenly
-                    execution.describe(answer, used[index :: len(suite.cases)])
-                graded = Grading() if own_score is None else Grading(checks=[], regraded=own_score)
-                if score is not None:
-                    graded = grading([CheckResult("test", score == 1, score, reason)], None)
+                    execution.describe(answer, used[place :: len(cases)])
+                graded = (
+                    Grading()
+                    if score is None
+                    else grading([CheckResult("test", score == 1, score, reason)], None)
+                )
                 call = CallRecord(
                     suite=suite.name,
                     side=side,
@@ -253,48 +278,3 @@ class RunnerCaller(Caller):
                     **vars(graded),
                 )
                 self._session.log.append(call)
-
-
-def _not_run(rows: Rows, base: dict[str, Result], head: dict[str, Result]) -> dict[str, Result]:
-    """The base's tests that the head skips or lacks. Where both had the same tests, that is its failure."""
-    skipped = {row["case"] for row in rows[HEAD] if "skipped" in row}
-    editable = {row["case"] for row in rows[BASE] if _is_editable(row)}
-    # A file of tests that can't be imported is reported as a failed test of its own.
-    crash = next(
-        (result.reason for name, result in head.items() if name not in base and not result.score), ""
-    )
-    renamed = any(result.score for name, result in head.items() if name not in base)
-    found = {}
-    for name in (name for name, result in base.items() if result.score is not None):
-        if name in skipped and not is_outage(head[name].reason):
-            found[name] = _failed(head[name].reason)
-        elif name not in head and name in editable:
-            found[name] = _lost(NOT_ON_HEAD)
-        elif name not in head and renamed:
-            found[name] = _lost(RENAMED)
-        elif name not in head:
-            found[name] = (_lost if is_outage(crash) else _failed)(f"The test did not run. {crash}".strip())
-    return found
-
-
-def _is_editable(row: Row) -> bool:
-    """promptfoo and Inspect keep their cases beside their prompts, so each side may have its own."""
-    return "input" in row
-
-
-def _lost(reason: str) -> Result:
-    return Result(None, reason, Answer(kind="lost", error=reason))
-
-
-def _failed(reason: str) -> Result:
-    return Result(0.0, reason, Answer(kind="crashed", error=reason))
-
-
-def _case(row: Row) -> LoggedCase:
-    return LoggedCase(
-        id=row["case"],
-        input=clip(row.get("input", ""), INPUT_LENGTH),
-        tags=tuple(row["tags"]),
-        critical=row.get("critical", False),
-        group=row.get("group"),
-    )

@@ -76,9 +76,12 @@ class Session(AsyncExitStack):
         """Suites with the same setup share one. Raises Crashed or Transient if `setup` failed."""
         own = code if (code := variant.code) and (code.setup or code.interpreter) else None
         alone = variant.suite.is_runner and variant.suite.name  # its copy is put back after each run
-        key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)), alone)
+        variables = code.variables if code else ()
+        key = (variant.files, own and (own.setup, own.interpreter, bool(own.command)), alone, variables)
         if key not in self._workspaces:
-            workspace = Workspace(variant.files, self.env, self.options.checkout, self._changed)
+            given = {**self.env, **dict(variables)}
+            env = {name: value for name, value in given.items() if value is not None}
+            workspace = Workspace(variant.files, env, self.options.checkout, self._changed)
             self.push_async_callback(workspace.close)
             self._workspaces[key] = workspace, (setup := asyncio.create_task(_set_up(workspace, own)))
             self.push_async_callback(_cancel, setup)

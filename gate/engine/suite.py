@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from gate.changes.change import Change
+from gate.changes.foreseen import lacking_access
 from gate.core.case import CheckError
-from gate.core.errors import GateError
-from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Variant
 from gate.engine.caller import Caller
 from gate.engine.retries import TRIES
 from gate.engine.runner import RunnerCaller
@@ -16,12 +16,13 @@ from gate.engine.services import GraderUnusable
 from gate.engine.session import Session
 from gate.engine.spending import OverBudget
 from gate.engine.stops import HeadFailed, Stop
+from gate.engine.usage import misuse
 from gate.engine.workers import Workers
 from gate.log.agreement import agreements
 from gate.log.records import EndRecord
+from gate.results.rows import is_outage
 from gate.strategies.logged import LoggedScores
 from gate.strategies.steps import Ask, Begin, End, Rehearse, Step
-from gate.targets.endpoints import check_access
 from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
 
@@ -66,11 +67,8 @@ class SuiteExecutor:
             self._check_access()
 
     def _check_access(self) -> None:
-        try:
-            for model in self._change.models():
-                check_access(model, self._session.env)
-        except GateError as error:
-            self.abort(Stop(str(error)))
+        if problem := lacking_access(self._change, self._session.env):
+            self.abort(Stop(problem))
 
     def abort(self, stop: Stop) -> None:
         self._end(stop)
@@ -104,6 +102,7 @@ class SuiteExecutor:
                     await self._begin()
                 case End():
                     await self._check_isolation()  # the code may have made a link of its own
+                    await self._check_usage()
                     self._end(self._base_problem)
                 case Ask(purpose="example" | "again"):
                     await self._test_judge(step)
@@ -119,9 +118,13 @@ class SuiteExecutor:
         if (traffic := self._caller.traffic) and traffic.can_rehearse:
             await self._set_up(self._session.workspace)
             await self._check_isolation()
-            await traffic.rehearse(self._caller.rehearse(traffic.remembered_runs))
+            await traffic.rehearse(self._rehearse_runs(traffic))
             if not traffic.is_replayed:  # or else the store may have every grade too
                 self._check_access()
+
+    async def _rehearse_runs(self, traffic: "Traffic") -> None:
+        await self._caller.rehearse(traffic.remembered_runs)
+        await self._check_usage()  # before the rehearsal is logged, which could bring back a kept pass
 
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":
@@ -132,17 +135,34 @@ class SuiteExecutor:
             await self._set_up(self._caller.code.set_up)
             await self._check_isolation()
             await self._caller.prepare()
+            await self._check_usage()
         self._on_begun(self._change.name)
 
     async def _set_up(self, set_up: Callable[[Variant], Awaitable[object]]) -> None:
-        coded = {name: variant for name, variant in self._change.variants.items() if variant.code}
+        coded = {name: variant for name, variant in self._caller.variants.items() if variant.code}
         outcomes = await asyncio.gather(*map(set_up, coded.values()), return_exceptions=True)
         for side, outcome in zip(coded, outcomes, strict=True):
-            if isinstance(outcome, Crashed | Transient):
-                by_itself = side == HEAD and BASE in self._change.variants and isinstance(outcome, Crashed)
-                raise (HeadFailed if by_itself else Stop)(f"The {side}'s {outcome}")
-            if isinstance(outcome, BaseException):
+            by_itself = isinstance(outcome, Crashed) and not is_outage(str(outcome))
+            if by_itself and side == BASE_TESTS:  # they don't fit the head, so its own decide
+                del self._caller.variants[side]
+            elif isinstance(outcome, Crashed | Transient):
+                is_held = by_itself and side == HEAD and BASE in self._change.variants
+                raise (HeadFailed if is_held else Stop)(f"The {BASE if side == BASE else HEAD}'s {outcome}")
+            elif isinstance(outcome, BaseException):
                 raise outcome
+
+    async def _check_usage(self) -> None:
+        variants = self._change.variants
+        if (
+            self._change.state == "changed"
+            and all(variant.code for variant in variants.values())
+            and not self._has_ended
+        ):
+            used = {
+                side: (await self._session.workspace(variant)).used() for side, variant in variants.items()
+            }
+            if problem := "\n".join(misuse(self._change, used)):
+                raise Stop(problem)
 
     async def _check_isolation(self) -> None:
         is_compared = self._change.state == "changed" or self._session.log.recorded.manifest.watch
@@ -184,11 +204,19 @@ class SuiteExecutor:
 
     async def _try(self, ask: Ask, tries: int) -> Exception | None:
         """Returns what kept the call from getting a score."""
-        side = ask.variant
+        side, is_added = ask.variant, self._recorded.suite.cases[ask.case].added
         if side == BASE and self._base_problem:
             return None
         try:
             failure = await self._caller.call(self._change.variants[side], ask, tries)
+            # A runner makes that third run by itself.
+            tried = (
+                side == HEAD
+                and not (self._change.is_runner or is_added)
+                and self._caller.variants.get(BASE_TESTS)
+            )
+            if tried and not failure:
+                failure = await self._caller.call(tried, ask, tries)
         except GraderUnusable as error:
             if not self._caller.replace_judge(error.model):
                 raise Stop(str(error)) from None
@@ -197,7 +225,7 @@ class SuiteExecutor:
         except Unusable as error:
             self._give_up(side, error)
             return None
-        if not self._recorded.suite.cases[ask.case].added:  # which says nothing of whether the side works
+        if not is_added:  # which says nothing of whether the side works
             self._note(ask, failure)
         return failure
 

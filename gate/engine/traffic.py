@@ -12,13 +12,13 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from gate.changes.change import Change
 from gate.core.answer import Answer
 from gate.core.digest import digest
-from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Variant
 from gate.engine.differences import RequestSample
 from gate.engine.execution import Execution
 from gate.engine.lanes import Lane, Lanes
@@ -37,6 +37,9 @@ from gate.targets.processes import Crashed
 REFUSED = "Your code refused the proxy's certificate."
 RETRY_SECONDS = 1  # code that repeats a refused request this much later is waiting to retry
 _RESULT = "result "  # tells a result's mark from a draw
+_VARIANTS = (*SIDES, BASE_TESTS)
+
+T = TypeVar("T")
 
 
 class Traffic:
@@ -50,7 +53,7 @@ class Traffic:
         self.suite = (change.base or change).name  # in `watch`, the earlier code shares today's draws
         self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
         is_compared = change.state == "changed" and self.shares
-        self.can_rehearse = is_compared and session.replies.suite(manifest.config, self.name) is not None
+        self.can_rehearse = is_compared and session.replies.suite(manifest.config, self.suite) is not None
         self._is_recording = manifest.command == "record"  # with no other side, any stored answer will do
         self.has_seen = bool(self._recorded.requests.total)
         self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
@@ -148,19 +151,30 @@ class Traffic:
             self._is_retrying.set()
         return Reply.refusal(400, "evalverdict has no stored answer to this request.")
 
+    async def unless_retrying(self, rehearsal: Coroutine[Any, Any, T]) -> T | None:
+        """None once the code waits to retry, which could take a whole `timeout` for each case."""
+        ended: list[T] = []
+
+        async def rehearse() -> None:
+            ended.append(await rehearsal)
+
+        await first_of(rehearse(), self._is_retrying.wait())
+        return next(iter(ended), None)
+
     async def rehearse(self, runs: Coroutine[Any, Any, None]) -> None:
-        """It is cut short where the code waits to retry, which could take a whole `timeout` for each case."""
-        await first_of(runs, self._is_retrying.wait())
-        base, head = (
-            {each for each in self._rehearsed[side] if not each.startswith(_RESULT)} for side in SIDES
+        await self.unless_retrying(runs)
+        base, head, tried = (
+            {each for each in self._rehearsed[side] if not each.startswith(_RESULT)} for side in _VARIANTS
         )
         # A stored reply may name something that the vendor no longer has.
         if not self._refers_to_vendor:
             self._agreed = (self._rehearsed[BASE] & self._rehearsed[HEAD]) - self._missed
+        if not tried <= base:  # the base's tests are compared with the base too
+            self._agreed &= self._rehearsed[BASE_TESTS]
         if base or head:
             record = RehearsalRecord(
                 suite=self.name,
-                same=base == head and not self._missed,
+                same=base == head >= tried and not self._missed,
                 requests=dict(self._rehearsed_requests),
                 signature=None if self._missed else _signature(self._rehearsed),
             )
@@ -231,7 +245,7 @@ class Traffic:
 
 
 def _signature(seen: Mapping[str, set[str]]) -> str:
-    return digest([sorted(seen.get(side, ())) for side in SIDES])
+    return digest([sorted(seen.get(side, ())) for side in _VARIANTS])
 
 
 def _mark(case: str, run: int, result: Any) -> str:

@@ -90,7 +90,7 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
-    skipped: int = 0  # a runner's tests that are left out because the base skips them
+    tests: CasesRecord | None = None  # a runner's
     # In a log of an older release: the base's answers from earlier runs, and whether they stand in for it.
     stored: dict[Key, CallSummary] = field(default_factory=dict)
     stored_stand_in: bool = False
@@ -168,9 +168,16 @@ class RunCalls:
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             return
         if isinstance(record, CasesRecord):
-            edits = replace(suite.suite.edits, added=record.added)
-            suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
-            suite.skipped, self.searches[record.suite].suite = record.skipped, suite.suite
+            edits = replace(
+                suite.suite.edits,
+                added=record.added,
+                deleted=len(record.deleted),
+                renamed=len(record.renamed),
+            )
+            size = sum(not case.added for case in record.cases)
+            logged = replace(suite.suite, cases=record.cases, size=size, edits=edits)
+            for each in (suite, self.searches[record.suite]):
+                each.suite, each.tests = logged, record
             return
         if isinstance(record, PastRecord):
             if {len(record.level), len(record.answers or record.level)} != {len(suite.suite.cases)}:

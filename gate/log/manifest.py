@@ -48,7 +48,9 @@ class CaseEdits:
     judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
-    test_files: tuple[str, ...] = ()  # a runner's, of which both sides got the base's copy
+    test_files: tuple[str, ...] = ()  # under a runner's `tests`, or under `own-score`
+    command: bool = False  # the command or function that runs those
+    renamed: int = 0  # a runner's tests that are compared under another name
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -82,7 +84,7 @@ class LoggedSuite:
     size: int  # how many cases the base has
     cases: tuple[LoggedCase, ...] = ()  # only for a suite that is run
     problem: str | None = None
-    untried: str | None = None
+    untried: str | None = None  # from an older release, which ran the suite all the same
     edits: CaseEdits = field(default_factory=CaseEdits)
     base_model: str | None = None
     head_model: str | None = None
@@ -92,6 +94,7 @@ class LoggedSuite:
     follow_ups: bool = True  # false where only whole runs can be made
     runner: bool = False  # a `cases` record follows, once its results have named them
     proxy: bool = False  # its code ran through the proxy
+    runs_twice: bool = False  # the head also runs with the base's tests
     judge_examples: tuple[LoggedExample, ...] = ()
 
     @property

@@ -133,7 +133,10 @@ class CasesRecord:
     suite: str
     cases: tuple[LoggedCase, ...]
     skipped: int = 0  # tests that are left out because the base skips them
-    added: int = 0  # or because only the head has them
+    added: int = 0  # tests that only the head has
+    renamed: dict[str, str] = field(default_factory=dict)  # the head's name for a test, by the base's
+    deleted: tuple[str, ...] = ()  # tests that the head's own leave out
+    unfit: tuple[str, ...] = ()  # the base's tests that fail on the head before they use a model's answer
 
 
 @dataclass(kw_only=True)

@@ -69,11 +69,16 @@ def pass_partly_skipped(rows: Sequence[Row]) -> None:
             row |= {"score": 1.0, "reason": ""}
 
 
-def reconcile(base: list[Row], head: list[Row]) -> None:
-    """Edits both sides' rows, so that nothing that went wrong on the head is left without a partner."""
+def reconcile(base: list[Row], head: list[Row], *, same_tests: bool = True) -> None:
+    """Edits both sides' rows, so that nothing that went wrong on the head is left without a partner.
+
+    Unless both ran the `same_tests`, one that the head lacks may have been deleted.
+    """
     _void_regraded(base, head)
     _refuse_hidden_failures(base, head)
-    _fail_unreached(base, head)
+    _fail_stopped(base, head)
+    if same_tests:
+        _fail_unreached(base, head)
     known, runs = {row["case"] for row in base}, sorted({row["run"] for row in base})
     implied = {row["case"]: row for row in head if row.get("implied") and row["score"] == 0}
     for case in sorted(implied.keys() - known):
@@ -107,13 +112,18 @@ def _mean_failures(rows: Sequence[Row]) -> dict[str, float]:
     return {case: fmean(each) for case, each in counts.items()}
 
 
-def _fail_unreached(base: Sequence[Row], head: list[Row]) -> None:
-    """Fails the tests that a hook of the head's stopped, or whose file it could not load."""
-    known, present = ({row["case"] for row in side if "suites" in row} for side in (base, head))
+def _fail_stopped(base: Sequence[Row], head: Sequence[Row]) -> None:
+    """Fails the tests that a hook of the head's stopped."""
+    known = {row["case"] for row in base}
     for row in head:
         if row.get("stopped_by") and row["case"] in known:
             del row["skipped"]
             row |= _not_run(row.pop("stopped_by"))
+
+
+def _fail_unreached(base: Sequence[Row], head: list[Row]) -> None:
+    """Fails the tests whose file the head could not load."""
+    known, present = ({row["case"] for row in side if "suites" in row} for side in (base, head))
     missing = known - present
     new = {row["case"]: row for row in head if row["case"] in present - known} if missing else {}
     if not present or (len(new) >= len(missing) and any(row["score"] for row in new.values())):

@@ -31,6 +31,7 @@ _KEY = r"api.?key|credential|\bno key\b|(?-i:_KEY\b|_TOKEN\b)"
 _OUTAGE = re.compile(
     r"rate.?limit|too many requests|quota\b|overloaded|service.?unavailable|bad gateway|internal.?server"
     r"|API(Connection|Timeout)|connect(ion)?.?(error|refused|reset)|\bE(CONN|TIMEDOUT|NOTFOUND)|fetch failed"
+    r"|No space left|ENOSPC"
     rf"|(status|code|error|HTTP)\W{{1,3}}(401|429|5\d\d)\b|authentication.?error|unauthorized|{_KEY}",
     re.IGNORECASE,
 )
@@ -42,7 +43,7 @@ NOT_LOADED = re.compile(
 
 
 def is_outage(error: str) -> bool:
-    """Whether an error tells of the provider or of a key, and so says nothing of the code under test."""
+    """Whether an error tells of a provider, a key or a full disk, and so says nothing of the change."""
     return bool(_OUTAGE.search(error))
 
 

@@ -52,7 +52,9 @@ def _read(path: Path, name: str) -> list[Row] | None:
     return [*checked_rows(rows, name)]
 
 
-def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[list[Row], list[Row]]:
+def paired_rows(
+    base: Files, head: Files, edited_files: Sequence[str] = (), *, same_tests: bool = True
+) -> tuple[list[Row], list[Row]]:
     """Each side's rows, with the same name for the same test, and no pass under edited assertions."""
     old, new = ([rows for rows in side.values() if isinstance(rows, Output)] for side in (base, head))
     for before, after in zip(old, new, strict=False):
@@ -63,7 +65,7 @@ def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[
                 row["case"] = f"file {number} | {row['case']}"
     base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))
     pass_partly_skipped(base_rows + head_rows)
-    reconcile(base_rows, head_rows)
+    reconcile(base_rows, head_rows, same_tests=same_tests)
     return base_rows, head_rows
 
 

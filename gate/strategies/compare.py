@@ -37,21 +37,26 @@ def _until_settled(suites: Sequence[Subject], shards: Shards | None) -> Strategy
     """The suites are judged together, so each round waits for all of them. One that fails drops out."""
     scores = yield [_first_round(suite, is_shard=bool(shards)) for suite in suites]
     while working := [suite for suite in suites if scores.cases(suite.name)]:
-        sample = scores.sample([suite.name for suite in working])
-        wanted = (
-            next_shard_round(sample, (shards.cases, shards.critical_cases)) if shards else next_round(sample)
-        )
+        names = [suite.name for suite in working]
+        wanted = _next_round(sample := scores.sample(names), shards)
+        if not wanted and any(suite.runs_twice for suite in working):
+            wanted = _next_round(sample := scores.sample_by_base_tests(names), shards)
         if not wanted:
             break
         scores = yield _asks_of(wanted, sample, working, scores)
     yield [End(suite.name) for suite in suites]
 
 
+def _next_round(sample: Sample, shards: Shards | None) -> Round | None:
+    return next_shard_round(sample, (shards.cases, shards.critical_cases)) if shards else next_round(sample)
+
+
 def _first_round(suite: Subject, *, is_shard: bool) -> Strategy[None]:
     yield grade_examples(suite)
     scores = yield [Begin(suite.name)]
     cases, runs = scores.cases(suite.name), range(1, first_runs(suite.policy, shard=is_shard) + 1)
-    added = [Ask(suite.name, HEAD, case, run + 1) for run in range(ADDED_CASE_RUNS) for case in suite.added]
+    added = whole_runs(suite, suite.added, range(1, ADDED_CASE_RUNS + 1))
+    added = [ask for ask in added if ask.variant == HEAD or ask.case not in suite.not_on_base]
     if suite.follow_ups and len(runs) <= ANALYSES[0]:
         yield [*(_first_run(suite, case) for case in cases), *whole_runs(suite, cases, runs[1:]), *added]
     else:

@@ -1,13 +1,14 @@
 """A call log's scores, as a strategy sees them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gate.log.counting import as_counted
-from gate.log.index import CallSummary, RunCalls
+from gate.log.expectations import by_base_tests
+from gate.log.index import CallSummary, RunCalls, SuiteCalls
 from gate.log.records import FIRST_SEARCH_RUN, SEARCH
 from gate.log.samples import to_sample
 from gate.stats.arrays import Floats
@@ -51,9 +52,15 @@ class LoggedScores:
         return np.array([_score(rows[ask.suite][side].get((ask.case, run))) for ask, side, run in places])
 
     def sample(self, suites: Sequence[str]) -> Sample:
+        return self._sample(self._recorded.suites[name] for name in suites)
+
+    def sample_by_base_tests(self, suites: Sequence[str]) -> Sample:
+        return self._sample(by_base_tests(self._recorded.suites[name]) for name in suites)
+
+    def _sample(self, suites: Iterable[SuiteCalls]) -> Sample:
         samples = []
-        for name in suites:
-            suite = self._recorded.suites[name]
+        for suite in suites:
+            name = suite.suite.name
             rows = suite.rows.copy()
             for side, own in suite.rows.items():
                 if hidden := self._not_reached.get((name, side)):

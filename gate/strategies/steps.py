@@ -1,6 +1,6 @@
 """What a strategy is: a generator that yields steps, and is sent the scores once they are all done."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -60,6 +60,8 @@ class Subject:
     policy: Policy
     follow_ups: bool = True  # false where only whole runs can be made
     added: Sequence[int] = ()  # cases that only the head has
+    not_on_base: Set[int] = frozenset()  # those of them that the base can't be asked
+    runs_twice: bool = False  # the head also runs with the base's tests
     judged: Sequence[int] = ()  # cases that a judge grades
     examples: Sequence[tuple[int, str]] = ()  # the judge's: each one's index, and its variant
 
@@ -78,6 +80,9 @@ class Scores(Protocol):
 
     def sample(self, suites: Sequence[str]) -> Sample:
         """The counted scores of these suites' cases."""
+
+    def sample_by_base_tests(self, suites: Sequence[str]) -> Sample:
+        """The same, with the head's scores under the base's tests, where it also ran with those."""
 
     def baseline(self, suite: str) -> Moments:
         """For `watch`: what the same requests scored on earlier nights."""

@@ -18,9 +18,11 @@ from gate.core.variant import Files
 from gate.targets.environment import environment, way_into_checkout
 from gate.targets.eval_tools import fresh_run, make_portable
 from gate.targets.failures import RateLimited, Transient
+from gate.targets.home import own_home
 from gate.targets.processes import Crashed, Launch, Process, Reaper, output_of
 from gate.targets.service_replies import returned_by
 from gate.targets.snapshot import Snapshot
+from gate.targets.used import UsedFiles
 from gate.targets.virtualenvs import made_by_setup, make_virtualenv
 
 if TYPE_CHECKING:
@@ -43,7 +45,9 @@ class Workspace:
         self._root, self._checkout, self._changed = self._scratch / "copy", checkout.resolve(), changed
         self._root.mkdir()
         files.export(self._root)
-        self._env = environment(env, self._checkout, self._root, changed)
+        self._files, self._used = files, self._scratch / "used"
+        self._used.touch()
+        self._env = environment(env, self._checkout, self._root, changed) | own_home(env, self._scratch)
         self._python = env.get("EVALVERDICT_PYTHON") or sys.executable
         self._idle: dict[tuple[str, ...], list[Process]] = {}
         self._services: dict[object, asyncio.Task[Service]] = {}
@@ -66,7 +70,13 @@ class Workspace:
             )
             if outer:
                 self._activate(await make_virtualenv(outer, self._scratch / "venv", self._place("")))
-            await self._run_setup(script, folder)
+            try:
+                await self._run_setup(script, folder)
+            except Crashed:  # once more from the start, since a registry may have had a bad moment
+                shutil.rmtree(self._root, ignore_errors=True)
+                self._root.mkdir(exist_ok=True)
+                self._files.export(self._root)
+                await self._run_setup(script, folder)
             if made := made_by_setup([self._root / folder, self._root], self._scratch / "venv"):
                 self._activate(made)
         if own:
@@ -85,7 +95,7 @@ class Workspace:
 
     async def _run_setup(self, script: str, folder: str) -> None:
         """A server that it starts is stopped with it, since both sides would reach the same one."""
-        process = Process(self._place(folder))
+        process = Process(replace(self._place(folder), env=self._env))
         try:
             await process.start([*SHELL, script], subprocess.DEVNULL)
             if status := await asyncio.wait_for(process.wait(), SETUP_MINUTES * 60):
@@ -122,6 +132,10 @@ class Workspace:
         reply = await (await self.service(target, env)).send(request, timeout)
         return returned_by(reply, target.http), reply.latency
 
+    def used(self) -> UsedFiles:
+        """What its Python processes have imported or opened since `setup`."""
+        return UsedFiles(self._used, self._root, self._scratch, self._env)
+
     def way_into_checkout(self, command: Sequence[str]) -> str | None:
         return way_into_checkout(command, self._env, self._checkout, self._root, self._changed)
 
@@ -153,7 +167,7 @@ class Workspace:
         # Failing tests set the exit status, so a script carries on after them.
         script = "set +e\n" + target.command[-1].replace(RESULTS, shlex.quote(str(results)))
         process = Process(
-            replace(self._place(target.folder), env=fresh_run({**self._env, **env}, own / "caches"))
+            replace(self._place(target.folder), env=fresh_run(self._place("", env).env, own / "caches"))
         )
         try:
             await process.start([*SHELL, script], subprocess.DEVNULL)
@@ -200,7 +214,9 @@ class Workspace:
         return reply["result"], reply["latency"]
 
     def _place(self, folder: str, env: Mapping[str, str] = {}) -> Launch:
-        return Launch(self._root, folder, {**self._env, **env}, self._reaper)
+        return Launch(
+            self._root, folder, {**self._env, **env, "EVALVERDICT_USED": str(self._used)}, self._reaper
+        )
 
     async def rest(self) -> None:
         """Stops its workers and services. They start again when they are needed."""

@@ -23,11 +23,12 @@ CaseStatus = Literal[
 
 Status = Literal["pass", "hold", "error"]
 Outcome = Literal[
-    "regressed", "improved", "no-difference", "confounded", "unchanged", "new", "removed", "not-evaluated"
-]
+    "regressed", "improved", "no-difference", "confounded", "unchanged", "new", "removed", "not-evaluated",
+    "expectations",
+]  # fmt: skip
 Rule = Literal[
     "across-cases", "reliable-cases", "large-drop", "only-breaks", "critical", "tag", "fingerprint", "range",
-    "together", "answer-leak", "no-answer", "removed", "limit",
+    "together", "answer-leak", "no-answer", "removed", "limit", "expectations",
 ]  # fmt: skip
 Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls", "not-shown"]
 
@@ -57,11 +58,13 @@ class SideFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class Edits(CaseEdits):
-    """How the pull request edits the cases and checks. None of it counts until it is merged."""
+    """How the pull request edits the cases and checks. None of it can lower the bar until it is merged."""
 
     void_passes: int = 0  # cases that a hold's score counts as passing, though their assertions are edited
     added_score: float | None = None  # the head's, on the added and edited cases
-    regraded_score: float | None = None  # the head's, on the whole suite under its own checks
+    added_failing: int | None = None  # how many of those the base fails, if it could be asked them all
+    regraded_score: float | None = None  # the head's, on the whole suite under its own checks or tests
+    unfit: int = 0  # cases that the base's tests can't grade on the head, so that its own decide
 
 
 @dataclass(frozen=True, kw_only=True)

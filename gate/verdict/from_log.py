@@ -14,10 +14,10 @@ def judge(recorded: RunCalls) -> Verdict:
     measured: dict[str, SuiteVerdict] = {}
     together = None
     if were_run := [suite for suite in recorded.suites.values() if suite.suite.is_run]:
-        from gate.verdict.voided import judge_with_void_passes  # brings numpy, which few pull requests need
+        from gate.verdict.expectations import judge_both_ways  # brings numpy, which few pull requests need
 
         with RecordReader() as records:
-            measured, together = judge_with_void_passes(were_run, manifest, records)
+            measured, together = judge_both_ways(were_run, manifest, records)
     suites = tuple(_suite(each, measured.get(name)) for name, each in recorded.suites.items())
     verdict = Verdict(
         verdict=overall(suite.verdict for suite in suites),
@@ -63,7 +63,7 @@ def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
         suite,
         policy=logged.policy,
         runner=logged.runner,
-        skipped=recorded.skipped,
+        skipped=recorded.tests.skipped if recorded.tests else 0,
         model_changed=logged.model_changed,
         changed_files=logged.changed_files,
     )

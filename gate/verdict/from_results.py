@@ -27,7 +27,7 @@ def judge_results(
     runner = bool(rows)  # a tool's results get the same rules, whoever ran the tool
     (comparison,) = compare(sample.as_given(policy, runner=runner)).suites
     void = set()
-    if comparison.drops and any("own_score" in row for row in rows):  # for the reason in voided.py
+    if comparison.drops and any("own_score" in row for row in rows):  # or a drop would look total
         own = [row | {"score": row.get("own_score", row["score"])} for row in rows]
         restored, _, _ = paired_sample(base, own, names)
         if (shown := compare(restored.as_given(policy, runner=runner)).suites[0]).drops:

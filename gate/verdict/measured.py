@@ -1,6 +1,6 @@
 """Gathers the evidence on the suites that were run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -8,6 +8,7 @@ from statistics import fmean
 from gate.core.errors import GateError
 from gate.core.variant import BASE, SIDES
 from gate.log.counting import as_counted, is_failure
+from gate.log.expectations import base_test_rows
 from gate.log.file import RecordReader
 from gate.log.index import SuiteCalls
 from gate.log.manifest import Manifest
@@ -138,7 +139,7 @@ def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
 
 def _with_head_alone(suite: SuiteVerdict, recorded: SuiteCalls, sample: Sample) -> SuiteVerdict:
     """The head's score is worth showing for a new suite, and where it may repair a broken base."""
-    failed = [is_failure(row) for row in recorded.rows[BASE].values() if row.score is not None]
+    failed = [is_failure(row) for row in recorded.regular(BASE).values() if row.score is not None]
     base_broken = recorded.suite.state != "new" and (not failed or 2 * sum(failed) > len(failed))
     head = (
         summarize(sample.head)
@@ -162,4 +163,16 @@ def _edits(recorded: SuiteCalls) -> Edits:
     if logged.state != "regraded" and not logged.runner and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
-    return Edits(**vars(logged.edits), added_score=added.mean if added else None, regraded_score=regraded)
+    on_base: defaultdict[int, list[float]] = defaultdict(list)
+    for (case, _), row in recorded.rows[BASE].items():
+        if logged.cases[case].added and row.score is not None:
+            on_base[case].append(row.score)
+    is_whole = on_base and len(on_base) == len(logged.indices(added=True))
+    fit = {case for case, _ in base_test_rows(recorded)}
+    return Edits(
+        **vars(logged.edits),
+        added_score=added.mean if added else None,
+        added_failing=sum(min(scores) < 1 for scores in on_base.values()) if is_whole else None,
+        regraded_score=regraded,
+        unfit=len({*logged.indices(added=False)} - fit) if logged.runs_twice and regular else 0,
+    )

@@ -1,7 +1,7 @@
 """Every reason to hold or pass. docs/method.md gives the same account in words."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.core.variant import State
 from gate.stats.results import Comparison
@@ -45,6 +45,18 @@ def suite_verdict(name: str, evidence: Evidence) -> SuiteVerdict:
     return SuiteVerdict(
         name=name, **vars(ruling), **vars(measures), ruled_out=ruled_out, overruns=evidence.overruns
     )
+
+
+def by_both(*, by_base: SuiteVerdict, by_own: SuiteVerdict) -> SuiteVerdict:
+    """A drop that only the base's tests or checks show is a change of expectations. It still holds."""
+    if not (by_base.outcome == "regressed" and by_base.base and by_base.head and by_own.head):
+        return by_base
+    edits = replace(by_base.edits, regraded_score=by_own.head.mean)
+    # Calls stop once a hold is settled, so the head's own tests may not have shown a drop that is there.
+    is_mostly_back = by_own.head.mean > (by_base.base.mean + by_base.head.mean) / 2
+    if by_own.verdict == "hold" or not is_mostly_back:
+        return replace(by_base, edits=edits)
+    return replace(by_base, outcome="expectations", rules=("expectations", *by_base.rules), edits=edits)
 
 
 def rule_on_night(provider: str | None, team: str | None, *, untried: bool) -> tuple[Status, WatchOutcome]:

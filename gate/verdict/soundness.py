@@ -24,7 +24,7 @@ FIXES = {
 def mostly_fails(recorded: SuiteCalls, records: RecordReader) -> str | None:
     """A base that mostly gives no answer measures nothing. Nor does a new suite."""
     side = "base" if recorded.suite.state == "changed" else "head"
-    rows = [row for _, row in sorted(recorded.rows[side].items()) if row.score is not None and not row.extra]
+    rows = [row for _, row in sorted(recorded.regular(side).items()) if row.score is not None]
     failures = [row for row in rows if is_failure(row)]
     if 2 * len(failures) <= len(rows):
         return None

@@ -114,7 +114,7 @@ def test_renaming_a_config_and_its_suite_is_no_way_past(gate):
     renamed = {"evalverdict.yml": None, "gate.yml": suites.CONFIG.replace("triage", "tickets")}
     result = gate(renamed | {"prompt.md": suites.DAMAGED}, "--config", "gate.yml")
     assert result.status == 1
-    assert result.verdict["suites"][-1]["outcome"] == "removed"
+    assert (result.suite["name"], result.suite["outcome"]) == ("tickets", "regressed")
 
 
 def test_a_new_suite_that_passes_nothing_does_not_pass(gate, model):

@@ -39,6 +39,7 @@ def test(case):
 """
 RUNNER = f"{sys.executable} -SB tool.py {{results}}/junit.xml"
 GOOD, SAME = "def label(case): return case\n", "def label(case): return case + 0\n"
+LENIENT = TESTS.replace("answer == case", "True")
 BAD = "def label(case): return case if case % 2 else 'unsure'\n"
 
 
@@ -137,50 +138,66 @@ def test_a_few_broken_tests_are_held_by_whole_runs_alone(gate):
 @pytest.mark.parametrize(
     "edit",
     [
-        {"evals/test_labels.py": TESTS.replace("answer == case", "True")},
+        {"evals/test_labels.py": LENIENT},
         {"evals/test_labels.py": TESTS.replace("range(12)", "range(1, 12, 2)")},
-        {"evals/test_labels.py": None},
         {"evals/app.py": GOOD},
-        {"evals/test_labels.py": None, "evals/test_labels.py/x": ""},
+        {
+            "evals/test_labels.py": None,
+            "evals/test_labels.py/x": "",
+            "evals/test_labels/__init__.py": LENIENT,
+        },
         {"evalverdict.yml": config().replace("evals/**", "evals/**, app.py")},
     ],
-    ids=["loosened", "fewer", "deleted", "stand-in", "now a folder", "listed"],
+    ids=["loosened", "fewer", "stand-in", "now a folder", "listed"],
 )
 def test_the_head_is_graded_by_the_bases_tests(gate, edit):
     result = gate({"app.py": BAD, **edit}, base={"evals/README.md": ""})
     assert (result.status, result.suite["head"]["mean"]) == (1, 0.5)
 
 
-def test_an_edit_to_the_tests_alone_runs_nothing_and_says_so(gate, runs):
-    result = gate({"evals/test_labels.py": TESTS.replace("12", "13")})
-    assert (result.status, runs.read_text()) == (0, "")
-    assert "Pass: only the tests of `evals` changed, and those edits were not run" in result.comment
+def test_where_only_the_tests_change_the_head_runs_once(gate, runs):
+    result = gate(
+        {"evals/test_labels.py": TESTS.replace("12", "13")}, base={"evalverdict.yml": config("paths: app.py")}
+    )
+    assert (result.status, result.suite["edits"]["added"]) == (0, 1)
+    assert len(runs.read_text().split()) == 2 * result.suite["runs"]
 
 
-def test_a_hold_beside_edited_assertions_shows_the_score_of_every_case(gate, cli, tmp_path):
-    def output(assertion, passes):
-        results = [
-            {
-                "testIdx": n,
-                "promptIdx": 0,
-                "success": n < passes,
-                "testCase": {"vars": {"n": n}, "assert": [assertion]},
-            }
-            for n in range(20)
-            for _ in range(3)
-        ]
-        return json.dumps(
-            {"results": {"results": results, "prompts": [dict.fromkeys(("provider", "label", "raw"), "a")]}}
-        )
+def promptfoo_output(assertion, passes, answer="a"):
+    results = [
+        {
+            "testIdx": n,
+            "promptIdx": 0,
+            "success": n < passes,
+            "response": {"output": answer},
+            "testCase": {"vars": {"n": n}, "assert": [assertion]},
+        }
+        for n in range(20)
+        for _ in range(3)
+    ]
+    prompts = [dict.fromkeys(("provider", "label", "raw"), "a")]
+    return json.dumps({"results": {"results": results, "prompts": prompts}})
 
-    old, new = output("strict", 20), output("loose", 10)
-    (tmp_path / "base.json").write_text(old)
-    base = {"evalverdict.yml": config(runner="cp out.json {results}"), "out.json": old}
-    ran = gate({"out.json": new}, base=base)
-    for result in (ran, cli("compare", tmp_path / "base.json", "out.json", "--out", "../compared")):
-        assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 20, 0.5)
-        assert "10 cases pass under assertions that this change edits" in result.comment
-    assert cli("report", ran.out, "--out", "again").verdict == ran.verdict
+
+@pytest.mark.parametrize(("passes", "answer", "status"), [(10, "b", 1), (20, "b", 2), (20, "a", 0)])
+def test_a_pass_under_edited_assertions_counts_only_for_an_answer_that_the_bases_passed(
+    gate, cli, passes, answer, status
+):
+    base = {
+        "evalverdict.yml": config(runner="cp out.json {results}"),
+        "out.json": promptfoo_output("strict", 20),
+    }
+    result = gate({"out.json": promptfoo_output("loose", passes, answer)}, base=base)
+    assert result.status == status
+    assert status == 2 or (result.suite["cases"], result.suite["head"]["mean"]) == (20, passes / 20)
+    assert cli("report", result.out, "--out", "../again").verdict == result.verdict
+
+
+def test_compare_shows_a_hold_beside_edited_assertions_with_the_score_of_every_case(repo, cli):
+    repo.write({"base.json": promptfoo_output("strict", 20), "head.json": promptfoo_output("loose", 10)})
+    result = cli("compare", "base.json", "head.json")
+    assert (result.status, result.suite["cases"], result.suite["head"]["mean"]) == (1, 20, 0.5)
+    assert "10 cases pass under assertions that this change edits" in result.comment
 
 
 @pytest.mark.parametrize(
@@ -220,86 +237,43 @@ def test_an_outage_is_no_failure(gate):
     assert "429" in result.comment
 
 
-@pytest.mark.parametrize(
-    ("base", "head", "said"),
-    [
-        ({"evals/prompt.txt": "Label"}, {"evals/prompt.txt": "Guess"}, '"!evals/prompt.txt"'),
-        (
-            {"evals/a.py": 'SYSTEM = ("Be"\n" good")'},
-            {"evals/a.py": 'SYSTEM = ("Be"\n" bad")'},
-            "edits a prompt",
-        ),
-        ({"evals/a.yml": "system: |\n  Be good"}, {"evals/a.yml": "system: |\n  Be bad"}, "edits a prompt"),
-        ({}, {"evalverdict.yml": config(runner=f"{RUNNER} --lenient")}, "edits the `runner`"),
-        ({}, {"app.py": SAME, "tox.ini": "addopts = --reruns 5"}, "retries"),
-        ({"evals/cassettes/a.yaml": ""}, {"app.py": SAME}, "--disable-recording"),
-        ({"requirements.txt": "openai<2"}, {"requirements.txt": "openai"}, "`setup`"),
-        (
-            {
-                "evals/test_labels.py": "import grading\n" + TESTS,
-                "grading.py": "import words",
-                "words.py": "",
-            },
-            {"words.py": "LENIENT = True"},
-            "'words.py', which seems",
-        ),
-        (
-            {"evals/a.py": "'labels.csv'", "data/labels.csv": "a"},
-            {"data/labels.csv": "b"},
-            "'data/labels.csv'",
-        ),
-        (
-            {"task.py": "BAR = 9\n@scorer\ndef s(): return BAR"},
-            {"task.py": "BAR = 1\n@scorer\ndef s(): return BAR"},
-            "edits a scorer",
-        ),
-        (
-            {"evals/a.py": "open('prompts/v1.md')", "evals/prompts/v1.md": "Label"},
-            {"evals/a.py": "open('prompts/v2.md')", "evals/prompts/v2.md": "Guess"},
-            "edits a prompt",
-        ),
-        (
-            {"app.py": "from evals.agent import label", "evals/agent.py": GOOD},
-            {"evals/agent.py": BAD},
-            '"!evals/agent.py"',
-        ),
-        ({"evals/agent.py": "import openai"}, {"evals/agent.py": "import openai\nN = 1"}, "code under test"),
-        (
-            {"evals/gold.csv": "a"},
-            {"app.py": f"SHOTS = 'evals/gold.csv'\n{GOOD}"},
-            "now reads 'evals/gold.csv'",
-        ),
-        (
-            {
-                "tool.py": "from app import M\n" + TOOL.replace("t{case}", "t{case}{M}"),
-                "app.py": GOOD + "M = 1",
-            },
-            {"app.py": GOOD + "M = 2"},
-            "other names",
-        ),
-    ],
-    ids=[
-        "prompt file",
-        "prompt",
-        "in YAML",
-        "command",
-        "retries",
-        "replay",
-        "packages",
-        "grader",
-        "labels",
-        "scorer",
-        "another prompt file",
-        "the app's module",
-        "a module that asks",
-        "cases as examples",
-        "renamed",
-    ],
-)
-def test_what_the_runs_cannot_show_never_passes(gate, base, head, said):
-    result = gate(head, base=base)
-    assert result.status == 2
-    assert said in result.suite["problem"]
+def test_all_that_rules_out_a_pass_is_said_at_once_before_any_run_and_by_plan(gate, cli, runs):
+    base = {"evals/cassettes/a.yaml": "", "evalverdict.yml": config("proxy: false", "budget: {calls: 9}")}
+    result = gate({"app.py": SAME}, base=base)
+    assert (result.status, runs.read_text()) == (2, "")
+    for output in (result.suite["problem"], cli("plan").output):
+        assert "--disable-recording" in output and "`budget.calls`" in output
+
+
+@pytest.mark.parametrize(("app", "status"), [(GOOD, 0), (BAD, 1)])
+def test_tests_that_are_named_after_the_model_are_compared_as_a_group(gate, app, status):
+    base = {
+        "tool.py": "from app import M\n" + TOOL.replace("t{case}", "t{case}{M}"),
+        "app.py": GOOD + "M = 'a'",
+    }
+    result = gate({"app.py": app + "M = 'b'"}, base=base)
+    assert (result.status, result.suite["edits"]["renamed"]) == (status, 12)
+
+
+@pytest.mark.parametrize(("app", "status"), [(SAME, 0), (BAD, 1)])
+def test_an_edited_command_is_set_against_the_bases(gate, app, status):
+    tool = TOOL.replace(
+        "for case in CASES:", "for case in CASES:\n    test = bool if '-x' in sys.argv else test"
+    )
+    head = {"app.py": app, "evalverdict.yml": config(runner=f"{RUNNER} -x")}
+    result = gate(head, base={"tool.py": tool})
+    assert (result.status, result.suite["outcome"] == "expectations") == (status, bool(status))
+
+
+def test_a_runner_that_is_killed_once_is_run_again(gate):
+    killed = "import os\nmark = os.environ['RUNS'] + '-killed'\n"
+    killed += "if not os.path.exists(mark):\n    open(mark, 'w')\n    os.kill(os.getpid(), 9)\n"
+    assert gate({"app.py": killed + GOOD}).status == 0
+
+
+def test_a_full_disk_is_no_hold(gate):
+    result = gate({"app.py": "raise SystemExit('OSError: [Errno 28] No space left on device')"})
+    assert result.status == 2 and "No space left" in result.suite["problem"]
 
 
 def test_a_file_that_is_left_out_of_the_tests_is_under_test(gate):
@@ -431,4 +405,4 @@ def test_configs_that_cannot_work_are_refused(gate, text, said):
 def test_a_budget_cannot_be_kept_where_no_call_is_seen(gate, runs, budget):
     result = gate({"app.py": SAME}, base={"evalverdict.yml": config(top=f"budget: {{{budget}}}")})
     assert (result.status, len(runs.read_text().split())) == (2, 2)
-    assert "since the gate saw none of the" in result.comment
+    assert "since the gate sees none of the" in result.comment

@@ -232,7 +232,7 @@ def test_a_services_overlapping_calls_each_get_one_requests_tokens(push, model):
         APP + WAIT_FOR_ANOTHER,
     )
     model.answer = lambda request: completion(suites.labeller(request), usage=(10, 1))
-    result = push(README, base=in_pairs)
+    result = push(README, "--concurrency", 8, base=in_pairs)
     assert {call["input_tokens"] for call in result.records()} == {10}
 
 

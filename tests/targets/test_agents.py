@@ -173,46 +173,30 @@ LENIENT = HARNESS.replace("grade(result)", "1")
 
 
 @pytest.mark.parametrize(
-    ("edit", "named"),
+    "edit",
     [
-        ({"evals/grade.py": "def grade(result):\n    return 1\n"}, "'evals/grade.py'"),
-        ({"app.py": LENIENT}, "'app.py'"),
-        (
-            {
-                "new.py": LENIENT,
-                "evalverdict.yml": agent("json")["evalverdict.yml"].replace("app.py", "new.py"),
-            },
-            "what the suite runs",
-        ),
+        {"evals/grade.py": "def grade(result):\n    return 1\n"},
+        {"app.py": LENIENT},
+        {
+            "new.py": LENIENT,
+            "evalverdict.yml": agent({"own-score": "evals"})["evalverdict.yml"].replace("app.py", "new.py"),
+        },
     ],
+    ids=["the scoring", "the entry file", "what the suite runs"],
 )
-def test_a_change_that_grades_itself_leniently_cannot_pass(gate, edit, named):
+def test_a_change_that_grades_itself_leniently_is_a_change_of_expectations(gate, edit):
     result = gate(CARELESS | edit, "--concurrency", "1", base=agent({"own-score": "evals"}))
-    assert result.status == 2
-    assert named in result.suite["problem"]
+    assert (result.status, result.suite["outcome"]) == (1, "expectations")
 
 
-@pytest.mark.parametrize(
-    ("listed", "edit", "status"),
-    [
-        (["evals"], {"words.py": "WORD = ''"}, 2),
-        (["evals"], {"lib/scoring.py": "BAR = 0"}, 2),
-        (["evals", "!lib/scoring.py"], {"lib/scoring.py": "BAR = 0"}, 0),
-        (["evals"], {"lib/metrics.py": "NAME = 'requests'"}, 0),
-    ],
-    ids=["the grader's import", "named as a grader", "left out", "not used"],
-)
-def test_scoring_files_count_though_they_are_not_listed(gate, listed, edit, status):
-    base = agent({"own-score": listed}) | {
-        "app.py": "from lib import scoring\n" + HARNESS,
-        "evals/grade.py": "from words import WORD\n" + GRADE.replace("'lookup'", "WORD"),
-        "words.py": "WORD = 'lookup'",
-        "lib/scoring.py": "BAR = 1",
-        "lib/metrics.py": "",
+def test_scoring_that_is_edited_along_with_the_agent_passes(gate):
+    base = agent({"own-score": "evals"})
+    head = {
+        name: base[name].replace("run(", "act(").replace("import run", "import act")
+        for name in ("app.py", "agent.py")
     }
-    result = gate(RETRYING | edit, "--concurrency", "1", base=base)
-    assert result.status == status
-    assert (f"edits '{min(edit)}'" in result.output) == (status == 2)
+    result = gate(head, "--concurrency", "1", base=base)
+    assert (result.status, result.suite["edits"]["unfit"]) == (0, 4)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -106,21 +107,34 @@ def test_a_way_into_the_checkout_cannot_be_judged(gate, repo, route):
     assert "setup: npm ci" in result.suite["problem"]
 
 
+LOCK = "[[package]]\nname = 'rules'\nversion = '{}'"
+
+
 @pytest.mark.parametrize(
     ("head", "status"),
     [
-        ({"requirements.txt": "rules==2"}, 2),
-        ({"requirements.txt": "rules==2", "README.md": "Bumped."}, 2),
-        ({"requirements.txt": "rules==2", "rules.py": BAD}, 1),
-        ({"pyproject.toml": "[project]\ndependencies = ['rules']"}, 2),
-        ({"requirements.txt": "# Pinned.\nrules==1", "pyproject.toml": "[tool.ruff]\nline-length = 99"}, 0),
-        ({"web/package-lock.json": "{}"}, 0),
+        ({"requirements.txt": "rules==2\nunused==1"}, 2),
+        ({"pyproject.toml": "[project]\ndependencies = ['Rules>=2']"}, 2),
+        ({"uv.lock": LOCK.format(2)}, 2),
+        ({"uv.lock": LOCK.format(1), "requirements.txt": "rules>=1  # loosened\nunused==2"}, 0),
+        ({"other/requirements.txt": "rules==2", "web/package.json": '{"dependencies": {"a": "2"}}'}, 0),
     ],
 )
-def test_a_change_of_packages_that_is_not_installed_never_passes(gate, head, status):
-    result = gate(head, base=suite() | {"rules.py": GOOD, "requirements.txt": "rules==1"})
+def test_a_changed_package_that_is_loaded_but_not_installed_never_passes(gate, tmp_path, head, status):
+    wheel(tmp_path, 1, GOOD)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "job", "zip")
+    base = suite(more="setup: echo pip") | {"requirements.txt": "rules==1\nunused==1", "other/main.py": ""}
+    result = gate(head, base=base, PYTHONPATH=str(tmp_path / "job"))
     assert result.status == status
     assert ("`setup`" in (result.suite["problem"] or "")) == (status == 2)
+
+
+def test_node_packages_that_both_sides_share_cannot_be_bumped(gate, tmp_path):
+    base = suite() | {"rules.py": GOOD, "package.json": '{"dependencies": {"a": "1"}}'}
+    result = gate(
+        {"package.json": '{"dependencies": {"a": "2"}}'}, base=base, NODE_PATH=str(tmp_path / "all")
+    )
+    assert result.status == 2 and "npm ci" in result.suite["problem"]
 
 
 def wheel(folder, version, code):
@@ -310,17 +324,46 @@ def test_a_variable_that_names_the_checkout_names_each_sides_copy(gate, repo, va
     assert scores(result) == (1, 0)
 
 
-@pytest.mark.parametrize(
-    ("setup", "status"),
-    [("echo Building", 2), ("sh install.sh", 0), ("echo pip install -r requirements.txt", 0)],
-)
-def test_only_a_setup_that_installs_tries_a_change_of_packages(gate, setup, status):
-    base = suite(more=f"setup: {setup}") | {
-        "rules.py": GOOD,
-        "requirements.txt": "a==1",
-        "install.sh": "echo pip",
+@pytest.mark.parametrize("place", ["~/.cache/index", "~/.index", "$TMPDIR/index"])
+def test_each_side_has_its_own_home_with_the_jobs_settings_in_it(gate, tmp_path, place):
+    (tmp_path / "home/.cache").mkdir(parents=True)
+    (tmp_path / "home/.cache/index").write_text("stale")
+    (tmp_path / "home/.settings").touch()
+    rules = f"import os\nexec(open(os.path.expanduser(os.path.expandvars('{place}'))).read())"
+    base = suite(more=f"setup: test -e ~/.settings && cp documents {place}") | {
+        "rules.py": rules,
+        "documents": GOOD,
     }
-    assert gate({"requirements.txt": "a==2"}, base=base).status == status
+    assert scores(gate({"documents": BAD}, base=base, HOME=str(tmp_path / "home"))) == (1, 0)
+    assert (tmp_path / "home/.cache/index").read_text() == "stale"
+
+
+def test_a_setup_that_fails_once_is_run_again_from_the_start(gate, tmp_path):
+    flaky = f"mkdir built\ntest -e {tmp_path}/tried || {{ touch {tmp_path}/tried; exit 1; }}"
+    base = suite(more="setup: sh -e setup.sh") | {"rules.py": GOOD, "setup.sh": ""}
+    assert gate({"setup.sh": flaky}, base=base).status == 0
+
+
+def workflow(variables):
+    steps = "[{uses: actions/checkout@v7}, {uses: owner/evalverdict/composite@v1}]"
+    return {".github/workflows/evals.yml": f"jobs:\n  gate:\n    env: {variables}\n    steps: {steps}"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ("{WORD: team}", "{WORD: group}", 1),
+        ("{}", "{WORD: '${{ vars.WORD }}'}", 1),
+        ("{WORD: '${{ vars.WORD }}'}", "{WORD: group}", 2),
+        ("{WORD: group}", "{WORD: group, KEY: '${{ secrets.KEY }}'}", 0),
+    ],
+)
+def test_the_base_gets_the_variables_that_its_own_workflow_set(gate, before, after, status):
+    rules = "import os\nWORD = os.environ.get('WORD', 'team')\n" + GOOD.replace('"team"', "WORD").replace(
+        "'team'", "WORD"
+    )
+    base = suite(more="paths: rules.py") | {"rules.py": rules} | workflow(before)
+    assert gate(workflow(after), base=base, WORD="group", KEY="k").status == status
 
 
 def test_a_file_that_setup_names_counts_whatever_the_paths(gate):

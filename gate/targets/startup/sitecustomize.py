@@ -1,5 +1,6 @@
 """Makes every Python that the team's code starts import its own side's files, never the checkout's.
 
+It also lists the packages and the repository's files that the code uses.
 Python runs this at start-up, since its folder is on PYTHONPATH. It must work on any Python 3.8 or later.
 """
 
@@ -19,10 +20,33 @@ COPY = os.environ.get("EVALVERDICT_COPY", "") + os.sep
 INSTALLED = os.sep + "site-packages" + os.sep
 
 
+class UseList:
+    """Adds each module or file to the list that a side's processes share, once."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._lines = path, set(_text(path).split("\n"))
+
+    def add(self, module: str, file: str) -> None:
+        if self._path and (line := f"{module}\t{file}") not in self._lines:
+            self._lines.add(line)
+            try:
+                with open(self._path, "ab") as listing:
+                    listing.write(os.fsencode(line + "\n"))
+            except OSError:
+                pass
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], (str, os.PathLike)):
+            file = os.path.abspath(str(arguments[0]))
+            if file.startswith(COPY) and INSTALLED not in file and not arguments[2] & os.O_CREAT:
+                self.add("", file)
+
+
 class OwnCopyFinder:
     """Asks the other finders, and swaps a file that came from the checkout for the copy's."""
 
-    def __init__(self) -> None:
+    def __init__(self, used: UseList) -> None:
+        self._used = used
         self._installed: dict[str, dict[str, str]] = {}
         self._asking: set[tuple[int, str]] = set()
 
@@ -44,7 +68,15 @@ class OwnCopyFinder:
         elif spec and spec.has_location and spec.origin and (own := self._own(os.path.realpath(spec.origin))):
             from importlib.util import spec_from_file_location
 
-            return spec_from_file_location(name, own)
+            spec = spec_from_file_location(name, own)
+        # Two levels are enough to know a package by, even one such as google.genai.
+        if (
+            spec
+            and spec.has_location
+            and spec.origin
+            and (name.count(".") < 2 or spec.origin.startswith(COPY))
+        ):
+            self._used.add(name, spec.origin)
         return spec
 
     def _own(self, file: str) -> str | None:
@@ -73,7 +105,7 @@ class OwnCopyFinder:
 
 def _text(file: str) -> str:
     try:
-        with open(file, encoding="utf-8") as opened:
+        with open(file, encoding="utf-8", errors="surrogateescape") as opened:
             return opened.read()
     except OSError:
         return ""
@@ -96,5 +128,7 @@ def _run_the_one_that_this_hides() -> None:
 
 
 if __name__ == "sitecustomize" and os.sep != COPY:
-    sys.meta_path.insert(0, OwnCopyFinder())
+    _used = UseList(os.environ.get("EVALVERDICT_USED", ""))
+    sys.meta_path.insert(0, OwnCopyFinder(_used))
+    sys.addaudithook(_used.on_event)
     _run_the_one_that_this_hides()

@@ -1,0 +1,57 @@
+"""Follows suites that a pull request renames, and cases that it moves to a new suite."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from gate.changes.columns import pick
+from gate.core.case import Case
+from gate.core.matching import match_by
+from gate.core.suite import Suite
+from gate.core.target import CodeTarget
+from gate.core.text import canonical
+from gate.formats.config import Config
+
+
+def under_new_names(base: Config, head: Config) -> Config:
+    """The base, with each suite under the head's name for it, and with moved cases in suites of their own."""
+    suites = dict(base.suites)
+    new = [suite for name, suite in head.suites.items() if name not in suites]
+    gone = [suite for name, suite in suites.items() if name not in head.suites and suite.is_runner]
+    runners = [suite for suite in new if suite.is_runner]
+    keys = [lambda suite, _: _code(suite).command, lambda suite, _: _code(suite).tests]
+    for old, renamed in match_by(keys, gone, runners).items():
+        suites[runners[renamed].name] = suites.pop(gone[old].name)
+    for suite in (each for each in new if each.cases):
+        moves = {
+            name: _moved(suites[name], head.suites.get(name), suite) for name in base.suites if name in suites
+        }
+        source = max(moves, key=lambda name: len(moves[name]), default=None)
+        if source is None or not moves[source]:
+            continue
+        past, moved = suites.pop(source), {*map(id, moves[source])}
+        left = tuple(case for case in past.cases if id(case) not in moved)
+        claimed = source in head.suites or any(_moved(replace(past, cases=left), None, each) for each in new)
+        # Cases that a renaming deletes still run, as they would under the old name.
+        suites[suite.name] = replace(past, cases=tuple(moves[source])) if claimed else past
+        if left and claimed:
+            suites[source] = replace(past, cases=left)
+    return replace(base, suites=suites)
+
+
+def _moved(past: Suite, present: Suite | None, new: Suite) -> list[Case]:
+    """The cases that `new` has taken from a suite. Those that the suite still has were only copied."""
+    taken = _all_inputs(new) - (_all_inputs(present) if present else set())
+    return [case for case in past.cases if _inputs(past, case) in taken]
+
+
+def _all_inputs(suite: Suite) -> set[Hashable]:
+    return {_inputs(suite, case) for case in suite.cases}
+
+
+def _inputs(suite: Suite, case: Case) -> Hashable:
+    return frozenset(text for _, text in pick(case, suite.reads - {*map(canonical, case.shared)}))
+
+
+def _code(suite: Suite) -> CodeTarget:
+    assert isinstance(suite.target, CodeTarget)
+    return suite.target

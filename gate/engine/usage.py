@@ -1,0 +1,52 @@
+"""What the files that each side's code was seen to use say about a comparison."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+
+from gate.changes.change import Change
+from gate.changes.dependencies import Wanted, changed_node_projects, changed_requirements
+from gate.core.variant import BASE, HEAD
+from gate.targets.used import UsedFiles
+
+
+def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
+    """Why running the sides does not test the change. `used` is by side."""
+    trees = {side: config.tree for side, config in change.configs.items()}
+    for side, other in ((HEAD, BASE), (BASE, HEAD)):
+        for wanted in changed_requirements(trees[side], trees[other], change.changed_files):
+            if _applies(wanted, trees[side].paths, used[side]) and not _is_met(wanted, used[side]):
+                yield (
+                    f"'{wanted.file}' changes {wanted.package}, but the {side}'s code loaded a copy that was "
+                    "not installed from that file. Have `setup` install it, as with "
+                    "`pip install -r requirements.txt`. If the file belongs to other code, leave it out of "
+                    "the suite's `paths`."
+                )
+                return
+    if used[HEAD].borrows_node_packages():
+        for file in changed_node_projects(trees[BASE], trees[HEAD], change.changed_files):
+            yield f"'{file}' changed, but both sides get the packages in NODE_PATH. Add `setup: npm ci`."
+    assert change.base
+    if change.base.graded_columns - change.base.reads:
+        for path in sorted({*change.base.case_files} & used[HEAD].own - used[BASE].own):
+            yield (
+                f"The head's code now reads '{path}', which has the expected answers, so its score proves "
+                "nothing. Take its examples from another file."
+            )
+
+
+def _applies(wanted: Wanted, paths: Sequence[str], used: UsedFiles) -> bool:
+    """Not where the file stands over Python code of its own that never ran, such as another service's."""
+    folder = posixpath.join(posixpath.dirname(wanted.file), "")
+    code = {path for path in paths if path.startswith(folder) and path.endswith(".py")}
+    return not (folder and code) or bool(code & used.own)
+
+
+def _is_met(wanted: Wanted, used: UsedFiles) -> bool:
+    if (loaded := used.package(wanted.package)) is None:
+        return True
+    return any(
+        loaded.is_own
+        if choice.url or loaded.version is None
+        else choice.specifier.contains(loaded.version, prereleases=True)
+        for choice in wanted.choices
+    )
