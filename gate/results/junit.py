@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -73,10 +73,12 @@ def _tests(suite: Element, root: Element) -> Iterator[Row]:
     is_pytest = suite.get("name") == "pytest" or root.get("name") == "pytest tests"
     unique = is_pytest or suite.find("properties/property[@name='go.version']") is not None
     tests: dict[object, Element] = {}
+    attempts: Counter[Element] = Counter()
     for test in suite.iterfind("testcase"):
         key = (test.get("classname"), test.get("name")) if unique else test
         if tests.setdefault(key, test) is not test:
             tests[key].extend(test)
+        attempts[tests[key]] += 1
     for test in tests.values():
         owner, name = test.get("classname", suite.get("name", "")).strip(), test.get("name", "").strip()
         if owner == name:  # jest repeats the title there
@@ -84,7 +86,7 @@ def _tests(suite: Element, root: Element) -> Iterator[Row]:
         facts = {"owner": owner, "name": name, "latency": _seconds(test.get("time", ""))}
         if (skip := test.find("skipped")) is not None:
             facts["skip_message"] = _message(skip)
-        yield facts | {"failures": len(_faults(test))} | _outcome(test)
+        yield facts | {"failures": len(_faults(test)), "attempts": attempts[test]} | _outcome(test)
 
 
 def _with_parents_read(tests: list[Row], suite: str) -> Iterator[Row]:

@@ -76,6 +76,7 @@ def reconcile(base: list[Row], head: list[Row], *, same_tests: bool = True) -> N
     """
     _void_regraded(base, head)
     _refuse_hidden_failures(base, head)
+    _fail_retried([*base, *head])
     _fail_stopped(base, head)
     if same_tests:
         _fail_unreached(base, head)
@@ -110,6 +111,17 @@ def _mean_failures(rows: Sequence[Row]) -> dict[str, float]:
     for row in rows:
         counts[row["case"]].append(row.get("failures", 0))
     return {case: fmean(each) for case, each in counts.items()}
+
+
+def _fail_retried(rows: Sequence[Row]) -> None:
+    """pytest lists a failed attempt as if it had passed. A test may also be meant to pass several times."""
+    fewest: dict[str, int] = {}
+    passes = [row for row in rows if row["score"] and "attempts" in row]
+    for row in passes:
+        fewest[row["case"]] = min(row["attempts"], fewest.get(row["case"], row["attempts"]))
+    for row in passes:
+        if row["attempts"] > fewest[row["case"]]:
+            row |= {"score": 0.0, "reason": "The test passed only when it was tried again."}
 
 
 def _fail_stopped(base: Sequence[Row], head: Sequence[Row]) -> None:

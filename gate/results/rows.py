@@ -10,8 +10,9 @@ from typing import Any
 # `reason` for its score, the `error` that left it without an answer, or why it was `skipped`; whether it
 # was `cached`; and its `grading`: the expected answer and the scorers. A pass that is void keeps its
 # `own_score`.
-# JUnit adds how many `failures` the test lists and how many `suites` its file has, and the error that a
-# skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it fails.
+# JUnit adds how many `failures` and `attempts` the test lists and how many `suites` its file has, and the
+# error that a skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it
+# fails.
 Row = dict[str, Any]
 MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 

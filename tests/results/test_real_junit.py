@@ -12,7 +12,7 @@ import pytest
 from gate.results.sides import read_sides
 
 SAMPLES = Path(__file__).with_name("samples")
-PYTEST = {"rerun[0]", "rerun[1]", "down", "both", "up", "up_rerun", "down_rerun", "sub2"}
+PYTEST = {"rerun[0]", "rerun[1]", "down", "both", "up", "up_rerun", "down_rerun", "sub2", "second_try"}
 GO = {"TestLabels/tickets/billing/1", "TestAccuracy", "TestB"}
 JEST = {"retried", "twin", "before a", *(f"labels ticket {n} #2" for n in range(3))}
 JEST.add("Test execution failure: could be caused by test hooks like 'afterAll'.")
@@ -30,7 +30,7 @@ open(sys.argv[1], "w").write(text.replace("<testcase ", '<testcase time="0.9" ')
     [
         ("pytest", "head", 11, PYTEST),
         ("pytest", "xdist", 11, PYTEST),
-        ("flaky", "head", 3, {"a", "c"}),
+        ("flaky", "head", 3, {"a", "b", "c"}),
         ("jest", "head", 15, JEST),
         ("jest", "errors", 15, JEST),
         ("vitest", "head", 17, VITEST),

@@ -108,7 +108,7 @@ class SuiteSection(CodeSection):
     runner: str | None = Field(default=None, min_length=1)
     """A shell command that runs your own eval tool once, and leaves its results in the folder `{results}`."""
     tests: Names | None = None
-    """Globs of the files with which `runner` grades. Both sides get the base's copy. `!` leaves some out."""
+    """Globs of the files with which `runner` grades. The head also runs with the base's. `!` excludes."""
     proxy: bool | list[Host] = True
     """Whether your code reaches its models through [the proxy](proxy.md), or further hosts for it to open."""
     inputs: Names | None = None
