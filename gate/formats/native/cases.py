@@ -16,6 +16,12 @@ from gate.files.templates import as_text
 from gate.formats.native.checks import CheckSpec, read_checks
 
 MEANINGFUL_COLUMNS = frozenset({"id", "tags", "critical", "group", "checks"})
+PAIRWISE = "pairwise: Which reply helps the customer more?"
+SHORTEST_SUITE = f"""\
+A prompt, a few inputs and one sentence are enough. Put the inputs in a text file, one a line:
+    prompt: "Answer this customer: {{{{ text }}}}"
+    cases: questions.txt
+    checks: [{PAIRWISE}]"""
 
 
 class CaseReader:
@@ -39,7 +45,7 @@ class CaseReader:
                 raise GateError(f"A suite may have at most {MAX_CASES:,} cases. Split it.", row.where)
         if not rows:
             source = f"'{next(iter(self.files))}' holds none" if self.files else "The list is empty"
-            raise GateError(f"There are no cases. {source}.", where)
+            raise GateError(f"There are no cases. {source}. {SHORTEST_SUITE}", where)
         cases = tuple(map(self.case, rows))
         _refuse_repeated_ids(cases)
         return cases
@@ -63,6 +69,8 @@ class CaseReader:
         if name.endswith(TABLE_SUFFIXES):
             for row in read_table(tree.read(path, where), path, self._wanted, sheet):
                 yield Map(row.where, {canonical(column): cell for column, cell in row.items()})
+        elif name.endswith(".txt"):
+            yield from _lines(tree.text(path, where), path)
         elif name.endswith((".jsonl", ".ndjson")):
             yield from (_as_row(row, Where(path)) for row in parse_json_lines(tree.text(path, where), path))
         elif name.endswith(DATA_SUFFIXES):
@@ -78,7 +86,7 @@ class CaseReader:
                 if entry is not None:
                     yield _as_row(entry, place)
         else:
-            kinds = ", ".join((*TABLE_SUFFIXES, *DATA_SUFFIXES))
+            kinds = ", ".join((*TABLE_SUFFIXES, *DATA_SUFFIXES, ".txt"))
             raise GateError(f"Can't read cases from '{path}'. Save it as one of: {kinds}.", where)
 
     def case(self, row: Map) -> Case:
@@ -91,7 +99,8 @@ class CaseReader:
             else []
         )
         if not (self._checks or own):
-            fix = 'Add `checks` to the suite, such as `- equals: "{{ label }}"`, or to the case.'
+            example = PAIRWISE if len(values) == 1 else 'equals: "{{ label }}"'
+            fix = f"Add `checks` to the suite, such as `- {example}`, or to the case."
             raise GateError(f"This case has no checks. {fix}", row.where)
         with as_gate_error(row.where, "Under 'critical' or 'tags', ", "."):
             critical = cells.truth(meant.get("critical", False))
@@ -111,6 +120,15 @@ class CaseReader:
         if key not in self._own_checks:
             self._own_checks[key] = read_checks(written, where, self._context)
         return self._own_checks[key]
+
+
+def _lines(text: str, path: str) -> Iterator[Map]:
+    """A row for each line with text. A repeated line is left out, since it is no further evidence."""
+    seen = {""}
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line not in seen:
+            seen.add(line)
+            yield Map(Where(path, number), {"text": line})
 
 
 def _as_row(entry: Any, where: Where) -> Map:

@@ -17,7 +17,7 @@ from gate.files.source import Source
 from gate.files.tree import Tree
 from gate.formats.code import named_files
 from gate.formats.config import Config
-from gate.formats.native.cases import MEANINGFUL_COLUMNS, CaseReader
+from gate.formats.native.cases import MEANINGFUL_COLUMNS, SHORTEST_SUITE, CaseReader
 from gate.formats.native.checks import read_checks
 from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.images import ImageReader
@@ -122,7 +122,7 @@ class _Loader:
                 proxy=section.proxy_hosts,
             )
         if "cases" not in written:
-            raise GateError(f"suites.{name} needs the key 'cases'.", where)
+            raise GateError(f"suites.{name} needs the key 'cases'. {SHORTEST_SUITE}", where)
         chat, files, overridden = self._chat(section, written, where) if kind == "model" else (None, [], {})
         judge = self._suite_judge(section, written, chat, where)
         context = CheckContext(self._source, where, judge, self._embeddings, runs_code=not chat)

@@ -116,7 +116,7 @@ class SuiteSection(CodeSection):
     timeout: float = Field(120, gt=0, le=3600)
     """Seconds allowed for one call. For `runner`, for one whole run, and then 1800 by default."""
     cases: Annotated[Any, _shaped("string", "array")] = None
-    """A CSV, TSV, xlsx, JSON, JSON Lines or YAML file, a glob, or a list of these and of cases."""
+    """A CSV, TSV, xlsx, JSON, JSON Lines, YAML or text file, a glob, or a list of these and of cases."""
     checks: Annotated[Any, WithJsonSchema(checks_schema())] = None
     """Checks on every case."""
     judge: NamedModel | None = None
