@@ -11,6 +11,7 @@ from gate.checks.judge import ask_judge, similarity
 from gate.checks.kind import FIELD, CheckContext, Finding, Kind, Option
 from gate.checks.tools import require_readable_calls
 from gate.core.case import Attempt, CheckError
+from gate.core.digest import DIGESTED_IF_SET
 from gate.core.errors import GateError
 from gate.core.transcript import steps_of
 from gate.files import cells
@@ -21,6 +22,13 @@ def _threshold(written: Any) -> float:
     if not 0 <= (threshold := float(cells.number(written))) <= 1:
         raise ValueError("the threshold lies between 0 and 1")
     return threshold
+
+
+def _scale(written: Any) -> tuple[float, float]:
+    ends = [float(cells.number(end)) for end in cells.items(written)]
+    if len(ends) != 2 or ends[0] == ends[1]:
+        raise ValueError("the scale is the worst score and the best, as in [1, 5]")
+    return ends[0], ends[1]
 
 
 THRESHOLD = {
@@ -40,9 +48,14 @@ class Rubric(Kind):
         "scored": Option(
             {"type": "boolean", "description": "Use the judge's score from 0 to 1, not its pass or fail."},
             cells.truth,
-        )
+        ),
+        "scale": Option(
+            {"type": ["array", "string"], "description": "The worst and best score, which count as 0 and 1."},
+            _scale,
+        ),
     }
     scored: bool = False
+    scale: tuple[float, float] | None = dataclasses.field(default=None, metadata=DIGESTED_IF_SET)
 
     @classmethod
     def read(cls, value: Any, config: CheckContext) -> dict[str, Any]:
@@ -55,8 +68,10 @@ class Rubric(Kind):
         if calls and self.field is None:
             text = f"{text}\n{json.dumps([call['function'] for call in calls])}".strip()
         steps = steps_of(attempt.answer.transcript)
-        grade = await ask_judge(attempt.services, self.models[0], self.value, text, attempt.inputs, steps)
-        return Finding(grade.passed, grade.reason, grade.score if self.scored else None)
+        grade = await ask_judge(
+            attempt.services, self.models[0], self.value, text, attempt.inputs, steps, self.scale
+        )
+        return Finding(grade.passed, grade.reason, grade.score if self.scored or self.scale else None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,14 @@ _LAYOUT = re.compile(r"""\\+[nrt]|[\s"'\\]""")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "pass", "1"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "fail", "0"), False)
 
+_FIXES = {"cut-off": "Its reply was cut off, so raise the token limit in the judge's `params`."}
+_USUAL_FIX = "Use a `judge` that replies in the form that it is asked for."
+
 T = TypeVar("T")
+
+
+class NoGrade(CheckError):
+    """The judge replied, but with nothing that can be used as a grade."""
 
 
 async def ask_and_read(
@@ -29,14 +36,22 @@ async def ask_and_read(
     wanted: str,
     **params: Any,
 ) -> T:
-    """What `read` finds in the judge's reply. Raises CheckError if it finds nothing in TRIES replies."""
+    """What `read` finds in the judge's reply. Raises NoGrade if it finds nothing in TRIES replies.
+
+    Where `read` knows the cause and the fix, it raises NoGrade with them.
+    """
     # The judge's own settings take precedence.
     params = {name: value for name, value in params.items() if name not in judge.params}
     for _ in range(TRIES):
         reply = await services.ask(judge, messages, **params)
-        if reply.kind not in NO_ANSWER and (found := read(reply)) is not None:
-            return found
-    raise CheckError(f"the judge gave no {wanted}: {(reply.error or reply.text)[:200] or reply.kind}")
+        fix = _FIXES.get(reply.kind, _USUAL_FIX)
+        try:
+            if reply.kind not in NO_ANSWER and (found := read(reply)) is not None:
+                return found
+        except NoGrade as error:
+            fix = str(error)
+    said = (reply.error or reply.text)[:200] or reply.kind
+    raise NoGrade(f"the judge gave no {wanted}. {fix} Its reply: {said}")
 
 
 def final_object(reply: Answer, keys: Sequence[str], judged: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from types import FunctionType, NoneType
 from gate.core.errors import Where
 
 NOT_DIGESTED = {"digest": False}  # as a dataclass field's `metadata`
+DIGESTED_IF_SET = {"digest": "if set"}  # for a new field, so that it ends no baseline of `watch`
 
 
 def digest(*values: object) -> str:
@@ -30,8 +31,9 @@ def _plain(value: object) -> object:
     if isinstance(value, Where):
         return None
     if dataclasses.is_dataclass(value):
-        fields = (each.name for each in dataclasses.fields(value) if each.metadata != NOT_DIGESTED)
-        return type(value).__qualname__, [_plain(getattr(value, name)) for name in fields]
+        fields = ((each.metadata, getattr(value, each.name)) for each in dataclasses.fields(value))
+        kept = (item for mark, item in fields if mark != NOT_DIGESTED and (mark != DIGESTED_IF_SET or item))
+        return type(value).__qualname__, [*map(_plain, kept)]
     if isinstance(value, FunctionType) and "<" not in value.__qualname__:  # no lambda or closure
         return value.__module__, value.__qualname__
     if type(value).__module__ in ("datetime", "decimal", "fractions"):

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from gate.changes.change import Change
+from gate.checks.replies import NoGrade
 from gate.core.case import CheckError
 from gate.core.errors import GateError
 from gate.core.variant import BASE, HEAD, SIDES, Variant
@@ -33,6 +34,8 @@ SECOND_CHANCE_TRIES = 2
 HOPELESS_FAILURES = 20
 # Code that times out this often before any other result hangs on everything.
 HOPELESS_TIMEOUTS = 6
+# A judge that gives no usable grade on this many cases, and on more than it grades, will not start working.
+HOPELESS_GRADINGS = 5
 
 
 class SuiteExecutor:
@@ -53,10 +56,14 @@ class SuiteExecutor:
             session, change, self._recorded, traffic
         )
         # More workers than calls in flight, so that grading one answer leaves no connection idle.
-        self.workers = Workers(self._carry_out, on_ended, 2 * session.most_in_flight)
+        self._most_workers = at_first = 2 * session.most_in_flight
+        if not change.judge_examples and any(paired.is_judged for paired in change.paired_cases):
+            at_first = min(at_first, len(SIDES) * HOPELESS_GRADINGS)  # until the judge is seen to work
+        self.workers = Workers(self._carry_out, on_ended, at_first)
         self._scored: Counter[str] = Counter()
         self._timed_out: Counter[str] = Counter()
         self._hopeless: Counter[str] = Counter()
+        self._ungraded: set[int] = set()  # cases
         self._base_problem: Stop | None = None
         self._has_ended = self._is_over_budget = False
 
@@ -205,9 +212,14 @@ class SuiteExecutor:
         side = ask.variant
         if failure is None:
             self._scored[side] += 1
+            self.workers.widen(self._most_workers)
             self._timed_out[side] += self._recorded.rows[side][ask.case, ask.run].kind == "timed-out"
             self._stop_if_hanging()
             return
+        if isinstance(failure, NoGrade):
+            self._ungraded.add(ask.case)
+            if len(self._ungraded) >= max(HOPELESS_GRADINGS, self._scored.total()):
+                raise Stop(f"The first answers could not be graded: {failure}")
         self._hopeless[side] += isinstance(failure, Rejected | CheckError)
         # Refusals come back sooner than answers, so they count only against the calls still awaited.
         if not self._scored[side] and self._hopeless[side] > HOPELESS_FAILURES + self._session.awaited:

@@ -20,13 +20,18 @@ class Workers:
     ) -> None:
         self._carry_out, self._on_ended = carry_out, on_ended
         self._queue = asyncio.Queue[Step]()
-        self._slots = asyncio.Semaphore(most)
+        self._slots, self._most = asyncio.Semaphore(most), most
         self._busy = 0  # steps that are queued or under way
         self._idle = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
     def start(self, tasks: asyncio.TaskGroup) -> None:
         self._task = tasks.create_task(self._work())
+
+    def widen(self, most: int) -> None:
+        while self._most < most:
+            self._most += 1
+            self._slots.release()
 
     def add(self, steps: Sequence[Step]) -> None:
         for step in _in_order(steps):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.support import suites
-from tests.support.model_server import ModelServer, Reply, failure
+from tests.support.model_server import ModelServer, Reply, completion, failure
 from tests.support.suites import CONFIG, DAMAGED, REWORDED, labeller
 
 
@@ -55,6 +55,56 @@ def test_a_scored_rubric_gives_the_judges_score(gate, model):
         base=checked_by("- {rubric: 'Names {{ label }}.', scored: true}", "judge: fair"),
     )
     assert result.suite["head"]["mean"] == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(
+    ("scale", "reply", "score"),
+    [
+        ("[1, 5]", {"pass": True, "score": 4}, 0.75),
+        ("[1, 5]", {"score": "5"}, 1),
+        ("[5, 1]", {"pass": False, "score": 4}, 0.25),
+        ("'-1, 1'", {"pass": True, "score": 0}, 0.5),
+    ],
+)
+def test_a_scales_ends_are_0_and_1(gate, model, scale, reply, score):
+    model.answer = with_judge(lambda request: json.dumps(reply))
+    base = checked_by(f"- {{rubric: Is polite., scale: {scale}}}", "judge: fair")
+    result = gate({"prompt.md": REWORDED}, base=base | {"cases.csv": suites.cases(range(3))})
+    assert result.suite["head"]["mean"] == score
+    worst, best = scale.strip("[]'").split(", ")
+    assert any(f"from {worst} (not met at all) to {best} (" in request.text for request in model.requests)
+
+
+@pytest.mark.parametrize("scale", ["5", "[3, 3]", "[1, 3, 5]", "[bad, good]", "null"])
+def test_a_scale_has_two_different_ends(gate, scale):
+    result = gate(checked_by(f"- {{rubric: Is polite., scale: {scale}}}"))
+    assert (result.status, result.verdict["calls"]) == (2, 0)
+    assert "evalverdict.yml:8: rubric: " in result.output
+
+
+@pytest.mark.parametrize(
+    ("option", "reply", "advice"),
+    [
+        ("", '{"pass": true, "score": 4}', "score of 4 is outside 0 to 1. Give the rubric the `scale`"),
+        (", scale: [1, 5]", '{"pass": true, "score": 0.5}', "score of 0.5 is outside 1 to 5"),
+        (", scale: [1, 5]", '{"pass": true}', "Use a `judge` that"),
+        ("", completion('{"reason": "It is', finish_reason="length"), "raise the token limit"),
+    ],
+)
+def test_a_judge_with_no_usable_grade_stops_the_run_at_once(gate, model, option, reply, advice):
+    model.answer = with_judge(lambda request: reply)
+    base = checked_by(f"- {{rubric: 'Is polite, from 1 to 5.'{option}}}", "judge: fair")
+    result = gate({"prompt.md": REWORDED}, base=base | {"cases.csv": suites.cases(range(100))})
+    assert result.status == 2
+    assert advice in result.suite["problem"]
+    # Before the stop, 4 cases can fail on both sides and 10 more answers be under way, at 3 calls each.
+    assert len(model.requests) <= 60
+
+
+def test_a_judge_that_fails_on_a_few_cases_stops_nothing(gate, model):
+    model.answer = with_judge(lambda request: "No." if suites.ticket(request) < 4 else fair(request))
+    result = gate({"prompt.md": DAMAGED}, base=RUBRIC | {"cases.csv": suites.cases(range(40))})
+    assert (result.status, result.suite["problem"], result.suite["cases"]) == (1, None, 36)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def extraction(request):
 
 def support(request):
     if request.body["model"] == "gpt-6-sol":
-        return json.dumps({"reason": "As seen.", "pass": "By our policy" in request.text, "score": 1})
+        score = 5 if "from 1 for rude" in request.text else 1
+        return json.dumps({"reason": "As seen.", "pass": "By our policy" in request.text, "score": score})
     return "By our policy, yes." if "30 days" in request.text else "Anything you like!"
 
 

@@ -130,7 +130,7 @@ suites:
 
 
 def test_a_watched_case_has_the_key_under_which_a_release_stored_its_baseline(repo):
-    """A new field in a check, a model or a target changes these, unless it is marked NOT_DIGESTED."""
+    """A new field in a check, a model or a target changes these, unless it is marked as in core/digest.py."""
     repo.commit(suites.files(1) | CODE | {"evalverdict.yml": WATCHED})
     found = {}
     for keys in keys_in(repo.path, {}):
