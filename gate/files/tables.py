@@ -35,9 +35,15 @@ def read_table(
         return
     _, index = _find_header(top, spellings)
     header = _columns(top[index], name, spellings)
+    is_fenced = any(_is_fence(cells) for _, cells in top[:index])  # as when it is pasted from Markdown
     for line, cells in chain(top[index + 1 :], rows):
-        if cells != top[index][1]:  # files pasted together repeat their header
+        # Files that are pasted together repeat their header.
+        if cells != top[index][1] and not (is_fenced and _is_fence(cells)):
             yield _record(header, cells, Where(name, line))
+
+
+def _is_fence(cells: list[str]) -> bool:
+    return bool(re.fullmatch(r"(`{3,}|~{3,}) *\w*", "".join(cells).strip()))
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:

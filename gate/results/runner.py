@@ -1,7 +1,7 @@
 """What one run of a `runner` left in its folder, as one result for each test."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -33,7 +33,18 @@ def read_folder(folder: Path) -> Files:
     """Files of other kinds, such as a report in HTML, are passed over."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     names = {path: path.relative_to(folder).as_posix() for path in paths}
-    return {name: rows for path, name in names.items() if (rows := _read(path, name))}
+    files = {name: rows for path, name in names.items() if (rows := _read(path, name))}
+    _number_namesakes(row for rows in files.values() if not isinstance(rows, Output) for row in rows)
+    return files
+
+
+def _number_namesakes(rows: Iterable[Row]) -> None:
+    """Rows of one name and run are different tests. They go by order, since a file's name may hold a time."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for row in rows:
+        seen[key := (row["case"], row["run"])] += 1
+        if seen[key] > 1:
+            row["case"] = f"{row['case']} ({seen[key]})"
 
 
 def _read(path: Path, name: str) -> list[Row] | None:

@@ -44,6 +44,8 @@ def pairs(suite):
         ("c.csv", "sep=;\n" + SEMICOLONS),
         ("c.csv", "Triage cases, January;;\n;;\n" + SEMICOLONS + ";;\n\n"),
         ("c.csv", "Text\n\n" + COMMAS),
+        ("c.csv", f"```csv\n{COMMAS}```\n"),
+        ("c.csv", f"Here are the cases:\n\n~~~\n{SEMICOLONS}~~~"),
         ("c.csv", COMMAS.replace("text,label", " TEXT ,Label,,")),
         ("c.csv", 'text, label\n"señor, hola", 007\ncafé, no\n'),
         ("c.csv", '"text" ,"label" \n"señor, hola"  ,"007"\t\ncafé, "no" '),
@@ -75,7 +77,7 @@ def test_a_file_as_people_save_it_gives_the_same_cases(load, name, content):
     assert pairs(load({name: content}, name)) == CLEAN
 
 
-@pytest.mark.parametrize("text", ["✅ café 42 señor → done", "a {# b {{7*7}}", " padded "])
+@pytest.mark.parametrize("text", ["✅ café 42 señor → done", "a {# b {{7*7}}", "```", " padded "])
 def test_a_cases_text_reaches_the_model_unchanged(load, text):
     assert pairs(load({"cases.csv": f"text,label\n{text},x\n".encode()})) == [(text, "x")]
 
