@@ -8,7 +8,5 @@ suites:
     cases: cases.yml
     checks:
       - rubric: "The reply {{ must }}."
-      - rubric: The reply is polite, from 1 for rude to 5 for courteous.
-        scale: [1, 5]
       - length: {max: 80}
         unit: words

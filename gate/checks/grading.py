@@ -1,9 +1,10 @@
 """A case's checks: validated before the first call, and applied to each answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from gate.core.answer import NO_ANSWER
-from gate.core.case import Attempt, Case, CheckResult
+from gate.core.case import Attempt, Case, Check, CheckResult
 from gate.core.errors import GateError
 
 
@@ -30,3 +31,17 @@ async def grade(attempt: Attempt) -> list[CheckResult]:
     if (blank or answer.kind in NO_ANSWER) and not expected:
         return [CheckResult(answer.kind, False, 0.0, answer.error or "no answer")]
     return [await check.grade(attempt) for check in checks]
+
+
+async def predicted_class(attempt: Attempt, classes: Mapping[str, tuple[Check, ...]]) -> str | None:
+    """The class whose checks the answer passes: the case's own if it can, and None if it is not clear."""
+
+    async def is_named(name: str) -> bool:
+        results = await grade(replace(attempt, case=replace(attempt.case, checks=classes[name])))
+        return all(result.passed for result in results)
+
+    if (own := attempt.case.label) and own in classes and await is_named(own):
+        return own
+    named = [name for name in classes if await is_named(name)]
+    # An answer that contains "not spam" contains "spam" too.
+    return next((name for name in named if all(other in name for other in named)), None)

@@ -73,6 +73,7 @@ class Case:
     tags: tuple[str, ...] = ()
     critical: bool = False
     group: str | None = None
+    label: str | None = None  # its class, in a suite with `classes`
     # Values that are under test, such as promptfoo's shared system prompt: each side is sent its own.
     shared: frozenset[str] = frozenset()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from gate.core.case import Case, JudgeExample
+from gate.core.case import Case, Check, JudgeExample
 from gate.core.errors import Where
 from gate.core.target import CodeTarget, Target
 from gate.core.text import canonical
@@ -25,6 +25,8 @@ class Suite:
     case_files: tuple[str, ...] = ()
     policy: Policy | None = None  # its own, in place of the config's
     judge_examples: tuple[JudgeExample, ...] = ()
+    # By class: the checks that an answer passes when it names that class.
+    classes: Mapping[str, tuple[Check, ...]] = field(default_factory=dict)
     timeout: float = 120.0  # seconds for one call
     proxy: tuple[str, ...] | None = ()  # for code: further hosts that serve models. None turns it off
     unsent: Mapping[str, Any] = field(default_factory=dict)  # settings that its format leaves out of requests

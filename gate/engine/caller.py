@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gate.changes.change import Change
 from gate.changes.pairing import PairedCase
-from gate.checks.grading import grade
+from gate.checks.grading import grade, predicted_class
 from gate.core.answer import Answer
 from gate.core.case import Attempt, CheckError
 from gate.core.data_urls import without_images
@@ -206,6 +206,7 @@ class Caller:
         attempt = Attempt(answer, paired.case, request, services, change.grader.suite.inputs_of(paired.case))
         try:
             results = await grade(attempt)
+            predicted = await predicted_class(attempt, change.grader.suite.classes)
         except CheckError as error:
             return Grading(checks=[], check_error=str(error)), error
         except (GraderUnusable, GateError) as error:
@@ -219,4 +220,4 @@ class Caller:
                     services, owner=change.regrader
                 )  # it counts on, so a second grading is a new one
                 regraded = await grade(replace(attempt, case=paired.regrade, services=services))
-        return grading(results, regraded), None
+        return replace(grading(results, regraded), predicted=predicted), None

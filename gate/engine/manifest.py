@@ -13,6 +13,7 @@ from gate.log.manifest import (
     LoggedExample,
     LoggedSuite,
     Manifest,
+    class_tag,
 )
 
 INPUT_LENGTH = 400
@@ -45,7 +46,8 @@ def logged_suite(change: Change) -> LoggedSuite:
     cases = (
         LoggedCase(
             id=paired.id,
-            tags=paired.case.tags,
+            tags=paired.case.tags + ((class_tag(paired.case.label),) if paired.case.label else ()),
+            label=paired.case.label,
             critical=paired.case.critical,
             group=paired.case.group,
             input=describe_input(paired.head_case, reads)[:INPUT_LENGTH],

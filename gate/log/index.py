@@ -55,6 +55,7 @@ class CallSummary:
     score: float | None = None
     regraded: float | None = None
     passed: bool = False
+    predicted: str | None = None
     grade_place: Position | None = None
     judged: list[Position] | None = None  # a judge's replies to a grading that has not finished
 
@@ -201,6 +202,7 @@ class RunCalls:
             row.judged = [*(row.judged or ()), place]
         elif record.checks is not None:
             row.score, row.regraded, row.grade_place, row.judged = record.score, record.regraded, place, None
+            row.predicted = record.predicted
             row.passed = row.score is not None and all(check.passed for check in record.checks)
             if not suite.suite.cases[record.index].added:
                 suite.judge.add_checks(record.index, record.checks)

@@ -61,6 +61,12 @@ class LoggedCase:
     critical: bool = False
     group: str | None = None
     added: bool = False
+    label: str | None = None  # its class, which is also among its tags
+
+
+def class_tag(label: str) -> str:
+    """The tag under which a class's cases are tested and shown."""
+    return f"class:{label}"
 
 
 @dataclass(frozen=True, kw_only=True)

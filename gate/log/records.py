@@ -30,6 +30,7 @@ _OPTIONAL = {
     "rubric",
     "test",
     "check_error",
+    "predicted",
     "tools_listed",
     "transcript",
     "metadata",
@@ -81,6 +82,7 @@ class Grading:
     regraded: Fraction | None = None
     checks: list[CheckResult] | None = None
     check_error: str | None = None
+    predicted: str | None = None  # with `classes`: the one that the answer names, if any
 
 
 @dataclass(kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 from gate.core.variant import SIDES
 from gate.log.counting import as_counted, is_failure
 from gate.log.index import CallSummary, SuiteCalls
-from gate.log.manifest import AppliedPolicy, LoggedSuite
+from gate.log.manifest import AppliedPolicy, LoggedSuite, class_tag
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 
@@ -30,7 +30,10 @@ def to_sample(recorded: SuiteCalls, cases: Sequence[int]) -> Sample:
 
 def suite_info(suite: LoggedSuite, policy: AppliedPolicy, cases: Sequence[int]) -> SuiteInfo:
     picked = (suite.cases[case] for case in cases)
-    infos = [CaseInfo(case.id, case.tags, case.critical, case.group) for case in picked]
+    infos = [
+        CaseInfo(case.id, case.tags, case.critical, case.group, case.label and class_tag(case.label))
+        for case in picked
+    ]
     model = f"{suite.base_model} to {suite.head_model}" if suite.head_model else f"code of {suite.name}"
     # A model that the team's code picks is under test, so it excuses nothing.
     under_test = suite.model_changed or suite.head_model is None

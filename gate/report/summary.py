@@ -9,6 +9,7 @@ from gate.report import watch
 from gate.report.blocks import Block, Bullets, Fold, Room, Verbatim
 from gate.report.cases import case_folds
 from gate.report.cause import cause_blocks
+from gate.report.classes import class_folds, class_notes
 from gate.report.costs import cost_fold, cost_table
 from gate.report.escape import one_line
 from gate.report.method import footer, method_blocks
@@ -36,8 +37,9 @@ def summarise(verdict: Verdict | WatchVerdict, room: Room, advice: Sequence[str]
     suites = comparisons(verdict)[: room.suites]
     # The page has a table of all the cases instead.
     cases = [] if room.medium == "page" else [*case_folds(suites, SIDES[verdict.source], room)]
+    cases += class_folds(suites, SIDES[verdict.source], room)
     if verdict.source == "watch":
-        return Summary([*watch.overview(verdict, room)], cases, watch.footer(verdict))
+        return Summary([*watch.overview(verdict, room), *class_notes(suites)], cases, watch.footer(verdict))
     causes, more_causes = cause_blocks(verdict, room)
     details = [*more_causes, *cases, *_background(verdict, suites, room)]
     return Summary([*_overview(verdict, room, causes, advice)], details, footer(verdict, room))
@@ -65,6 +67,7 @@ def _overview(verdict: Verdict, room: Room, causes: list[Block], advice: Sequenc
         yield from _chart(verdict, suites)
     if paragraph := " ".join(story(verdict, changed)):
         yield paragraph
+    yield from class_notes(suites)
     yield from causes
     yield from sent_blocks(suites, room, named=len(changed) > 1)
     yield from _problems(suites, room, named=len(changed) > 1)

@@ -79,7 +79,7 @@ def _score_drops(analysis: Analysis) -> Iterator[Drop]:
         slices = test.slices
         several = "suite" in slices.kind
         for index in np.flatnonzero(test.held).tolist():
-            names: dict[str, Test] = {"tag": "tag", "backend": "fingerprint"}
+            names: dict[str, Test] = {"tag": "tag", "class": "tag", "backend": "fingerprint"}
             names |= {"together": "together"} if several else {}
             suites = _fallen(analysis, slices.members(index), test.whole.drop)
             yield Drop(names.get(slices.kind[index], test.name), suites, slices.name[index])

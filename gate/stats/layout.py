@@ -9,9 +9,9 @@ import numpy as np
 
 from gate.stats.arrays import Bools, Floats, Ints, sums
 from gate.stats.policy import Policy
-from gate.stats.thresholds import FEWEST_GROUPS, ONE_SUITE_FACTOR, SLICE_CASES
+from gate.stats.thresholds import CLASS_CASES, CLASS_SHARE, FEWEST_GROUPS, ONE_SUITE_FACTOR, SLICE_CASES
 
-Kind = Literal["together", "suite", "tag", "backend"]
+Kind = Literal["together", "suite", "tag", "class", "backend"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,7 @@ class CaseInfo:
     tags: tuple[str, ...] = ()
     critical: bool = False
     group: str | None = None
+    class_tag: str | None = None  # the one of its tags that stands for its class
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,17 @@ class Family:
     critical: Bools  # by case; its own only
     runner: Bools  # the same
     unit: Ints  # by case; the cases of one group share a number
-    slices: Slices  # all the suites together, then each suite if there are several, then each tag
-    max_drop: Floats  # by slice, as a fraction; infinite for a tag
+    slices: Slices  # all the suites together, then each suite if there are several, then each tag and class
+    max_drop: Floats  # by slice, as a fraction; infinite for a tag or a class
 
     def large_drop(self, base: Floats | float) -> Floats:
         """By slice, given its base's score. One suite of several must lose more, or else half its score."""
-        factor = np.where(np.array(self.slices.kind) == "suite", ONE_SUITE_FACTOR, 1)
-        return np.clip(base / 2, self.max_drop, factor * self.max_drop)
+        kind = np.array(self.slices.kind)
+        factor = np.where(kind == "suite", ONE_SUITE_FACTOR, 1)
+        usual = np.clip(base / 2, self.max_drop, factor * self.max_drop)
+        # A class may be too small for the test across cases, so it is also held if it collapses.
+        collapse = np.maximum(base * CLASS_SHARE, CLASS_CASES / np.bincount(self.slices.owner))
+        return np.where(kind == "class", collapse, usual)
 
 
 class Layout:
@@ -139,11 +144,18 @@ class Layout:
         max_drop = [max(limits), *limits][: len(sets)]
 
         tags: dict[str, list[int]] = {}
+        classes: dict[tuple[int, str], list[int]] = {}  # by suite, since each has its own
         for index in np.flatnonzero(member).tolist():
-            for tag in set(self.cases[index].tags):
-                tags.setdefault(tag, []).append(index)
+            case = self.cases[index]
+            for tag in set(case.tags):
+                if tag == case.class_tag:
+                    classes.setdefault((self.suite[index], tag), []).append(index)
+                else:
+                    tags.setdefault(tag, []).append(index)
         tested = (tag for tag in sorted(tags) if len(tags[tag]) >= SLICE_CASES)
         sets += [("tag", tag, np.array(tags[tag]), unit[tags[tag]]) for tag in tested]
+        large = ((tag, own) for (_, tag), own in classes.items() if len(own) >= CLASS_CASES)
+        sets += [("class", tag, np.array(own), unit[own]) for tag, own in large]
         max_drop += [np.inf] * (len(sets) - len(max_drop))
         critical, runner, slices = member & self.critical, member & self.runner, Slices.of(sets)
         return Family(rate, tolerance, by_range, member, critical, runner, unit, slices, np.array(max_drop))

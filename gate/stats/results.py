@@ -8,6 +8,7 @@ Test = Literal[
 ]  # fmt: skip
 # Several shared the load; one took over in mid-run; or the two sides had different ones.
 Backends = Literal["same", "mixed", "changed", "differed"]
+NO_CLASS = ""  # what an answer names if it names no class, or several
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Interval:
-    """Head minus base."""
+    """An estimate with its bounds. As a `delta`, it is head minus base."""
 
     mean: float
     low: float
@@ -55,6 +56,24 @@ class TagSlice(Slice):
     """The cases that have one tag."""
 
     tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassScore:
+    """How one side did on one class."""
+
+    cases: int
+    recall: Interval
+    precision: Interval | None  # None if no answer named it
+    answered: dict[str, float]  # its cases, by the class that their answers named
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classification:
+    """How one side did on each class."""
+
+    macro_f1: Interval
+    classes: dict[str, ClassScore]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ ANALYSES = (2, 3, 4, 5, 7, 10)
 # for power. Simulated: at 0.6, 1.17 and 1.8, "same" takes about 55, 60 and 70% of five runs a side, and
 # thin 5 on t1 is held about 74, 80 and 84% of the time. A doubtful suite costs only its own runs, so it gets
 # more room; a doubtful tag or backend costs every suite's, so it gets none.
-FUTILITY_MARGIN = {"together": 1.17, "suite": 1.5, "tag": 0.0, "backend": 0.0}
+FUTILITY_MARGIN = {"together": 1.17, "suite": 1.5, "tag": 0.0, "class": 0.0, "backend": 0.0}
 # The interval's z after an early stop. Simulated: it covers about a point more than 1.96 does.
 STOPPED_Z = 2.1
 
@@ -31,7 +31,7 @@ SPARE_PAIRS = 200  # for a whole pull request, beyond the early ones. It bounds 
 # --- The score fell ---
 
 # Shares of the false-hold rate. The test of all suites together has the rest, since most drops are spread.
-SLICES_SHARE = 0.25  # for suites, tags and backends
+SLICES_SHARE = 0.25  # for suites, tags, classes and backends
 CASES_SHARE = 0.1  # for critical cases
 # A case's weight is its higher mean to this power. Simulated: at 0, 6 and 12, thin 5 on t1 is held about
 # 70, 80 and 79% of the time.
@@ -44,6 +44,8 @@ PLAIN_RATE_FACTOR = 3
 ONE_SUITE_FACTOR = 2
 FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
 SLICE_CASES = 10  # a tag or backend with fewer could hardly fail a test of its own
+# A class has collapsed when it loses this share of its score, and this many cases' worth.
+CLASS_SHARE, CLASS_CASES = 0.6, 3.5
 
 # --- A case broke ---
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from gate.core.transcript import Step
 from gate.log.causes import Cause, CauseSearch
 from gate.log.manifest import AppliedPolicy, CaseEdits, Origin
-from gate.stats.results import Measures, Noise, Together
+from gate.stats.results import Classification, Measures, Noise, Together
 
 FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
@@ -226,6 +226,8 @@ class SuiteVerdict(Measures, Ruling):
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None
     head_facts: SideFacts | None = None
+    base_classes: Classification | None = None
+    head_classes: Classification | None = None
     edits: Edits = field(default_factory=Edits)
     judge: JudgeFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out

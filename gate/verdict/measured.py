@@ -17,6 +17,7 @@ from gate.stats.results import Comparison, Together
 from gate.stats.sample import Sample
 from gate.stats.scores import summarize
 from gate.verdict import facts
+from gate.verdict.classes import with_classes
 from gate.verdict.details import case_details, count_groups, named_cases
 from gate.verdict.format import Edits, SuiteVerdict
 from gate.verdict.judges import judge_facts, untrusted_judge
@@ -104,7 +105,7 @@ def _suite(
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
     base_rows, head_rows = (recorded.regular(side).values() for side in SIDES)
     return replace(
-        suite,
+        with_classes(suite, recorded),
         groups=count_groups(sample.cases),
         fingerprints_sent=any(row.fingerprinted for row in rows),
         base_facts=facts.side_facts(base_rows, logged.base_model),

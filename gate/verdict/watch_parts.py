@@ -12,6 +12,7 @@ from gate.log.index import RunCalls
 from gate.log.records import PastRecord
 from gate.stats.results import Score
 from gate.strategies.watch import Finding
+from gate.verdict.classes import with_classes
 from gate.verdict.details import case_details, named_cases
 from gate.verdict.format import CaseSide, Example, SuiteVerdict
 from gate.verdict.rules import Evidence, suite_verdict
@@ -35,9 +36,10 @@ def part_of(name: str, found: Finding, recorded: RunCalls, records: RecordReader
     if found.before == found.after and after.past:
         details = case_details(after, records, named_cases(suite), _earlier_nights(after.past))
         suite = replace(suite, details=details, base=Score(base, base, base, ()))  # a baseline keeps no runs
+        suite = with_classes(suite, after)
     else:
         both = replace(after, rows=defaultdict(dict, {BASE: before.rows[HEAD], HEAD: after.rows[HEAD]}))
-        suite = replace(suite, details=case_details(both, records, named_cases(suite)))
+        suite = replace(with_classes(suite, both), details=case_details(both, records, named_cases(suite)))
     fell = sorted(_fallen(suite), key=lambda case: case.after - case.before) if found.trend == "drop" else []
     return Part(
         status=found.trend,

@@ -39,9 +39,20 @@ def extraction(request):
 
 def support(request):
     if request.body["model"] == "gpt-6-sol":
-        score = 5 if "from 1 for rude" in request.text else 1
-        return json.dumps({"reason": "As seen.", "pass": "By our policy" in request.text, "score": score})
+        return json.dumps({"reason": "As seen.", "pass": "By our policy" in request.text, "score": 1})
     return "By our policy, yes." if "30 days" in request.text else "Anything you like!"
+
+
+def tone(request):
+    if request.body["model"] == "gpt-6-sol":
+        return json.dumps({"reason": "As seen.", "pass": True, "score": 5 if "Gladly" in request.text else 2})
+    return "Gladly." if "Be warm" in request.text else "No."
+
+
+def triage(request):
+    asked = request.text.rpartition("Message: ")[2].strip()
+    team = dict(csv.reader((EXAMPLES / "triage/cases.csv").read_text().splitlines()))[asked]
+    return json.dumps({"team": team.title() if f"- {team}:" in request.text else "payments"})
 
 
 def tools(request):
@@ -74,6 +85,8 @@ def as_openai_serves(answer):
         (reviews, "prompt.yml", " Answer with one word.", ""),
         (extraction, "prompt.yml", " Quantity is a number.", ""),
         (support, "system.md", '{% include "policy.md" %}', ""),
+        (tone, "prompt.md", " Be warm, even when they are not.", ""),
+        (triage, "prompt.md", "- fraud: anything that the customer did not do or allow.", ""),
         (tools, "tools.yml", "set_timer", "countdown"),
         (pipeline, "retrieval.py", "max(", "min("),
     ],

@@ -19,6 +19,7 @@ from gate.formats.code import named_files
 from gate.formats.config import Config
 from gate.formats.native.cases import MEANINGFUL_COLUMNS, SHORTEST_SUITE, CaseReader
 from gate.formats.native.checks import read_checks
+from gate.formats.native.classes import with_classes
 from gate.formats.native.http import HttpRequest, read_http
 from gate.formats.native.images import ImageReader
 from gate.formats.native.judge_examples import ExampleReader
@@ -44,7 +45,7 @@ CHAT_KEYS = (
     "response_format",
 )
 CODE_KEYS = ("paths", "setup", "interpreter")
-CASE_KEYS = ("cases", "checks", "judge")
+CASE_KEYS = ("cases", "checks", "classes", "judge")
 KEYS_BY_TARGET = {
     "model": (*CASE_KEYS, *CHAT_KEYS),
     "python": (*CASE_KEYS, *CODE_KEYS, "inputs"),
@@ -163,6 +164,8 @@ class _Loader:
         )
         if templated:
             refuse_same_requests(suite, locate(written, "prompt" if chat else "http", where))
+        if section.classes:
+            return with_classes(suite, section.classes, checks, locate(written, "classes", where))
         return suite
 
     def _suite_judge(

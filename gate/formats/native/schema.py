@@ -119,6 +119,8 @@ class SuiteSection(CodeSection):
     """A CSV, TSV, xlsx, JSON, JSON Lines, YAML or text file, a glob, or a list of these and of cases."""
     checks: Annotated[Any, WithJsonSchema(checks_schema())] = None
     """Checks on every case."""
+    classes: str | None = Field(default=None, min_length=1)
+    """The column with each case's class. Each [class](suites.md#classes) is measured and tested by itself."""
     judge: NamedModel | None = None
     """This suite's judge, in place of the top-level one."""
     policy: PolicySection | None = None
