@@ -44,7 +44,8 @@ PLAIN_RATE_FACTOR = 3
 ONE_SUITE_FACTOR = 2
 FEWEST_GROUPS = 20  # with fewer, a test across groups could hardly fail, so cases count one by one
 SLICE_CASES = 10  # a tag or backend with fewer could hardly fail a test of its own
-# A class has collapsed when it loses this share of its score, and this many cases' worth.
+# A class has collapsed when it loses this share of its score, and this many cases' worth. Simulated:
+# with 77 classes of 4 or 6 cases, a rewording is held no more often than without them.
 CLASS_SHARE, CLASS_CASES = 0.6, 3.5
 
 # --- A case broke ---

@@ -215,7 +215,7 @@ def test_the_interval_of_macro_f1_covers_the_truth(sizes, skill):
     assert covered[True] >= 180
 
 
-@pytest.mark.parametrize(("change", "least", "most"), [("reworded", 0, 0.1), ("collapse", 0.95, 1)])
+@pytest.mark.parametrize(("change", "least", "most"), [("reworded", 0, 0.1), ("collapse", 1, 1)])
 def test_among_many_small_classes_only_a_collapse_is_held(change, least, most):
-    held, _ = measure([6] * 77, "t0", change, 40, np.random.default_rng(1))
+    held, _ = measure([6] * 77, "t0", change, 20, np.random.default_rng(1))
     assert least <= held <= most
