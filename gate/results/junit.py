@@ -78,7 +78,7 @@ def _tests(suite: Element, root: Element) -> Iterator[Row]:
         key = (test.get("classname"), test.get("name")) if unique else test
         if tests.setdefault(key, test) is not test:
             tests[key].extend(test)
-        attempts[tests[key]] += 1
+        attempts[tests[key]] += is_pytest  # Go also runs tests again that had passed
     for test in tests.values():
         owner, name = test.get("classname", suite.get("name", "")).strip(), test.get("name", "").strip()
         if owner == name:  # jest repeats the title there
