@@ -5,6 +5,6 @@ suites:
     model: gpt-6-luna
     system: system.md
     prompt: "{{ text }}"
-    cases: questions.csv
+    cases: questions.txt
     checks:
       - pairwise: Which reply helps the customer more?

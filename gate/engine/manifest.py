@@ -13,6 +13,7 @@ from gate.log.manifest import (
     LoggedExample,
     LoggedSuite,
     Manifest,
+    class_tag,
 )
 
 INPUT_LENGTH = 400
@@ -45,7 +46,8 @@ def logged_suite(change: Change) -> LoggedSuite:
     cases = (
         LoggedCase(
             id=paired.id,
-            tags=paired.case.tags,
+            tags=paired.case.tags + ((class_tag(paired.case.label),) if paired.case.label else ()),
+            label=paired.case.label,
             critical=paired.case.critical,
             group=paired.case.group,
             input=describe_input(paired.head_case, reads)[:INPUT_LENGTH],
@@ -59,7 +61,6 @@ def logged_suite(change: Change) -> LoggedSuite:
         size=change.size,
         cases=tuple(cases) if change.variants else (),
         problem=change.problem,
-        untried=change.untried,
         edits=change.edits,
         base_model=_model_name(change.base),
         head_model=_model_name(change.head),
@@ -68,6 +69,7 @@ def logged_suite(change: Change) -> LoggedSuite:
         policy=AppliedPolicy.of(change.own_policy) if change.own_policy else None,
         follow_ups=not change.is_runner,
         runner=change.is_runner,
+        runs_twice=change.with_base_tests is not None,
         proxy=change.proxy_hosts is not None,
         pairwise=change.is_pairwise,
         judge_examples=tuple(

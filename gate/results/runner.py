@@ -1,7 +1,7 @@
 """What one run of a `runner` left in its folder, as one result for each test."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -33,7 +33,18 @@ def read_folder(folder: Path) -> Files:
     """Files of other kinds, such as a report in HTML, are passed over."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     names = {path: path.relative_to(folder).as_posix() for path in paths}
-    return {name: rows for path, name in names.items() if (rows := _read(path, name))}
+    files = {name: rows for path, name in names.items() if (rows := _read(path, name))}
+    _number_namesakes(row for rows in files.values() if not isinstance(rows, Output) for row in rows)
+    return files
+
+
+def _number_namesakes(rows: Iterable[Row]) -> None:
+    """Rows of one name and run are different tests. They go by order, since a file's name may hold a time."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for row in rows:
+        seen[key := (row["case"], row["run"])] += 1
+        if seen[key] > 1:
+            row["case"] = f"{row['case']} ({seen[key]})"
 
 
 def _read(path: Path, name: str) -> list[Row] | None:
@@ -52,7 +63,9 @@ def _read(path: Path, name: str) -> list[Row] | None:
     return [*checked_rows(rows, name)]
 
 
-def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[list[Row], list[Row]]:
+def paired_rows(
+    base: Files, head: Files, edited_files: Sequence[str] = (), *, same_tests: bool = True
+) -> tuple[list[Row], list[Row]]:
     """Each side's rows, with the same name for the same test, and no pass under edited assertions."""
     old, new = ([rows for rows in side.values() if isinstance(rows, Output)] for side in (base, head))
     for before, after in zip(old, new, strict=False):
@@ -63,7 +76,7 @@ def paired_rows(base: Files, head: Files, edited_files: Sequence[str]) -> tuple[
                 row["case"] = f"file {number} | {row['case']}"
     base_rows, head_rows = ([row for rows in side.values() for row in rows] for side in (base, head))
     pass_partly_skipped(base_rows + head_rows)
-    reconcile(base_rows, head_rows)
+    reconcile(base_rows, head_rows, same_tests=same_tests)
     return base_rows, head_rows
 
 

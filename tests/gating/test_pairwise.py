@@ -256,7 +256,8 @@ def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(star
 @pytest.mark.parametrize("kind", ["python", "command", "serve"])
 def test_recorded_code_costs_no_call_until_a_request_changes(start, do, model, kind):
     cases = {"cases.csv": suites.cases(range(2), "id,text", "c{0},ticket {0}")}
-    start(CONTAINS, PAIRWISE, target=code(kind), top="policy: {repeats: 2}\nfind_cause: false", files=cases)
+    checks = [PAIRWISE] if kind == "command" else [CONTAINS, PAIRWISE]
+    start(*checks, target=code(kind), top="policy: {repeats: 2}\nfind_cause: false", files=cases)
     two = "--concurrency", 2
     assert (do("record", None, *two).status, answers(model)) == (0, 3 * 2)
     harmless = do("run", README, *two, OPENAI_API_KEY="")
@@ -274,6 +275,7 @@ def test_recorded_code_costs_no_call_until_a_request_changes(start, do, model, k
         ([CONTAINS], [CONTAINS, PAIRWISE], {"replies": "unchanged", NAME: "new"}),
         ([PAIRWISE], [CONTAINS, PAIRWISE], {"replies": "new", NAME: "unchanged"}),
         ([PAIRWISE], ["pairwise: Which is kinder?"], {NAME: "unchanged"}),
+        ([CONTAINS], [PAIRWISE], {NAME: "unchanged"}),
         ([CONTAINS, PAIRWISE], [CONTAINS], {"replies": "unchanged", NAME: "removed"}),
     ],
 )
@@ -282,6 +284,22 @@ def test_a_change_to_the_checks_alone(start, do, base, head, expected):
     result = do("run", config(*head))
     assert {name: suite["outcome"] for name, suite in by_name(result).items()} == expected
     assert result.status == ("removed" in expected.values())
+
+
+def test_a_renamed_suite_is_compared_with_its_own_kind(start, do):
+    start(CONTAINS, PAIRWISE)
+    renamed = {name: text.replace("replies", "help") for name, text in config(PAIRWISE).items()}
+    found = by_name(do("run", DAMAGED | renamed))
+    assert (found["help (pairwise)"]["outcome"], found["replies"]["outcome"]) == ("regressed", "removed")
+
+
+def test_classes_belong_to_the_other_checks(start, do):
+    start("contains: '{{ text }}'", PAIRWISE, target=f"{MODEL}, classes: text")
+    result = do("run", REWORDED)
+    assert (result.status, [bool(suite["head_classes"]) for suite in by_name(result).values()]) == (
+        0,
+        [True, False],
+    )
 
 
 def test_an_edit_to_one_cases_question_passes(start, do):

@@ -11,7 +11,7 @@ import pytest
 from gate.core.transcript import Step
 from gate.report.escape import one_line, visible
 from gate.report.page import render_html
-from gate.verdict.format import CaseSide, Moment
+from gate.verdict.format import CaseSide, Example, Moment
 from tests.native.test_images import album, looks
 from tests.report.verdicts import (
     BOTH_DROPPED,
@@ -112,6 +112,15 @@ def in_view(locator):
       const seen = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
       return left >= 0 && right <= innerWidth && top >= 0 && bottom <= innerHeight && e.contains(seen);
     }""")
+
+
+def test_a_pairwise_case_shows_its_reference_and_the_judges_reason(show):
+    won = CaseSide(passes=1, calls=1, mean=1, examples=(Example(answer="Yes.", score=1, reason="<i>Kinder"),))
+    page = show(verdict(suite(**moved(case("c1", "fixed", head=won, reference="<b>No.")))))
+    if not opened(page):
+        page.locator(".toggle").click()
+    shown = page.locator("tr.detail").inner_text()
+    assert "<b>No." in shown and "<i>Kinder" in shown
 
 
 def test_search_filters_and_suite_combine(show):

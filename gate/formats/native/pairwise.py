@@ -29,9 +29,9 @@ def _parts(suite: Suite) -> list[Suite]:
         )
     if len(compared) < 2:
         raise GateError("`pairwise` needs two cases or more, with which its judge is tested.", suite.where)
-    own = replace(
-        suite, name=f"{suite.name} (pairwise)", cases=compared, judge_examples=(), pairwise_of=suite.name
-    )
+    unclassed = tuple(replace(case, label=None) for case in compared)
+    own = replace(suite, name=f"{suite.name} (pairwise)", pairwise_of=suite.name)
+    own = replace(own, cases=unclassed, classes={}, judge_examples=())
     others = _cases(suite, pairwise=False)
     return [replace(suite, cases=others), own] if others else [own]
 
