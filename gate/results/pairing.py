@@ -1,5 +1,6 @@
 """Which tests are judged, and what one side's results say about the tests that the other doesn't list."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
@@ -115,10 +116,10 @@ def _mean_failures(rows: Sequence[Row]) -> dict[str, float]:
 
 def _fail_retried(rows: Sequence[Row]) -> None:
     """pytest lists a failed attempt as if it had passed. A test may also be meant to pass several times."""
-    fewest: dict[str, int] = {}
+    fewest: defaultdict[str, float] = defaultdict(lambda: math.inf)
     passes = [row for row in rows if row["score"] and "attempts" in row]
     for row in passes:
-        fewest[row["case"]] = min(row["attempts"], fewest.get(row["case"], row["attempts"]))
+        fewest[row["case"]] = min(row["attempts"], fewest[row["case"]])
     for row in passes:
         if row["attempts"] > fewest[row["case"]]:
             row |= {"score": 0.0, "reason": "The test passed only when it was tried again."}
