@@ -17,6 +17,7 @@ from gate.engine.progress import Progress
 from gate.engine.search import OUT_OF_BUDGET, TOO_DEAR, SearchExecutor, calls_of_a_run
 from gate.engine.session import SessionOptions
 from gate.files.tree import Tree
+from gate.log.causes import Retried
 from gate.log.file import Log
 from gate.log.index import RunCalls
 from gate.log.records import CauseRecord
@@ -96,9 +97,14 @@ def _find(changes: Changes, log: Log, hold: Hold, options: SessionOptions, progr
         if split.needs_calls:
             if (record := _obstacle(log.recorded, suites, split)) is None:
                 executor = SearchExecutor(log, undoer, suites, split.edits)
-                strategy = find_cause(len(split.edits), *_suspects(log.recorded, names, hold))
+                sample, cases = _suspects(log.recorded, names, hold)
+                strategy = find_cause(len(split.edits), sample, cases)
                 found = drive(strategy, executor.opened(changes, options, hold.deadline), progress)
                 record = _record(found, undoer, suites, split.edits, hold)
+                if record.causes:
+                    outcomes = zip(found.cases, found.recovered, found.control, strict=True)
+                    retried = (Retried(cases[n][0], sample.cases[n].id, *both) for n, *both in outcomes)
+                    record = replace(record, retried=tuple(retried))
                 if not found.edits and executor.lost > MOST_UNANSWERED * executor.asked:
                     record = replace(record, outcome="stopped", problem=executor.last_failure)
             if record.causes or names[0] not in log.recorded.causes:
@@ -161,9 +167,9 @@ def _record(
         record,
         outcome="together" if found.together else "found",
         causes=tuple(describe(undoer, suites[0], edit, hold.commit) for edit in guilty),
-        cases=found.cases,
-        recovered=found.recovered,
-        control=found.control,
+        cases=len(found.cases),
+        recovered=sum(found.recovered),
+        control=sum(found.control),
     )
 
 

@@ -15,7 +15,7 @@ from gate.core.variant import BASE, HEAD, Variant
 from gate.engine.caller import Caller
 from gate.engine.manifest import INPUT_LENGTH
 from gate.engine.session import Session
-from gate.engine.stops import HeadFailed, Stop
+from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedCase
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
@@ -155,6 +155,8 @@ class RunnerCaller(Caller):
 
     def _rows(self, run: int, made: dict[str, _Outcome]) -> Rows:
         for side, outcome in made.items():
+            if outcome.problem and side == BASE and outcome.by_itself:
+                raise BaseFailed(f"The base's `runner` {outcome.problem}")
             if outcome.problem:
                 # After one run has worked, or where the base is nearly as slow, it may be chance.
                 slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2

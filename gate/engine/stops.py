@@ -7,3 +7,7 @@ class Stop(Exception):
 
 class HeadFailed(Stop):
     """The head's code can't answer at all, where the base's can."""
+
+
+class BaseFailed(Stop):
+    """The base can't be set up or run, whatever the head does."""

@@ -15,7 +15,7 @@ from gate.engine.runner import RunnerCaller
 from gate.engine.services import GraderUnusable
 from gate.engine.session import Session
 from gate.engine.spending import OverBudget
-from gate.engine.stops import HeadFailed, Stop
+from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.engine.workers import Workers
 from gate.log.agreement import agreements
 from gate.log.records import EndRecord
@@ -89,6 +89,7 @@ class SuiteExecutor:
                     suite=name,
                     problem=problem,
                     head_failed=isinstance(stop, HeadFailed),
+                    base_failed=isinstance(stop, BaseFailed),
                     signature=traffic.signature if traffic else None,
                 )
             )
@@ -138,6 +139,8 @@ class SuiteExecutor:
         coded = {name: variant for name, variant in self._change.variants.items() if variant.code}
         outcomes = await asyncio.gather(*map(set_up, coded.values()), return_exceptions=True)
         for side, outcome in zip(coded, outcomes, strict=True):
+            if side == BASE and isinstance(outcome, Crashed):
+                raise BaseFailed(f"The base's {outcome}")
             if isinstance(outcome, Crashed | Transient):
                 by_itself = side == HEAD and BASE in self._change.variants and isinstance(outcome, Crashed)
                 raise (HeadFailed if by_itself else Stop)(f"The {side}'s {outcome}")
@@ -224,7 +227,8 @@ class SuiteExecutor:
         if HEAD in hanging and self._scored[BASE] > 2 * self._timed_out[BASE]:
             raise HeadFailed(f"The head's {problem} The base's code answered.")
         if BASE in hanging or BASE not in self._change.variants:
-            raise Stop(f"The {hanging[0]}'s {problem} Mend it, or raise the suite's `timeout`.")
+            stop = BaseFailed if BASE in hanging else Stop
+            raise stop(f"The {hanging[0]}'s {problem} Mend it, or raise the suite's `timeout`.")
 
     def _give_up(self, side: str, failure: Exception) -> None:
         if isinstance(failure, CheckError):
@@ -232,5 +236,5 @@ class SuiteExecutor:
         if side == HEAD:
             raise Stop(str(failure))
         # The head still finishes its round, since its score lets a maintainer accept a repair.
-        self._base_problem = Stop(f"The base can't be run. {failure}")
+        self._base_problem = BaseFailed(f"The base can't be run. {failure}")
         self._scores.failed.add(self._change.name)

@@ -26,6 +26,16 @@ class Cause:
     undo: Undo | None = None  # None when it is no simple replacement of lines
 
 
+@dataclass(frozen=True)
+class Retried:
+    """A case that fell, and whether it recovered when the search asked it again."""
+
+    suite: str
+    case: str
+    recovered: bool  # with the causes undone
+    control: bool  # on the head as it is
+
+
 @dataclass(frozen=True, kw_only=True)
 class CauseSearch:
     """How the search for a hold's cause ended."""
@@ -38,4 +48,5 @@ class CauseSearch:
     cases: int = 0  # those that fell most, and were asked again
     recovered: int = 0  # of those, how many passed without the causes
     control: int = 0  # and how many passed with them
+    retried: tuple[Retried, ...] = ()  # each of those cases; older releases logged only the counts
     problem: str | None = None  # why it stopped

@@ -23,7 +23,6 @@ from gate.log.records import (
     PastRecord,
     Record,
     RehearsalRecord,
-    Reply,
     RequestRecord,
     ResumeRecord,
     StoredRecord,
@@ -65,13 +64,18 @@ class Totals:
 
     calls: int = 0
     judge_calls: int = 0
+    cause_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     nanodollars: int = 0  # whole numbers add up the same in any order
     unpriced: int = 0
 
-    def count(self, reply: Reply | RequestRecord) -> None:
+    def count(self, reply: CallRecord | JudgeRecord | RequestRecord) -> None:
         self.calls += 1
+        if isinstance(reply, JudgeRecord):
+            self.judge_calls += 1
+        elif reply.side.startswith(SEARCH):
+            self.cause_calls += 1
         self.input_tokens += reply.input_tokens or 0
         self.output_tokens += reply.output_tokens or 0
         self.nanodollars += round((reply.dollars or 0) * 1e9)
@@ -90,6 +94,7 @@ class SuiteCalls:
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
+    base_failed: bool = False  # or because the base can't be set up or run
     skipped: int = 0  # a runner's tests that are left out because the base skips them
     # In a log of an older release: the base's answers from earlier runs, and whether they stand in for it.
     stored: dict[Key, CallSummary] = field(default_factory=dict)
@@ -133,7 +138,7 @@ class RunCalls:
             for resumed in self.suites.values():
                 resumed.endings.pop(place[0], None)
                 resumed.rehearsal = None
-                resumed.head_failed = resumed.stored_stand_in = False
+                resumed.head_failed = resumed.base_failed = resumed.stored_stand_in = False
             self.causes.clear()
             return
         if isinstance(record, AfreshRecord):
@@ -150,6 +155,7 @@ class RunCalls:
             suite.endings[place[0]] = record.problem
             suite.signature = record.signature
             suite.head_failed |= record.head_failed
+            suite.base_failed |= record.base_failed
             suite.stored_stand_in = bool(record.leaned)
             return
         if isinstance(record, RequestRecord):
@@ -185,9 +191,8 @@ class RunCalls:
             if isinstance(record, JudgeRecord)
             else isinstance(record, CallRecord) and record.proxied
         )
-        if isinstance(record, Reply) and record.kind != "lost" and not is_free:
+        if isinstance(record, CallRecord | JudgeRecord) and record.kind != "lost" and not is_free:
             self.totals.count(record)
-            self.totals.judge_calls += isinstance(record, JudgeRecord)
         if isinstance(record, JudgeRecord) and record.test:
             suite.judge.replies[key_of(record.test, record)].append(record)
             return

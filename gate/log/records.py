@@ -221,6 +221,7 @@ class EndRecord:
     suite: str
     problem: str | None
     head_failed: bool = False
+    base_failed: bool = False
     signature: str | None = None  # as a rehearsal of the first two runs would give it
     leaned: bool | None = None  # from an older release: the `stored` answers stand in for the base's runs
 

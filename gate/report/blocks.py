@@ -57,8 +57,9 @@ class Room:
 
     medium: Literal["comment", "terminal", "page"] = "comment"
     suites: int = 30
-    slices: int = 15  # rows under each suite
+    slices: int = 40  # rows for backends and tags
     cases: int = 20  # in each table of cases
     notes: int = 30
     problem: int = 4000  # characters
     folds: bool = True
+    can_be_accepted: bool = True  # by a label, which takes a pull request

@@ -1,48 +1,65 @@
 """Tables of the cases that moved."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+from operator import attrgetter
 
 from gate.report.blocks import Block, Cell, Fold, Room, Table
-from gate.report.prose import count, quote, series, strong
+from gate.report.prose import count, left_out, quote, strong
 from gate.report.scores import MISSING
 from gate.verdict.format import CaseDetail, CaseSide, SuiteVerdict
 
 EXCERPT = 120  # characters of an input, an answer or a failed check
 MOST_OTHERS = 10
 OTHER_MOVES = {
-    "suspected": ("unconfirmed", "May have broken"),
-    "fixed": ("fixed", "Fixed"),
-    "flaky": ("flaky", "Flaky, with scores that vary from run to run"),
+    "suspected": "May have broken",
+    "fixed": "Fixed",
+    "maybe_fixed": "May be fixed",
+    "flaky": "Flaky, with scores that vary from run to run",
 }
+Listed = tuple[str, CaseDetail]  # a suite's name, and one of its cases
 
 
 def case_folds(suites: Sequence[SuiteVerdict], sides: Sequence[str], room: Room) -> Iterator[Fold]:
     """The cases that broke, did worst, or moved in another way. `sides` are the two columns' titles."""
+    table, few = partial(case_table, sides=sides, named=len(suites) > 1), min(room.cases, MOST_OTHERS)
+    if broke := moved(suites, "broke"):
+        yield Fold(f"Cases that broke ({len(broke):,})", table(broke, room.cases, _with_answer))
+    if worst := in_turn(suites, _worst):
+        yield Fold("Cases that did worst", table(worst, few, _with_answer))
+    # A case that is shown as evidence of the drop is not shown again as merely flaky.
+    told = {(suite, case.id) for suite, case in worst[:few]}
+    told |= {(each.suite, each.case) for suite in suites for each in suite.retried}
+    others: list[Block] = []
+    for move, title in OTHER_MOVES.items():
+        cases = moved(suites, move)
+        rest = [(suite, case) for suite, case in cases if move != "flaky" or (suite, case.id) not in told]
+        if rest:
+            apart = f", with {len(cases) - len(rest):,} in another list" * (len(rest) < len(cases))
+            others.append(f"{strong(title)} ({len(cases):,}{apart})")
+            others += table(rest, few, passes if move == "flaky" else _with_answer)
+    if others and room.medium != "terminal":
+        yield Fold("Other cases that moved", others)
 
-    def tables(cases_of: Callable[[SuiteVerdict], Sequence[str]], most: int) -> Iterator[Block]:
-        for suite in suites:
-            if ids := cases_of(suite):
-                if len(suites) > 1:
-                    yield f"In {quote(suite.name)}:"
-                yield from _table(suite, ids, sides, most, _with_answer)
 
-    few = min(room.cases, MOST_OTHERS)
-    if broken := [*tables(lambda suite: suite.broke, room.cases)]:
-        yield Fold(f"Cases that broke ({sum(len(suite.broke) for suite in suites):,})", broken)
-    if worst := [*tables(_worst, few)]:
-        yield Fold("Cases that did worst", worst)
-    if room.medium != "terminal":
-        yield from _other_moves(suites, sides, few)
+def moved(suites: Sequence[SuiteVerdict], move: str) -> list[Listed]:
+    """The cases that the suites list under `move`, such as "broke"."""
+    return in_turn(suites, attrgetter(move))
+
+
+def in_turn(suites: Sequence[SuiteVerdict], ids_of: Callable[[SuiteVerdict], Sequence[str]]) -> list[Listed]:
+    """A case of each suite in turn, so that a short list has some of each."""
+    lists = ([(suite.name, case) for case in critical_first(suite, ids_of(suite))] for suite in suites)
+    return [*filter(None, chain(*zip_longest(*lists)))]
 
 
 def _worst(suite: SuiteVerdict) -> list[str]:
     """The ids of the cases to look at when a suite did not pass and yet no case broke outright."""
-    if suite.broke:
-        return []
     if suite.doubt == "never-passes":
         return [case.id for case in suite.compared]
-    if suite.verdict == "hold" and suite.rules != ("limit",):
-        return [case.id for case in sorted(suite.details, key=_drop, reverse=True) if _drop(case) > 0]
+    if suite.verdict == "hold" and suite.rules != ("limit",) and not suite.broke:
+        return [case.id for case in suite.details if _drop(case) > 0]
     return []
 
 
@@ -51,27 +68,11 @@ def _drop(case: CaseDetail) -> float:
     return 0.0 if base is None or head is None else base - head
 
 
-def _other_moves(suites: Sequence[SuiteVerdict], sides: Sequence[str], most: int) -> Iterator[Fold]:
-    blocks: list[Block] = []
-    totals = []
-    for move, (adjective, title) in OTHER_MOVES.items():
-        moved = [(suite, ids) for suite in suites if (ids := getattr(suite, move))]
-        totals += [f"{adjective} ({sum(len(ids) for _, ids in moved):,})"] if moved else []
-        for suite, ids in moved:
-            blocks.append(strong(title) + (f" ({quote(suite.name)})" if len(suites) > 1 else ""))
-            show = passes if move == "flaky" else _with_answer
-            drops = {case.id: _drop(case) for case in suite.details}
-            largest_first = sorted(ids, key=lambda id_: -abs(drops.get(id_, 0.0)))
-            blocks += _table(suite, largest_first, sides, most, show)
-    if blocks:
-        yield Fold(f"Cases that are {series(totals, 'or')}", blocks)
-
-
 def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
-    """These cases, with the critical ones first. One whose details were not kept has only its id."""
+    """These cases, the critical ones and the largest moves first. One with no details has only its id."""
     details = {case.id: case for case in suite.details}
     cases = (details.get(id_) or CaseDetail(id=id_, input="", status="changed") for id_ in ids)
-    return sorted(cases, key=lambda case: not case.critical)
+    return sorted(cases, key=lambda case: (not case.critical, -abs(_drop(case))))
 
 
 def passes(side: CaseSide) -> str:
@@ -80,22 +81,8 @@ def passes(side: CaseSide) -> str:
     return f"{side.passes}/{side.calls} passed"
 
 
-def _table(
-    suite: SuiteVerdict, ids: Sequence[str], sides: Sequence[str], most: int, show: Callable[[CaseSide], str]
-) -> Iterator[Block]:
-    rows = [
-        [_case(case), *(Cell(show(side)) if side else MISSING for side in (case.base, case.head))]
-        for case in critical_first(suite, ids)[:most]
-    ]
-    yield Table([Cell("Case"), *map(Cell, sides)], rows)
-    if rest := len(ids) - len(rows):
-        yield f"And {count(rest, 'more case')}: see {quote('report.html')}."
-
-
-def _case(case: CaseDetail) -> Cell:
-    lines = [quote(case.id) + (" (critical)" if case.critical else "")]
-    lines += [quote(case.input, EXCERPT)] if case.input and case.input != case.id else []
-    return Cell("\n".join(lines))
+def case_name(suite: str, case: CaseDetail, *, named: bool) -> str:
+    return quote(case.id) + f" in {quote(suite)}" * named
 
 
 def _with_answer(side: CaseSide) -> str:
@@ -104,3 +91,15 @@ def _with_answer(side: CaseSide) -> str:
         lines += [quote(example.answer, EXCERPT)] if example.answer else []
         lines += [f"✗ {quote(failure, EXCERPT)}" for failure in example.failed[:1]]
     return "\n".join(lines)
+
+
+def case_table(
+    cases: Sequence[Listed], most: int, show: Callable[[CaseSide], str], *, sides: Sequence[str], named: bool
+) -> list[Block]:
+    rows = []
+    for suite, case in cases[:most]:
+        lines = [case_name(suite, case, named=named) + " (critical)" * case.critical]
+        lines += [quote(case.input, EXCERPT)] if case.input and case.input != case.id else []
+        results = (Cell(show(side)) if side else MISSING for side in (case.base, case.head))
+        rows.append([Cell("\n".join(lines)), *results])
+    return [Table([Cell("Case"), *map(Cell, sides)], rows), *left_out(len(cases), most, "case")]

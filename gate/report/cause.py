@@ -1,42 +1,92 @@
-"""The edit that caused a hold, or why none is named."""
+"""The edit that caused a hold, or why none is named, and what the team's code now sends."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from gate.core.text import clip
 from gate.log.causes import Cause, CauseSearch
 from gate.report.blocks import Block, Fold, Room, Verbatim
+from gate.report.cases import case_table, in_turn, passes
 from gate.report.prose import agree, count, names, quote, series, strong
-from gate.report.wording import changed_suites
+from gate.report.scores import SIDES
+from gate.report.wording import by_text, changed_suites, suite_names
 from gate.verdict.format import SuiteVerdict, Verdict
 
 PATH_LENGTH = 120
 MOST_UNFOLDED = 2
+MOST_DIFFS = 3
+GUILTY = "   ← the cause"
+# By whether a case recovered with the cause undone, and with the cause left in.
+RETRIALS = {
+    (True, False): "Recovered only with the edit undone",
+    (True, True): "Recovered either way",
+    (False, True): "Recovered only with the edit left in",
+    (False, False): "Did not recover",
+}
 
 
-def cause_blocks(verdict: Verdict, room: Room) -> tuple[list[Block], list[Fold]]:
-    """A sentence and a diff for each search, and a fold for those that a comment has no room to show.
+def cause_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+    shown, folded = _searches(verdict, room)
+    yield from chain(*shown)
+    if folded:
+        yield "The cause in the other suites is below."
 
-    Suites that were searched together share one sentence.
-    """
+
+def cause_folds(verdict: Verdict, room: Room) -> Iterator[Fold]:
+    """The searches that a comment has no room to show, and the cases on which the causes were tested."""
+    if folded := _searches(verdict, room)[1]:
+        yield Fold(f"The cause in other suites ({len(folded):,})", [*chain(*folded)])
+    suites = changed_suites(verdict)[: room.suites]
+    blocks: list[Block] = []
+    for outcome, title in RETRIALS.items():
+        if cases := in_turn(suites, partial(_retried, outcome)):
+            table = case_table(cases, room.cases, passes, sides=SIDES["run"], named=len(suites) > 1)
+            blocks += [f"{strong(title)} ({len(cases):,})", *table]
+    if blocks and room.medium != "terminal":
+        tested = sum(len(suite.retried) for suite in suites)
+        yield Fold(f"Cases on which the cause was tested ({tested})", blocks)
+
+
+def _retried(outcome: tuple[bool, bool], suite: SuiteVerdict) -> list[str]:
+    return [each.case for each in suite.retried if (each.recovered, each.control) == outcome]
+
+
+def _searches(verdict: Verdict, room: Room) -> tuple[list[list[Block]], list[list[Block]]]:
+    """A sentence and a diff for each search: those to show, and those to fold. Suites may share a search."""
     ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
     searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
-    told = [[*_told(suite, room, named=len(ranked) > len(suites))] for suites, suite in searched.items()]
-    told = told[: room.suites]
+    told: list[list[Block]] = []
+    for own, suite in [*searched.items()][: room.suites]:
+        diffs = [_diff(cause.removed, cause.added) for cause in suite.causes]
+        sentence = f"{names(own)}: " * (len(ranked) > len(own)) + cause_sentence(suite)
+        told.append([sentence, *(Verbatim(clip(diff, room.problem), "diff") for diff in diffs if diff)])
     if room.medium != "comment" or not room.folds or len(told) <= MOST_UNFOLDED + 1:
-        return [*chain(*told)], []
-    shown, rest = told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]
-    fold = Fold(f"The cause in other suites ({len(rest):,})", [*chain(*rest)])
-    return [*chain(*shown), "The cause in the other suites is below."], [fold]
+        return told, []
+    return told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]
 
 
-def _told(suite: SuiteVerdict, room: Room, *, named: bool) -> Iterator[Block]:
-    assert suite.cause_search
-    yield f"{names(suite.cause_search.suites)}: " * named + cause_sentence(suite)
-    for cause in suite.causes:
-        lines = [*(f"- {line}" for line in cause.removed), *(f"+ {line}" for line in cause.added)]
-        if lines:
-            yield Verbatim(clip("\n".join(lines), room.problem), "diff")
+def sent_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+    """What changed in the requests of the team's code, with the cause marked."""
+    changed = changed_suites(verdict)
+    for diff, own in [*by_text(changed, _sent_diff).items()][:MOST_DIFFS]:
+        whose = f"{suite_names(own)}: " * (len(changed) > 1)
+        yield f"{whose}What the model is sent changed, in the changed files' own words:"
+        yield Verbatim(clip(diff, room.problem), "diff")
+
+
+def _sent_diff(suite: SuiteVerdict) -> Iterator[str]:
+    """Nothing where the cause's own diff has every line."""
+    if sent := suite.requests:
+        guilty = [line for cause in suite.causes for line in (*cause.removed, *cause.added)]
+        lines = _diff(sent.removed, sent.added).splitlines()
+        marks = [any(line[2:].strip() in each for each in guilty) for line in lines]
+        if not all(marks):
+            yield "\n".join(line + GUILTY * mark for line, mark in zip(lines, marks, strict=True))
+
+
+def _diff(removed: Sequence[str], added: Sequence[str]) -> str:
+    return "\n".join([*(f"- {line}" for line in removed), *(f"+ {line}" for line in added)])
 
 
 def cause_sentence(suite: SuiteVerdict) -> str:
@@ -46,19 +96,16 @@ def cause_sentence(suite: SuiteVerdict) -> str:
     places = series([*dict.fromkeys(map(place, causes))])
     match search.outcome:
         case "only-edit":
-            return f"{strong(f'The cause is {places}')}, the only edit that reaches {_suites(search)}."
+            suites = agree(len(search.suites), "this suite", "these suites")
+            return f"{strong(f'The cause is {places}')}, the only edit that reaches {suites}."
         case "traced":
             opening = strong(f"The cause is {places}:")
             return f"{opening} with that undone, the code sends the base's requests and gives its results."
-        case "found" if len(causes) == 1 and causes[0].removed and not causes[0].added:
-            return (
-                f"{strong(f'The cause is {places}:')} with that text back, {_recovery(search, 'it deleted')}."
-            )
         case "found" if len(causes) == 1:
-            return f"{strong(f'The cause is {places}:')} without it, {_recovery(search, 'it')}."
+            return f"{strong(f'The cause is {places}:')} with that edit undone, {_recovery(search, 'it')}."
         case "found":
             opening = strong(f"Two edits are the cause, {_at(causes)}:")
-            return f"{opening} without both, {_recovery(search, 'them')}."
+            return f"{opening} with both undone, {_recovery(search, 'both')}."
         case "together":
             opening = strong(f"Two edits do harm together, {_at(causes)}:")
             return f"{opening} undo either, and {_recovery(search, 'both')}."
@@ -87,10 +134,6 @@ def _at(causes: Sequence[Cause]) -> str:
     return series(places) if len(places) > 1 else f"both in {places[0]}"
 
 
-def _suites(search: CauseSearch) -> str:
-    return agree(len(search.suites), "this suite", "these suites")
-
-
 def _recovery(search: CauseSearch, edits: str) -> str:
     if search.cases == 1:
         return "the case that fell most recovers"
@@ -99,5 +142,5 @@ def _recovery(search: CauseSearch, edits: str) -> str:
         if search.recovered == search.cases
         else f"{search.recovered} of the {search.cases}"
     )
-    control = f", against {search.control} with {edits}" if search.control else ""
+    control = f", against {search.control} with {edits} left in" if search.control else ""
     return f"{share} cases that fell most {agree(search.recovered, 'recovers', 'recover')}{control}"

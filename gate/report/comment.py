@@ -2,13 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from gate.core.settings import ACCEPT_LABEL
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
 from gate.report.escape import fence
 from gate.report.heading import heading, word
 from gate.report.prose import as_markdown, quote
-from gate.report.story import next_step
 from gate.report.summary import summarise
 from gate.verdict.format import Verdict
 from gate.verdict.watch_format import WatchVerdict
@@ -18,7 +17,7 @@ ICONS = {"pass": "✅", "hold": "🛑", "error": "⚠️"}
 ROOMS = (
     Room(),
     Room(cases=5),
-    Room(suites=10, slices=4, cases=3, problem=1500),
+    Room(suites=10, slices=10, cases=3, problem=1500),
     Room(suites=3, slices=3, notes=10, cases=2, problem=1000),
     Room(suites=3, slices=2, notes=5, problem=500, folds=False),
     Room(suites=1, slices=1, notes=2, problem=200, folds=False),
@@ -31,25 +30,17 @@ def render_comment(
     verdict: Verdict | WatchVerdict, *, limit: int = 60_000, can_be_accepted: bool = True
 ) -> str:
     """The fullest comment that fits in `limit` bytes of UTF-8."""
-    for comment in _versions(verdict, _advice(verdict, can_be_accepted)):
+    for comment in _versions(verdict, can_be_accepted):
         if len(comment.encode()) <= limit:
             return comment
     return word(verdict)[: max(limit, 0)]
 
 
-def _advice(verdict: Verdict | WatchVerdict, can_be_accepted: bool) -> list[str]:
-    if verdict.source != "run" or verdict.verdict != "hold":
-        return []
-    accept = f"If this is intended, a maintainer can add the label {quote(ACCEPT_LABEL)}." * can_be_accepted
-    advice = f"{next_step(verdict)} {accept}".strip()
-    return [advice] if advice else []
-
-
-def _versions(verdict: Verdict | WatchVerdict, advice: list[str]) -> Iterator[str]:
+def _versions(verdict: Verdict | WatchVerdict, can_be_accepted: bool) -> Iterator[str]:
     opening = f"### {ICONS[verdict.verdict]} "
     title = opening + as_markdown(heading(verdict))
     for room in ROOMS:
-        summary = summarise(verdict, room, advice)
+        summary = summarise(verdict, replace(room, can_be_accepted=can_be_accepted))
         blocks = [*summary.overview, *(summary.details if room.folds else [SHORTENED])]
         closing = [f"<sub>{as_markdown(summary.footer)}</sub>"] if summary.footer else []
         yield "\n\n".join([title, *map(markdown, blocks), *closing]) + "\n"

@@ -49,3 +49,14 @@ def tokens(number: float) -> str:
 
 def seconds(duration: float) -> str:
     return f"{duration * 1000:.0f} ms" if 0 < duration < 1 else f"{duration:,.1f} s"
+
+
+def axis(low: float, high: float, most: int = 5) -> list[float]:
+    """Round ticks, in points, that span `low` to `high` in at most `most` steps."""
+    for step in (1, 2, 5, 10, 20, 25, 50, 100):
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        if last - first <= most:
+            break
+    if first == last:
+        first, last = (first - 1, last) if last > 0 else (first, last + 1)
+    return [tick * step for tick in range(first, last + 1)]

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from gate.report import watch
 from gate.report.escape import log_safe
 from gate.report.prose import agree, as_plain, count, names, quote
-from gate.report.wording import as_one, changed_suites, describe, fall, saw_little
+from gate.report.reasons import WORSE
+from gate.report.story import sure_moves
+from gate.report.wording import NO_DIFFERENCE, as_one, changed_suites, describe, fill, reasons, suite_names
 from gate.verdict.format import SuiteVerdict, Verdict
+from gate.verdict.notable import carrying, dropped, saw_little, saw_no_change, shared_tag
 from gate.verdict.watch_format import WatchVerdict
 
 WORDS = {"pass": "Pass", "hold": "Hold", "error": "Could not judge"}
@@ -32,30 +35,30 @@ def reason(verdict: Verdict | WatchVerdict) -> str:
     return "; ".join([*_clauses(verdict, suites), *_shifts(suites)])
 
 
-def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> list[str]:
-    deciding = [suite for suite in suites if suite.verdict == verdict.verdict]
+def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> Iterator[str]:
     if verdict.verdict == "pass":
-        return [_pass(verdict, deciding)]
-    if not deciding:
-        return ["this change was not evaluated" if verdict.verdict == "error" else "this change is held"]
-    if verdict.verdict == "error" and len(deciding) > 1:
-        return [f"{len(deciding):,} suites were not evaluated"]
-    told = [suite for suite in deciding if "only-breaks" in suite.rules]
-    if verdict.together and verdict.together.held and len(suites) > 1:
-        told = [suite for suite in deciding if "together" in suite.rules]
-        clauses = [f"this change makes the suites worse together{fall(verdict.together)}"]
-    elif len(told) > 1:
-        broke = count(sum(len(suite.broke) for suite in told), "case")
-        clauses = [f"{broke} broke in {len(told):,} suites"]
+        yield _pass(verdict, suites)
+        return
+    if not suites or suites[0].verdict != verdict.verdict:
+        yield "this change was not evaluated" if verdict.verdict == "error" else "this change is held"
+        return
+    if tag := shared_tag(verdict):
+        told = dropped(verdict)
+        yield fill(WORSE.clause, told, tag)
     else:
-        told, clauses = deciding[:1], [describe(deciding[0], verdict.policy).clause]
-    for status, state in (("hold", "held"), ("error", "not evaluated")):
-        if others := sum(
-            suite.verdict == status and not any(suite is each for each in told) for suite in suites
-        ):
-            noun = "more suite" if status == verdict.verdict else "other suite"
-            clauses.append(f"{count(others, noun)} {agree(others, 'was', 'were')} {state}")
-    return clauses
+        told = [suite for suite in suites if suite.verdict != "pass" and _gist(suite) == _gist(suites[0])]
+        whole = as_one(verdict, suites) if len(told) == len(suites) > 1 and not carrying(told[0]) else None
+        yield fill(reasons(told[0])[0].clause, told, whole if whole and whole.verdict == "hold" else None)
+    rest = [suite for suite in suites if not any(suite is each for each in told)]
+    if held := [suite for suite in rest if suite.verdict == "hold"]:
+        yield f"{suite_names(held)} {agree(len(held), 'is', 'are')} held too"
+    if unjudged := [suite for suite in rest if suite.verdict == "error"]:
+        yield f"{suite_names(unjudged)} could not be evaluated"
+
+
+def _gist(suite: SuiteVerdict) -> tuple[str, ...]:
+    """Equal for the suites that one clause can tell of."""
+    return reasons(suite)[0].clause, fill("{on}", [suite])
 
 
 def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
@@ -85,21 +88,20 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
         return f"only the tests of {names(tested, 3)} changed, and those edits were not run"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
-    readings = [describe(suite, verdict.policy) for suite in suites]
-    whole = as_one(verdict, suites)
-    together = describe(whole, verdict.policy) if whole and not whole.name else None
-    news = sorted((each for each in readings if not each.steady), key=lambda each: not each.lower)
-    broke, steady = sum(len(suite.broke) for suite in suites), False
-    if together and not together.steady and (together.lower or not any(each.lower for each in news)):
-        clause = together.clause
-    elif news:
-        clause = news[0].clause + f"; {count(len(suites) - 1, 'more suite')} passed" * (len(suites) > 1)
+    which = count(len(suites), "suite") if len(suites) > 1 else quote(suites[0].name)
+    if all(map(saw_no_change, suites)):
+        return f"nothing that the gate saw changed in {which}"
+    whole, moves = as_one(verdict, suites), sure_moves(suites)
+    readings = [describe(suite, verdict.policy) for suite in filter(None, (whole, *suites))]
+    if news := sorted((each for each in readings if not each.steady), key=lambda each: not each.lower):
+        clause = news[0].clause
     else:
-        which = f"{len(suites):,} suites" if len(suites) > 1 else quote(suites[0].name)
-        clause, steady = f"no difference seen in {'the score of ' * bool(broke)}{which}", True
-    if broke:
-        return f"{clause}; {count(broke, 'case')} broke"
-    if steady and whole and saw_little(whole, whole.policy or verdict.policy):
-        flaw = "small" if whole.needs == "cases" else "noisy"
-        return f"{clause}, but {agree(len(suites), 'it is', 'they are')} too {flaw} to be sure"
+        is_flat = all(each.label == NO_DIFFERENCE for each in readings)
+        seen = NO_DIFFERENCE if is_flat else "no clear difference"
+        clause = f"{seen} in {'the score of ' * bool(moves)}{which}"
+        if whole and not moves and saw_little(whole, whole.policy or verdict.policy):
+            flaw = "small" if whole.needs == "cases" else "noisy"
+            clause += f", but {agree(len(suites), 'it is', 'they are')} too {flaw} to be sure"
+    if any(suite.broke for suite in suites) or (moves and not news):
+        return f"{clause}; {'in all, ' * (len(suites) > 1)}{moves}"
     return clause

@@ -9,7 +9,7 @@ from gate.report.blocks import Room
 from gate.report.cases import critical_first, passes
 from gate.report.escape import one_line, visible
 from gate.report.heading import headline
-from gate.report.notes import suite_notes
+from gate.report.notes import call_notes, suite_notes
 from gate.report.prose import as_plain
 from gate.report.scores import SIDES
 from gate.report.story import story
@@ -38,7 +38,7 @@ def render_junit(verdict: Verdict | WatchVerdict) -> str:
 
 def _suite(suite: SuiteVerdict, verdict: Verdict) -> Element:
     status = "unchanged" if (suite.verdict, suite.outcome) == ("pass", "unchanged") else suite.verdict
-    sentences = [*story(verdict, [suite]), *suite_notes(suite, verdict.policy)]
+    sentences = [*story(verdict, [suite]), *suite_notes(suite, verdict.policy), *call_notes([suite])]
     details = "\n".join(filter(None, [suite.problem, *map(as_plain, sentences)]))
     group = _group(suite.name, status, as_plain(describe(suite, verdict.policy).clause), details)
     _add_broken_cases(group, suite, ("Base", "Head"))

@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from gate.log.manifest import AppliedPolicy
-from gate.report.blocks import Block, Bullets, Room
-from gate.report.costs import price
-from gate.report.prose import count, names, quote, strong
+from gate.report import figures
+from gate.report.blocks import Bullets, Fold, Room
+from gate.report.prose import count, first_of, names, quote, strong
+from gate.report.wording import changed_suites, slice_name
 from gate.verdict.format import SuiteVerdict, Verdict
 
 DEFAULT_CONFIG = "evalverdict.yml"
@@ -15,16 +16,16 @@ COMPARE_OPTIONS = ("tolerance", "max_drop", "false_hold_rate", "rule")
 LONGEST_COMMAND = 1000
 
 
-def method_blocks(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[Block]:
-    compared = [suite for suite in suites if suite.delta]
-    if not compared:
-        return []
+def method_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
+    compared = [suite for suite in changed_suites(verdict)[: room.suites] if suite.delta]
     terms = [
+        f"{strong('A score')} is the mean of the runs. A case's passes also count its follow-up calls.",
         f"{strong('The noise floor')} is how far the base moves with nothing changed, 19 times in 20.",
         f"{strong('The interval')} is where the true change in points lies, 19 times in 20.",
         f"{strong('A hold')} {_rule(verdict.policy)}",
     ]
-    return [Bullets([*(_suite_facts(suite) for suite in compared), *terms])]
+    if compared and room.medium != "terminal":
+        yield Fold("How this was decided", [Bullets([*map(_suite_facts, compared), *terms])])
 
 
 def _rule(policy: AppliedPolicy) -> str:
@@ -43,9 +44,11 @@ def _suite_facts(suite: SuiteVerdict) -> str:
     facts = [f"{count(suite.cases, 'case')} × {count(suite.runs, 'run')}"]
     if suite.head_facts and suite.head_facts.model:
         facts[0] += f" on {quote(suite.head_facts.model)}"
-    if not suite.fingerprints_sent:
-        facts.append("no fingerprint was sent")
-    facts.append(f"{suite.cases_down:,} went down and {suite.cases_up:,} up")
+    backends = first_of([*map(slice_name, suite.fingerprints[:3])], len(suite.fingerprints))
+    facts.append(
+        f"served by {backends}" if suite.fingerprints_sent and backends else "no fingerprint was sent"
+    )
+    facts.append(f"{count(suite.cases_down, 'case')} went down and {suite.cases_up:,} up")
     if suite.policy:
         facts.append(f"it has its own {quote('policy')}")
     changed = f" Changed: {names(suite.changed_files)}." if suite.changed_files else ""
@@ -61,9 +64,11 @@ def footer(verdict: Verdict, room: Room) -> str:
     if ran:
         fewest, most = min(suite.runs for suite in ran), max(suite.runs for suite in ran)
         runs = count(most, "run") if fewest == most else f"{fewest}–{most} runs"
-        parts.append(f"{count(sum(suite.cases for suite in ran), 'case')} × {runs}")
+        sides = " a side" * all(suite.base for suite in ran)
+        parts.append(f"{count(sum(suite.cases for suite in ran), 'case')} × {runs}{sides}")
     if verdict.spend and verdict.calls:
-        parts.append(f"{count(verdict.calls, 'call')}, {price(verdict.spend)}")
+        price = "cost unknown" if verdict.spend.dollars is None else figures.dollars(verdict.spend.dollars)
+        parts.append(f"{count(verdict.calls, 'call')}, {price}")
     if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
         gap = "\n" if room.medium == "terminal" else " · "
         return f"{' · '.join(parts)}{gap}reproduce: {quote(command, LONGEST_COMMAND)}"

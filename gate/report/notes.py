@@ -1,20 +1,81 @@
-"""What else a reviewer must know of a suite."""
+"""What else a reviewer must know, each thing once."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from gate.core.text import clip
 from gate.log.manifest import AppliedPolicy
 from gate.report import figures
-from gate.report.blocks import Block, Room, Verbatim
+from gate.report.blocks import Block, Bullets, Room
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
-from gate.report.prose import agree, count, names, quote, series, strong
-from gate.report.wording import saw_little
-from gate.verdict.format import Edits, SideFacts, SuiteVerdict
+from gate.report.plan import shutdown_notes
+from gate.report.prose import agree, count, left_out, names, quote, series, strong
+from gate.report.reuse import reuse_notes
+from gate.report.wording import by_text, changed_suites, suite_names
+from gate.verdict.format import Edits, SideFacts, SuiteVerdict, Verdict
+from gate.verdict.notable import same_requests, saw_little
 
-FAILURES = {"too-long": "with too long a prompt"}
-MOST_DIFFS = 3
+FAILURES = {"too-long": "over the context limit"}
 NO_SCORE = ("lost", "check-error")
+
+
+def note_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+    changed = changed_suites(verdict)
+    unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
+    about = by_text((*changed, *unchanged), lambda suite: suite_notes(suite, verdict.policy))
+    everywhere = changed or unchanged[:1] * (len(unchanged) == 1)
+    own = [_about(suites, note, suites == everywhere) for note, suites in about.items()]
+    notes = [*reuse_notes(verdict), *own[: room.notes], *call_notes(changed), *_on_the_run(verdict)]
+    notes += left_out(len(own), room.notes, "note")
+    yield from [Bullets(notes)] if len(notes) > 1 else notes
+
+
+def _about(suites: Sequence[SuiteVerdict], note: str, is_everywhere: bool) -> str:
+    """The note with the suites that it is about. "In each" keeps a count from being read as their sum."""
+    if len(suites) > 1 and any(map(str.isdigit, note)):
+        return f"In each {'suite' if is_everywhere else f'of {suite_names(suites)}'}: {note}"
+    return note if is_everywhere else f"{suite_names(suites)}: {note}"
+
+
+def _on_the_run(verdict: Verdict) -> Iterator[str]:
+    if verdict.settings_edited:
+        edited = names(verdict.settings_edited)
+        yield f"This change edits {edited}. Until it is merged, the base's settings apply."
+    yield from shutdown_notes(verdict.shutdowns, quote)
+    if verdict.picked:
+        yield f"Only {names(verdict.picked)} {agree(len(verdict.picked), 'was', 'were')} looked at."
+    unchanged = (suite for suite in verdict.suites if suite.outcome == "unchanged")
+    if idle := [suite.name for suite in unchanged if not (suite.judge and suite.judge.regrading)]:
+        yield f"Unchanged, so not compared: {names(idle)}."
+
+
+def call_notes(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
+    """The calls that went wrong, got no score or were not needed, each as one total over the suites."""
+
+    def within(some: Sequence[SuiteVerdict]) -> str:
+        return f" in {suite_names(some)}" * (len(some) < len(suites))
+
+    if failed := [suite for suite in suites if failure_counts(suite.base_facts, suite.head_facts)]:
+        base = failure_counts(*(suite.base_facts for suite in failed)) or "none"
+        head = failure_counts(*(suite.head_facts for suite in failed)) or "none"
+        yield f"Calls that went wrong{within(failed)}: {head} with this change; {base} on the base."
+    if lost := [suite for suite in suites if suite.lost_calls and suite.doubt != "lost-calls"]:
+        judged = all(suite.verdict != "error" and suite.delta for suite in lost)
+        same = " The verdict is the same however they would have scored." * judged
+        yield f"{count(sum(suite.lost_calls for suite in lost), 'call')}{within(lost)} got no score.{same}"
+    sent = [suite.requests for suite in suites if suite.requests and suite.head]
+    if spared := sum(each.shared + each.stored for each in sent):
+        total = spared + sum(each.live for each in sent)
+        yield f"Of {count(total, 'request')} to a model, {spared:,} needed no call."
+
+
+def failure_counts(*sides: SideFacts | None) -> str:
+    """Such as "12 cut off, 1 refused". Calls that got no score are left out, and have a note of their own."""
+    kinds = sum((Counter(facts.failures) for facts in sides if facts), Counter[str]())
+    return ", ".join(
+        f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}"
+        for kind, times in sorted(kinds.items())
+        if kind not in NO_SCORE
+    )
 
 
 def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
@@ -22,7 +83,6 @@ def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
         *_not_compared(suite),
         *_backends(suite),
         *_weak_spots(suite, suite.policy or policy),
-        *_failures(suite),
         *_edits(suite.edits),
         *_requests(suite),
         *_runner(suite),
@@ -31,32 +91,7 @@ def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
 
 
 def _not_compared(suite: SuiteVerdict) -> Iterator[str]:
-    if suite.doubt == "no-cases":
-        yield "No case has a score on both sides. Check that the two sides' case ids match."
-    elif suite.doubt == "never-passes":
-        yield "A suite that always fails can't show a drop. Check its expected values against the answers."
-    elif suite.doubt == "cannot-fail":
-        yield (
-            "Even a change that failed every case would pass. Add cases that the base passes, run it more "
-            f"often, or lower the {quote('tolerance')}."
-        )
-    elif suite.doubt == "not-shown":
-        fix = f"It would take about {count(suite.cases_needed, 'case')}." if suite.cases_needed else ""
-        yield (
-            f"Under {quote('rule: non-inferior')}, the interval must rule out a drop beyond the "
-            f"{quote('tolerance')}. {fix or 'At this score, no number of cases would: raise it.'}"
-        )
-    elif suite.doubt == "lost-calls":
-        yield (
-            f"{count(suite.lost_calls, 'call')} got no score, and the verdict depends on how they would have "
-            f"scored.{'' if suite.unpaired or suite.runner else ' Run the check again.'}"
-        )
-    elif suite.outcome == "not-evaluated" and suite.head and not suite.base:
-        yield (
-            f"This change scores {strong(figures.percent(suite.head.mean))}, but the base has no score to "
-            "compare it with. If it repairs the base, a maintainer can accept it."
-        )
-    elif suite.outcome == "new":
+    if suite.outcome == "new":
         yield "The base has no such suite, so it was only measured. It gates changes once it is merged."
     if suite.unpaired:
         yield f"Only one side has results for {count(suite.unpaired, 'case')}."
@@ -68,11 +103,10 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
         yield f"The model changed from {quote(base)} to {quote(head)}, which is part of what was tested."
     elif suite.model_changed:
         yield "The model or its parameters changed, which is part of what was tested."
-    elif suite.backends == "differed" or suite.outcome == "confounded":
-        advice = " Run the check again to compare like with like." if suite.verdict == "hold" else ""
+    elif suite.backends == "differed" and suite.outcome != "confounded":
         yield (
             "The backends differed: the provider served the two sides from different ones, "
-            f"so a change in score may be theirs and not the prompt's.{advice}"
+            "so a change in score may be theirs and not the prompt's."
         )
     if suite.backends == "changed":
         yield "The backend changed during the run, and the verdict allows for that."
@@ -80,8 +114,8 @@ def _backends(suite: SuiteVerdict) -> Iterator[str]:
         allowance = suite.delta.mean - (suite.head.mean - suite.base.mean)
         if abs(allowance) >= 0.0005:
             yield (
-                "The sides got different mixes of backends. Going by how each serves the base, that explains "
-                f"{figures.signed(-allowance)} points, which the change leaves out."
+                "The sides got different mixes of backends. The table's change allows for that, so it is not "
+                "quite the difference of the two scores."
             )
 
 
@@ -107,26 +141,6 @@ def _weak_spots(suite: SuiteVerdict, policy: AppliedPolicy) -> Iterator[str]:
             f"The {quote('group')} column makes its {count(suite.cases, 'case')} count as {suite.groups:,}. "
             f"If that column is only a category, rename it to {quote('tags')}."
         )
-
-
-def failure_counts(facts: SideFacts | None) -> str:
-    """Such as "12 cut off, 1 refused". Calls that got no score are left out, and have a note of their own."""
-    kinds = sorted(facts.failures.items()) if facts else []
-    return ", ".join(
-        f"{times:,} {FAILURES.get(kind, kind.replace('-', ' '))}"
-        for kind, times in kinds
-        if kind not in NO_SCORE
-    )
-
-
-def _failures(suite: SuiteVerdict) -> Iterator[str]:
-    base, head = failure_counts(suite.base_facts), failure_counts(suite.head_facts)
-    if base or head:
-        yield f"Calls that went wrong: {head or 'none'} with this change; {base or 'none'} on the base."
-    if suite.lost_calls and suite.doubt != "lost-calls":
-        judged = suite.verdict != "error" and suite.delta is not None
-        same = " The verdict is the same whether scored for or against this change." * judged
-        yield f"{count(suite.lost_calls, 'call')} got no score.{same}"
 
 
 def _edits(edits: Edits) -> Iterator[str]:
@@ -161,33 +175,16 @@ def _edits(edits: Edits) -> Iterator[str]:
 def _requests(suite: SuiteVerdict) -> Iterator[str]:
     if not ((sent := suite.requests) and suite.head):
         return
-    total = sent.live + sent.shared + sent.stored
-    if not total:
+    if not sent.live + sent.shared + sent.stored:
         yield (
             "The gate saw no call to a model, so it shared none and knows no cost. If the code makes some, "
             f"list their host under {quote('proxy')}; Node must be 22.21 or later, but not 23."
         )
-    elif suite.base and not sent.differing:
+    elif same_requests(suite):
         yield (
             f"{strong('This change altered none of the requests that the gate saw,')} so both sides got "
-            "the same replies. If it edits a prompt, this suite doesn't cover that prompt."
+            "the same replies. If it edits a prompt, no case reaches that prompt."
         )
-    if sent.shared + sent.stored:
-        yield f"Of {count(total, 'request')} to a model, {sent.shared + sent.stored:,} needed no call."
-
-
-def sent_blocks(suites: Sequence[SuiteVerdict], room: Room, *, named: bool) -> Iterator[Block]:
-    """What changed in the requests of the team's code. A diff that several suites share is shown once."""
-    diffs = defaultdict(list)
-    for suite in suites:
-        if (sent := suite.requests) and (sent.removed or sent.added):
-            lines = [*(f"- {line}" for line in sent.removed), *(f"+ {line}" for line in sent.added)]
-            diffs["\n".join(lines)].append(suite.name)
-    for diff, own in [*diffs.items()][:MOST_DIFFS]:
-        yield (
-            f"{names(own, 3)}: " * named + "What the model is sent changed, in the changed files' own words:"
-        )
-        yield Verbatim(clip(diff, room.problem), "diff")
 
 
 def _runner(suite: SuiteVerdict) -> Iterator[str]:

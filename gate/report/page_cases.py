@@ -14,6 +14,7 @@ STATUSES = {
     "broke": "Broke",
     "suspected": "May have broken",
     "fixed": "Fixed",
+    "maybe-fixed": "May be fixed",
     "error": "Error",
     "changed": "Changed",
     "flaky": "Flaky",
@@ -51,13 +52,13 @@ def _left_out(suite: SuiteVerdict) -> str | None:
 
 
 def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
-    flaky = set(suite.flaky)
+    flaky, retried = set(suite.flaky), {each.case for each in suite.retried}
     for case in suite.details:
         graded = any(side and side.graded for side in (case.base, case.head))
         yield {
             "suite": one_line(suite.name),
             "id": one_line(case.id),
-            "labels": _labels(case, flaky=case.id in flaky),
+            "labels": _labels(case, flaky=case.id in flaky) + ["tested-the-cause"] * (case.id in retried),
             "tags": [one_line(tag) for tag in case.tags],
             "input": visible(case.input),
             "diff": "left out" if case.prompt_diff is None else diffs.number(case),

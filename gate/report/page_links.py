@@ -10,7 +10,7 @@ from gate.report.escape import one_line
 from gate.report.prose import as_html, quote
 from gate.verdict.format import SuiteVerdict
 
-NAMED = ("broke", "suspected", "fixed", "flaky")  # a summary names no other case
+NAMED = ("broke", "suspected", "fixed", "maybe-fixed", "flaky")  # a summary names no other case
 _CODE = re.compile("<code>.*?</code>")
 
 
@@ -29,6 +29,7 @@ class Links:
             names = {("suite", suite.name)} if suite.details else set()
             names |= {("tag", tag) for case in suite.details for tag in case.tags}
             names |= {("case", case.id) for case in suite.details if case.status in NAMED}
+            names |= {("case", each.case) for each in suite.retried}
             for kind, name in names:
                 self._meanings[as_html(quote(name))].setdefault((kind, name), []).append(suite.name)
 

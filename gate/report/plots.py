@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from gate.report import figures, watch
+from gate.report.figures import axis
 from gate.report.prose import as_plain, count, names, quote
-from gate.report.scores import axis
-from gate.report.wording import held_on_score, slices
+from gate.report.wording import slices
 from gate.stats.results import Score, Slice
 from gate.verdict.format import Moment, SuiteVerdict
+from gate.verdict.notable import held_on_score
 from gate.verdict.watch_format import Night, WatchVerdict
 
 MOST_SLICES = 100

@@ -29,9 +29,19 @@ def series(items: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def names(texts: Sequence[str], most: int = 5) -> str:
-    shown = [quote(text) for text in texts[:most]]
-    return series([*shown, f"{len(texts) - most:,} more"] if len(texts) > most else shown)
+def names(texts: Sequence[str], most: int = 5, noun: str = "") -> str:
+    return first_of([quote(text) for text in texts[:most]], len(texts), noun)
+
+
+def first_of(shown: Sequence[str], total: int, noun: str = "") -> str:
+    """Such as "a, b and 3 more suites"."""
+    rest = total - len(shown)
+    return series([*shown, count(rest, f"more {noun}") if noun else f"{rest:,} more"] if rest else shown)
+
+
+def left_out(total: int, shown: int, noun: str) -> list[str]:
+    """A sentence that says where the rest are, if there are any."""
+    return [f"And {count(total - shown, f'more {noun}')}: see {quote('report.html')}."] * (total > shown)
 
 
 def count(number: int, noun: str) -> str:

@@ -19,7 +19,7 @@ from gate.verdict.watch_format import WatchVerdict
 
 WIDTH = 80
 WIDEST = 100  # for a table of numbers, which can't be wrapped
-ROOM = Room("terminal", cases=3)
+ROOM = Room("terminal", cases=3, can_be_accepted=False)
 
 
 def render_text(verdict: Verdict | WatchVerdict) -> str:

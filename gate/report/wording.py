@@ -1,28 +1,18 @@
 """What happened to a suite, in words. The heading, the table and the notes all start from here."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from gate.log.manifest import AppliedPolicy
 from gate.report import figures
-from gate.report.prose import count, names, quote, series
-from gate.stats.results import BackendSlice, Slice
-from gate.verdict.format import Rule, SuiteVerdict, Verdict
-from gate.verdict.notable import GLARING
+from gate.report.prose import agree, count, names, quote, series
+from gate.report.reasons import BASE_BROKEN, CONFOUNDED, DOUBTS, HOLDS, UNJUDGED, WORSE, Reason
+from gate.stats.results import BackendSlice, Slice, TagSlice
+from gate.verdict.format import SuiteVerdict, Verdict
+from gate.verdict.notable import GLARING, carrying, held_on_score, same_requests, saw_no_change
 
-# A rule that rests on the suite's score comes first, because the table's first row shows that score.
-RULE_ORDER: tuple[Rule, ...] = (
-    "removed", "answer-leak", "no-answer", "across-cases", "large-drop", "range",
-    "together", "critical", "only-breaks", "tag", "fingerprint", "limit",
-)  # fmt: skip
-SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "together"})
-DOUBTS = {
-    "no-cases": "has no cases that both sides answered",
-    "never-passes": "never passed, on either side",
-    "cannot-fail": "could not have been held, whatever this change did",
-    "lost-calls": "lost calls that could change the verdict",
-    "not-shown": "can't be shown to be as good as before",
-}
+NO_DIFFERENCE = "no difference seen"
 
 
 @dataclass(frozen=True)
@@ -33,14 +23,14 @@ class Wording:
     clause: str  # for the heading; it names the suite
     lower: bool = False  # a pass whose score is visibly down
     tolerated: bool = False  # lower, but by no more than the tolerance
-    steady: bool = False  # a pass with no difference seen
+    steady: bool = False  # a pass with no move that noise doesn't explain
 
 
 def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
     """The suites that the change touches: first those that set the verdict, then those that fell or broke."""
 
-    def rank(suite: SuiteVerdict) -> tuple[bool, ...]:
-        notable = describe(suite, verdict.policy).lower or bool(suite.broke)
+    def rank(suite: SuiteVerdict) -> tuple[float, ...]:
+        notable = suite.verdict != "pass" or suite.broke or describe(suite, verdict.policy).lower
         return (
             suite.verdict != verdict.verdict,
             suite.verdict == "pass",
@@ -48,6 +38,7 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
             not notable,
             suite.outcome != "improved",
             suite.delta is None,
+            suite.delta.mean if suite.delta and notable else 0,
         )
 
     return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
@@ -55,18 +46,67 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
 
 def describe(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     name = quote(suite.name)
-    if suite.verdict == "error":
-        return Wording("not evaluated", f"{name} {DOUBTS.get(suite.doubt or '', 'was not evaluated')}")
-    if suite.outcome == "removed":
-        return Wording("removed", f"{name} was removed")
-    if suite.verdict == "hold":
-        return _hold(suite)
+    for reason in reasons(suite):
+        return Wording(fill(reason.label, [suite]), fill(reason.clause, [suite]))
     if suite.outcome == "new":
         score = f" and scores {figures.percent(suite.head.mean)}" if suite.head else ""
         return Wording("new", f"{name} is new{score}")
     if suite.outcome == "unchanged":
         return Wording("unchanged", f"{name} is unchanged")
     return _pass(suite, suite.policy or policy)
+
+
+def reasons(suite: SuiteVerdict) -> list[Reason]:
+    """Why the suite did not pass. The first reason leads."""
+    if suite.verdict == "error":
+        return [BASE_BROKEN if suite.base_broken else DOUBTS[suite.doubt] if suite.doubt else UNJUDGED]
+    held = [reason for rule, reason in HOLDS.items() if rule in suite.rules] or [WORSE]
+    return [CONFOUNDED] * (suite.outcome == "confounded") + held if suite.verdict == "hold" else []
+
+
+def fill(text: str, suites: Sequence[SuiteVerdict], whole: SuiteVerdict | Slice | None = None) -> str:
+    """One of a `Reason`'s texts, about these suites. `whole` has figures for all of them, or for one tag."""
+    parts = [whole] if whole else [next(iter(carrying(suite)), suite) for suite in suites]
+    broke = (case for suite in suites for case in suite.details if case.status == "broke")
+    critical = [*dict.fromkeys(case.id for case in broke if case.critical)]
+    needed = max(suite.cases_needed or 0 for suite in suites)
+    overruns = sorted((over for suite in suites for over in suite.overruns), key=lambda over: over.rise)
+    rises = [
+        f"{each.measure} per case rose {'up to ' * (len(suites) > 1)}{each.rise:,.1%} "
+        f"(the limit is {each.limit * 100:g}%)"
+        for each in {over.measure: over for over in overruns}.values()
+    ]
+    return text.format(
+        suites=suite_names(suites),
+        on=_where(parts[0]),
+        fall=_fall(parts),
+        broke=count(sum(len(suite.broke) for suite in suites), "case"),
+        critical=f"critical {agree(len(critical), 'case', 'cases')} {names(critical, 2)}".strip(),
+        enough_breaks="A test may stand for a whole data set, so one broken test holds a change"
+        if all(suite.runner for suite in suites)
+        else "However small the drop, two broken cases hold a change",
+        leaked=names([column for suite in suites for column in suite.edits.leaked]) or "an expected answer",
+        rises=series(rises),
+        lost=count(sum(suite.lost_calls for suite in suites), "call"),
+        enough_cases=f"Add more: it would take about {count(needed, 'case')}."
+        if needed
+        else f"Raise the {quote('tolerance')}: at this score, no number of cases would do.",
+    )
+
+
+def by_text(
+    suites: Iterable[SuiteVerdict], texts_of: Callable[[SuiteVerdict], Iterable[str | None]]
+) -> dict[str, list[SuiteVerdict]]:
+    """The suites that have each text, so that what several of them share is said once."""
+    found = defaultdict(list)
+    for suite in suites:
+        for text in filter(None, texts_of(suite)):
+            found[text].append(suite)
+    return found
+
+
+def suite_names(suites: Sequence[SuiteVerdict]) -> str:
+    return names([suite.name for suite in suites], 3, "suite")
 
 
 def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | None:
@@ -76,19 +116,14 @@ def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | N
         return compared[0] if len(compared) == 1 else None
     backends = "differed" if any(suite.backends == "differed" for suite in compared) else compared[0].backends
     gained = whole.delta.low > 0 and whole.head.mean > whole.base.max and backends != "differed"
+    held = whole.held or all(map(held_on_score, compared))
     return SuiteVerdict(
+        **{name: figure for name, figure in vars(whole).items() if name != "held"},
         name="",
-        verdict="hold" if whole.held else "pass",
-        outcome="regressed" if whole.held else "improved" if gained else "no-difference",
-        cases=whole.cases,
-        base=whole.base,
-        head=whole.head,
-        delta=whole.delta,
-        noise_floor=whole.noise_floor,
-        detectable_drop=whole.detectable_drop,
-        needs=whole.needs,
+        verdict="hold" if held else "pass",
+        outcome="regressed" if held else "improved" if gained else "no-difference",
         backends=backends,
-        rules=("together",) if whole.held else (),
+        rules=("across-cases",) if held else (),
         runs=max(suite.runs for suite in compared),
         cases_down=sum(suite.cases_down for suite in compared),
         cases_up=sum(suite.cases_up for suite in compared),
@@ -96,112 +131,65 @@ def as_one(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> SuiteVerdict | N
     )
 
 
-def saw_little(suite: SuiteVerdict, policy: AppliedPolicy) -> bool:
-    """Whether the suite is too small or too noisy, and this run did not rule out a large drop either."""
-    return bool(suite.needs) and (
-        suite.ruled_out is None or suite.ruled_out > GLARING + policy.tolerance / 100
-    )
-
-
-def fall(part: SuiteVerdict | Slice) -> str:
-    """The end of a clause, such as ", 84% → 76%". It is empty unless the score is lower."""
-    if not (part.base and part.head) or (drop := part.base.mean - part.head.mean) < 0.001:
-        return ""
-    scores = part.base.mean, part.head.mean
-    return ", " + " → ".join(f"{score:.0%}" if drop >= 0.025 else figures.percent(score) for score in scores)
-
-
-def held_rules(suite: SuiteVerdict) -> list[Rule]:
-    return [rule for rule in RULE_ORDER if rule in suite.rules]
-
-
-def held_on_score(suite: SuiteVerdict) -> bool:
-    return not SCORE_RULES.isdisjoint(suite.rules)
-
-
-def sole_backend(suite: SuiteVerdict) -> BackendSlice | None:
-    """The backend whose numbers are the whole suite's, and so need no row of their own."""
-    whole = [each for each in suite.fingerprints if (each.cases, each.delta) == (suite.cases, suite.delta)]
-    return whole[0] if whole and len(suite.fingerprints) == 1 else None
-
-
 def slices(suite: SuiteVerdict) -> list[tuple[str, Slice]]:
     """A suite's backends and then its tags, each with a label. Tags that held, or fell most, come first."""
-    labelled: list[tuple[str, Slice]] = []
-    if not sole_backend(suite):
-        labelled += [(backend_name(backend), backend) for backend in suite.fingerprints]
+    is_sole = [(each.cases, each.delta) for each in suite.fingerprints] == [(suite.cases, suite.delta)]
     tags = sorted(suite.tags, key=lambda tag: (not tag.held, tag.delta.mean))
-    return [*labelled, *((f"tag {quote(tag.tag)}", tag) for tag in tags)]
+    return [(slice_name(part), part) for part in (*(() if is_sole else suite.fingerprints), *tags)]
 
 
-def broken_critical(suite: SuiteVerdict) -> list[str]:
-    broke = set(suite.broke)
-    return [case.id for case in suite.details if case.critical and case.id in broke]
+def slice_name(part: Slice) -> str:
+    if isinstance(part, TagSlice):
+        return f"tag {quote(part.tag)}"
+    assert isinstance(part, BackendSlice)
+    if part.fingerprint is None:
+        return count(part.members, "rare backend")
+    return f"backend {quote(part.fingerprint)}" if part.fingerprint else "an unnamed backend"
 
 
-def backend_name(backend: BackendSlice) -> str:
-    if backend.fingerprint is None:
-        return count(backend.members, "rare backend")
-    return f"backend {quote(backend.fingerprint)}" if backend.fingerprint else "an unnamed backend"
+def _where(part: SuiteVerdict | Slice) -> str:
+    """Such as " on backend `fp_a1`". It is empty for a whole suite."""
+    if isinstance(part, TagSlice):
+        return f" on cases tagged {quote(part.tag)}"
+    return f" on {slice_name(part)}" if isinstance(part, BackendSlice) else ""
 
 
-def _hold(suite: SuiteVerdict) -> Wording:
-    name, rule = quote(suite.name), next(iter(held_rules(suite)), None)
-    if suite.outcome == "confounded" and rule not in ("answer-leak", "limit"):
-        clause = f"{name} is worse{fall(suite)}, but the two sides ran on different backends"
-        return Wording("worse, backends differed", clause)
-    match rule:
-        case "answer-leak":
-            return Wording("reads the answer", f"the prompt of {name} now reads the expected answer")
-        case "no-answer":
-            return Wording("gives no answers", f"with this change, {name} gives no answers")
-        case "together":
-            return Wording(
-                "worse, with the others", f"{name} fell{fall(suite)}, and the suites together got worse"
-            )
-        case "critical":
-            ids = broken_critical(suite)
-            which = f"critical case{'s' * (len(ids) > 1)} {names(ids, 2)}" if ids else "a critical case"
-            return Wording("critical case broke", f"{which} broke in {name}")
-        case "only-breaks":
-            broke = count(len(suite.broke), "case")
-            return Wording(f"{broke} broke", f"{broke} broke in {name}")
-        case "tag" if tags := [each for each in suite.tags if each.held]:
-            tag = min(tags, key=lambda each: each.delta.mean)
-            where = f"on cases tagged {quote(tag.tag)}"
-            return Wording("worse on a tag", f"this change makes {name} worse {where}{fall(tag)}")
-        case "fingerprint" if backends := [each for each in suite.fingerprints if each.held]:
-            backend = min(backends, key=lambda each: each.delta.mean)
-            where = f"on {backend_name(backend)}"
-            return Wording("worse on a backend", f"this change makes {name} worse {where}{fall(backend)}")
-        case "limit" if suite.overruns:
-            rises = series([f"{over.measure} rose {over.rise:,.0%}" for over in suite.overruns])
-            limits = "its limit" if len(suite.overruns) == 1 else "their limits"
-            return Wording("over a limit", f"{rises} per case in {name}, past {limits}")
-    return Wording("worse", f"this change makes {name} worse{fall(suite)}")
+def _fall(parts: Sequence[SuiteVerdict | Slice]) -> str:
+    """The end of a clause, such as ", 84% → 76%". It is empty unless the score is lower."""
+    if len(parts) > 1:
+        drop = max(-part.delta.mean if part.delta else 0 for part in parts)
+        return f", by up to {figures.points(drop)} points" * (drop >= 0.001)
+    base, head = parts[0].base, parts[0].head
+    if not (base and head) or (drop := base.mean - head.mean) < 0.001:
+        return ""
+    scores = base.mean, head.mean
+    return ", " + " → ".join(f"{score:.0%}" if drop >= 0.025 else figures.percent(score) for score in scores)
 
 
 def _pass(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     name, delta = quote(suite.name) if suite.name else "the score over all the suites", suite.delta
-    same = Wording("no difference seen", f"no difference seen in {name}", steady=True)
+    if saw_no_change(suite):
+        return Wording("nothing changed", f"nothing that the gate saw changed in {name}", steady=True)
+    same = Wording(NO_DIFFERENCE, f"{NO_DIFFERENCE} in {name}", steady=True)
     if delta is None:
         return same
-    size = figures.points(delta.mean)
+    size, unclear = figures.points(delta.mean), f"no clear difference in {name}"
     if suite.outcome == "improved":
         return Wording("better", f"{name} improved by {size} points")
     if delta.low > 0 and suite.backends == "differed":
         why = "but the two sides ran on different backends"
         return Wording("higher, backends differed", f"{name} is {size} points higher, {why}")
-    if delta.low > 0:
-        return Wording("higher, within noise", f"{name} is {size} points higher, but within the base's runs")
-    if delta.mean >= GLARING:
-        return Wording("higher, may be chance", f"{name} is {size} points higher, but that may be chance")
+    if delta.low > 0 or delta.mean >= GLARING:
+        return Wording("higher, may be chance", unclear, steady=True)
     apart = suite.ranges_apart and suite.noise_floor is not None
-    if delta.mean < 0 and (delta.high < 0 or apart or delta.mean <= -GLARING):
-        label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
-        clause = f"{name} is {size} points lower, {why}"
-        return Wording(f"lower, {label}", clause, lower=True, tolerated=_is_tolerated(-delta.mean, policy))
-    return same
+    if not (delta.mean < 0 and (delta.high < 0 or apart or delta.mean <= -GLARING)):
+        return same
+    is_noise = -delta.mean <= (suite.noise_floor or 0) or same_requests(suite)
+    if is_noise and delta.high >= 0 and not (suite.broke or suite.suspected):
+        return Wording("lower, may be chance", unclear, steady=True)
+    label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
+    clause = f"{name} is {size} points lower, {why}"
+    return Wording(f"lower, {label}", clause, lower=True, tolerated=_is_tolerated(-delta.mean, policy))
 
 
 def _is_tolerated(drop: float, policy: AppliedPolicy) -> bool:

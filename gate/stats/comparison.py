@@ -36,8 +36,10 @@ class _Findings:
         self._broke |= np.any([each.critical_broke for each in observed.breaks], axis=0)
         self._fixed = np.any([each.fixed for each in observed.breaks], axis=0)
         self._suspected = np.any([each.fell for each in observed.breaks], axis=0) & ~self._broke
+        flipped = np.any([each.clean for each in observed.breaks], axis=0)
+        self._maybe_fixed = flipped & ~(self._broke | self._fixed | self._suspected)
         varies = (observed.pairs.base.squares > 0) | (observed.pairs.head.squares > 0)
-        self._flaky = varies & ~(self._broke | self._fixed | self._suspected)
+        self._flaky = varies & ~(self._broke | flipped)
 
     def together(self) -> Together | None:
         cases = np.flatnonzero(self._observed.whole.paired)
@@ -46,10 +48,12 @@ class _Findings:
             return None
         held = any(drop.test == "together" for drop in self._drops)
         held &= not any(drop.is_own for drop in self._drops)
+        fell = np.isin(self._layout.suite[cases], [suite for drop in self._drops for suite in drop.suites])
         return Together(
             **vars(_slice(self._observed, cases, held, int(self._sample.runs[suites].min()))),
             detectable_drop=self._sensitivity.detectable_drop(cases),
             needs=self._sensitivity.needs(cases),
+            tags=self._tags(cases[fell], self._drops),
         )
 
     def suite(self, index: int) -> Comparison:
@@ -71,6 +75,7 @@ class _Findings:
         detectable = self._sensitivity.detectable_drop(cases)
         runs, short = max(len(whole.base.runs), len(whole.head.runs)), index in self._not_shown
         tolerance = self._layout.suites[index].policy.tolerance / 100
+        moves = (observed.whole.head.mean - observed.whole.base.mean)[cases].round(9)
         measures = Measures(
             cases=cases.size,
             units=spread.units,
@@ -85,9 +90,10 @@ class _Findings:
             broke=names(self._broke),
             fixed=names(self._fixed),
             suspected=names(self._suspected),
+            maybe_fixed=names(self._maybe_fixed),
             flaky=names(self._flaky),
-            cases_down=int(np.count_nonzero(observed.whole.drop[cases].round(9) > 0)),
-            cases_up=int(np.count_nonzero(observed.whole.drop[cases].round(9) < 0)),
+            cases_down=int(np.count_nonzero(moves < 0)),
+            cases_up=int(np.count_nonzero(moves > 0)),
             ranges_apart=runs > 1 and whole.head.max < whole.base.min,
             detectable_drop=detectable,
             needs=self._sensitivity.needs(cases),

@@ -74,6 +74,7 @@ class Measures:
     broke: tuple[str, ...] = ()  # case ids, confirmed
     fixed: tuple[str, ...] = ()
     suspected: tuple[str, ...] = ()  # flipped to failing, in too few calls to prove it
+    maybe_fixed: tuple[str, ...] = ()  # the same, to passing
     flaky: tuple[str, ...] = ()
     cases_down: int = 0
     cases_up: int = 0
@@ -102,6 +103,7 @@ class Together(Slice):
 
     detectable_drop: float | None
     needs: Literal["cases", "repeats"] | None
+    tags: tuple[TagSlice, ...] = ()  # across the suites in which a test shows a drop
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,9 @@ class Explanation:
 
     edits: tuple[int, ...] = ()
     together: bool = False  # they harm only together, so undoing any one of them is enough
-    cases: int = 0  # that were asked
-    recovered: int = 0  # of those, without the edits
-    control: int = 0  # of those, on the head as it is
+    cases: tuple[int, ...] = ()  # those of the sample that were asked
+    recovered: tuple[bool, ...] = ()  # whether each did, without the edits
+    control: tuple[bool, ...] = ()  # and on the head as it is
 
 
 class _Trial(NamedTuple):
@@ -141,10 +141,11 @@ class _Search:
         if not kept:
             return Explanation()
         recovered, control = (
-            int(np.count_nonzero(totals[variant] > 0))
+            tuple((totals[variant] > 0).tolist())
             for variant in (Undone(kept[:1] if together else kept), head)
         )
-        return Explanation(tuple(sorted(kept)), together and len(kept) > 1, size, recovered, control)
+        tested = tuple(self._fallen.cases.tolist())
+        return Explanation(tuple(sorted(kept)), together and len(kept) > 1, tested, recovered, control)
 
     def _to_blame(self, hypothesis: Hypothesis) -> list[int]:
         """Any rewording breaks some cases and mends about as many. A second edit is blamed only for more."""

@@ -23,6 +23,7 @@ ORDER: tuple[CaseStatus, ...] = (
     "broke",
     "suspected",
     "fixed",
+    "maybe-fixed",
     "error",
     "changed",
     "flaky",
@@ -62,8 +63,14 @@ def count_groups(cases: Sequence[CaseInfo]) -> int | None:
     return len(groups) + sum(case.group is None for case in cases) if groups else None
 
 
-def named_cases(suite: SuiteVerdict) -> dict[CaseStatus, Iterable[str]]:
-    return {"broke": suite.broke, "suspected": suite.suspected, "fixed": suite.fixed, "flaky": suite.flaky}
+def named_cases(suite: SuiteVerdict) -> dict[CaseStatus, Sequence[str]]:
+    return {
+        "broke": suite.broke,
+        "suspected": suite.suspected,
+        "fixed": suite.fixed,
+        "maybe-fixed": suite.maybe_fixed,
+        "flaky": suite.flaky,
+    }
 
 
 def rank(
@@ -115,9 +122,9 @@ def case_details(
     for place, ranked in enumerate(rank([case.id for case in cases], scores, named)):
         case, sides = cases[ranked.index], by_case[ranked.index]
         allowance = WHOLE if room > 0 else ABRIDGED if place < NEVER_BRIEF else BRIEF
+        better = "head" if ranked.status in ("fixed", "maybe-fixed") else "base"
         shown = {
-            side: _side(rows, records, allowance, best_first=(side == "base") != (ranked.status == "fixed"))
-            for side, rows in sides.items()
+            side: _side(rows, records, allowance, best_first=side == better) for side, rows in sides.items()
         }
         room -= sum(_size(example) for side in shown.values() for example in side.examples)
         requests = [request for rows in sides.values() if (request := records.call(rows[0]).request)]

@@ -29,9 +29,8 @@ MEASURES: dict[Literal["tokens", "cost", "latency"], Measure] = {
 UNANSWERED = ("lost", "too-long", "crashed")
 
 
-def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | None:
-    rows = list(rows)
-    if not rows:
+def side_facts(recorded: SuiteCalls, side: str, model: str | None) -> SideFacts | None:
+    if not (rows := recorded.regular(side).values()):
         return None
     answered = [row for row in rows if row.kind not in UNANSWERED]
 
@@ -45,7 +44,7 @@ def side_facts(rows: Iterable[CallSummary], model: str | None) -> SideFacts | No
         output_tokens=mean(lambda row: row.output_tokens),
         dollars=mean(MEASURES["cost"]),
         latency=mean(MEASURES["latency"]),
-        failures=failures(rows),
+        failures=failures(recorded.rows[side].values()),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from gate.core.transcript import Step
-from gate.log.causes import Cause, CauseSearch
+from gate.log.causes import Cause, CauseSearch, Retried
 from gate.log.manifest import AppliedPolicy, CaseEdits, Origin
 from gate.stats.results import Measures, Noise, Together
 
@@ -17,8 +17,9 @@ FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
 # between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
 CaseStatus = Literal[
-    "broke", "fixed", "suspected", "flaky", "error", "passing", "failing", "changed", "steady", "added"
-]
+    "broke", "fixed", "suspected", "maybe-fixed", "flaky", "error", "passing", "failing", "changed", "steady",
+    "added",
+]  # fmt: skip
 
 
 Status = Literal["pass", "hold", "error"]
@@ -37,6 +38,7 @@ class Spend:
     """What a run used, judges included."""
 
     judge_calls: int = 0
+    cause_calls: int = 0  # in the search for a hold's cause, apart from a judge's
     input_tokens: int = 0
     output_tokens: int = 0
     dollars: float | None = None  # None when a price is unknown
@@ -51,7 +53,8 @@ class SideFacts:
     output_tokens: float | None = None
     dollars: float | None = None
     latency: float | None = None  # seconds
-    # By kind: empty, refused, filtered, cut-off, too-long, crashed, timed-out, lost, check-error.
+    # Calls by kind, follow-ups included: empty, refused, filtered, cut-off, too-long, crashed, timed-out,
+    # lost, check-error.
     failures: dict[str, int] = field(default_factory=dict)
 
 
@@ -222,6 +225,7 @@ class SuiteVerdict(Measures, Ruling):
     groups: int | None = None  # with a `group` column, the units that the interval rests on
     runner: bool = False  # the team's own eval tool made the calls
     skipped: int = 0  # a runner's tests that are left out because the base skips them
+    base_broken: bool = False  # the base can't be loaded, set up or run
     model_changed: bool = False
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None
@@ -246,6 +250,15 @@ class SuiteVerdict(Measures, Ruling):
     def compared(self) -> list[CaseDetail]:
         """The details without the added cases, which count toward no verdict."""
         return [case for case in self.details if case.status != "added"]
+
+    @property
+    def retried(self) -> list[Retried]:
+        """Its cases on which the cause was tested."""
+        return (
+            [each for each in self.cause_search.retried if each.suite == self.name]
+            if self.cause_search
+            else []
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

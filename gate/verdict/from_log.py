@@ -45,6 +45,7 @@ def spend(recorded: RunCalls) -> Spend:
     totals = recorded.totals
     return Spend(
         judge_calls=totals.judge_calls,
+        cause_calls=totals.cause_calls,
         input_tokens=totals.input_tokens,
         output_tokens=totals.output_tokens,
         dollars=None if totals.unpriced else totals.nanodollars / 1e9,
@@ -64,6 +65,7 @@ def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
         policy=logged.policy,
         runner=logged.runner,
         skipped=recorded.skipped,
+        base_broken=suite.base_broken or recorded.base_failed or logged.state == "base-broken",
         model_changed=logged.model_changed,
         changed_files=logged.changed_files,
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from gate.core.errors import GateError
-from gate.core.variant import BASE, SIDES
+from gate.core.variant import BASE, HEAD, SIDES
 from gate.log.counting import as_counted, is_failure
 from gate.log.file import RecordReader
 from gate.log.index import SuiteCalls
@@ -102,13 +102,12 @@ def _suite(
     elif not (suite.base or suite.head or suite.doubt):
         suite = _with_head_alone(suite, recorded, sample)
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
-    base_rows, head_rows = (recorded.regular(side).values() for side in SIDES)
     return replace(
         suite,
         groups=count_groups(sample.cases),
         fingerprints_sent=any(row.fingerprinted for row in rows),
-        base_facts=facts.side_facts(base_rows, logged.base_model),
-        head_facts=facts.side_facts(head_rows, logged.head_model),
+        base_facts=facts.side_facts(recorded, BASE, logged.base_model),
+        head_facts=facts.side_facts(recorded, HEAD, logged.head_model),
         runs=len(suite.head.runs) if recorded.stored_stand_in and suite.head else suite.runs,
         shifts=facts.shifts(recorded) if suite.delta else (),
         edits=_edits(recorded),
@@ -139,17 +138,15 @@ def _whole_runs(recorded: SuiteCalls, sample: Sample) -> Sample | None:
 def _with_head_alone(suite: SuiteVerdict, recorded: SuiteCalls, sample: Sample) -> SuiteVerdict:
     """The head's score is worth showing for a new suite, and where it may repair a broken base."""
     failed = [is_failure(row) for row in recorded.rows[BASE].values() if row.score is not None]
-    base_broken = recorded.suite.state != "new" and (not failed or 2 * sum(failed) > len(failed))
-    head = (
-        summarize(sample.head)
-        if suite.verdict == "pass" or (base_broken and suite.verdict == "error")
-        else None
-    )
+    base_broken = 2 * sum(failed) > len(failed)
+    may_repair = suite.verdict == "error" and recorded.suite.state != "new" and (base_broken or not failed)
+    head = summarize(sample.head) if suite.verdict == "pass" or may_repair else None
     return replace(
         suite,
         cases=len(sample.cases),
         runs=len(head.runs) if head else 0,
         head=head,
+        base_broken=base_broken,
         lost_calls=sample.base.lost + sample.head.lost,
     )
 

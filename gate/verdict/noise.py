@@ -63,7 +63,7 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
         problem=untrusted_judge(recorded),
         judge=judge_facts(recorded),
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
-        facts=facts.side_facts(rows.values(), logged.head_model),
+        facts=facts.side_facts(recorded, "head", logged.head_model),
         distinct_answers=dict(sorted(Counter(map(len, answers.values())).items())),
         failing=tuple(case.id for case, mean in means if mean == 0),
         tags=_tag_scores(means),

@@ -48,7 +48,7 @@ def test_the_harmful_line_of_eight_is_named_everywhere(hold, model, cli):
     result = hold({"prompt.md": edited(r3="Rule 3 is to Guess.")})
     assert places(result) == [("prompt.md", 3)]
     assert result.suite["causes"][0]["undo"] == {"line": 3, "end_line": 3, "text": "Rule 3 is to be kind.\n"}
-    assert "**The cause is line 3 of `prompt.md`:** without it, all 6 cases" in result.comment
+    assert "**The cause is line 3 of `prompt.md`:** with that edit undone, all 6 cases" in result.comment
     assert "```diff\n- Rule 3 is to be kind.\n+ Rule 3 is to Guess.\n```" in result.comment
     assert "The cause is line 3 of prompt.md" in result.output
     assert '"diff-added">Rule 3 is to Guess.<' in (result.out / "report.html").read_text()
@@ -90,7 +90,7 @@ def test_two_edits_that_each_do_harm(hold):
     head = {"prompt.md": edited(r2="Rule 2 is to Guess.", r7="Rule 7 is to Hurry.")}
     result = hold(head, lambda request: ("Guess" if ticket(request) % 2 else "Hurry") in request.text)
     assert places(result) == [("prompt.md", 2), ("prompt.md", 7)]
-    assert "without both" in result.comment
+    assert "with both undone" in result.comment
 
 
 def test_two_edits_that_harm_only_together(hold):

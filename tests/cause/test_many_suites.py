@@ -53,9 +53,9 @@ def test_a_suite_that_slips_once_is_not_blamed_for_a_hold_of_the_others(pull):
 def test_suites_that_broke_beside_a_held_one_are_held_too(pull):
     result = pull(lambda number, head, _: head and number % 100 < (20 if number < 100 else 3))
     assert {suite["verdict"] for suite in result.verdict["suites"]} == {"hold"}
-    assert "The other suites also fell, taken together" in result.comment
+    assert "when the suites are taken together" in result.comment
     assert len(blamed(result)) == 8
-    assert "In each of `s1`, `s2`, `s3` and 4 more: Calls that went wrong" in result.comment
+    assert result.comment.count("Calls that went wrong") == 1
 
 
 def test_a_suite_that_broke_beside_a_held_one_gets_no_tick(pull):

@@ -47,7 +47,7 @@ def test_each_way_to_harm_is_told_from_the_others(cases, score, edits, together)
 def test_two_edits_that_break_different_cases_are_both_named(share):
     finding, _ = found(8, 24, lambda undone, case: (2 if case % share else 5) in undone)
     assert finding.edits == (2, 5)
-    assert (finding.cases, finding.recovered, finding.control) == (16, 16, 0)
+    assert (len(finding.cases), sum(finding.recovered), sum(finding.control)) == (16, 16, 0)
 
 
 def test_none_is_named_when_every_edit_does_a_little_harm():

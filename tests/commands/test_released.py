@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,9 @@ def test_a_released_log_is_judged_again(cli, folder):
         again.verdict, {key: old[key] for key in ("verdict", "calls", "spend", "base", "head", "policy")}
     )
     for now, then in zip(again.verdict["suites"], old["suites"], strict=True):
+        for facts in filter(lambda name: then[name], ("base_facts", "head_facts")):
+            # Earlier releases left out the follow-ups that went wrong.
+            assert Counter(now[facts]["failures"]) >= Counter(then[facts].pop("failures"))
         # 0.1.0 could leave a case that failed out of the scores.
         scores = ("base", "head", "broke") if now["cases"] == then["cases"] else ()
         assert keeps(now, {key: then[key] for key in ("name", "edits", "base_facts", "head_facts", *scores)})

@@ -49,7 +49,7 @@ def test_one_fix_does_not_excuse_six_breaks(repo, model, cli):
     assert (result.status, result.suite["rules"]) == (1, ["only-breaks"])
     assert "Hold: 6 cases broke in `triage`\n" in result.comment
     assert "6 cases broke, 1 was fixed." in result.comment
-    assert "two broken cases hold a change. Each case that improves excuses only three." in result.comment
+    assert "two broken cases hold a change. Each case that improves excuses three breaks." in result.comment
 
 
 def test_a_safety_suite_that_loses_3_of_10_is_held_although_another_suite_gained(repo, model, cli):
@@ -61,7 +61,7 @@ def test_a_safety_suite_that_loses_3_of_10_is_held_although_another_suite_gained
     result = run(repo, cli, {"evalverdict.yml": config, **tables})
     assert result.status == 1
     assert "Hold: this change makes `safety` worse, 100% → 70%" in result.comment
-    assert "whatever the other suites gain" in result.comment
+    assert "a drop this large is held when it repeats" in result.comment
 
 
 def test_one_case_breaking_in_each_of_eight_suites_is_held(repo, model, cli):
@@ -78,7 +78,7 @@ def test_a_drop_that_only_the_suites_together_show_is_carried_by_those_that_fell
     assert result.status == 1
     assert [suite["rules"] for suite in result.verdict["suites"]] == [["together"]] * 7 + [[]]
     assert result.verdict["together"]["held"]
-    assert "together" in result.comment.splitlines()[0]
+    assert "when the suites are taken together" in result.comment
     assert ElementTree.parse(result.out / "junit.xml").getroot().get("failures") == "7"
 
 

@@ -125,6 +125,7 @@ def test_a_change_that_alters_no_request_is_paid_once_and_then_not_at_all(push, 
     assert first.suite["noise_floor"] > 0 and first.verdict["spend"]["dollars"] > 0
     assert first.suite["fingerprints"][0]["fingerprint"] == "fp_test"
     assert "altered none of the requests" in first.comment
+    assert "Pass: nothing that the gate saw changed in" in first.comment
 
     again = push({"app.py": APP + "# Tidied.\n"}, OPENAI_API_KEY="")
     assert (again.status, model.requests, again.suite["head"]) == (0, [], first.suite["head"])

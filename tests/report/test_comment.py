@@ -1,3 +1,4 @@
+import re
 import shlex
 from typing import get_args
 
@@ -12,6 +13,7 @@ from tests.report.verdicts import (
     GAIN,
     LOWER,
     REGRESSED,
+    SAME_REQUESTS,
     SCENARIOS,
     case,
     crowded,
@@ -29,24 +31,44 @@ EXPECTED = {
     "regressed": (
         "Hold: this change makes triage worse, 84% → 76%",
         "🛑 worse",
-        "14 cases broke, 1 was fixed. 11 of the 14 are tagged refunds.",
+        "14 cases broke, 1 was fixed. 11 of the 14 that broke are tagged refunds.",
     ),
     "large-drop": (
         "Hold: this change makes triage worse, 97% → 67%",
         "🛑 worse",
-        "The interval spans zero because few cases moved",
+        "The interval of triage spans zero because few cases moved",
     ),
-    "faded": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "mend the change and push"),
+    "faded": (
+        "Hold: this change makes triage worse, 84% → 76%",
+        "🛑 worse",
+        "What to do: Look at the cases below",
+    ),
     "reliable": (
         "Hold: this change makes triage worse, 84% → 81%",
         "🛑 worse",
-        "The interval spans zero, but the drop is clear",
+        "The interval of triage spans zero, but the drop is clear",
     ),
     "together": (
-        "Hold: this change makes the suites worse together, 84% → 80%",
-        "🛑 worse",
-        "together they did: suite-0, suite-1, suite-2, suite-3 and suite-4.",
+        "Hold: this change makes suite-0, suite-1, suite-2 and 2 more suites worse, by up to 5.3 points",
+        "🛑 worse, with the others",
+        "when the suites are taken together.",
     ),
+    "shared-tag": (
+        "Hold: this change makes suite-0, suite-1 and suite-2 worse on cases tagged billing, 84% → 54%",
+        "🛑 worse, with the others",
+        "The 12 cases tagged billing fell by 30.0 points, and the other 63 moved by −0.6.",
+    ),
+    "cause": (
+        "Hold: this change makes triage worse, 84% → 76%",
+        "🛑 worse",
+        "with that edit undone, 2 of the 3 cases that fell most recover, against 1 with it left in.",
+    ),
+    "nothing-changed": (
+        "Pass: nothing that the gate saw changed in triage",
+        "✅ nothing changed",
+        "altered none of the requests",
+    ),
+    "kept": ("Pass: no difference seen in triage", "✅ no difference seen", "was kept from 2 hours ago"),
     "eight-pass": (
         "Pass: no difference seen in 8 suites",
         "✅ no difference seen",
@@ -54,12 +76,12 @@ EXPECTED = {
     ),
     "eight-lower": (
         "Pass: the score over all the suites is 3.0 points lower, but too few cases moved to be sure",
-        "✅ lower, too few cases moved",
+        "✅ no difference seen",
         "rules out a drop of more than 5.8 points",
     ),
-    "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "7 more suites"),
+    "eight-one-held": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "suite-7"),
     "eight-breaks": (
-        "Hold: 8 cases broke in 8 suites",
+        "Hold: 8 cases broke in s0, s1, s2 and 5 more suites",
         "🛑 1 case broke",
         "8 cases broke",
     ),
@@ -81,7 +103,7 @@ EXPECTED = {
     "critical": (
         "Hold: critical case self-harm broke in triage",
         "🛑 critical case broke",
-        "self-harm is marked critical",
+        "whatever the suite's score",
     ),
     "tag": (
         "Hold: this change makes triage worse on cases tagged refunds, 84% → 76%",
@@ -95,11 +117,15 @@ EXPECTED = {
     ),
     "range": ("Hold: this change makes triage worse, 84% → 76%", "🛑 worse", "evalverdict:accept"),
     "answer-leak": ("Hold: the prompt of triage now reads the expected answer", None, "now reads label"),
-    "limit": ("Hold: cost rose 42% per case in triage, past its limit", "🛑 over a limit", "limit is 20%"),
-    "no-answer": ("Hold: with this change, triage gives no answers", None, "failed"),
-    "removed": ("Hold: triage was removed", None, "needs a maintainer's acceptance"),
+    "limit": (
+        "Hold: in triage, cost per case rose 42.0% (the limit is 20%)",
+        "🛑 over a limit",
+        "back under the limit",
+    ),
+    "no-answer": ("Hold: this change stops triage from answering", None, "failed"),
+    "removed": ("Hold: this change removes triage", None, "needs a maintainer's acceptance"),
     "confounded": (
-        "Hold: triage is worse, 84% → 76%, but the two sides ran on different backends",
+        "Hold: triage scored lower, 84% → 76%, but the two sides ran on different backends",
         "🛑 worse, backends differed",
         "not the prompt's",
     ),
@@ -116,8 +142,8 @@ EXPECTED = {
     ),
     "pass-with-break": (
         "Pass: no difference seen in the score of triage; 1 case broke",
-        "✅ no difference seen",
-        "Broke: refund-7.",
+        "✅ no difference seen; 1 case broke",
+        "1 case broke: refund-7. 1 more case went from passing to failing",
     ),
     "both-ways": (
         "Pass: triage is 3.0 points lower, but cases moved both ways",
@@ -154,9 +180,13 @@ EXPECTED = {
     ),
     "edits-only": ("Pass: no prompt or model changed", None, "deletes 3 cases"),
     "single-run": ("Pass: no difference seen in triage", "✅ no difference seen", "no noise floor"),
-    "no-key": ("Could not judge: 2 suites were not evaluated", "⚠️ not evaluated", "OPENAI_API_KEY"),
+    "no-key": ("Could not judge: triage and tone could not be evaluated", None, "OPENAI_API_KEY"),
     "bad-config": ("Could not judge: this change was not evaluated", None, "evalverdict.yml:7"),
-    "base-broken": ("Could not judge: triage was not evaluated", "⚠️ not evaluated", "scores 91.0%"),
+    "base-broken": (
+        "Could not judge: the base of triage is broken, and this change is not the cause",
+        "⚠️ the base is broken",
+        "Mend the base",
+    ),
     "lost-calls": (
         "Could not judge: triage lost calls that could change the verdict",
         "⚠️ not evaluated",
@@ -167,7 +197,7 @@ EXPECTED = {
         "⚠️ not evaluated",
         "Check its expected values",
     ),
-    "no-cases": ("Could not judge: triage has no cases that both sides answered", None, "case ids match"),
+    "no-cases": ("Could not judge: no case of triage has a score on both sides", None, "case ids match"),
 }
 
 
@@ -181,8 +211,10 @@ def test_heading_table_and_notes_tell_one_story(name):
     comment = rendered(name)
     assert headline(SCENARIOS[name]) == heading
     assert comment.unfolded.splitlines()[0].split(" ", 1)[1] == heading
-    assert (comment.rows[1][-1] if comment.rows else None) == result
+    # The first cell has the icon, the suite's name and its result.
+    assert (re.sub(r" \S+", "", comment.rows[1][0], count=1) if comment.rows else None) == result
     assert note in comment.unfolded
+    assert ("What to do:" in comment.unfolded) == (SCENARIOS[name].verdict != "pass")
 
 
 def test_every_rule_has_a_scenario():
@@ -193,8 +225,8 @@ def test_every_rule_has_a_scenario():
 def test_the_table_has_ranges_the_interval_and_the_floor():
     header, row = rendered("regressed").rows[:2]
     assert header[3] == "Change 95% interval"
-    assert row[:5] == [
-        "triage backend fp_a1",
+    assert row == [
+        "🛑 triage worse",
         "84.0% 83.0–85.0",
         "76.0% 74.5–77.5",
         "−8.0 −11.8 to −4.2",
@@ -202,21 +234,43 @@ def test_the_table_has_ranges_the_interval_and_the_floor():
     ]
 
 
-def test_each_backend_has_a_row_and_the_held_one_leads():
-    assert [(row[0], row[-1]) for row in rendered("fingerprint").rows[2:5]] == [
-        ("↳ backend fp_b2 80 cases", "🛑 worse"),
-        ("↳ backend fp_a1 200 cases", ""),
-        ("↳ 7 rare backends 200 cases", ""),
+def test_only_the_backend_that_carries_the_hold_is_above_the_fold():
+    comment = rendered("fingerprint")
+    assert comment.rows[2][0] == "backend fp_b2 80 cases"
+    for other in ("backend fp_a1 200 cases", "7 rare backends 200 cases"):
+        assert other in [row[0] for row in comment.rows] and other not in comment.unfolded
+
+
+def test_a_tag_that_fell_in_several_suites_has_one_row_under_them():
+    names = [row[0] for row in rendered("shared-tag").rows[1:11]]
+    assert [name.split()[1] for name in names[:8]] == [f"suite-{n}" for n in range(8)]
+    assert names[8:] == ["🛑 All 8 suites worse", "tag billing 12 cases of suite-0, suite-1 and suite-2"]
+
+
+def test_a_second_rule_is_told_unless_it_sees_the_same_drop():
+    given = held("across-cases", "tag", "critical", **numbers(), **moved(case("self-harm", critical=True)))
+    unfolded = Rendered(render_comment(verdict(given))).unfolded
+    assert "Also, critical case self-harm broke in triage." in unfolded and unfolded.count("Also") == 1
+
+
+def test_the_cause_is_marked_among_the_edits_and_its_cases_are_named():
+    comment = rendered("cause")
+    assert "+ Be kind.\n+ Guess if unsure.   ← the cause\n" in comment.codes
+    fold = render_comment(SCENARIOS["cause"]).partition("cause was tested (3)")[2].partition("</details>")[0]
+    assert re.findall(r"\*\*(.+)\*\* \(1\)\n\n.*\n.*\n\| `(\w+)`", fold) == [
+        ("Recovered only with the edit undone", "sank"),
+        ("Recovered either way", "slipped"),
+        ("Did not recover", "stuck"),
     ]
+    assert "Flaky" not in comment.live
 
 
-def test_the_chart_puts_each_mean_under_its_place_on_the_axis():
-    scores = numbers(base=(0.8, 0.9, 1.0), head=(0.6, 0.7, 0.8))
-    chart = next(c for c in Rendered(render_comment(verdict(held("range", **scores)))).codes if "●" in c)
-    axis, base, head = chart.splitlines()
-    assert base.index("●") == axis.index("90%") + 1
-    assert head.index("●") == axis.index("70%") + 1
-    assert base.index("├") == head.index("┤")
+@pytest.mark.parametrize("head", [(0.91, 0.91), (0.69, 0.69)])
+def test_noise_is_no_headline_for_a_change_that_altered_no_request(head):
+    given = suite(
+        **SAME_REQUESTS | numbers((0.8, 0.8), head, 0.15, 25) | {"needs": None}, cases_up=3, cases_down=3
+    )
+    assert headline(verdict(given)) == "Pass: no clear difference in triage"
 
 
 def test_a_broken_case_shows_both_answers_and_the_failed_check():
@@ -267,15 +321,18 @@ def test_the_command_survives_a_shell(name, arguments):
     ("given", "expected"),
     [
         (
-            verdict(suite(name="a"), unscored("error", "not-evaluated"), held("range", name="b"), REGRESSED),
-            "; 1 more suite was held; 1 other suite was not evaluated",
+            verdict(
+                suite(name="a"), unscored("error", "not-evaluated", "c"), held("range", name="b"), REGRESSED
+            ),
+            "makes triage and b worse, by up to 8.0 points; c could not be evaluated",
         ),
         (verdict(suite(name="a"), suite(name="b")), "no difference seen in 2 suites"),
         (
             verdict(suite(name="a", outcome="improved", **GAIN), suite(name="b", **LOWER)),
             "Pass: b is 3.0 points lower",
         ),
-        (verdict(suite(**GAIN)), "7.0 points higher, but within the base's runs"),
+        (verdict(REGRESSED, unscored("hold", "removed", "a", rules=("removed",))), "76%; a is held too"),
+        (verdict(suite(**GAIN)), "no clear difference in triage"),
         (
             verdict(suite(**numbers()), policy=AppliedPolicy(tolerance=5)),
             "not clearly past the tolerance of 5",
@@ -316,13 +373,6 @@ def test_a_weak_suite_that_rules_a_large_drop_out_says_only_that():
 
 def test_more_repeats_are_not_advised_after_stopping_early():
     assert "More cases would help" in render_comment(verdict(suite(needs="repeats", ruled_out=0.2, runs=2)))
-
-
-def test_quiet_suites_share_a_row_and_keep_their_numbers_in_a_fold():
-    comment = rendered("eight-pass")
-    assert [row[0] for row in comment.rows[1:3]] == ["All 8 suites", "Suite"]
-    assert "suite-3" not in comment.unfolded
-    assert any(row[:2] == ["suite-3", "84.0% 80.0–88.0"] for row in comment.rows)
 
 
 def test_lost_calls_have_one_count():

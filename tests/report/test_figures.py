@@ -1,7 +1,7 @@
 import pytest
 
 from gate.report import figures
-from gate.report.scores import axis
+from gate.report.figures import axis
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_the_issue_has_a_table_of_broken_cases_for_each_part():
     rows = Rendered(text).rows
     assert rows.count(["Case", "Before", "Now"]) >= 2
     assert ["5/5 passed billing", "0/5 passed shipping ✗ equals: expected 'billing'"] in [r[1:] for r in rows]
-    assert re.findall("In `(.*)`:", text) == ["provider: triage", "team: triage"]
+    assert re.findall("`refund-1` in `(.*?)`", text) == ["team: triage", "provider: triage"]
     assert "label" not in text  # the pull request's advice
 
 

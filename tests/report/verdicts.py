@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gate.files.commits import Commit
+from gate.log.causes import Cause, CauseSearch, Retried
 from gate.log.manifest import AppliedPolicy
 from gate.stats.results import BackendSlice, Interval, Score, TagSlice, Together
 from gate.verdict.format import (
@@ -10,8 +11,10 @@ from gate.verdict.format import (
     CaseSide,
     Edits,
     Example,
+    Kept,
     Moment,
     Overrun,
+    Requests,
     Shift,
     SideFacts,
     Spend,
@@ -148,10 +151,33 @@ SMALL = numbers((0.8, 0.84, 0.88), (0.84, 0.8, 0.84), 0.11, 25) | {"needs": "cas
 SLIPPED = numbers((0.8, 0.84, 0.88), (0.76, 0.8, 0.8), 0.11, 25)
 
 
-def eight(*first, whole=LEVEL, held=False):
+def eight(*first, whole=LEVEL, held=False, tags=()):
     """Small suites with nothing to show make up the number."""
     rest = (suite(name=f"suite-{n}", **SMALL) for n in range(len(first), 8))
-    return verdict(*first, *rest, together=Together(**whole, held=held, detectable_drop=0.03, needs=None))
+    together = Together(**whole, held=held, detectable_drop=0.03, needs=None, tags=tags)
+    return verdict(*first, *rest, together=together)
+
+
+TRACED = {
+    "causes": (Cause(file="app.py", line=4, end_line=4, added=('RULE = "Guess if unsure."',)),),
+    "cause_search": CauseSearch(
+        outcome="found",
+        suites=("triage",),
+        cases=3,
+        recovered=2,
+        control=1,
+        retried=(
+            Retried("triage", "sank", True, False),
+            Retried("triage", "slipped", True, True),
+            Retried("triage", "stuck", False, False),
+        ),
+    ),
+    "requests": Requests(
+        live=900, shared=300, stored=0, differing=400, added=("Be kind.", "Guess if unsure.")
+    ),
+    **moved(*(case(id_, "flaky", base=side(5), head=side(2)) for id_ in ("sank", "slipped", "stuck"))),
+}
+SAME_REQUESTS = {"requests": Requests(live=0, shared=0, stored=100, differing=0), **SMALL}
 
 
 SCENARIOS = {
@@ -173,6 +199,20 @@ SCENARIOS = {
         *(held("together", name=f"suite-{n}", **SLIPPED) for n in range(5)),
         whole=numbers(head=(0.79, 0.8, 0.81), margin=0.025),
         held=True,
+    ),
+    "shared-tag": eight(
+        *(held("together", "tag", name=f"suite-{n}", **SLIPPED) for n in range(3)),
+        whole=numbers(head=(0.81, 0.82, 0.83), margin=0.015),
+        held=True,
+        tags=(TagSlice(tag="billing", held=True, **numbers(head=(0.5, 0.54, 0.58), margin=0.2, cases=12)),),
+    ),
+    "cause": verdict(held("across-cases", **numbers(), **TRACED)),
+    "nothing-changed": verdict(suite(**SAME_REQUESTS | numbers((0.8, 0.84), (0.8, 0.84), 0.11, 25)), calls=0),
+    "kept": verdict(
+        suite(),
+        calls=0,
+        spend=Spend(dollars=0.0),
+        kept=Kept(head="9" * 40, age=7200, calls=1200, dollars=0.071),
     ),
     "eight-pass": eight(),
     "eight-lower": eight(whole=numbers(head=(0.8, 0.81, 0.82), margin=0.028)),
@@ -249,7 +289,13 @@ SCENARIOS = {
         verdict="error", problem="evalverdict.yml:7: Unknown key 'chekcs'. Did you mean 'checks'?"
     ),
     "base-broken": verdict(
-        unscored("error", "not-evaluated", head=score(0.9, 0.92), problem="The model 'gpt-3' does not exist.")
+        unscored(
+            "error",
+            "not-evaluated",
+            head=score(0.9, 0.92),
+            base_broken=True,
+            problem="The base can't be run. The model 'gpt-3' does not exist.",
+        )
     ),
     "lost-calls": verdict(suite("error", "not-evaluated", doubt="lost-calls", lost_calls=41)),
     "never-passes": verdict(

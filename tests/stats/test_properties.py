@@ -120,5 +120,5 @@ def test_the_numbers_agree_with_the_verdict(seed):
         assert part.base.min <= part.base.mean <= part.base.max
     if {"across-cases", "large-drop"} & set(decision.rules):
         assert -decision.delta.mean > sample.layout.suites[0].policy.tolerance / 100
-    named = decision.broke + decision.fixed + decision.suspected + decision.flaky
+    named = decision.broke + decision.fixed + decision.suspected + decision.maybe_fixed + decision.flaky
     assert len(set(named)) == len(named)

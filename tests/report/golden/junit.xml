@@ -4,7 +4,8 @@
     <testcase classname="triage" name="verdict">
       <failure message="this change makes triage worse, 84% → 76%">this change makes triage worse, 84% → 76%
 14 cases broke, 1 was fixed.
-11 of the 14 are tagged refunds.</failure>
+11 of the 14 that broke are tagged refunds.
+The drop in triage is larger than noise explains.</failure>
     </testcase>
     <testcase classname="triage" name="case refund-0">
       <failure message="This case broke.">This case broke.
