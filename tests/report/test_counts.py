@@ -23,6 +23,7 @@ class Log:
         self.answered = [call for call in result.records() if call["kind"] != "lost"]
         self.compared = [call for call in latest.values() if call["side"] in SIDES]
         self.searched = [call for call in self.answered if call["side"] not in SIDES]
+        self.tested = {(suite, case) for suite, side, case, _ in latest if side == "cause:control"}
         self.suites = sorted({call["suite"] for call in self.compared})
 
     def scores(self, keep=lambda call: True):
@@ -144,7 +145,7 @@ def check_moves(report, log, suites):
 
 
 def check_cause(report, log):
-    tested = {(call["suite"], call["case"]) for call in log.searched if call["side"] == "cause:control"}
+    tested = log.tested
     assert report.number(r"(\d+) cases that fell most") == len(tested)
     assert report.number(r"cause was tested \((\d+)\)") == len(tested)
     fold = report.text.partition("cause was tested")[2]
