@@ -26,7 +26,7 @@ from gate.engine.runner_cases import (
     with_the_heads,
 )
 from gate.engine.session import Session
-from gate.engine.stops import HeadFailed, Stop
+from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
 from gate.results.rows import Row, is_outage
@@ -165,8 +165,11 @@ class RunnerCaller(Caller):
 
     def _rows(self, run: int, made: dict[str, _Outcome]) -> Rows:
         for side, outcome in made.items():
-            # The base's tests may simply not fit the head.
-            if outcome.problem and not (side == BASE_TESTS and outcome.by_itself and not outcome.timed_out):
+            if side == BASE_TESTS and outcome.by_itself and not outcome.timed_out:
+                continue  # they may simply not fit the head
+            if outcome.problem and side == BASE and outcome.by_itself:
+                raise BaseFailed(f"The base's `runner` {outcome.problem}")
+            if outcome.problem:
                 # After one run has worked, or where the base is nearly as slow, it may be chance.
                 slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2
                 held = run == 1 and side == HEAD and BASE in made and outcome.by_itself and not slow_base
