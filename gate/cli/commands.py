@@ -228,12 +228,15 @@ def init(
         bool,
         Option("--watch", help="Also write a workflow that runs `watch`, and so spends money, every night."),
     ] = False,
+    sample: Annotated[
+        bool, Option("--sample", help="Write the sample suite, whatever the repository has.")
+    ] = False,
 ) -> None:
     """Set this repository up. Overwrites nothing."""
     from gate.cli.init import set_up
     from gate.files.git import find_root
 
-    print(set_up(find_root(Path.cwd()) or Path.cwd(), model, os.environ, watch=watch))
+    print(set_up(find_root(Path.cwd()) or Path.cwd(), model, os.environ, watch=watch, sample=sample))
 
 
 @app.command()

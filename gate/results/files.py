@@ -8,7 +8,7 @@ from gate.core.errors import GateError, Where
 from gate.files.documents import parse, parse_json_lines
 from gate.files.tables import TABLE_SUFFIXES, read_table
 from gate.files.text import decode, read_file
-from gate.results import inspect, junit
+from gate.results import evalite, inspect, junit
 from gate.results.promptfoo import Output
 from gate.results.scores import COLUMNS
 
@@ -52,4 +52,6 @@ def _json_rows(text: str, where: Where) -> list[Any] | None:
         return inspect.rows(data, data.get("samples") or [], where)
     if isinstance(data.get("results"), dict) and "results" in data["results"]:
         return Output(data)
+    if isinstance(data.get("run"), dict) and "runType" in data["run"]:
+        return evalite.rows(data)
     return None

@@ -9,11 +9,11 @@ from tests.support.model_server import failure
 
 
 def passed(repo):
-    """The secrets that the action's step is given, by input or variable."""
+    """The secrets and variables that the action's step is given, by input or variable."""
     workflow = yaml.safe_load((repo.path / ".github/workflows/evalverdict.yml").read_text())
     step = workflow["jobs"]["evalverdict"]["steps"][2]
     given = {**step.get("with", {}), **step.get("env", {})}
-    return {name: value[12:-3] for name, value in given.items() if value.startswith("${{ secrets.")}
+    return {name: value[4:-3].removeprefix("secrets.") for name, value in given.items() if "${{" in value}
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def passed(repo):
             ["OPENAI_API_KEY", "OPENAI_BASE_URL"],
             ["--model", "claude-sonnet-5"],
             None,
-            {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"},
+            {"api-key": "OPENAI_API_KEY", "base-url": "vars.OPENAI_BASE_URL"},
         ),
     ],
 )
@@ -36,7 +36,22 @@ def test_the_vendor_follows_the_keys_and_the_model(repo, env, options, api, secr
     result = evalverdict("init", *options, cwd=repo.path, env=dict.fromkeys(env, "set"))
     assert yaml.safe_load((repo.path / "evalverdict.yml").read_text())["suites"]["triage"].get("api") == api
     assert passed(repo) == secrets
-    assert f"Add {' and '.join(secrets.values())} as" in result.output
+    for name in secrets.values():
+        kind = "variable" if name.startswith("vars.") else "secret"
+        assert f"{name.removeprefix('vars.')} as a repository {kind}" in result.output
+
+
+@pytest.mark.parametrize(
+    ("url", "source"),
+    [
+        ("https://me:hunter2@gateway.example/v1", "OPENAI_BASE_URL"),
+        ("https://gateway.example/v1?key=hunter2", "OPENAI_BASE_URL"),
+        ("https://gateway.example/openai?api-version=2024-10-21", "vars.OPENAI_BASE_URL"),
+    ],
+)
+def test_an_address_that_may_hold_a_key_stays_a_secret(repo, url, source):
+    evalverdict("init", cwd=repo.path, env={"OPENAI_BASE_URL": url})
+    assert passed(repo)["base-url"] == source
 
 
 @pytest.mark.parametrize("vendor", ["ANTHROPIC", "GEMINI"])

@@ -93,4 +93,4 @@ def test_a_reworded_prompt_passes_with_every_run_asked_afresh(gate, model, tool)
 def test_a_loosened_assertion_buys_no_pass(gate, tool):
     files = TOOLS[tool] | edited(TOOLS[tool], PROMPT, DAMAGED)
     files |= edited(files, *LOOSENED[tool])
-    assert gate(files).status == (1 if tool in ("pytest", "vitest") else 2)
+    assert gate(files).status == (2 if tool == "inspect" else 1)

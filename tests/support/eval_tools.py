@@ -1,4 +1,4 @@
-"""One small eval, as each of four tools would keep it. Each asks the loopback model to label 12 tickets."""
+"""One small eval, as each of six tools would keep it. Each asks the loopback model to label 12 tickets."""
 
 import json
 
@@ -53,6 +53,54 @@ VITEST = {
         import cases from "./cases.json";
 
         test.each(cases)("labels $text", async (each) => expect(await label(each.text)).toBe(each.label));
+    """,
+}
+
+EVALITE = {
+    "package.json": json.dumps({"type": "module", "devDependencies": {"evalite": "^0.19", "vitest": "^4"}}),
+    # Its usual storage is SQLite, whose binary an install would download.
+    "evalite.config.ts": """\
+        import { createInMemoryStorage } from "evalite/in-memory-storage";
+        export default { storage: createInMemoryStorage };
+    """,
+    **{name: VITEST[name] for name in ("src/ask.js", "src/label.js", "evals/cases.json")},
+    "evals/labels.eval.ts": """\
+        import { evalite } from "evalite";
+        import { label } from "../src/label.js";
+        import cases from "./cases.json";
+
+        evalite("labels", {
+          data: cases.map((each) => ({ input: each.text, expected: each.label })),
+          task: label,
+          scorers: [{ name: "exact", scorer: ({ output, expected }) => Number(output === expected) }],
+        });
+    """,
+}
+
+PYDANTIC_EVALS = {
+    "requirements.txt": "pydantic-evals\n",
+    "app.py": f"""\
+        import json, os, urllib.request
+
+        def label(text):
+            messages = [{{"role": "user", "content": "{PROMPT}" + text}}]
+            body = json.dumps({{"model": "small", "messages": messages}})
+            url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+            headers = {{"Content-Type": "application/json"}}
+            with urllib.request.urlopen(urllib.request.Request(url, body.encode(), headers)) as reply:
+                return json.load(reply)["choices"][0]["message"]["content"]
+    """,
+    "evals/cases.json": json.dumps(CASES),
+    "evals/run.py": """\
+        import json
+        from pydantic_evals import Case, Dataset
+        from pydantic_evals.evaluators import EqualsExpected
+        from app import label
+
+        if __name__ == "__main__":
+            rows = json.load(open("evals/cases.json"))
+            cases = [Case(inputs=row["text"], expected_output=row["label"]) for row in rows]
+            Dataset(name="labels", cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(label).print()
     """,
 }
 

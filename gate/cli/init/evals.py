@@ -1,127 +1,239 @@
-"""The evals that a repository already has, each as the keys of a suite with a `runner`."""
+"""The evals that a repository already has, each as a suite with a `runner`."""
 
 import posixpath
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
-from wcmatch.glob import escape
-
-from gate.changes.scoring import ASKS_A_MODEL, unlisted_grading
+from gate.cli.init.grading import EVALS, grading_globs
+from gate.cli.init.sources import SCRIPTS, Sources, folders_above
 from gate.core.target import RESULTS
-from gate.files.tree import Tree, matching
 from gate.formats.installs import (
+    PROJECT_FILES,
     PYTHON_FILES,
+    glob_for,
     has_node_package,
+    manifests,
     nearest,
     node_install,
     python_install,
     within,
 )
 
-SuiteKeys = dict[str, Any]
 
-_SCRIPTS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
-_INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
-_EVALS = re.compile(r"(?<![a-z])(evals?|evaluations|llm[-_]?tests)(?![a-z])", re.IGNORECASE)
-_MOCKS = re.compile(r"mock|monkeypatch|respx|\b(nock|msw|vcr)\b", re.IGNORECASE)
-_CASES = re.compile(r"\.(csv|tsv|xlsx|jsonl)$|(case|dataset|golden|expected|fixture)[^.]*\.(json|ya?ml)$")
+class Guess(NamedTuple):
+    """A suite that `init` would write."""
+
+    tool: str
+    place: str  # tells it from the tool's other suites
+    setup: str
+    runner: str
+    tests: dict[str, str]  # each glob, with what its files are taken for
+    files: Sequence[str]  # those that the tool runs
+
+
+_LIVE = re.compile(r"(?<![a-z])(integration|e2e|live|llm)(?![a-z])", re.IGNORECASE)
+_MARKED = re.compile(r"\bmark\.\w*(eval|llm|live)")
+_EVAL_FILE = re.compile(r"\.evals?\.")
+_UNIT = re.compile(r"(?<![a-z])unit(?![a-z])", re.IGNORECASE)
+_MOCKS = re.compile(r"mock|monkeypatch\.setattr|respx|\b(nock|msw|patch\()|\b(fake|stub)|TestModel", re.I)
+_OF_A_MODEL = re.compile(r"llm|model|openai|anthropic|client|complet|chat|fetch|['\"]ai['\"]", re.IGNORECASE)
+# Variables and options without which a project skips its evals.
+_SWITCH = re.compile(r"""(?:env\.|["'])((?:RUN|ENABLE)_\w*(?:EVAL|LLM|LIVE|INTEGRATION|E2E)\w*)""")
+_OPTION = re.compile(
+    r"""addoption\(\s*["'](--(?:-?(?:run|with|real|live|llm|eval(?:uation)?|integration|e2e|slow|test)s?)+)["']"""
+    r""",\s*action=.store_true"""
+)
+_PYTEST_OPTIONS = {  # by what the project's settings say
+    r"pytest[-_]recording": "--disable-recording",
+    r"pytest[-_]vcr": "--disable-vcr",
+    r"pytest[-_]rerunfailures|--reruns": "--reruns 0",
+}
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
+_IMPORTS_PYDANTIC_EVALS = re.compile(r"^ *(from|import) pydantic_evals\b", re.MULTILINE)
+_STARTS = re.compile(r"^(if __name__|asyncio\.run\(|main\(|\w.*\.evaluate_sync\()", re.MULTILINE)
+_REPORTING = f"python -m evalverdict_pydantic_evals {RESULTS}"
 
 
-def find_evals(tree: Tree, model: str, api: str) -> Iterator[tuple[str, SuiteKeys]]:
-    """Each suite, with the name of its tool. `model` is for a tool that must be told one."""
-    for folder, files in _by_project(tree, _eval_tests(tree, "**/{test_*,*_test}.py"), PYTHON_FILES):
-        command = f"python -m pytest {_places(files, folder)} --junitxml {RESULTS}/junit.xml"
-        yield "pytest", _suite(tree, python_install(tree, files[0], ("pytest",)), folder, command, files)
-    scripts = _eval_tests(tree, f"**/*.{{test,spec,eval}}.{_SCRIPTS}")
-    for folder, files in _by_project(tree, scripts, ("package.json",)):
-        if has_node_package(tree, files[0], "vitest"):
-            yield from _vitest(tree, folder, files)
-    tasks = [path for path in _own(tree, "**/*.py") if _is_task(tree.text_or_empty(path))]
-    for folder, files in _by_project(tree, tasks, PYTHON_FILES):
-        yield "inspect", _inspect(tree, folder, files, model, api)
-
-
-def _own(tree: Tree, pattern: str) -> list[str]:
-    return [
-        path for path in matching(tree.paths, [pattern]) if path.isprintable() and not _INSTALLED.search(path)
+def find_evals(sources: Sources, model: str, api: str, *, has_others: bool) -> list[Guess]:
+    """`model` is for a tool that must be told one. Tests that nothing marks as evals are the last resort."""
+    python = sources.matching("**/*.py")
+    tasks = [path for path in python if _is_task(sources.text(path))]
+    scripts = sources.matching(f"**/*.{{test,spec,eval,evals}}.{SCRIPTS}")
+    evalite = [path for path in scripts if ".eval." in path and "evalite" in sources.text(path)]
+    tests = [path for path in sources.matching("**/{test_*,*_test}.py") if "def test" in sources.text(path)]
+    found = [_inspect(sources, *each, model, api) for each in _by_project(sources, tasks)]
+    found += [_evalite(sources, *each) for each in _by_project(sources, evalite)]
+    found += [
+        _pydantic(sources, *each) for each in _by_project(sources, _pydantic_scripts(sources, python, tests))
     ]
+    tests += [path for path in scripts if path not in evalite and _runs_in_vitest(sources, path)]
+    chosen = [path for path in tests if _is_eval(sources, path)]
+    if not (chosen or found or has_others):
+        chosen = [path for path in tests if _is_live(sources, path)]
+    for folder, files in _by_project(sources, chosen):
+        tool = _pytest if files[0].endswith(".py") else _vitest
+        found.append(tool(sources, folder, files, _places(files, tests, folder)))
+    return found
 
 
-def _eval_tests(tree: Tree, pattern: str) -> list[str]:
-    """The test files that are named as evals, or else those that use a model's SDK and mock nothing."""
-    texts = {path: tree.text_or_empty(path) for path in _own(tree, pattern)}
-    named = [path for path in texts if _EVALS.search(path) and not _is_task(texts[path])]
-    return named or [
-        path for path, text in texts.items() if ASKS_A_MODEL.search(text) and not _MOCKS.search(text)
-    ]
+def _is_eval(sources: Sources, path: str) -> bool:
+    """Whether the test's place or name marks it as one that asks a model, and its text agrees."""
+    lines = sources.text(path).splitlines()
+    if _UNIT.search(path) or any(_MOCKS.search(line) and _OF_A_MODEL.search(line) for line in lines):
+        return False
+    if EVALS.search(posixpath.dirname(path)) or _EVAL_FILE.search(path) or _MARKED.search(sources.text(path)):
+        return sources.reaches_a_model(path)
+    return bool(EVALS.search(path) or _LIVE.search(path)) and _is_live(sources, path)
+
+
+def _is_live(sources: Sources, path: str) -> bool:
+    fixtures = (each for each in sources.uses(path) if each.endswith("conftest.py"))
+    is_faked = any(_MOCKS.search(text) and "autouse" in text for text in map(sources.text, fixtures))
+    return not (
+        is_faked or _UNIT.search(path) or _MOCKS.search(sources.text(path))
+    ) and sources.calls_a_model(path)
+
+
+def _runs_in_vitest(sources: Sources, path: str) -> bool:
+    """Without a config that asks for them, vitest leaves *.eval.ts files to other tools."""
+    is_asked_for = not re.search(r"\.evals?\.\w+$", path) or "eval" in sources.joined(
+        _vite_configs(sources, path)
+    )
+    has_tests = re.search(r"\b(it|test|describe\w*)[.(]", sources.text(path))
+    return bool(is_asked_for and has_tests) and has_node_package(sources.tree, path, "vitest")
+
+
+def _vite_configs(sources: Sources, path: str) -> list[str]:
+    folders = map(glob_for, ("", *folders_above(path)))
+    return sources.matching(*(posixpath.join(at, f"{{vite*,*.vitest*}}.{SCRIPTS}") for at in folders))
 
 
 def _is_task(text: str) -> bool:
     return "inspect_ai" in text and bool(re.search(r"^@(inspect_ai\.)?task\b", text, re.MULTILINE))
 
 
-def _by_project(tree: Tree, files: Iterable[str], marks: tuple[str, ...]) -> Iterable[tuple[str, list[str]]]:
+def _pydantic_scripts(sources: Sources, python: Sequence[str], tests: Sequence[str]) -> list[str]:
+    """The programs that evaluate a data set, less those that another of them runs."""
+    users = {path for path in python if _IMPORTS_PYDANTIC_EVALS.search(sources.text(path))}
+    scripts = [
+        path
+        for path in python
+        if (path in users or (users and "eval" in path.lower() and users & {*sources.reached([path])}))
+        and path not in tests
+        and _STARTS.search(sources.text(path))
+        and re.search(r"\.evaluate(_sync)?\(", sources.joined(sources.reached([path])))
+    ]
+    return [path for path in scripts if not any(path in sources.uses(other) for other in scripts)]
+
+
+def _by_project(sources: Sources, files: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """The files of each language, by the folder to run them in. A list of requirements makes no project."""
     projects = defaultdict(list)
     for path in files:
-        projects[nearest(tree, path, marks) or ""].append(path)
-    return projects.items()
+        marks = PYTHON_FILES if path.endswith(".py") else ("package.json",)
+        folder = nearest(sources.tree, path, marks) or ""
+        if re.search(r"eval|test", posixpath.basename(folder)) and folder != nearest(
+            sources.tree, path, PROJECT_FILES
+        ):
+            folder = nearest(sources.tree, folder, marks) or ""
+        projects[folder, marks].append(path)
+    return ((folder, files) for (folder, _), files in projects.items())
 
 
-def _places(files: Sequence[str], folder: str) -> str:
-    """The paths to give the tool, relative to `folder`: each file's folder of evals, or else the file."""
-    places = (posixpath.relpath(f"/{_evals_folder(path) or path}", f"/{folder}") for path in files)
-    return shlex.join(dict.fromkeys("." if place.startswith("..") else place for place in places))
+def _places(files: Sequence[str], tests: Sequence[str], folder: str) -> str:
+    """The paths to give the tool. A folder also finds the files that are added or renamed later."""
+
+    def place(path: str) -> str:
+        above = [each for each in folders_above(path) if len(each) > len(folder)]
+        named = [each for each in above if EVALS.search(posixpath.basename(each))]
+        whole = [each for each in above[-1:] if not any(other.startswith(f"{each}/") for other in others)]
+        return [*named, *whole, path][0]
+
+    others = {*tests} - {*files}
+    return shlex.join(dict.fromkeys(_from(folder, place(path)) for path in files))
 
 
-def _evals_folder(path: str) -> str | None:
-    parts = path.split("/")
-    depth = next((depth for depth, part in enumerate(parts[:-1], 1) if _EVALS.search(part)), 0)
-    return "/".join(parts[:depth]) or None
+def _from(folder: str, path: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
-def _suite(tree: Tree, setup: list[str], folder: str, command: str, files: Sequence[str]) -> SuiteKeys:
-    """A suite's keys. Its `tests` has no whole folders, since prompts are often kept beside the tests."""
-    tests = [_test_pattern(path) for path in files]
-    tests += _case_files(tree, files)
-    return {"setup": " && ".join(setup), "runner": within(folder, command), "tests": [*dict.fromkeys(tests)]}
+def _guess(
+    sources: Sources,
+    tool: str,
+    folder: str,
+    files: Sequence[str],
+    command: str,
+    packages: Sequence[str] = (),
+    under_test: Sequence[str] = (),
+) -> Guess:
+    """`packages` are those that a Python tool needs."""
+    reached = sources.reached(files)
+    text = sources.joined(reached)
+    variables = [f"{name}=1" for name in sorted({*_SWITCH.findall(text)})]
+    variables += ["LANGSMITH_TEST_TRACKING=false"] * ("langsmith" in sources.joined(files))
+    if packages and folder and f"{folder}/src" in sources.folders:
+        variables.append('PYTHONPATH="src:$PYTHONPATH"')
+    setup = (
+        python_install(sources.tree, reached, packages) if packages else node_install(sources.tree, reached)
+    )
+    runner = within(folder, f"export {' '.join(variables)}; {command}" if variables else command)
+    return Guess(tool, folder, " && ".join(setup), runner, grading_globs(sources, files, under_test), files)
 
 
-def _case_files(tree: Tree, files: Sequence[str]) -> list[str]:
-    """Patterns for the files that plainly hold cases. Edits to a wrongly listed file would go untested."""
-    return [escape(path) for path in sorted(unlisted_grading(tree, files, ())) if _CASES.search(path)]
+def _pytest(sources: Sources, folder: str, files: list[str], places: str) -> Guess:
+    text = sources.joined(sources.reached(files))
+    settings = sources.joined(manifests(sources.tree, files, "{pytest.ini,tox.ini,setup.cfg}"))
+    options = [option for sign, option in _PYTEST_OPTIONS.items() if re.search(sign, settings)]
+    options += sorted({*_OPTION.findall(text)})
+    left_out = re.findall(r"not (\w+)", " ".join(re.findall(r"""-m[ ="',\\]+not .*""", settings)))
+    options += ["-m ''"] * any(f"mark.{mark}" in text for mark in left_out)
+    python = _REPORTING if _IMPORTS_PYDANTIC_EVALS.search(text) else "python"
+    command = " ".join([f"{python} -m pytest {places}", *options, f"--junitxml {RESULTS}/junit.xml"])
+    plugins = re.findall(r"pytest[-_](?:recording|vcr|rerunfailures)", settings)
+    plugins += ["pytest-asyncio"] * ("mark.asyncio" in text or "asyncio_mode" in settings)
+    return _guess(sources, "pytest", folder, files, command, ["pytest", *dict.fromkeys(plugins)])
 
 
-def _test_pattern(path: str) -> str:
-    """A glob for the tests like this one in its folder of evals, or else for this file alone."""
-    if (folder := _evals_folder(path)) is None:
-        return escape(path)
-    kind = re.search(r"(_test|\.test|\.spec|\.eval)\.\w+$", path)
-    return f"{escape(folder)}/**/{f'*{kind[0]}' if kind else 'test_*.py'}"
+def _pydantic(sources: Sources, folder: str, files: list[str]) -> Guess:
+    def program(path: str) -> str:
+        is_in_package = posixpath.join(posixpath.dirname(path), "__init__.py") in sources.paths
+        module = _from(folder, path).removeprefix("src/").removesuffix(".py").replace("/", ".")
+        return shlex.join(["-m", module] if is_in_package else [_from(folder, path)])
+
+    command = "; ".join(f"{_REPORTING} {program(path)}" for path in files)
+    return _guess(sources, "pydantic-evals", folder, files, command, ["pydantic-evals"])
 
 
-def _vitest(tree: Tree, folder: str, files: list[str]) -> Iterator[tuple[str, SuiteKeys]]:
-    configs = _own(tree, posixpath.join(escape(folder), f"vite*.{_SCRIPTS}"))
-    own = next((path for path in configs if "eval" in posixpath.basename(path)), None)
-    # Without a config that asks for them, vitest leaves *.eval.ts files to other tools.
-    if not (own or any(".eval." in tree.text_or_empty(path) for path in configs)):
-        files = [path for path in files if ".eval." not in path]
-    if files:
-        chosen = f"--config {shlex.quote(posixpath.basename(own))}" if own else _places(files, folder)
-        command = f"npx vitest run {chosen} --reporter=junit --outputFile={RESULTS}/junit.xml"
-        yield "vitest", _suite(tree, node_install(tree, files[0]), folder, command, files)
+def _vitest(sources: Sources, folder: str, files: list[str], places: str) -> Guess:
+    configs = [
+        path for path in _vite_configs(sources, files[0]) if len(posixpath.dirname(path)) >= len(folder)
+    ]
+    named = (
+        path for path in configs if EVALS.search(_from(folder, path)) or _LIVE.search(_from(folder, path))
+    )
+    own = max((path for path in named if ".config." in path), key=lambda path: "eval" in path, default=None)
+    chosen = f"--config {shlex.quote(_from(folder, own))}" if own else places
+    retries = " --retry=0" * ("retry" in sources.joined(configs))
+    command = f"npx vitest run {chosen}{retries} --reporter=junit --outputFile={RESULTS}/junit.xml"
+    return _guess(sources, "vitest", folder, files, command)
 
 
-def _inspect(tree: Tree, folder: str, files: list[str], model: str, api: str) -> SuiteKeys:
-    """A suite's keys. An Inspect task's file holds its prompt, so only its data is listed under `tests`."""
+def _evalite(sources: Sources, folder: str, files: list[str]) -> Guess:
+    described = sources.joined(manifests(sources.tree, files, "package.json"))
+    has_cache = bool(re.search(r'"evalite"\s*:\s*"\W*([1-9]|beta)', described))
+    command = f"npx evalite{' --noCache' * has_cache} --outputPath {RESULTS}/evalite.json"
+    return _guess(sources, "evalite", folder, files, command)
+
+
+def _inspect(sources: Sources, folder: str, files: list[str], model: str, api: str) -> Guess:
+    """A task's file holds its prompt, so it is under test unless it defines a scorer."""
     vendor, package = _INSPECT_VENDORS.get(api, ("openai", "openai"))
-    words = ["inspect", "eval", *(posixpath.relpath(f"/{path}", f"/{folder}") for path in files)]
-    if not all(re.search(r"Task\((?s:.*)\bmodel=[\"']", tree.text_or_empty(path)) for path in files):
+    words = ["inspect", "eval", *(_from(folder, path) for path in files)]
+    if not all(re.search(r"Task\((?s:.*)\bmodel=[\"']", sources.text(path)) for path in files):
         words += ["--model", model if "/" in model else f"{vendor}/{model}"]
     command = f"{shlex.join(words)} --no-fail-on-error --display plain --log-dir {RESULTS}"
-    tests = _case_files(tree, files)
-    setup = " && ".join(python_install(tree, files[0], ("inspect-ai", package)))
-    return {"setup": setup, "runner": within(folder, command)} | ({"tests": tests} if tests else {})
+    prompts = [path for path in files if "@scorer" not in sources.text(path)]
+    return _guess(sources, "inspect", folder, files, command, ["inspect-ai", package], prompts)

@@ -3,18 +3,29 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from gate.cli.init.sources import Sources
 from gate.core.model import Endpoint, Model
-from gate.core.suite import Suite
-from gate.core.target import CodeTarget
-from gate.files.tree import Tree, matching
+from gate.formats.installs import manifests
 from gate.targets.apis import Api, apis
 from gate.targets.endpoints import endpoint_of, maker_of
 
+# What code or a config says to use a vendor, with the variables that may then hold its key.
 _SDK_KEYS = {
-    "openai": "OPENAI_API_KEY",
-    "anthropic": "ANTHROPIC_API_KEY",
-    "google(.genai|[:/]gemini)": "GOOGLE_API_KEY",
+    r"(?<!azure.)openai|autoevals|deepeval|LLMJudge|llm-rubric": ("OPENAI_API_KEY",),
+    r"anthropic": ("ANTHROPIC_API_KEY",),
+    r"@ai-sdk/google": ("GOOGLE_GENERATIVE_AI_API_KEY",),
+    r"google(.|\simport\s)(genai|generative.?ai)|google(-gla)?[:/]gemini|gemini/": (
+        "GOOGLE_API_KEY",
+        "GEMINI_API_KEY",
+    ),
+    r"@ai-sdk/gateway": ("AI_GATEWAY_API_KEY",),
+    **{name: (f"{name.upper()}_API_KEY",) for name in ("groq", "openrouter", "mistral", "tavily")},
 }
+_NAMED_KEY = re.compile(
+    r"""(?:["'`]|env\.|Envar: )([A-Z][A-Z0-9_]*_API_KEY)\b|^ +(\w+_api_key) *: *\w*[sS]tr\b""", re.M
+)
+_GIVES_A_KEY = re.compile(r"\bapi_?key *[=:]", re.IGNORECASE)
+_ADDRESS = re.compile(r"_(URL|BASE|ENDPOINT|HOST)$")
 
 
 def pick_api(model: str | None, env: Mapping[str, str]) -> Api:
@@ -37,8 +48,12 @@ def free_tiers(models: Sequence[Model]) -> list[str]:
 
 def variables(
     models: Sequence[Model], fallback: Api, env: Mapping[str, str], keys_in_code: Sequence[str] = ()
-) -> list[str]:
-    """Each key that the models need, and each address that is set here or that has no default."""
+) -> dict[str, str]:
+    """Each key that the models need, and each address that is set here or that has no default.
+
+    With each is where the workflow finds it. An address is among the `vars`, which a fork's pull request gets
+    too, unless it may hold a key.
+    """
     names: list[str | None] = []
     endpoints = [*map(endpoint_of, models)]
     for key in keys_in_code:
@@ -52,20 +67,31 @@ def variables(
             addresses = vendor.url_variables
             names.append(_first_set(addresses, env) or (None if vendor.url else addresses[0]))
     # A config's own text must not become a workflow's expression.
-    return [name for name in dict.fromkeys(names) if name and re.fullmatch(r"\w+", name, re.ASCII)]
+    return {
+        name: "vars"
+        if _ADDRESS.search(name) and not re.search(r"@|\?(?!api-version=[\w-]+$)", env.get(name, ""))
+        else "secrets"
+        for name in names
+        if name and re.fullmatch(r"\w+", name, re.ASCII)
+    }
 
 
-def keys_in_code(tree: Tree, suites: Sequence[Suite]) -> list[str]:
-    """The keys that the team's code seems to read, going by its commands, its tests and its packages."""
-    texts = []
-    for suite in suites:
-        if isinstance(target := suite.target, CodeTarget):
-            tests = matching(tree.paths, target.tests.listed) if target.tests else []
-            files = (*suite.files, *target.setup_files, *tests)
-            texts += [*target.command, *(tree.text_or_empty(path) for path in files if "lock" not in path)]
-    text = "\n".join(texts)
-    by_sdk = (key for sdk, key in _SDK_KEYS.items() if re.search(rf"\b{sdk}\b", text))
-    return [*dict.fromkeys([*by_sdk, *re.findall(r"\b[A-Z][A-Z0-9_]*_API_KEY\b", text)])]
+def keys_in_code(sources: Sources, commands: str, files: Sequence[str], env: Mapping[str, str]) -> list[str]:
+    """The keys that the team's code names, and those that its SDKs read where it gives them none."""
+    texts = [re.sub("install .*", "", commands), *map(sources.text, files)]
+    named = [(quoted or field).upper() for quoted, field in _NAMED_KEY.findall("\n".join(texts))]
+    shown = re.findall(r"\w+", sources.joined(sources.matching("**/.env.{example,sample,template}")))
+
+    def by_sdk(text: str) -> list[str]:
+        used = (
+            keys for sign, keys in _SDK_KEYS.items() if re.search(rf"(?<![a-z])({sign})(ai)?(?![a-z])", text)
+        )
+        return [
+            min(keys, key=lambda key: (key not in named, key not in shown, not env.get(key))) for keys in used
+        ]
+
+    found = [*named, *by_sdk("\n".join(text for text in texts if not _GIVES_A_KEY.search(text)))]
+    return found or by_sdk(sources.joined(manifests(sources.tree, files, "package.json")))
 
 
 def _first_set(names: Sequence[str], env: Mapping[str, str]) -> str | None:
