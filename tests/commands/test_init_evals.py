@@ -130,6 +130,14 @@ def test_all_that_grades_is_listed_and_shown_and_nothing_that_is_under_test(init
     assert "- scoring.py # grading\n" in (repo.path / "evalverdict.yml").read_text()
 
 
+@pytest.mark.parametrize(
+    "read", ['glob("golden/*.txt")', 'Path(__file__).parents[1] / "golden"', 'open("../golden/" + name)']
+)
+def test_golden_files_are_listed_however_the_tests_find_them(init, read):
+    files = SMALLEST | {"evals/test_app.py": f"{EVAL}{read}", "golden/a.txt": ""}
+    assert init(files).suite["tests"] == ["evals/**", "golden/**"]
+
+
 def test_tests_beside_the_app_are_listed_with_their_snapshots(init):
     test = "import { ask } from '@/ask';\ntest('a', async () => expect(await ask()).toMatchSnapshot());"
     grading = {"src/ask.llm.test.ts": test, "src/__snapshots__/ask.llm.test.ts.snap": ""}

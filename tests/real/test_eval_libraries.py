@@ -25,7 +25,7 @@ def test_a_damaged_prompt_is_held(repo, model, shipped_tools, tool):
     env = os.environ | model.env | QUICKLY
     repo.write(TOOLS[tool])
     assert f"The suite '{tool}' runs your own evals" in evalverdict("init", cwd=repo.path, env=env).output
-    repo.commit()
+    repo.commit({"evalverdict.yml": (repo.path / "evalverdict.yml").read_text() + "find_cause: false\n"})
     repo.write(edited(TOOLS[tool], PROMPT, DAMAGED))
     result = evalverdict("run", cwd=repo.path, env=env)
     print(result.output)
