@@ -48,7 +48,8 @@ def _scores(suite: SuiteVerdict, noun: str) -> Iterator[str]:
         yield f"It scores {figures.percent(edits.added_score)} on the {which} {noun}s."
     if (failing := edits.added_failing) is not None:
         total = count(edits.added + edits.edited, f"{which} {noun}")
-        yield f"{failing or 'None'} of the {total} {agree(failing or 1, 'fails', 'fail')} without this change."
+        verb = agree(failing or 1, "fails", "fail")
+        yield f"{failing or 'None'} of the {total} {verb} without this change."
     if edits.regraded_score is not None and suite.outcome != "expectations":
         yield f"Under its own checks it scores {figures.percent(edits.regraded_score)}."
 
@@ -63,7 +64,7 @@ def _tests(suite: SuiteVerdict) -> Iterator[str]:
     note = f"This change edits {series(edited)}. The table has its score with {whose} tests."
     if edits.unfit:
         note += (
-            f" {edits.unfit:,} of the base's tests no longer {agree(edits.unfit, 'fits', 'fit')} the app, and "
-            f"{agree(edits.unfit, 'fails', 'fail')} before using a model's answer. There its own decide."
+            f" {edits.unfit:,} of the base's tests no longer {agree(edits.unfit, 'fits', 'fit')} the app, "
+            f"and {agree(edits.unfit, 'fails', 'fail')} before using a model's answer. There its own decide."
         )
     yield note

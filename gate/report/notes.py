@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gate.log.manifest import AppliedPolicy
-from gate.report import figures
 from gate.report.blocks import Block, Bullets, Room
 from gate.report.edits import edit_notes
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
@@ -12,7 +11,7 @@ from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, left_out, names, quote, series, strong
 from gate.report.reuse import reuse_notes
 from gate.report.wording import by_text, changed_suites, suite_names
-from gate.verdict.format import Edits, SideFacts, SuiteVerdict, Verdict
+from gate.verdict.format import SideFacts, SuiteVerdict, Verdict
 from gate.verdict.notable import same_requests, saw_little
 
 FAILURES = {"too-long": "over the context limit"}

@@ -78,5 +78,14 @@ def _classes(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
 
 
 # What happened, why, and what to do. Then what is folded.
-OVERVIEW: list[Section] = [score_table, _story, _classes, cause_blocks, sent_blocks, _problems, what_to_do, note_blocks]
+OVERVIEW: list[Section] = [
+    score_table,
+    _story,
+    _classes,
+    cause_blocks,
+    sent_blocks,
+    _problems,
+    what_to_do,
+    note_blocks,
+]
 DETAILS: list[Section] = [_cases, cause_folds, slice_fold, cost_blocks, method_fold]

@@ -54,7 +54,9 @@ def test_a_drop_that_only_the_bases_tests_show_is_a_change_of_expectations(push,
     result = push(App(prompt=SPOILT, **edit))
     assert (result.status, result.suite["outcome"]) == (1, "expectations")
     assert (result.suite["cases_down"], result.suite["edits"]["regraded_score"]) == (4, 1)
-    assert "a change of expectations in `evals`, 56% by the base's tests and 100% by its own" in result.comment
+    assert (
+        "a change of expectations in `evals`, 56% by the base's tests and 100% by its own" in result.comment
+    )
     assert "unsure" in result.comment
     assert cli("report", result.out, "--out", "../again").verdict == result.verdict
 

@@ -243,7 +243,13 @@ SCENARIOS = {
         unscored("hold", "regressed", rules=("no-answer",), problem="The head's `setup` failed.")
     ),
     "expectations": verdict(
-        held("expectations", "across-cases", outcome="expectations", edits=Edits(regraded=40, regraded_score=0.9), **numbers())
+        held(
+            "expectations",
+            "across-cases",
+            outcome="expectations",
+            edits=Edits(regraded=40, regraded_score=0.9),
+            **numbers(),
+        )
     ),
     "removed": verdict(unscored("hold", "removed", rules=("removed",))),
     "confounded": verdict(held("across-cases", outcome="confounded", backends="differed", **numbers())),
