@@ -11,7 +11,7 @@ from gate.core.errors import GateError
 from gate.core.text import clip
 from gate.core.variant import BASE, BASE_TESTS, HEAD
 from gate.engine.manifest import INPUT_LENGTH
-from gate.engine.stops import HeadFailed, Stop
+from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.manifest import LoggedCase
 from gate.log.records import CasesRecord
 from gate.results.pairing import refuse_skipped_evals, without_skipped
@@ -41,7 +41,7 @@ def cases_of(suite: str, runs: Sequence[Rows], *, has_seen_calls: bool) -> Cases
         if not has_seen_calls:
             refuse_skipped_evals(rows)
     except GateError as error:
-        raise Stop(f"On the {side}, {error}") from None
+        raise (BaseFailed if side == BASE else Stop)(f"On the {side}, {error}") from None
     if len(kept) > MAX_CASES:
         raise Stop(f"The `runner` has more tests than the limit of {MAX_CASES:,}.")
     errors = [result.answer.error for name, result in by_test(rows) if name in kept and result.score is None]

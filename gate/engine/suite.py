@@ -16,7 +16,7 @@ from gate.engine.runner import RunnerCaller
 from gate.engine.services import GraderUnusable
 from gate.engine.session import Session
 from gate.engine.spending import OverBudget
-from gate.engine.stops import HeadFailed, Stop
+from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.engine.usage import misuse
 from gate.engine.workers import Workers
 from gate.log.agreement import agreements
@@ -94,6 +94,7 @@ class SuiteExecutor:
                     suite=name,
                     problem=problem,
                     head_failed=isinstance(stop, HeadFailed),
+                    base_failed=isinstance(stop, BaseFailed),
                     signature=traffic.signature if traffic else None,
                 )
             )
@@ -152,6 +153,8 @@ class SuiteExecutor:
             by_itself = isinstance(outcome, Crashed) and not is_outage(str(outcome))
             if by_itself and side == BASE_TESTS:  # they don't fit the head, so its own decide
                 del self._caller.variants[side]
+            elif by_itself and side == BASE:
+                raise BaseFailed(f"The base's {outcome}")
             elif isinstance(outcome, Crashed | Transient):
                 is_held = by_itself and side == HEAD and BASE in self._change.variants
                 raise (HeadFailed if is_held else Stop)(f"The {BASE if side == BASE else HEAD}'s {outcome}")
@@ -159,17 +162,12 @@ class SuiteExecutor:
                 raise outcome
 
     async def _check_usage(self) -> None:
-        variants = self._change.variants
-        if (
-            self._change.state == "changed"
-            and all(variant.code for variant in variants.values())
-            and not self._has_ended
-        ):
-            used = {
-                side: (await self._session.workspace(variant)).used() for side, variant in variants.items()
-            }
-            if problem := "\n".join(misuse(self._change, used)):
-                raise Stop(problem)
+        coded = {side: variant for side, variant in self._change.variants.items() if variant.code}
+        if self._has_ended or tuple(coded) != SIDES:
+            return
+        used = {side: (await self._session.workspace(variant)).used() for side, variant in coded.items()}
+        if problem := "\n".join(misuse(self._change, used)):
+            raise Stop(problem)
 
     async def _check_isolation(self) -> None:
         is_compared = self._change.state == "changed" or self._session.log.recorded.manifest.watch
@@ -264,7 +262,8 @@ class SuiteExecutor:
         if HEAD in hanging and self._scored[BASE] > 2 * self._timed_out[BASE]:
             raise HeadFailed(f"The head's {problem} The base's code answered.")
         if BASE in hanging or BASE not in self._change.variants:
-            raise Stop(f"The {hanging[0]}'s {problem} Mend it, or raise the suite's `timeout`.")
+            stop = BaseFailed if BASE in hanging else Stop
+            raise stop(f"The {hanging[0]}'s {problem} Mend it, or raise the suite's `timeout`.")
 
     def _give_up(self, side: str, failure: Exception) -> None:
         if isinstance(failure, CheckError):
@@ -272,5 +271,5 @@ class SuiteExecutor:
         if side == HEAD:
             raise Stop(str(failure))
         # The head still finishes its round, since its score lets a maintainer accept a repair.
-        self._base_problem = Stop(f"The base can't be run. {failure}")
+        self._base_problem = BaseFailed(f"The base can't be run. {failure}")
         self._scores.failed.add(self._change.name)

@@ -1,36 +1,44 @@
 """A `pairwise` suite's wins, ties and losses, and its clearest losses beside their references."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gate.report.blocks import Block, Cell, Fold, Room, Table
 from gate.report.prose import count, quote, strong
-from gate.verdict.format import CaseDetail, Example, Results, SuiteVerdict
+from gate.report.wording import changed_suites
+from gate.verdict.format import CaseDetail, Example, Results, SuiteVerdict, Verdict
 
 MOST_LOSSES = 3
 EXCERPT = 300  # characters of an input, an answer or a reason
 
 
-def pairwise_blocks(suites: Sequence[SuiteVerdict], room: Room) -> Iterator[Block]:
-    """The losses are folded unless the suite is held, since even an unchanged prompt has some."""
-    for suite in suites:
+def pairwise_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+    for suite in changed_suites(verdict)[: room.suites]:
         if not ((facts := suite.pairwise) and facts.head):
             continue
         against = "of the base's" if facts.base else "of its own"
         yield (
             f"In {quote(suite.name)}, a judge compared each answer with a further answer {against}, "
-            "once in each order. "
-            f"This change has {strong(_results(facts.head))}. "
+            f"once in each order. This change has {strong(_results(facts.head))}. "
             + (f"The base itself, as the control, has {_results(facts.base)}. " if facts.base else "")
             + f"The judge got {facts.planted_won:,} of {count(facts.planted, 'planted pair')} right."
         )
-        if not (facts.base and (losses := _clearest_losses(suite)[: min(MOST_LOSSES, room.cases)])):
-            continue
-        header = ("Input", "Reference, from the base", "This change", "The judge's reason")
-        table = Table([*map(Cell, header)], [_row(*loss) for loss in losses])
         if suite.verdict == "hold":
-            yield from ("The clearest losses:", table)
-        elif room.medium != "terminal":
-            yield Fold("The clearest losses", [table])
+            yield from _losses(suite, room)
+
+
+def pairwise_folds(verdict: Verdict, room: Room) -> Iterator[Block]:
+    """The losses of suites that are not held. Even an unchanged prompt has some."""
+    suites = (suite for suite in changed_suites(verdict)[: room.suites] if suite.verdict != "hold")
+    blocks = [block for suite in suites if suite.pairwise for block in _losses(suite, room)]
+    if blocks and room.medium != "terminal":
+        yield Fold("Losses to the reference answers", blocks)
+
+
+def _losses(suite: SuiteVerdict, room: Room) -> Iterator[Block]:
+    if losses := _clearest_losses(suite)[: min(MOST_LOSSES, room.cases)]:
+        yield f"The clearest losses in {quote(suite.name)}:"
+        header = ("Input", "Reference, from the base", "This change", "The judge's reason")
+        yield Table([*map(Cell, header)], [_row(*loss) for loss in losses])
 
 
 def _results(results: Results) -> str:

@@ -144,6 +144,14 @@ def test_a_loss_in_one_order_alone_counts_half(start, do, model):
     )
 
 
+def test_a_pass_folds_its_losses_away(start, do):
+    start(PAIRWISE, top="policy: {max_drop: 20}")
+    one_case = {"prompt.md": "{% if '1' in text %}Carelessly {% endif %}" + suites.PROMPT}
+    result = do("run", one_case)
+    shown, _, folded = result.comment.partition("<details>")
+    assert result.status == 0 and "Curt" not in shown and "Reference, from the base" in folded
+
+
 def test_equal_texts_tie_without_a_call(start, do, model):
     start(PAIRWISE)
     model.answer = world(varied=False)
