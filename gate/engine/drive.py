@@ -111,12 +111,17 @@ def _cancel_on_signals() -> Iterator[None]:
     """Between two records, never in the middle of one."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task is not None
-    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    for number in earlier:
-        loop.add_signal_handler(number, task.cancel)
+    received = []
+
+    def cancel(number: int, _: object) -> None:
+        received.append(number)
+        loop.call_soon_threadsafe(task.cancel)
+
+    earlier = {number: signal.signal(number, cancel) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
         for number, handler in earlier.items():
-            loop.remove_signal_handler(number)
             signal.signal(number, handler)
+    if received:  # after the task's last wait, which is too late to cancel it
+        raise asyncio.CancelledError

@@ -2,6 +2,7 @@
 
 import random
 import re
+import signal
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -50,6 +51,18 @@ def test_the_order_in_which_answers_arrive_changes_no_call(seed):
         head = executor.sample(["0"]).head
         made.append(sorted(zip(head.case, head.run, head.extra, strict=True)))
     assert made[0] == made[1] and any(extra for *_, extra in made[0])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_after_the_last_step_is_not_lost(stop):
+    def stopped_as_it_ends():
+        yield []
+        signal.raise_signal(stop)
+
+    scores, handler = drawn([1], COLUMNS, seed=0), signal.getsignal(stop)
+    with pytest.raises(KeyboardInterrupt):
+        drive(stopped_as_it_ends(), nullcontext(simulation(Simulation, scores, scores)))
+    assert signal.getsignal(stop) == handler
 
 
 def test_the_strategy_in_contributing_works():
