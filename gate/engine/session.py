@@ -23,6 +23,7 @@ from gate.store.file import Store
 from gate.store.replies import Replies
 from gate.targets.apis import OPENAI, apis
 from gate.targets.endpoints import Access, access, endpoint_of
+from gate.targets.failures import CallFailed
 from gate.targets.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -121,7 +122,12 @@ class Session(AsyncExitStack):
             self.prices.price(answer, name, reach.url)
             return answer
 
-        return await self.within_budget(self._retriers[reach.url], attempt, timeout, tries, first=grading)
+        try:
+            return await self.within_budget(self._retriers[reach.url], attempt, timeout, tries, first=grading)
+        except CallFailed as error:
+            key = f"the key in {reach.key_variable}" if reach.key_variable else "no key"
+            error.args = (f"{error} The call was for {name} at {reach.host}, with {key}.",)
+            raise
 
     async def within_budget(
         self,

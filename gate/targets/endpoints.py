@@ -21,6 +21,7 @@ class Access:
     key: str = field(repr=False)
     azure_api_version: str | None = None
     key_header: str | None = None  # None: the protocol's
+    key_variable: str | None = None  # None: the server needs no key
 
     @cached_property
     def root(self) -> str:
@@ -84,7 +85,8 @@ def access(endpoint: Endpoint, env: Mapping[str, str]) -> Access:
     if not valid:
         source = "the config" if endpoint.base_url else " and ".join(vendor.url_variables)
         raise GateError(f"The base URL should look like {vendor.url or 'https://HOST'}. Check {source}.")
-    return Access(url, _key(endpoint, env), endpoint.azure_api_version, endpoint.key_header)
+    variable, key = _key(endpoint, env)
+    return Access(url, key, endpoint.azure_api_version, endpoint.key_header, variable)
 
 
 def check_access(model: Model, env: Mapping[str, str]) -> None:
@@ -111,13 +113,14 @@ def _vendor(endpoint: Endpoint) -> Vendor:
     return endpoint.vendor
 
 
-def _key(endpoint: Endpoint, env: Mapping[str, str]) -> str:
+def _key(endpoint: Endpoint, env: Mapping[str, str]) -> tuple[str | None, str]:
+    """The variable that holds the key, and the key."""
     for name in endpoint.key_variables:
         if key := env.get(name, "").strip():
             if not (key.isascii() and key.isprintable()):
                 raise GateError(f"{name} holds a line break or another character that no key has.")
-            return key
+            return name, key
     if endpoint.needs_key:
         name = endpoint.key_variables[0]
         raise GateError(f"There is no API key: set {name}. For a server that needs none, set any value.")
-    return endpoint.placeholder_key
+    return None, endpoint.placeholder_key

@@ -115,6 +115,8 @@ def test_a_fault_that_no_retry_mends_stops_the_run_at_once(gate, model, reply, p
     result = gate(HEAD, base=base)
     assert result.status == 2
     assert advice in result.suite["problem"]
+    called = f"gpt-4o-mini at {model.url.split('/')[2]}, with the key in OPENAI_API_KEY."
+    assert (result.out / "report.html").read_text().count(called) == 1
     assert len(model.requests) <= 50
 
 
