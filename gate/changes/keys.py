@@ -1,6 +1,5 @@
 """The store's keys: hashes of all that an answer depends on, and of all that its grade does."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
@@ -18,12 +17,9 @@ from gate.log.manifest import LoggedSuite, Manifest
 from gate.targets.apis import apis
 from gate.targets.endpoints import base_url, endpoint_of
 
-# The variables that are likely to pick the model or the prompt that the team's code uses.
-_STEERING = re.compile(
-    r"(?!(GITHUB|ACTIONS|RUNNER|CI|INPUT)_)"
-    r".*(MODEL|LLM|PROMPT|TEMPERATURE|PROVIDER|DEPLOYMENT|ENDPOINT|BASE_URL|API_(BASE|URL)|_HOST$).*"
-    r"|INPUT_MATRIX|EVALVERDICT_PYTHON"
-)
+# The gate's own settings that say how the team's code is run: by which Python, and in which job of a matrix.
+_SETTINGS = ("EVALVERDICT_PYTHON", "INPUT_MATRIX")
+_UNSET = (None, "", "null")
 
 
 class Keys:
@@ -131,14 +127,13 @@ class Keys:
         return self._files[owner.name]
 
     def _versions(self, variant: Variant, patterns: Sequence[str], but: Iterable[str] = ()) -> object:
-        """These files, and the variables that steer the code in them."""
+        """These files, and how the code in them is run."""
         files = self.change.configs[variant.name].tree.versions(patterns)
         files = {path: files[path] for path in files.keys() - but}
         # Git has no id for a submodule with uncommitted edits, so it matches nothing.
         known = all(entry.id != EDITED for entry in files.values())
-        settings = ((name, value) for name, value in self._env.items() if _STEERING.fullmatch(name))
-        steering = sorted(setting for setting in settings if setting[1] not in ("", "null"))
-        return (sorted(files.items()), steering) if known else object()
+        settings = [(name, self._env[name]) for name in _SETTINGS if self._env.get(name) not in _UNSET]
+        return (sorted(files.items()), settings) if known else object()
 
 
 def keys_of(changes: Changes, env: Mapping[str, str]) -> dict[str, Keys]:

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from gate.stats.arrays import Bools, Floats, ratio, sums
-from gate.stats.normal import Z95
+from gate.stats.arrays import DUST, Bools, Floats, ratio, sums
+from gate.stats.normal import Z95, z_for
 from gate.stats.sample import Calls
-from gate.stats.thresholds import BASELINE_RUNS, REMEMBERED_RUNS
+from gate.stats.thresholds import ALARM_RATE, BASELINE_RUNS, REMEMBERED_RUNS
 
 # How tonight's scores compare with earlier ones. In "doubt" they are lower, but not by enough to be held.
 Trend = Literal["steady", "doubt", "drop", "gain"]
@@ -68,13 +68,22 @@ class Moments:
         shuffled = np.argsort(case + np.random.default_rng(0).random(case.size))
         return Calls(case, run, score[shuffled], np.zeros_like(case), np.zeros(case.size, np.bool_))
 
+    def exceeds(self, other: "Moments") -> bool:
+        """Whether its score is the higher, on the cases that both have, and as surely as an alarm must be."""
+        shared = (self.count > 0) & (other.count > 0)
+        if not shared.any():
+            return False
+        own, others = (Moments(each.sums[:, shared]) for each in (self, other))
+        standard_error = float(np.hypot(own.noise, others.noise)) / Z95
+        return own.score - others.score > z_for(ALARM_RATE) * standard_error + DUST
+
     def after(self, tonight: "Moments", trend: Trend, *, seeded: bool = False) -> "Moments":
         """The baseline for the next night. Scores that may be a drop's enter it only for new cases."""
         new = self.count == 0
-        if trend == "gain":
-            return tonight
-        if trend != "steady":
+        if trend in ("doubt", "drop"):
             return self._with(tonight, new)
+        if tonight.runs >= BASELINE_RUNS and tonight.exceeds(self):
+            return tonight
         if seeded:  # each night repeats the same draws, which must count once
             return self._with(tonight, new | ((tonight.count > self.count) & (self.count < BASELINE_RUNS)))
         return replace(self, sums=self.sums + tonight.sums * (self.count < REMEMBERED_RUNS))

@@ -37,7 +37,7 @@ class Watched:
     team_doubted: bool = False  # last night gave these same prompts all of its runs, and settled nothing
 
 
-class Finding(NamedTuple):
+class Drift(NamedTuple):
     """What one of the two comparisons shows."""
 
     trend: Trend
@@ -46,11 +46,11 @@ class Finding(NamedTuple):
     after: str
 
 
-class Findings(NamedTuple):
+class Drifts(NamedTuple):
     """None where there is nothing to compare."""
 
-    provider: Finding | None
-    team: Finding | None
+    provider: Drift | None
+    team: Drift | None
 
 
 class _Question(NamedTuple):
@@ -61,6 +61,7 @@ class _Question(NamedTuple):
     after: str
     sample: Sample
     open_drop: float | None
+    rose: bool = False  # tonight's score is clearly above the baseline
 
 
 def watch(suites: Sequence[Watched], versions: Sequence[Subject]) -> Strategy[None]:
@@ -86,14 +87,14 @@ def watch(suites: Sequence[Watched], versions: Sequence[Subject]) -> Strategy[No
     yield map(End, runs)
 
 
-def assess(suites: Sequence[Watched], scores: Scores) -> list[Findings]:
+def assess(suites: Sequence[Watched], scores: Scores) -> list[Drifts]:
     """Prompts that were merged after a provider's drop have no better past, so the earlier ones count too."""
     on_today, on_earlier = (_answer(questions) for questions in _about_the_provider(suites, scores))
     provider = {suite: _worse(suite, on_today.get(suite), on_earlier.get(suite), scores) for suite in suites}
     # If only the model that the team moved to got worse, that is not the team's doing.
     moved = {suite for suite, found in on_today.items() if found.trend == "drop" and not suite.same_model}
     team = _answer(_about_the_team(suites, scores, by_baseline=moved))
-    return [Findings(provider[suite], team.get(suite)) for suite in suites]
+    return [Drifts(provider[suite], team.get(suite)) for suite in suites]
 
 
 def _runs_wanted(suites: Sequence[Watched], scores: Scores) -> dict[str, int]:
@@ -107,18 +108,19 @@ def _runs_wanted(suites: Sequence[Watched], scores: Scores) -> dict[str, int]:
             found = [*_answer(questions).values()]
             # Whole runs stand in for the follow-ups that would name the broken cases.
             unnamed = [bool(each.comparison.drops and each.comparison.measures.suspected) for each in found]
-            runs += runs_to_next_analysis(sample) * unnamed
-            runs = np.where([*map(_needs_all_runs, questions, found)], CONFIRMING_RUNS, runs)
+            # A gain becomes the baseline, so it must last through every run.
+            rose = [question.rose for question in questions]
+            runs += runs_to_next_analysis(sample) * np.logical_or(unnamed, rose)
+            runs = np.where([*map(_may_be_over, questions, found)], CONFIRMING_RUNS, runs)
         for question, count in zip(questions, runs.tolist(), strict=True):
             for name in (question.before, question.after):
                 wanted[name] = max(wanted.get(name, 0), count)
     return wanted
 
 
-def _needs_all_runs(question: _Question, found: Finding) -> bool:
-    """A few runs can't show that an open drop is over, or that a gain should be the new baseline."""
-    is_new_baseline = found.trend == "gain" and question.before == question.after
-    return is_new_baseline or (question.open_drop is not None and not found.comparison.drops)
+def _may_be_over(question: _Question, found: Drift) -> bool:
+    """Whether an open drop no longer shows. Only all of a night's runs can end it."""
+    return question.open_drop is not None and not found.comparison.drops
 
 
 def _about_the_provider(suites: Sequence[Watched], scores: Scores) -> Iterator[list[_Question]]:
@@ -127,13 +129,7 @@ def _about_the_provider(suites: Sequence[Watched], scores: Scores) -> Iterator[l
     earlier = [(suite, suite.earlier) for suite in suites if suite.earlier and suite.same_model]
     for versions in (today, earlier):
         yield [
-            _Question(
-                suite,
-                name,
-                name,
-                _then_and_now(scores.baseline(name), scores.sample([name])),
-                suite.provider_drop,
-            )
+            _then_and_now(suite, name, scores)
             for suite, name in versions
             if scores.cases(name) and scores.baseline(name).count.any()
         ]
@@ -154,10 +150,13 @@ def _about_the_team(
     return questions
 
 
-def _then_and_now(baseline: Moments, tonight: Sample) -> Sample:
+def _then_and_now(suite: Watched, version: str, scores: Scores) -> _Question:
     """A new backend is just what is being watched for, so it excuses nothing."""
+    baseline, tonight = scores.baseline(version), scores.sample([version])
     head = replace(tonight.head, backend=np.zeros_like(tonight.head.backend))
-    return _as_watched(Sample(tonight.layout, [""], baseline.as_calls(), head), backends_excuse=False)
+    sample = _as_watched(Sample(tonight.layout, [""], baseline.as_calls(), head), backends_excuse=False)
+    rose = Moments.of(head, tonight.layout.size).exceeds(baseline)
+    return _Question(suite, version, version, sample, suite.provider_drop, rose)
 
 
 def _as_watched(sample: Sample, *, backends_excuse: bool) -> Sample:
@@ -170,12 +169,12 @@ def _as_watched(sample: Sample, *, backends_excuse: bool) -> Sample:
     return replace(sample, layout=Layout([suite]))
 
 
-def _answer(questions: Sequence[_Question]) -> dict[Watched, Finding]:
+def _answer(questions: Sequence[_Question]) -> dict[Watched, Drift]:
     if not questions:
         return {}
     found = compare(Sample.joined([question.sample for question in questions])).suites
     return {
-        question.suite: Finding(_trend(question, comparison), comparison, question.before, question.after)
+        question.suite: Drift(_trend(question, comparison), comparison, question.before, question.after)
         for question, comparison in zip(questions, found, strict=True)
     }
 
@@ -195,12 +194,10 @@ def _trend(question: _Question, comparison: Comparison) -> Trend:
         return "drop"
     if beyond_tolerance and change.high < 0:
         return "doubt"
-    # A gain becomes the new baseline, so it must be as sure as a drop.
-    rose = comparison.gained and compare(replace(sample, base=sample.head, head=sample.base)).suites[0].drops
-    return "gain" if rose else "steady"
+    return "gain" if question.rose or comparison.gained else "steady"
 
 
-def _worse(suite: Watched, today: Finding | None, earlier: Finding | None, scores: Scores) -> Finding | None:
+def _worse(suite: Watched, today: Drift | None, earlier: Drift | None, scores: Scores) -> Drift | None:
     """The provider's part. A drop on the earlier prompts doesn't count if today's make up for it."""
     if earlier is None:
         return today

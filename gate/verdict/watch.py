@@ -1,8 +1,9 @@
 """What a night of `watch` shows, from its call log."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.core.variant import HEAD
@@ -11,7 +12,7 @@ from gate.log.file import RecordReader
 from gate.log.index import RunCalls, SuiteCalls
 from gate.log.manifest import LoggedNight, LoggedWatch, LoggedWatched
 from gate.stats.baseline import Moments
-from gate.stats.thresholds import LASTING_SHARE
+from gate.stats.thresholds import ANALYSES, LASTING_SHARE
 from gate.strategies.logged import LoggedScores, watched_suites
 from gate.strategies.watch import assess
 from gate.verdict.from_log import spend
@@ -40,6 +41,8 @@ def judge_night(recorded: RunCalls) -> Judged:
     suites, tonight = [], {}
     with RecordReader() as records:
         silent = {name: mostly_fails(as_counted(each), records) for name, each in recorded.suites.items()}
+        recorded = copy(recorded)
+        recorded.suites = {name: _whole_runs(each) for name, each in recorded.suites.items()}
         problems = _problems(recorded, watch, silent, records)
         scores = LoggedScores(recorded)
         scores.failed = {name for name, problem in problems.items() if problem}
@@ -48,11 +51,16 @@ def judge_night(recorded: RunCalls) -> Judged:
                 suites.append(_not_evaluated(suite, problem))
                 continue
             provider, team = (each and part_of(suite.name, each, recorded, records) for each in found)
-            night = _tonight(recorded, watch, suite, scores, provider, team)
+            # A drop that whole runs have shown stands, even if the calls ended early. Nothing else does.
             team_problem = suite.problem or problems.get(suite.earlier or "")
+            if suite.earlier and (stop := recorded.suites[suite.earlier].stop) and not _is_drop(team):
+                team, team_problem = None, stop
+                scores.failed.add(suite.earlier)
+            night = _tonight(recorded, watch, suite, scores, provider, team)
             lost = _lost_track(suite, night, team_problem)
-            untrusted = untrusted_judge(recorded.suites[suite.name])
-            problem = silent[suite.name] or untrusted or lost or _doubt(provider) or _doubt(team)
+            calls = recorded.suites[suite.name]
+            unsound = calls.stop or silent[suite.name] or untrusted_judge(calls)
+            problem = unsound or lost or _doubt(provider) or _doubt(team)
             if problem and "drop" not in (night.provider, night.team):
                 scores.failed.add(suite.name)
                 suites.append(_not_evaluated(suite, problem))
@@ -74,6 +82,19 @@ def judge_night(recorded: RunCalls) -> Judged:
     return Judged(verdict, tonight, scores.failed)
 
 
+def _whole_runs(calls: SuiteCalls) -> SuiteCalls:
+    """If the calls ended early, only the runs with no gap count."""
+    if not calls.stop:
+        return calls
+    scored = Counter(run for (_, run), row in calls.rows[HEAD].items() if row.score is not None)
+    whole = {key: row for key, row in calls.rows[HEAD].items() if scored[key[1]] == len(calls.suite.cases)}
+    return replace(calls, rows=defaultdict(dict, {HEAD: whole}))
+
+
+def _is_drop(part: Part | None) -> bool:
+    return part is not None and part.status == "drop"
+
+
 def _problems(
     recorded: RunCalls, watch: LoggedWatch, silent: dict[str, str | None], records: RecordReader
 ) -> dict[str, str | None]:
@@ -90,9 +111,11 @@ def _problems(
 
 
 def _problem(recorded: SuiteCalls, silent: str | None, records: RecordReader) -> str | None:
-    if problem := recorded.stop or silent or cached(recorded):
-        return problem
     rows = recorded.rows[HEAD].values()
+    if recorded.stop and len(rows) < ANALYSES[0] * max(len(recorded.suite.cases), 1):
+        return recorded.stop
+    if problem := silent or cached(recorded):
+        return problem
     if (lost := sum(row.score is None for row in rows)) > MOST_LOST * len(rows):
         return f"{lost:,} of {len(rows):,} calls got no score. {last_loss(recorded, records)}"
     return None
@@ -140,9 +163,9 @@ def _tonight(
     team: Part | None,
 ) -> LoggedNight:
     def open_drop(part: Part | None, confirmed: float | None) -> float | None:
-        if part is None or part.status != "drop":
-            return None
-        return -part.change if confirmed is None else confirmed
+        if part and _is_drop(part):
+            return -part.change if confirmed is None else confirmed
+        return confirmed if recorded.suites[suite.name].stop else None  # only a whole night can end it
 
     sample, last = scores.sample([suite.name]), suite.nights[-1] if suite.nights else None
     tonight, rows = Moments.of(sample.head, sample.layout.size), recorded.suites[suite.name].rows[HEAD]

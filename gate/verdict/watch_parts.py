@@ -11,7 +11,7 @@ from gate.log.file import RecordReader
 from gate.log.index import RunCalls
 from gate.log.records import PastRecord
 from gate.stats.results import Score
-from gate.strategies.watch import Finding
+from gate.strategies.watch import Drift
 from gate.verdict.details import case_details, named_cases
 from gate.verdict.format import CaseSide, Example, SuiteVerdict
 from gate.verdict.rules import Evidence, suite_verdict
@@ -22,7 +22,7 @@ FALLEN_CASES = 200
 ANSWER_LENGTH = 400
 
 
-def part_of(name: str, found: Finding, recorded: RunCalls, records: RecordReader) -> Part | None:
+def part_of(name: str, found: Drift, recorded: RunCalls, records: RecordReader) -> Part | None:
     """None if no case has a score both before and after."""
     before, after = (as_counted(recorded.suites[version]) for version in (found.before, found.after))
     lost_because = last_loss(after, records) or last_loss(before, records)

@@ -53,7 +53,7 @@ def test_the_store_holds_no_key(gate, model, store_folder):
         ({}, {"evalverdict.yml": suites.CONFIG.replace("equals", "contains")}, {}, True, False),
         (CODE, {"README.md": "Hello"}, {"GITHUB_API_URL": "x", "PWD": "/x"}, True, True),
         (CODE, {"lib/words.py": "A = 1"}, {}, False, True),
-        (CODE, {}, {"CHAT_MODEL": "smaller"}, False, True),
+        (CODE, {}, {"CHAT_MODEL": "smaller"}, True, True),
         (CODE, {}, {"INPUT_MATRIX": '{"size": 1}'}, False, True),
         (
             {"evalverdict.yml": suites.CONFIG + "      - python: app.py:answer\n", "app.py": CODE["app.py"]},

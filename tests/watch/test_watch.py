@@ -68,6 +68,37 @@ def test_a_weaker_model_behind_the_name_is_the_providers_drop(night, repo, model
     assert night().suite["outcome"] == "steady"
 
 
+def test_a_gain_becomes_the_baseline_so_its_loss_is_a_drop(repo, model, cli):
+    repo.commit(suites.files(8))
+    nights = []
+    for model.answer in (weaker, suites.labeller, weaker):
+        nights.append(cli("watch").suite)
+    assert [night["outcome"] for night in nights] == ["started", "steady", "dropped"]
+    assert (nights[-1]["provider"]["before"], nights[-1]["provider"]["after"]) == (1, 0.5)
+
+
+@pytest.mark.parametrize(("answer", "status"), [(weaker, 1), (suites.labeller, 2)])
+def test_a_night_that_runs_out_of_time_keeps_a_confirmed_drop_and_passes_nothing(night, cli, answer, status):
+    """The minutes end every suite at once, as this log's last record now says."""
+    night()
+    log = night(answer).out / "calls.jsonl"
+    records = [json.loads(line) for line in log.read_text().splitlines()]
+    last_call = [record for record in records if record["type"] == "call"][-1]
+    records[-1:] = [last_call | {"run": last_call["run"] + 1}, records[-1] | {"problem": "Out of time."}]
+    log.write_text("".join(json.dumps(record) + "\n" for record in records))
+    assert cli("report", "evalverdict-out").status == status
+
+
+def test_a_drop_that_was_confirmed_within_the_budget_stays_open(night, repo):
+    night()
+    repo.commit(suites.files(CASES, top=f"budget: {{calls: {4 * CASES + 1}}}"))
+    assert night(weaker).status == 1
+    cut_short = night()
+    assert cut_short.status == 2 and "The budget of 25 calls" in cut_short.suite["problem"]
+    repo.commit(suites.files(CASES, top=f"budget: {{calls: {2 * CASES + 1}}}"))
+    assert night(weaker).status == 1
+
+
 def test_an_accepted_level_is_the_last_nights_and_no_lower(night):
     night()
     night(weaker)
@@ -199,6 +230,13 @@ def test_a_runner_is_watched(repo, cli, tmp_path):
 
 
 BY_PROVIDER = "import os\ndef label(case): return 'unsure' if case % 2 and os.environ.get('WEAK') else case\n"
+
+
+def test_no_variable_of_the_job_ends_a_baseline(repo, cli, tmp_path):
+    env = {"RUNS": str(tmp_path / "runs")}
+    repo.commit(test_runner.FILES | {"app.py": BY_PROVIDER.replace("WEAK", "CHAT_MODEL")})
+    assert cli("watch", **env).status == 0
+    assert cli("watch", CHAT_MODEL="smaller", **env).suite["provider"]["status"] == "drop"
 
 
 @pytest.mark.parametrize(("weak", "status"), [("yes", "drop"), ("", "steady")])
