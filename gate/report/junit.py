@@ -46,7 +46,7 @@ def _suite(suite: SuiteVerdict, verdict: Verdict) -> Element:
 
 
 def _watched_suite(suite: WatchedSuite, verdict: WatchVerdict) -> Element:
-    details = render_blocks(watch.suite_blocks(verdict, suite, Room()))
+    details = render_blocks(watch.suite_blocks(verdict, [suite], Room()))
     group = _group(suite.name, suite.verdict, as_plain(watch.clause(suite)), details)
     for part in watch.compared_parts(suite):
         _add_broken_cases(group, part, SIDES["watch"])

@@ -3,13 +3,15 @@
 import base64
 import hashlib
 import json
+from dataclasses import replace
+from datetime import UTC, datetime
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gate.report import plots
-from gate.report.blocks import Room
+from gate.report import plots, watch
+from gate.report.blocks import Block, Room, Table
 from gate.report.escape import visible
 from gate.report.heading import heading, reason, word
 from gate.report.page_cases import CaseTable
@@ -22,6 +24,7 @@ from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
 ROOM = Room("page", suites=10_000, cases=200, slices=plots.MOST_SLICES, problem=100_000)
+LONG_TABLE = 4  # rows
 SCRIPTS = ("text.js", "address.js", "case.js", "table.js")
 
 
@@ -29,13 +32,15 @@ def render_html(verdict: Verdict | WatchVerdict) -> str:
     suites = comparisons(verdict)
     style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS))
     diffs = Diffs(suites)
-    template = _environment(Links(suites)).get_template("report.html")
+    template = _environment(Links(suites, _aliases(verdict))).get_template("report.html")
+    summary = summarise(verdict, ROOM)
     return template.render(
         status=verdict.verdict,
         word=word(verdict),
         title=heading(verdict),
         reason=capital(reason(verdict)),
-        summary=summarise(verdict, ROOM),
+        date=_date(verdict, suites),
+        summary=replace(summary, overview=sorted(summary.overview, key=_is_long)),
         sides=SIDES[verdict.source],
         drawn=_plots(verdict, suites),
         fingerprints_sent=any(suite.fingerprints_sent for suite in suites),
@@ -46,6 +51,30 @@ def render_html(verdict: Verdict | WatchVerdict) -> str:
         style_digest=_digest(style),
         script_digest=_digest(script),
     )
+
+
+def _is_long(block: Block) -> bool:
+    """Such a table goes last, or it would push the cause and the next step off the screen."""
+    return isinstance(block, Table) and len(block.rows) > LONG_TABLE
+
+
+def _aliases(verdict: Verdict | WatchVerdict) -> dict[str, str]:
+    """A watched suite's name leads to the cases of its part that dropped, or else of its other part."""
+    return {
+        suite.name: part.name
+        for suite in (verdict.suites if verdict.source == "watch" else ())
+        for part in sorted(watch.compared_parts(suite), key=lambda part: part.verdict == "hold")
+    }
+
+
+def _date(verdict: Verdict | WatchVerdict, suites: list[SuiteVerdict]) -> str:
+    """When the answers were given, since a log may be reported again long after. Without any, it is now."""
+    if verdict.source == "watch":
+        times = [suite.nights[-1].at for suite in verdict.suites if suite.score is not None]
+    else:
+        times = [moment.at for suite in suites for moment in suite.timeline if moment.at]
+    at = datetime.fromtimestamp(max(times), UTC) if times else datetime.now(UTC)
+    return f"{'Measured' if times else 'Written'} {at:%Y-%m-%d %H:%M} UTC"
 
 
 def _plots(verdict: Verdict | WatchVerdict, suites: list[SuiteVerdict]) -> dict[str, object]:

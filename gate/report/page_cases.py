@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any
 
 from gate.report.escape import one_line, visible
@@ -63,7 +65,19 @@ def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
             "diff": "left out" if case.prompt_diff is None else diffs.number(case),
             "base": case.base and _side(case.base, graded),
             "head": case.head and _side(case.head, graded),
+            **_present(steps=[*_paired_steps(case)]),
         }
+
+
+def _paired_steps(case: CaseDetail) -> Iterator[tuple[bool, int | None, int | None]]:
+    """The two sides' first transcripts in line: whether two steps are the same, and the place of each."""
+    if not (case.base and case.base.examples and case.head and case.head.examples):
+        return
+    base, head = (side.examples[0].transcript for side in (case.base, case.head))
+    if not (base and head):
+        return
+    for kind, a, b, c, d in SequenceMatcher(None, base, head, autojunk=False).get_opcodes():
+        yield from ((kind == "equal", *places) for places in zip_longest(range(a, b), range(c, d)))
 
 
 def _labels(case: CaseDetail, *, flaky: bool) -> list[str]:

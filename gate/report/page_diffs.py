@@ -1,11 +1,12 @@
 """The prompt's diffs for report.html: each edit once, with its changed words marked."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 
+from gate.log.causes import Cause
 from gate.report.escape import visible
 from gate.report.prose import count, names, quote
 from gate.verdict.format import CaseDetail, SuiteVerdict
@@ -25,6 +26,7 @@ class Diff:
     text: str
     example: str  # that case's id
     cases: Counter[str] = field(default_factory=Counter)  # by suite
+    causes: set[Cause] = field(default_factory=set)  # those of its suites
 
     @property
     def title(self) -> str:
@@ -48,6 +50,7 @@ class Diffs:
                 if text not in self._by_text:
                     self._by_text[text] = by_edit.setdefault(_edit(text), Diff(len(by_edit), text, case.id))
                 self._by_text[text].cases[suite.name] += 1
+                self._by_text[text].causes.update(suite.causes)
         self._all = [*by_edit.values()]
         # Each suite's commonest edit is shown above the cases, and any other under the cases that got it.
         numbers = (Counter(self.number(case) for case in each.details if case.prompt_diff) for each in suites)
@@ -58,7 +61,36 @@ class Diffs:
         return self._by_text[case.prompt_diff].number if case.prompt_diff else None
 
     def data(self) -> list[dict[str, object]]:
-        return [{"example": visible(diff.example), "lines": [*marked(diff.text)]} for diff in self._all]
+        return [{"example": visible(diff.example), "lines": _with_causes(diff)} for diff in self._all]
+
+
+def _with_causes(diff: Diff) -> list[tuple[str, list[str], list[int] | None]]:
+    """The diff's lines. One that holds a cause also has the places of the changed parts that are its."""
+    lines, guilty = [*marked(diff.text)], defaultdict[int, list[int]](list)
+    for cause in diff.causes:
+        for kind, texts in (("removed", cause.removed), ("added", cause.added)):
+            sent = {number: "".join(parts) for number, (each, parts) in enumerate(lines) if each == kind}
+            for text in (visible(text).strip() for text in texts):
+                if (number := _line_of(text, sent)) is not None:
+                    guilty[number] += _parts_within(text, lines[number][1])
+    return [(kind, parts, guilty.get(number)) for number, (kind, parts) in enumerate(lines)]
+
+
+def _line_of(text: str, sent: Mapping[int, str]) -> int | None:
+    """The line that has most of these words. A file's text is not sent as it is written, but filled in."""
+    wanted = {word for word in words(text) if word.isalnum()}
+    shared = {number: len(wanted.intersection(words(line))) for number, line in sent.items()}
+    best = max(
+        sent, key=lambda number: (shared[number], text in sent[number], -len(sent[number])), default=None
+    )
+    return best if best is not None and 2 * shared[best] > len(wanted) else None
+
+
+def _parts_within(text: str, parts: Sequence[str]) -> list[int]:
+    """The changed parts that overlap the text, which may be one sentence of a long line."""
+    start, edges = "".join(parts).find(text), [0, *accumulate(map(len, parts))]
+    changed = range(1, len(parts), 2)
+    return [n for n in changed if start < 0 or (edges[n] < start + len(text) and start < edges[n + 1])]
 
 
 def _edit(diff: str) -> Hashable:

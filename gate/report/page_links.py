@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from urllib.parse import urlencode
 
@@ -22,7 +22,8 @@ def address(**view: str) -> str:
 class Links:
     """The suites, tags and cases that a quoted name can link to."""
 
-    def __init__(self, suites: Sequence[SuiteVerdict]) -> None:
+    def __init__(self, suites: Sequence[SuiteVerdict], aliases: Mapping[str, str] = {}) -> None:
+        """`aliases` gives the suite in the table of cases that another name stands for."""
         # By a name's HTML: its kind and its whole text, with the suites that have it.
         self._meanings = defaultdict[str, dict[tuple[str, str], list[str]]](dict)
         for suite in suites:
@@ -31,6 +32,8 @@ class Links:
             names |= {("case", case.id) for case in suite.details if case.status in NAMED}
             for kind, name in names:
                 self._meanings[as_html(quote(name))].setdefault((kind, name), []).append(suite.name)
+        for alias, name in aliases.items():
+            self._meanings[as_html(quote(alias))]["suite", name] = [name]
 
     def html(self, sentence: str, suite: str | None = None) -> str:
         """The sentence as HTML, with a link on each name that has one meaning. It is about `suite`."""

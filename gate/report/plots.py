@@ -4,10 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Generic, TypeVar
 
 from gate.report import figures, watch
-from gate.report.prose import as_plain, count, names, quote
+from gate.report.prose import count, names, quote
 from gate.report.scores import axis
 from gate.report.wording import held_on_score, slices
 from gate.stats.results import Score, Slice
@@ -111,7 +112,7 @@ class Point:
     y: float
     top: float  # of the noise band
     bottom: float
-    tooltip: str
+    facts: str  # its date, score, commit, backends and events
 
 
 @dataclass(frozen=True)
@@ -265,14 +266,14 @@ def _trend(name: str, nights: Sequence[Night]) -> Trend:
     points = []
     for number, (night, (low, high)) in enumerate(zip(nights, bands, strict=True)):
         x = round(100 * (number + 0.5) / len(nights), 2)
-        points.append(Point(night, x, y(night.score), y(high), y(low), _tooltip(night)))
+        points.append(Point(night, x, y(night.score), y(high), y(low), _facts(night)))
     dated = points[::-1][:: math.ceil(len(points) / MOST_DATES)]  # counted back from tonight
-    dates = [(point.x, watch.day(point.night.at)[5:]) for point in dated]
+    dates = [(point.x, f"{datetime.fromtimestamp(point.night.at, UTC):%b %d}") for point in dated]
     return Trend(name, points, [(y(tick / 100), f"{tick:g}%") for tick in ticks], dates)
 
 
-def _tooltip(night: Night) -> str:
+def _facts(night: Night) -> str:
     events = {"new prompts": night.new_prompts, "confirmed drop": night.dropped, "accepted": night.accepted}
-    facts = [f"{figures.percent(night.score)} {figures.floor(night.noise)}", night.commit[:7]]
+    facts = [f"{figures.percent(night.score)} {figures.floor(night.noise)}", quote(night.commit[:7])]
     facts += [names(night.backends), *(event for event, happened in events.items() if happened)]
-    return f"{watch.day(night.at)}: {as_plain(', '.join(filter(None, facts)))}"
+    return f"{watch.day(night.at)}: {', '.join(filter(None, facts))}"

@@ -1,9 +1,12 @@
 """What `watch` found, in the words and blocks that only a watch needs."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Literal, TypeVar
 
+from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
 from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
@@ -12,6 +15,7 @@ from gate.report.prose import count, names, quote, strong
 from gate.verdict.format import SuiteVerdict
 from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
 
+T = TypeVar("T")
 WORDS = {"pass": "Steady", "hold": "Drop", "error": "Could not judge"}
 LABELS = {
     "dropped": "dropped",
@@ -66,13 +70,14 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
         yield Verbatim(clip(verdict.problem, room.problem))
     if any(suite.score is not None for suite in suites):
         header = [Cell("Suite"), Cell("Now"), Cell("The provider's part", "same requests, then → now")]
-        header += [Cell("The team's part", "earlier prompts → today's"), Cell()]
+        header += [Cell("The team's part", "earlier prompts → today's"), Cell("Result")]
         rows = [_row(suite, has_earlier=bool(verdict.earlier)) for suite in suites]
         yield Table(header, rows, numeric=frozenset({1, 2, 3}))
     if left_out := len(verdict.suites) - len(suites):
         yield f"Not shown: {count(left_out, 'suite')}. See {quote('report.html')}."
-    for suite in suites:
-        yield from suite_blocks(verdict, suite, room)
+    yield from suite_blocks(verdict, suites, room)
+    if verdict.verdict == "hold":
+        yield " ".join(_next_steps(suites, room))
     if verdict.accepted:
         yield "The scores of the night before were accepted, and are the baseline from now on."
     if verdict.suites and not verdict.earlier:
@@ -106,29 +111,52 @@ def _row(suite: WatchedSuite, *, has_earlier: bool) -> list[Cell]:
     ]
 
 
-def suite_blocks(verdict: WatchVerdict, suite: WatchedSuite, room: Room) -> Iterator[Block]:
-    name = quote(suite.name)
-    if suite.problem:
-        yield from (f"{name} could not be measured:", Verbatim(clip(suite.problem, room.problem)))
+def suite_blocks(verdict: WatchVerdict, suites: Sequence[WatchedSuite], room: Room) -> Iterator[Block]:
+    """What went wrong in these suites. What several of them share is said once."""
     then = _earlier(verdict)
-    if suite.team_problem:
+    for problem, which, _ in _alike(suites, lambda suite: suite.problem):
+        yield from (f"{which} could not be measured:", Verbatim(clip(problem, room.problem)))
+    for problem, which, _ in _alike(suites, lambda suite: suite.team_problem):
         yield (
-            f"The prompts that {name} had at {then} can't be run, so the team's part is unknown. Unless "
+            f"The prompts that {which} had at {then} can't be run, so the team's part is unknown. Unless "
             "they mostly gave answers or a drop is open, today's take their place from now on."
         )
-        yield Verbatim(clip(suite.team_problem, room.problem))
-    if suite.provider and suite.provider.status == "drop":
-        lead = strong(f"The same requests to {name} get worse answers than they did.")
-        yield f"{lead} {_when(suite)}{_broke(suite.provider)}"
-    if suite.team and suite.team.status == "drop":
-        yield (
-            f"{strong(f'The prompts of {name} do worse than those of {then}.')}{_broke(suite.team)} "
-            "These commits touched them:"
-        )
-        lines = [f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in suite.commits]
+        yield Verbatim(clip(problem, room.problem))
+    for when, which, group in _alike(_dropped(suites, "provider"), _when):
+        lead = strong(f"The same requests to {which} get worse answers than they did.")
+        yield f"{lead} {when}{_broke([suite.provider for suite in group])}"
+    for commits, which, group in _alike(_dropped(suites, "team"), lambda suite: suite.commits):
+        lead = strong(f"The prompts of {which} do worse than those of {then}.")
+        yield f"{lead}{_broke([suite.team for suite in group])} These commits touched them:"
+        lines = [f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in commits]
         if rest := len(lines[room.cases :]):
             lines[room.cases :] = [f"and {rest:,} more"]
         yield Bullets(lines)
+
+
+def _alike(
+    suites: Sequence[WatchedSuite], fact: Callable[[WatchedSuite], T | None]
+) -> Iterator[tuple[T, str, list[WatchedSuite]]]:
+    """Each distinct fact, with the names of the suites that it is true of, and those suites."""
+    groups = defaultdict(list)
+    for suite in suites:
+        if (found := fact(suite)) is not None:
+            groups[found].append(suite)
+    return ((found, names([suite.name for suite in group], 8), group) for found, group in groups.items())
+
+
+def _dropped(suites: Sequence[WatchedSuite], whose: Literal["provider", "team"]) -> list[WatchedSuite]:
+    return [suite for suite in suites if (part := getattr(suite, whose)) and part.status == "drop"]
+
+
+def _next_steps(suites: Sequence[WatchedSuite], room: Room) -> Iterator[str]:
+    if _dropped(suites, "provider"):
+        yield "Pin an earlier version of the model, or adapt the prompts to the new answers."
+    if _dropped(suites, "team"):
+        yield "Undo or mend the commits that did the harm."
+    if room.medium != "comment":  # the issue says how to accept it there
+        yield f"To accept the new scores, run {quote('evalverdict watch --accept')}"
+        yield f"or give the watch's issue the label {quote(ACCEPT_LABEL)}."
 
 
 def _earlier(verdict: WatchVerdict) -> str:
@@ -152,8 +180,10 @@ def _backends(night: Night) -> str:
     return names(night.backends) or "an unnamed one"
 
 
-def _broke(part: Part) -> str:
-    return f" {count(len(part.broke), 'case')} broke: {names(part.broke)}." if part.broke else ""
+def _broke(parts: Sequence[Part | None]) -> str:
+    """The table of cases names them."""
+    broke = sum(len(part.broke) for part in parts if part)
+    return f" {count(broke, 'case')} broke." if broke else ""
 
 
 def compared_parts(suite: WatchedSuite) -> Iterator[SuiteVerdict]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from gate.core.transcript import Step
+from gate.log.causes import Cause
 from gate.report.escape import one_line, visible
 from gate.report.page import render_html
 from gate.verdict.format import CaseSide, Moment
@@ -19,6 +20,7 @@ from tests.report.verdicts import (
     REGRESSED,
     SCENARIOS,
     case,
+    held,
     moved,
     saying,
     suite,
@@ -203,15 +205,59 @@ def test_no_width_needs_sideways_scrolling(show, given, width):
 
 def test_a_transcript_unfolds_as_text_and_can_be_searched(show):
     steps = (Step(role="assistant", tool="look_up", text="<img src=x onerror=alert(1)>"),)
-    held = SCENARIOS["regressed"].suites[0]
-    detail = held.details[0]
+    detail = REGRESSED.details[0]
     example = replace(detail.head.examples[0], transcript=steps, metadata='{"turns": 2}')
-    cases = (replace(detail, head=replace(detail.head, examples=(example,))), *held.details[1:])
-    page = show(verdict(replace(held, details=cases)))
+    cases = (replace(detail, head=replace(detail.head, examples=(example,))), *REGRESSED.details[1:])
+    page = show(verdict(replace(REGRESSED, details=cases)))
     page.fill("#search", "look_up")
     page.click(".toggle")
     assert page.locator("tr.case").count() == 1
     assert page.inner_text(".answer li").split("\n") == ["calls look_up", steps[0].text]
+
+
+def agents(before, after):
+    """A case whose two sides call these tools."""
+
+    def calling(side, tools):
+        steps = [Step("user", "Refund me."), *(Step("assistant", "{}", tool) for tool in tools)]
+        return replace(side, examples=(replace(side.examples[0], transcript=tuple(steps)),))
+
+    broken = case("a")
+    broken = replace(broken, base=calling(broken.base, before), head=calling(broken.head, after))
+    return verdict(suite(**moved(broken)))
+
+
+def test_two_transcripts_stand_in_line_with_their_first_difference_marked(show):
+    given = agents(["find", "check", "refund", "mail"], ["find", "guess", "refund"])
+    page = show(given, "#case=triage/a", viewport=PHONE)
+    rows = [row.locator(".role, p").all_inner_texts() for row in page.locator(".steps li").all()]
+    assert rows == [
+        ["Base", "This PR"],
+        ["user", "user"],
+        ["calls find", "calls find"],
+        ["First difference", "calls check", "calls guess"],
+        ["calls refund", "calls refund"],
+        ["calls mail", "(no step)"],
+    ]
+    old, new = (page.get_by_text(f"calls {tool}").bounding_box() for tool in ("check", "guess"))
+    assert old["y"] == new["y"] and old["x"] + old["width"] < new["x"]
+    assert page.locator(".answer details").count() == 0
+
+
+def test_only_the_guilty_edit_is_marked_in_the_diff(show):
+    diff = "@@\n-Be kind to Ann.\n+Be nice to Ann.\n-Be brief. Ask Ann. Go.\n+Be terse. Guess Ann. Go."
+
+    def marks(**texts):
+        cause = Cause(file="prompt.md", line=1, end_line=1, **texts)
+        page = show(verdict(held("across-cases", causes=(cause,), **moved(case("a", prompt_diff=diff)))))
+        return page.locator(".guilty").all_inner_texts(), page.locator(".diff .badge").count()
+
+    assert marks(removed=("Be kind to {{ name }}.",), added=("Be nice to {{ name }}.",)) == (
+        ["kind", "nice"],
+        2,
+    )
+    assert marks(removed=("Ask Ann.",), added=("Guess Ann.",)) == (["Ask", "Guess"], 2)
+    assert marks(added=("temperature: 2",)) == ([], 0)
 
 
 def test_a_long_prompts_diff_is_shown_whole_and_once(show, gate):
@@ -223,7 +269,8 @@ def test_a_long_prompts_diff_is_shown_whole_and_once(show, gate):
     assert page.locator(".diff:not(.cause)").count() == 1
     assert page.inner_text(".cause").strip() == "Carelessly go on."
     assert page.inner_text("#prompt .diff-removed") == f"{rules} ticket 0"
-    assert page.inner_text("#prompt .diff-added") == f"{reworded} ticket 0"
+    assert page.inner_text("#prompt .diff-added") == f"{reworded} ticket 0The cause"
+    assert [text.strip() for text in page.locator(".guilty").all_inner_texts()] == ["Carelessly go on."]
     assert page.locator("del").all_inner_texts() == ["always"] * 50
     assert [text.strip() for text in page.locator("ins").all_inner_texts()[-2:]] == [
         "never",
@@ -333,6 +380,43 @@ def test_an_address_finds_its_case_on_any_page(show):
     page.goto(page.url + "#case=suite-7/plain-180")
     assert opened(page) == ["plain-180"]
     assert in_view(page.locator(".toggle[aria-expanded=true]"))
+
+
+def test_a_cases_tag_narrows_the_view_that_it_is_in(show):
+    page = show(EIGHT, "#suite=suite-2&show=broke")
+    page.locator(".case").get_by_role("link", name="account").first.click()
+    assert page.url.endswith("#suite=suite-2&tag=account&show=broke")
+    assert listed(page) == ["login-0", "login-1", "login-2"]
+
+
+def test_a_search_for_an_id_lists_its_case_first(show):
+    cases = moved(case("c70"), case("x", input="Like c7"), case("C7", "passing"))
+    page = show(verdict(suite(**cases), suite(name="tone", **moved(case("c7", "passing")))))
+    for query, found in {"c7": ["C7", "c7", "c70", "x"], "triage/c7": ["C7"]}.items():
+        page.fill("#search", query)
+        assert listed(page) == found
+
+
+def test_a_link_to_a_missing_case_says_so(show):
+    page = show(verdict(REGRESSED), "#case=triage/gone")
+    assert page.get_by_role("alert").inner_text() == "This report lists no case “triage/gone”."
+    assert in_view(page.get_by_role("alert"))
+    page.click("#filters >> text=Broke")
+    assert page.locator("#missing").is_hidden()
+
+
+def test_the_focus_follows_paging_and_back(show):
+    page = show(verdict(REGRESSED))
+    link = page.locator("#summary").get_by_role("link", name="Broke 14")
+    tag = page.locator(".case a.tag").nth(12)
+    for control in (link, tag):
+        control.press("Enter")
+        page.go_back()
+        assert control.evaluate("(e) => e === document.activeElement")
+    page.get_by_label("Next page").last.press("Enter")
+    assert in_view(page.locator(":focus"))
+    page.keyboard.press("Enter")
+    assert page.get_by_role("status").inner_text() == "101–150 of 200 cases"
 
 
 def test_an_address_from_another_report_shows_what_it_can(show):
@@ -464,3 +548,14 @@ def test_a_watch_lists_each_parts_cases_with_the_earlier_answers(show):
     assert page.locator(".sides h3").all_inner_texts() == ["Before", "Now"]
     assert page.locator(".answer pre").all_inner_texts() == ["billing", "shipping"]
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_watch_says_what_to_do_and_shows_each_nights_score_without_a_pointer(show):
+    page = show(BOTH_DROPPED, viewport=PHONE)
+    assert page.inner_text("header p").startswith("Measured 2026-10-02 14:13 UTC")
+    assert "evalverdict watch --accept" in page.inner_text("#summary")
+    page.get_by_text("Each night's score").click()
+    nights = page.locator("#plots li").all_inner_texts()
+    assert (len(nights), nights[2]) == (12, "2026-09-30: 83.0% ±1.2, 5d6e7f8, fp_a1")
+    page.locator("h1").get_by_role("link", name="triage").click()
+    assert page.input_value("#suite") == "team: triage"

@@ -10,7 +10,7 @@ from gate.report.files import write_reports
 from gate.report.junit import render_junit
 from gate.report.page import render_html
 from gate.report.terminal import render_text
-from gate.verdict.watch_format import WatchVerdict
+from gate.verdict.watch_format import WatchedSuite, WatchVerdict
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
     BOTH_DROPPED,
@@ -36,6 +36,15 @@ def test_the_issue_has_a_table_of_broken_cases_for_each_part():
     assert ["5/5 passed billing", "0/5 passed shipping ✗ equals: expected 'billing'"] in [r[1:] for r in rows]
     assert re.findall("In `(.*)`:", text) == ["provider: triage", "team: triage"]
     assert "label" not in text  # the pull request's advice
+
+
+def test_what_suites_share_is_said_once():
+    (dropped,) = BOTH_DROPPED.suites
+    failed = WatchedSuite(name="c", verdict="error", outcome="not-evaluated", problem="No key.")
+    suites = (dropped, replace(dropped, name="b"), failed, replace(failed, name="d"))
+    text = render_comment(replace(BOTH_DROPPED, suites=suites))
+    assert [text.count(said) for said in ("backend changed", "Shorten the prompt", "No key.")] == [1, 1, 1]
+    assert "requests to `triage` and `b` get worse" in text and "28 cases broke." in text
 
 
 def test_the_terminal_has_the_earlier_answer_beside_tonights():

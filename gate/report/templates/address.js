@@ -15,10 +15,14 @@ function addressOf(view) {
   return `#${params}`.replaceAll("%2F", "/");
 }
 
-// Adds the view to the browser's history, or with `replace` overwrites the last entry.
+// A view is always drawn alike, so a place in this list finds a control again after Back.
+const controls = () => [...document.querySelectorAll("a, button, input, select, summary, [tabindex]")];
+
+// Adds the view and its focus to the browser's history, or with `replace` overwrites the last entry.
 function remember(view, { replace = false } = {}) {
+  const state = { focus: controls().indexOf(document.activeElement) };
   try {
-    history[replace ? "replaceState" : "pushState"]("seen", "", addressOf(view));
+    history[replace ? "replaceState" : "pushState"](state, "", addressOf(view));
   } catch {
     // A browser may limit how often the address changes. The table works without it.
   }

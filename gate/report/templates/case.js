@@ -14,14 +14,15 @@ function answerTexts({ text = "", failed = [], transcript = [], metadata = "" })
 const stepTexts = (steps) => steps.flatMap((step) => [step.label, step.text]);
 const caseTexts = (item) => [item.head, item.base].flatMap((side) => side?.answers ?? []).flatMap(answerTexts);
 
-function caseRow(item, search) {
+function caseRow(item, search, view) {
+  const narrowed = (filter) => addressOf({ ...view, page: 1, open: [], ...filter });
   const toggle = element("button", "toggle", element("bdi", "", search.marked(item.id || "(no id)")));
   toggle.type = "button";
   toggle.setAttribute("aria-expanded", "false");
   const [status, ...others] = item.labels;
   const names = [
-    SUITES.length > 1 && link(addressOf({ suite: item.suite }), "tag suite-name", item.suite),
-    ...item.tags.map((tag) => link(addressOf({ tag }), "tag", search.marked(tag))),
+    SUITES.length > 1 && link(narrowed({ suite: item.suite }), "tag suite-name", item.suite),
+    ...item.tags.map((tag) => link(narrowed({ tag }), "tag", search.marked(tag))),
     ...others.filter((label) => label !== "shortened").map((label) => badge(label, "error")),
   ];
   return element(
@@ -54,12 +55,13 @@ function excerpt(item, search) {
 }
 
 function detailRow(item, search) {
-  const sides = [answers(SIDES[0], item.base, search), answers(SIDES[1], item.head, search)];
+  const sides = [item.base, item.head].map((side, place) => answers(SIDES[place], side, search, item.steps));
   const cell = element(
     "td",
     "",
     item.input && titled("Input", textBlock(item.input, search, "box")),
     sides.some(Boolean) ? element("div", "sides", sides) : quiet("No answers were recorded."),
+    item.steps && transcripts(item, search),
     promptChange(item),
   );
   cell.colSpan = 4;
@@ -86,9 +88,26 @@ function promptChange(item) {
   return titled(`How the prompt changed${source}`, diffBlock(diff));
 }
 
-function answers(title, side, search) {
+const stepBlock = ({ label, text }, search) => [element("span", "role", search.marked(label)), textBlock(text, search)];
+
+// The transcripts of the two sides' first answers, with a row for each step.
+function transcripts(item, search) {
+  const sides = [item.base, item.head].map((side) => side.answers[0].transcript);
+  const first = item.steps.findIndex(([isSame]) => !isSame);
+  const row = ([isSame, ...places], number) => {
+    const steps = sides.map((steps, side) => steps[places[side]]);
+    const cells = steps.map((step) => element("div", "", step ? stepBlock(step, search) : quiet("(no step)")));
+    return element("li", isSame ? "" : "differs", number === first && element("p", "first", "First difference"), cells);
+  };
+  const titles = element("li", "", SIDES.map((title) => element("div", "role", title)));
+  const list = element("ol", "steps box", titles, item.steps.map(row));
+  return titled(first < 0 ? "Transcripts, which are the same" : "Transcripts", list);
+}
+
+function answers(title, side, search, isFirstPaired) {
   if (!side?.answers) return null;
-  const cards = side.answers.map((answer) => answerCard(answer, search));
+  const shown = (answer, place) => (isFirstPaired && !place ? { ...answer, transcript: null } : answer);
+  const cards = side.answers.map(shown).map((answer) => answerCard(answer, search));
   const rest = cards.length > UNFOLDED_ANSWERS + 1 ? cards.splice(UNFOLDED_ANSWERS) : [];
   const found = search.hits(side.answers.slice(cards.length).flatMap(answerTexts));
   return titled(
@@ -100,8 +119,7 @@ function answers(title, side, search) {
 }
 
 function answerCard({ text, tone, result, failed = [], transcript, metadata }, search) {
-  const step = ({ label, text }) =>
-    element("li", "", element("span", "role", search.marked(label)), textBlock(text, search));
+  const step = (each) => element("li", "", stepBlock(each, search));
   return element(
     "div",
     `answer ${tone}`,

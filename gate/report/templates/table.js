@@ -8,6 +8,7 @@ let view, search;
 
 const searchText = (item) =>
   (item.searchText ??= comparable([item.id, item.input, ...item.tags, ...caseTexts(item)].join("\n")));
+const isNamed = (item, term) => [item.id, keyOf(item)].map(comparable).includes(term);
 
 function draw(wanted) {
   view = wanted;
@@ -19,12 +20,13 @@ function draw(wanted) {
   if (!Object.hasOwn(LABELS, view.show)) view.show = "";
   if (byId("search").value !== view.q) byId("search").value = view.q;
   search = new Search(view.q);
+  const named = (item) => search.terms.some((term) => isNamed(item, term));
   const found = CASES.filter(
     (item) =>
       (!view.suite || item.suite === view.suite) &&
       (!view.tag || item.tags.includes(view.tag)) &&
-      search.terms.every((term) => searchText(item).includes(term)),
-  );
+      search.terms.every((term) => searchText(item).includes(term) || isNamed(item, term)),
+  ).sort((one, other) => named(other) - named(one));
   const labelled = (label) => (label ? found.filter((item) => item.labels.includes(label)) : found);
   for (const chip of chips) {
     chip.setAttribute("aria-pressed", String(chip.value === view.show));
@@ -41,11 +43,14 @@ function drawPage(matches) {
   rows.clear();
   byId("rows").replaceChildren();
   for (const item of matches.slice((view.page - 1) * PAGE, view.page * PAGE)) {
-    const row = Object.assign(caseRow(item, search), { item });
+    const row = Object.assign(caseRow(item, search, view), { item });
     rows.set(keyOf(item), row);
     byId("rows").append(row);
     if (view.open.includes(keyOf(item))) setOpen(row, true);
   }
+  const missing = view.open.filter((key) => !matches.some((item) => keyOf(item) === key));
+  const absence = FILTERS.some((key) => view[key]) ? "These filters show" : "This report lists";
+  byId("missing").textContent = missing.map((key) => `${absence} no case “${key}”.`).join(" ");
   view.open = view.open.filter((key) => rows.has(key));
 
   const range = (page) => `${number((page - 1) * PAGE + 1)}–${number(Math.min(page * PAGE, matches.length))}`;
@@ -71,18 +76,26 @@ function setOpen(row, open) {
 function toggle(row) {
   const key = keyOf(row.item);
   const open = !view.open.includes(key);
+  leave();
   view.open = open ? [...view.open, key] : view.open.filter((other) => other !== key);
   setOpen(row, open);
   remember(view);
 }
 
-function change(changes, how) {
+// Notes where the focus is, for Back.
+const leave = () => remember(view, { replace: true });
+
+function change(changes, { replace = false, then } = {}) {
+  if (!replace) leave();
   draw({ ...view, page: 1, open: [], ...changes });
-  remember(view, how);
+  then?.();
+  remember(view, { replace });
 }
 
-function turnTo(page) {
-  change({ page: Number(page) });
+// A page is read from its top, so the focus goes to the same control in the upper pager.
+function turnPage(control) {
+  const upper = document.querySelector(".pager").children[[...control.parentElement.children].indexOf(control)];
+  change({ page: Number(control.value) }, { then: () => upper.focus({ preventScroll: true }) });
   if (byId("cases").getBoundingClientRect().top < 0) byId("cases").scrollIntoView();
 }
 
@@ -96,12 +109,15 @@ function reveal() {
 // The browser itself restores the scroll position of an address that was seen before.
 function arrive() {
   draw(viewAt(location.hash));
-  if (history.state || !location.hash) return;
-  reveal();
-  remember(view, { replace: true });
+  if (history.state) controls()[history.state.focus]?.focus({ preventScroll: true });
+  else if (location.hash) {
+    reveal();
+    if (!byId("missing").textContent) leave();
+  }
 }
 
 function jumpTo(target) {
+  leave();
   remember(view);
   if (target.tagName === "DETAILS") target.open = true;
   target.scrollIntoView();
@@ -120,11 +136,10 @@ document.addEventListener("click", (event) => {
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (target.matches("a")) {
     event.preventDefault();
-    change(viewAt(target.hash));
-    reveal();
+    change(viewAt(target.hash), { then: reveal });
   } else if (target.dataset.jump) jumpTo(byId(target.dataset.jump));
   else if (chips.includes(target)) change({ show: target.value === view.show ? "" : target.value });
-  else if (target.matches("button")) target.ariaDisabled === "true" || turnTo(target.value);
+  else if (target.matches("button")) target.ariaDisabled === "true" || turnPage(target);
   // A click that selects a row's text, to copy it, doesn't open the row.
   else if (!event.detail || getSelection().isCollapsed || event.target.closest(".toggle")) toggle(target);
 });
@@ -145,7 +160,7 @@ byId("search").addEventListener("input", ({ target }) => {
 });
 byId("search").addEventListener("blur", () => (typing = false));
 for (const key of ["suite", "tag"]) byId(key).addEventListener("change", ({ target }) => change({ [key]: target.value }));
-for (const list of document.querySelectorAll(".pager select")) list.addEventListener("change", () => turnTo(list.value));
+for (const list of document.querySelectorAll(".pager select")) list.addEventListener("change", () => turnPage(list));
 addEventListener("popstate", () => {
   typing = false;
   arrive();

@@ -63,8 +63,10 @@ function textBlock(text, search, className = "") {
 }
 
 function diffBlock({ lines }) {
-  const line = ([kind, parts]) => {
-    const text = element("span", "line", alternating(parts, kind === "added" ? "ins" : "del"));
+  const line = ([kind, parts, guilty]) => {
+    const pieces = alternating(parts, kind === "added" ? "ins" : "del");
+    for (const place of guilty ?? []) pieces[place].className = "guilty";
+    const text = element("span", "line", pieces, guilty && element("span", "badge hold", "The cause"));
     return element("span", `diff-${kind}`, directed(text, parts.join("")));
   };
   return element("pre", "diff", lines.map(line));
