@@ -15,6 +15,7 @@ from gate.verdict.format import CaseDetail, CaseSide, Example, SuiteVerdict
 STATUSES = {
     "broke": "Broke",
     "suspected": "May have broken",
+    "fell": "Fell most",  # the cause was tested on it
     "fixed": "Fixed",
     "maybe-fixed": "May be fixed",
     "error": "Error",
@@ -60,7 +61,7 @@ def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
         yield {
             "suite": one_line(suite.name),
             "id": one_line(case.id),
-            "labels": _labels(case, flaky=case.id in flaky) + ["tested-the-cause"] * (case.id in retried),
+            "labels": _labels(case, flaky=case.id in flaky, retried=case.id in retried),
             "tags": [one_line(tag) for tag in case.tags],
             "input": visible(case.input),
             "diff": "left out" if case.prompt_diff is None else diffs.number(case),
@@ -81,12 +82,15 @@ def _paired_steps(case: CaseDetail) -> Iterator[tuple[bool, int | None, int | No
         yield from ((kind == "equal", *places) for places in zip_longest(range(a, b), range(c, d)))
 
 
-def _labels(case: CaseDetail, *, flaky: bool) -> list[str]:
+def _labels(case: CaseDetail, *, flaky: bool, retried: bool) -> list[str]:
     """What the case can be filtered for, starting with its status."""
     sides = [side for side in (case.base, case.head) if side]
     flags = {"critical": case.critical, "flaky": flaky, "shortened": any(side.shortened for side in sides)}
     failures = (kind for side in sides for kind in side.failures)
-    return [*dict.fromkeys((case.status, *(flag for flag in flags if flags[flag]), *failures))]
+    labels = [case.status, *(flag for flag in flags if flags[flag]), *failures]
+    if retried:  # it is evidence of the drop, and so is not shown as mere noise
+        labels = [label for label in (case.status, "fell", *labels) if label not in ("flaky", "changed")]
+    return [*dict.fromkeys(labels)]
 
 
 def _side(side: CaseSide, graded: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from gate.report.escape import one_line
 from gate.report.prose import as_html, quote
 from gate.verdict.format import SuiteVerdict
 
-NAMED = ("broke", "suspected", "fixed", "maybe-fixed", "flaky")  # a summary names no other case
+NAMED = ("broke", "suspected", "fixed", "maybe-fixed", "flaky", "changed")  # a summary names no other case
 _CODE = re.compile("<code>.*?</code>")
 
 

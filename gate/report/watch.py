@@ -77,7 +77,7 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
         yield f"Not shown: {count(left_out, 'suite')}. See {quote('report.html')}."
     yield from suite_blocks(verdict, suites, room)
     if verdict.verdict == "hold":
-        yield " ".join(_next_steps(suites, room))
+        yield " ".join([strong("What to do:"), *_next_steps(suites, room)])
     if verdict.accepted:
         yield "The scores of the night before were accepted, and are the baseline from now on."
     if verdict.suites and not verdict.earlier:

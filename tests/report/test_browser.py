@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gate.core.transcript import Step
-from gate.log.causes import Cause
+from gate.log.causes import Cause, CauseSearch, Retried
 from gate.report.escape import one_line, visible
 from gate.report.page import render_html
 from gate.verdict.format import CaseSide, Moment
@@ -260,6 +260,23 @@ def test_only_the_guilty_edit_is_marked_in_the_diff(show):
     assert marks(added=("temperature: 2",)) == ([], 0)
 
 
+def test_a_hold_has_a_date_a_next_step_and_the_cases_that_its_cause_was_tested_on(show):
+    retried = tuple(Retried("triage", id_, True, False) for id_ in ("refund-0", "vague-1"))
+    found = replace(
+        REGRESSED,
+        causes=(Cause(file="prompt.md", line=1, end_line=1, added=("Name the team.",)),),
+        cause_search=CauseSearch(outcome="found", suites=("triage",), cases=2, recovered=2, retried=retried),
+        timeline=(Moment(0, {"fp": 1}, 1_790_000_000),),
+    )
+    page = show(verdict(found, *EIGHT.suites[1:]), viewport=PHONE)
+    assert page.inner_text("header p").startswith("Measured 2026-09-21 14:13 UTC")
+    assert in_view(page.get_by_text("What to do:"))
+    page.locator("#summary").get_by_role("link", name="Fell most 2").click()
+    assert listed(page) == ["refund-0", "vague-1"]
+    assert page.locator(".case td > .badge").all_inner_texts() == ["Broke", "Fell most"]
+    assert "Flaky" not in page.inner_text("#rows")
+
+
 def test_a_long_prompts_diff_is_shown_whole_and_once(show, gate):
     rules = " ".join(f"Rule {n} is that you always answer with care." for n in range(50))
     reworded = rules.replace("always", "never") + " Carelessly go on."
@@ -412,7 +429,7 @@ def test_the_focus_follows_paging_and_back(show):
     for control in (link, tag):
         control.press("Enter")
         page.go_back()
-        assert control.evaluate("(e) => e === document.activeElement")
+        control.and_(page.locator(":focus")).wait_for()
     page.get_by_label("Next page").last.press("Enter")
     assert in_view(page.locator(":focus"))
     page.keyboard.press("Enter")
