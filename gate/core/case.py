@@ -18,7 +18,7 @@ class ScoringFiles(NamedTuple):
     """The team's own files that grade its answers, as globs from the root."""
 
     listed: tuple[str, ...]
-    under_test: tuple[str, ...]  # never taken for grading, whatever they are called
+    under_test: tuple[str, ...]  # left out of those with `!`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +73,7 @@ class Case:
     tags: tuple[str, ...] = ()
     critical: bool = False
     group: str | None = None
+    label: str | None = None  # its class, in a suite with `classes`
     # Values that are under test, such as promptfoo's shared system prompt: each side is sent its own.
     shared: frozenset[str] = frozenset()
 

@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from gate.changes.change import Change
+from gate.changes.foreseen import lacking_access
+from gate.checks.replies import NoGrade
 from gate.core.case import CheckError
-from gate.core.errors import GateError
-from gate.core.variant import BASE, HEAD, SIDES, Variant
+from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Variant
 from gate.engine.caller import Caller
 from gate.engine.retries import TRIES
 from gate.engine.runner import RunnerCaller
@@ -16,12 +17,13 @@ from gate.engine.services import GraderUnusable
 from gate.engine.session import Session
 from gate.engine.spending import OverBudget
 from gate.engine.stops import BaseFailed, HeadFailed, Stop
+from gate.engine.usage import misuse
 from gate.engine.workers import Workers
 from gate.log.agreement import agreements
 from gate.log.records import EndRecord
+from gate.results.rows import is_outage
 from gate.strategies.logged import LoggedScores
 from gate.strategies.steps import Ask, Begin, End, Rehearse, Step
-from gate.targets.endpoints import check_access
 from gate.targets.failures import Rejected, Transient, Unusable
 from gate.targets.processes import Crashed
 
@@ -33,6 +35,8 @@ SECOND_CHANCE_TRIES = 2
 HOPELESS_FAILURES = 20
 # Code that times out this often before any other result hangs on everything.
 HOPELESS_TIMEOUTS = 6
+# A judge that gives no usable grade on this many cases, and on more than it grades, will not start working.
+HOPELESS_GRADINGS = 5
 
 
 class SuiteExecutor:
@@ -53,10 +57,14 @@ class SuiteExecutor:
             session, change, self._recorded, traffic
         )
         # More workers than calls in flight, so that grading one answer leaves no connection idle.
-        self.workers = Workers(self._carry_out, on_ended, 2 * session.most_in_flight)
+        self._most_workers = at_first = 2 * session.most_in_flight
+        if not change.judge_examples and any(paired.is_judged for paired in change.paired_cases):
+            at_first = min(at_first, len(SIDES) * HOPELESS_GRADINGS)  # until the judge is seen to work
+        self.workers = Workers(self._carry_out, on_ended, at_first)
         self._scored: Counter[str] = Counter()
         self._timed_out: Counter[str] = Counter()
         self._hopeless: Counter[str] = Counter()
+        self._ungraded: set[int] = set()  # cases
         self._base_problem: Stop | None = None
         self._has_ended = self._is_over_budget = False
 
@@ -66,11 +74,8 @@ class SuiteExecutor:
             self._check_access()
 
     def _check_access(self) -> None:
-        try:
-            for model in self._change.models():
-                check_access(model, self._session.env)
-        except GateError as error:
-            self.abort(Stop(str(error)))
+        if problem := lacking_access(self._change, self._session.env):
+            self.abort(Stop(problem))
 
     def abort(self, stop: Stop) -> None:
         self._end(stop)
@@ -105,6 +110,7 @@ class SuiteExecutor:
                     await self._begin()
                 case End():
                     await self._check_isolation()  # the code may have made a link of its own
+                    await self._check_usage()
                     self._end(self._base_problem)
                 case Ask(purpose="example" | "again"):
                     await self._test_judge(step)
@@ -120,9 +126,13 @@ class SuiteExecutor:
         if (traffic := self._caller.traffic) and traffic.can_rehearse:
             await self._set_up(self._session.workspace)
             await self._check_isolation()
-            await traffic.rehearse(self._caller.rehearse(traffic.remembered_runs))
+            await traffic.rehearse(self._rehearse_runs(traffic))
             if not traffic.is_replayed:  # or else the store may have every grade too
                 self._check_access()
+
+    async def _rehearse_runs(self, traffic: "Traffic") -> None:
+        await self._caller.rehearse(traffic.remembered_runs)
+        await self._check_usage()  # before the rehearsal is logged, which could bring back a kept pass
 
     async def _begin(self) -> None:
         if self._session.log.recorded.manifest.command == "run":
@@ -133,19 +143,31 @@ class SuiteExecutor:
             await self._set_up(self._caller.code.set_up)
             await self._check_isolation()
             await self._caller.prepare()
+            await self._check_usage()
         self._on_begun(self._change.name)
 
     async def _set_up(self, set_up: Callable[[Variant], Awaitable[object]]) -> None:
-        coded = {name: variant for name, variant in self._change.variants.items() if variant.code}
+        coded = {name: variant for name, variant in self._caller.variants.items() if variant.code}
         outcomes = await asyncio.gather(*map(set_up, coded.values()), return_exceptions=True)
         for side, outcome in zip(coded, outcomes, strict=True):
-            if side == BASE and isinstance(outcome, Crashed):
+            by_itself = isinstance(outcome, Crashed) and not is_outage(str(outcome))
+            if by_itself and side == BASE_TESTS:  # they don't fit the head, so its own decide
+                del self._caller.variants[side]
+            elif by_itself and side == BASE:
                 raise BaseFailed(f"The base's {outcome}")
-            if isinstance(outcome, Crashed | Transient):
-                by_itself = side == HEAD and BASE in self._change.variants and isinstance(outcome, Crashed)
-                raise (HeadFailed if by_itself else Stop)(f"The {side}'s {outcome}")
-            if isinstance(outcome, BaseException):
+            elif isinstance(outcome, Crashed | Transient):
+                is_held = by_itself and side == HEAD and BASE in self._change.variants
+                raise (HeadFailed if is_held else Stop)(f"The {BASE if side == BASE else HEAD}'s {outcome}")
+            elif isinstance(outcome, BaseException):
                 raise outcome
+
+    async def _check_usage(self) -> None:
+        coded = {side: variant for side, variant in self._change.variants.items() if variant.code}
+        if self._has_ended or tuple(coded) != SIDES:
+            return
+        used = {side: (await self._session.workspace(variant)).used() for side, variant in coded.items()}
+        if problem := "\n".join(misuse(self._change, used)):
+            raise Stop(problem)
 
     async def _check_isolation(self) -> None:
         is_compared = self._change.state == "changed" or self._session.log.recorded.manifest.watch
@@ -187,11 +209,19 @@ class SuiteExecutor:
 
     async def _try(self, ask: Ask, tries: int) -> Exception | None:
         """Returns what kept the call from getting a score."""
-        side = ask.variant
+        side, is_added = ask.variant, self._recorded.suite.cases[ask.case].added
         if side == BASE and self._base_problem:
             return None
         try:
             failure = await self._caller.call(self._change.variants[side], ask, tries)
+            # A runner makes that third run by itself.
+            tried = (
+                side == HEAD
+                and not (self._change.is_runner or is_added)
+                and self._caller.variants.get(BASE_TESTS)
+            )
+            if tried and not failure:
+                failure = await self._caller.call(tried, ask, tries)
         except GraderUnusable as error:
             if not self._caller.replace_judge(error.model):
                 raise Stop(str(error)) from None
@@ -200,7 +230,7 @@ class SuiteExecutor:
         except Unusable as error:
             self._give_up(side, error)
             return None
-        if not self._recorded.suite.cases[ask.case].added:  # which says nothing of whether the side works
+        if not is_added:  # which says nothing of whether the side works
             self._note(ask, failure)
         return failure
 
@@ -208,9 +238,14 @@ class SuiteExecutor:
         side = ask.variant
         if failure is None:
             self._scored[side] += 1
+            self.workers.widen(self._most_workers)
             self._timed_out[side] += self._recorded.rows[side][ask.case, ask.run].kind == "timed-out"
             self._stop_if_hanging()
             return
+        if isinstance(failure, NoGrade):
+            self._ungraded.add(ask.case)
+            if len(self._ungraded) >= max(HOPELESS_GRADINGS, self._scored.total()):
+                raise Stop(f"The first answers could not be graded: {failure}")
         self._hopeless[side] += isinstance(failure, Rejected | CheckError)
         # Refusals come back sooner than answers, so they count only against the calls still awaited.
         if not self._scored[side] and self._hopeless[side] > HOPELESS_FAILURES + self._session.awaited:

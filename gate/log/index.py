@@ -54,6 +54,7 @@ class CallSummary:
     score: float | None = None
     regraded: float | None = None
     passed: bool = False
+    predicted: str | None = None
     grade_place: Position | None = None
     judged: list[Position] | None = None  # a judge's replies to a grading that has not finished
 
@@ -95,7 +96,7 @@ class SuiteCalls:
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     base_failed: bool = False  # or because the base can't be set up or run
-    skipped: int = 0  # a runner's tests that are left out because the base skips them
+    tests: CasesRecord | None = None  # a runner's
     # In a log of an older release: the base's answers from earlier runs, and whether they stand in for it.
     stored: dict[Key, CallSummary] = field(default_factory=dict)
     stored_stand_in: bool = False
@@ -174,9 +175,16 @@ class RunCalls:
             row.score, row.passed = record.score, all(check.passed for check in record.checks or ())
             return
         if isinstance(record, CasesRecord):
-            edits = replace(suite.suite.edits, added=record.added)
-            suite.suite = replace(suite.suite, cases=record.cases, size=len(record.cases), edits=edits)
-            suite.skipped, self.searches[record.suite].suite = record.skipped, suite.suite
+            edits = replace(
+                suite.suite.edits,
+                added=record.added,
+                deleted=len(record.deleted),
+                renamed=len(record.renamed),
+            )
+            size = sum(not case.added for case in record.cases)
+            logged = replace(suite.suite, cases=record.cases, size=size, edits=edits)
+            for each in (suite, self.searches[record.suite]):
+                each.suite, each.tests = logged, record
             return
         if isinstance(record, PastRecord):
             if {len(record.level), len(record.answers or record.level)} != {len(suite.suite.cases)}:
@@ -206,6 +214,7 @@ class RunCalls:
             row.judged = [*(row.judged or ()), place]
         elif record.checks is not None:
             row.score, row.regraded, row.grade_place, row.judged = record.score, record.regraded, place, None
+            row.predicted = record.predicted
             row.passed = row.score is not None and all(check.passed for check in record.checks)
             if not suite.suite.cases[record.index].added:
                 suite.judge.add_checks(record.index, record.checks)

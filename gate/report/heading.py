@@ -84,8 +84,6 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
         alone = len(regraded) == 1 and scores.cases == suite.cases
         move = f", {scores.base:.0%} → {scores.head:.0%}" if alone and scores.base is not None else ""
         return f"only the grading of {names([each.name for each, _ in regraded], 3)} changed{move}"
-    if not suites and (tested := [each.name for each in verdict.suites if each.edits.test_files]):
-        return f"only the tests of {names(tested, 3)} changed, and those edits were not run"
     if not suites:
         return "no prompt or model changed" if verdict.has_news else "no suite changed"
     which = count(len(suites), "suite") if len(suites) > 1 else quote(suites[0].name)

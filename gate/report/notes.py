@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gate.log.manifest import AppliedPolicy
-from gate.report import figures
 from gate.report.blocks import Block, Bullets, Room
+from gate.report.edits import edit_notes
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, left_out, names, quote, series, strong
 from gate.report.reuse import reuse_notes
 from gate.report.wording import by_text, changed_suites, suite_names
-from gate.verdict.format import Edits, SideFacts, SuiteVerdict, Verdict
+from gate.verdict.format import SideFacts, SuiteVerdict, Verdict
 from gate.verdict.notable import same_requests, saw_little
 
 FAILURES = {"too-long": "over the context limit"}
@@ -83,7 +83,7 @@ def suite_notes(suite: SuiteVerdict, policy: AppliedPolicy) -> list[str]:
         *_not_compared(suite),
         *_backends(suite),
         *_weak_spots(suite, suite.policy or policy),
-        *_edits(suite.edits),
+        *edit_notes(suite),
         *_requests(suite),
         *_runner(suite),
         *judge_notes(suite),
@@ -143,35 +143,6 @@ def _weak_spots(suite: SuiteVerdict, policy: AppliedPolicy) -> Iterator[str]:
         )
 
 
-def _edits(edits: Edits) -> Iterator[str]:
-    changes = [
-        phrase.format(count(number, "case"))
-        for number, phrase in (
-            (edits.added, "adds {}"),
-            (edits.edited, "edits the inputs of {}"),
-            (edits.deleted, "deletes {}"),
-            (edits.regraded, "edits the checks or expected values of {}"),
-            (edits.relabelled, "relabels {}"),
-            (edits.judge, "edits the judge"),
-            (edits.judge_examples, "edits its examples" if edits.judge else "edits the judge's examples"),
-        )
-        if number
-    ]
-    if edits.columns:
-        yield f"The base's cases lack {names(edits.columns)}, so this change supplies those inputs itself."
-    if not changes:
-        return
-    note = f"This change {series(changes)}. Until it is merged, only the base's cases and checks count."
-    if edits.added_score is not None:
-        which = series(
-            [word for word, number in (("added", edits.added), ("edited", edits.edited)) if number]
-        )
-        note += f" It scores {figures.percent(edits.added_score)} on the {which} cases."
-    if edits.regraded_score is not None:
-        note += f" Under its own checks it scores {figures.percent(edits.regraded_score)}."
-    yield note
-
-
 def _requests(suite: SuiteVerdict) -> Iterator[str]:
     if not ((sent := suite.requests) and suite.head):
         return
@@ -188,16 +159,6 @@ def _requests(suite: SuiteVerdict) -> Iterator[str]:
 
 
 def _runner(suite: SuiteVerdict) -> Iterator[str]:
-    if suite.edits.test_files:
-        yield (
-            f"This change edits the tests in {names(suite.edits.test_files, 3)}. Until it is merged, both "
-            "sides get the base's copy, so those edits were not run."
-        )
-    if void := suite.edits.void_passes:
-        yield (
-            f"{count(void, 'case')} {agree(void, 'passes', 'pass')} under assertions that this change edits. "
-            "Its score counts those passes, so the true drop may be larger."
-        )
     if suite.runner and suite.verdict == "pass" and (suite.broke or suite.suspected):
         yield (
             "If a test that fell stands for many cases, such as an overall accuracy, give it the property "

@@ -47,6 +47,13 @@ HOLDS: dict[Rule, Reason] = {
     "no-answer": Reason(
         "gives no answers", "this change stops {suites} from answering", to_do="Mend the failure above."
     ),
+    "expectations": Reason(
+        "expectations changed",
+        "a change of expectations in {suites}{both_scores}",
+        "This change edits what {suites} expects. The answers fall short of what the base expected, and meet "
+        "what is expected now.",
+        "Look at the cases below. If the new expectations are right, nothing needs mending.",
+    ),
     "large-drop": replace(
         WORSE,
         if_unclear="The interval of {suites} spans zero because few cases moved, but a drop this large is "

@@ -8,6 +8,7 @@ from gate.report import watch
 from gate.report.blocks import Block, Room, Table, Verbatim
 from gate.report.cases import case_folds
 from gate.report.cause import cause_blocks, cause_folds, sent_blocks
+from gate.report.classes import class_folds, class_notes
 from gate.report.costs import cost_blocks
 from gate.report.method import footer, method_fold
 from gate.report.notes import note_blocks
@@ -32,7 +33,8 @@ class Summary:
 
 def summarise(verdict: Verdict | WatchVerdict, room: Room) -> Summary:
     if verdict.source == "watch":
-        return Summary([*watch.overview(verdict, room)], [*_cases(verdict, room)], watch.footer(verdict))
+        overview = [*watch.overview(verdict, room), *_classes(verdict, room)]
+        return Summary(overview, [*_cases(verdict, room)], watch.footer(verdict))
     overview, details = (
         [block for section in sections for block in section(verdict, room)]
         for sections in (OVERVIEW, DETAILS)
@@ -68,8 +70,22 @@ def _problems(verdict: Verdict, room: Room) -> Iterator[Block]:
 def _cases(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
     if room.medium != "page":  # which has a table of all the cases
         yield from case_folds(comparisons(verdict), SIDES[verdict.source], room)
+    yield from class_folds(comparisons(verdict)[: room.suites], SIDES[verdict.source], room)
+
+
+def _classes(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
+    yield from class_notes(comparisons(verdict)[: room.suites])
 
 
 # What happened, why, and what to do. Then what is folded.
-OVERVIEW: list[Section] = [score_table, _story, cause_blocks, sent_blocks, _problems, what_to_do, note_blocks]
+OVERVIEW: list[Section] = [
+    score_table,
+    _story,
+    _classes,
+    cause_blocks,
+    sent_blocks,
+    _problems,
+    what_to_do,
+    note_blocks,
+]
 DETAILS: list[Section] = [_cases, cause_folds, slice_fold, cost_blocks, method_fold]

@@ -80,6 +80,7 @@ def fill(text: str, suites: Sequence[SuiteVerdict], whole: SuiteVerdict | Slice 
         suites=suite_names(suites),
         on=_where(parts[0]),
         fall=_fall(parts),
+        both_scores=_both_scores(suites),
         broke=count(sum(len(suite.broke) for suite in suites), "case"),
         critical=f"critical {agree(len(critical), 'case', 'cases')} {names(critical, 2)}".strip(),
         enough_breaks="A test may stand for a whole data set, so one broken test holds a change"
@@ -92,6 +93,14 @@ def fill(text: str, suites: Sequence[SuiteVerdict], whole: SuiteVerdict | Slice 
         if needed
         else f"Raise the {quote('tolerance')}: at this score, no number of cases would do.",
     )
+
+
+def _both_scores(suites: Sequence[SuiteVerdict]) -> str:
+    suite, *others = suites
+    if others or not suite.head or suite.edits.regraded_score is None:
+        return ""
+    graders = "tests" if suite.runner else "checks"
+    return f", {suite.head.mean:.0%} by the base's {graders} and {suite.edits.regraded_score:.0%} by its own"
 
 
 def by_text(

@@ -10,8 +10,9 @@ from typing import Any
 # `reason` for its score, the `error` that left it without an answer, or why it was `skipped`; whether it
 # was `cached`; and its `grading`: the expected answer and the scorers. A pass that is void keeps its
 # `own_score`.
-# JUnit adds how many `failures` the test lists and how many `suites` its file has, and the error that a
-# skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it fails.
+# JUnit adds how many `failures` and `attempts` the test lists and how many `suites` its file has, and the
+# error that a skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it
+# fails.
 Row = dict[str, Any]
 MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 
@@ -31,6 +32,7 @@ _KEY = r"api.?key|credential|\bno key\b|(?-i:_KEY\b|_TOKEN\b)"
 _OUTAGE = re.compile(
     r"rate.?limit|too many requests|quota\b|overloaded|service.?unavailable|bad gateway|internal.?server"
     r"|API(Connection|Timeout)|connect(ion)?.?(error|refused|reset)|\bE(CONN|TIMEDOUT|NOTFOUND)|fetch failed"
+    r"|No space left|ENOSPC"
     rf"|(status|code|error|HTTP)\W{{1,3}}(401|429|5\d\d)\b|authentication.?error|unauthorized|{_KEY}",
     re.IGNORECASE,
 )
@@ -42,7 +44,7 @@ NOT_LOADED = re.compile(
 
 
 def is_outage(error: str) -> bool:
-    """Whether an error tells of the provider or of a key, and so says nothing of the code under test."""
+    """Whether an error tells of a provider, a key or a full disk, and so says nothing of the change."""
     return bool(_OUTAGE.search(error))
 
 

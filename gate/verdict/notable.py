@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from gate.log.manifest import AppliedPolicy
+from gate.log.manifest import AppliedPolicy, class_tag
 from gate.stats.results import Slice, TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
 
 GLARING = 0.1  # beside a change in score this large, "no difference seen" would read as a mistake
 MOSTLY_THE_JUDGE = 0.5  # of the variance
+NOTABLE_RECALL, NOTABLE_CASES = 0.25, 2  # what a class must lose, as a share of its cases and in number
 FEWEST_CASES = 3  # that fell, for their tag to be named
 SCORE_RULES = frozenset({"across-cases", "large-drop", "range", "together"})
 
@@ -82,3 +83,16 @@ def common_tag(suites: Sequence[SuiteVerdict]) -> tuple[str, int] | None:
         if times >= FEWEST_CASES and times / len(broke) >= max(0.5, 1.5 * usual):
             return tag, times
     return None
+
+
+def fallen_classes(suite: SuiteVerdict) -> list[str]:
+    """The classes that held the suite or lost much of their recall, the worst first."""
+    if suite.head_classes is None:
+        return []
+    before, held = suite.base_classes or suite.head_classes, {tag.tag for tag in suite.tags if tag.held}
+    fallen = []
+    for name, now in suite.head_classes.classes.items():
+        lost, is_held = round(before.classes[name].recall.mean - now.recall.mean, 9), class_tag(name) in held
+        if is_held or lost >= round(max(NOTABLE_RECALL, NOTABLE_CASES / now.cases), 9):
+            fallen.append((not is_held, -lost, name))
+    return [name for *_, name in sorted(fallen)]

@@ -242,6 +242,15 @@ SCENARIOS = {
     "no-answer": verdict(
         unscored("hold", "regressed", rules=("no-answer",), problem="The head's `setup` failed.")
     ),
+    "expectations": verdict(
+        held(
+            "expectations",
+            "across-cases",
+            outcome="expectations",
+            edits=Edits(regraded=40, regraded_score=0.9),
+            **numbers(),
+        )
+    ),
     "removed": verdict(unscored("hold", "removed", rules=("removed",))),
     "confounded": verdict(held("across-cases", outcome="confounded", backends="differed", **numbers())),
     "improved": verdict(

@@ -108,7 +108,7 @@ class SuiteSection(CodeSection):
     runner: str | None = Field(default=None, min_length=1)
     """A shell command that runs your own eval tool once, and leaves its results in the folder `{results}`."""
     tests: Names | None = None
-    """Globs of the files with which `runner` grades. Both sides get the base's copy. `!` leaves some out."""
+    """Globs of the files with which `runner` grades. The head also runs with the base's. `!` excludes."""
     proxy: bool | list[Host] = True
     """Whether your code reaches its models through [the proxy](proxy.md), or further hosts for it to open."""
     inputs: Names | None = None
@@ -116,9 +116,11 @@ class SuiteSection(CodeSection):
     timeout: float = Field(120, gt=0, le=3600)
     """Seconds allowed for one call. For `runner`, for one whole run, and then 1800 by default."""
     cases: Annotated[Any, _shaped("string", "array")] = None
-    """A CSV, TSV, xlsx, JSON, JSON Lines or YAML file, a glob, or a list of these and of cases."""
+    """A CSV, TSV, xlsx, JSON, JSON Lines, YAML or text file, a glob, or a list of these and of cases."""
     checks: Annotated[Any, WithJsonSchema(checks_schema())] = None
     """Checks on every case."""
+    classes: str | None = Field(default=None, min_length=1)
+    """The column with each case's class. Each [class](suites.md#classes) is measured and tested by itself."""
     judge: NamedModel | None = None
     """This suite's judge, in place of the top-level one."""
     policy: PolicySection | None = None
