@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any
 
 from gate.report.escape import one_line, visible
@@ -13,6 +15,7 @@ from gate.verdict.format import CaseDetail, CaseSide, Example, SuiteVerdict
 STATUSES = {
     "broke": "Broke",
     "suspected": "May have broken",
+    "fell": "Fell most",  # the cause was tested on it
     "fixed": "Fixed",
     "maybe-fixed": "May be fixed",
     "error": "Error",
@@ -58,22 +61,37 @@ def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
         yield {
             "suite": one_line(suite.name),
             "id": one_line(case.id),
-            "labels": _labels(case, flaky=case.id in flaky) + ["tested-the-cause"] * (case.id in retried),
+            "labels": _labels(case, flaky=case.id in flaky, retried=case.id in retried),
             "tags": [one_line(tag) for tag in case.tags],
             "input": visible(case.input),
             **_present(reference=visible(case.reference)),
             "diff": "left out" if case.prompt_diff is None else diffs.number(case),
             "base": case.base and _side(case.base, graded),
             "head": case.head and _side(case.head, graded),
+            **_present(steps=[*_paired_steps(case)]),
         }
 
 
-def _labels(case: CaseDetail, *, flaky: bool) -> list[str]:
+def _paired_steps(case: CaseDetail) -> Iterator[tuple[bool, int | None, int | None]]:
+    """The two sides' first transcripts in line: whether two steps are the same, and the place of each."""
+    if not (case.base and case.base.examples and case.head and case.head.examples):
+        return
+    base, head = (side.examples[0].transcript for side in (case.base, case.head))
+    if not (base and head):
+        return
+    for kind, a, b, c, d in SequenceMatcher(None, base, head, autojunk=False).get_opcodes():
+        yield from ((kind == "equal", *places) for places in zip_longest(range(a, b), range(c, d)))
+
+
+def _labels(case: CaseDetail, *, flaky: bool, retried: bool) -> list[str]:
     """What the case can be filtered for, starting with its status."""
     sides = [side for side in (case.base, case.head) if side]
     flags = {"critical": case.critical, "flaky": flaky, "shortened": any(side.shortened for side in sides)}
     failures = (kind for side in sides for kind in side.failures)
-    return [*dict.fromkeys((case.status, *(flag for flag in flags if flags[flag]), *failures))]
+    labels = [case.status, *(flag for flag in flags if flags[flag]), *failures]
+    if retried:  # it is evidence of the drop, and so is not shown as mere noise
+        labels = [label for label in (case.status, "fell", *labels) if label not in ("flaky", "changed")]
+    return [*dict.fromkeys(labels)]
 
 
 def _side(side: CaseSide, graded: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from urllib.parse import urlencode
 
@@ -10,7 +10,7 @@ from gate.report.escape import one_line
 from gate.report.prose import as_html, quote
 from gate.verdict.format import SuiteVerdict
 
-NAMED = ("broke", "suspected", "fixed", "maybe-fixed", "flaky")  # a summary names no other case
+NAMED = ("broke", "suspected", "fixed", "maybe-fixed", "flaky", "changed")  # a summary names no other case
 _CODE = re.compile("<code>.*?</code>")
 
 
@@ -22,7 +22,8 @@ def address(**view: str) -> str:
 class Links:
     """The suites, tags and cases that a quoted name can link to."""
 
-    def __init__(self, suites: Sequence[SuiteVerdict]) -> None:
+    def __init__(self, suites: Sequence[SuiteVerdict], aliases: Mapping[str, str] = {}) -> None:
+        """`aliases` gives the suite in the table of cases that another name stands for."""
         # By a name's HTML: its kind and its whole text, with the suites that have it.
         self._meanings = defaultdict[str, dict[tuple[str, str], list[str]]](dict)
         for suite in suites:
@@ -32,6 +33,8 @@ class Links:
             names |= {("case", each.case) for each in suite.retried}
             for kind, name in names:
                 self._meanings[as_html(quote(name))].setdefault((kind, name), []).append(suite.name)
+        for alias, name in aliases.items():
+            self._meanings[as_html(quote(alias))]["suite", name] = [name]
 
     def html(self, sentence: str, suite: str | None = None) -> str:
         """The sentence as HTML, with a link on each name that has one meaning. It is about `suite`."""
