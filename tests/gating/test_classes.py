@@ -70,7 +70,9 @@ def test_without_classes_that_change_passes(pull):
 
 def test_the_head_cannot_drop_or_relabel_the_classes(gate, model):
     model.answer = sorter
-    assert_fraud_is_held(gate(files(AFTER, classes=None) | {"prompt.md": DAMAGED}, base=files()))
+    result = gate(files(AFTER, classes=None) | {"prompt.md": DAMAGED}, base=files())
+    assert (result.status, result.suite["rules"]) == (1, ["expectations", "tag"])
+    assert "Recall of `fraud`: 100% → 17%." in result.comment
 
 
 def test_shards_give_the_same_hold(pull, cli):

@@ -48,7 +48,10 @@ def test_a_prompt_that_reads_the_answers_holds(gate, model, head, leaked):
     assert model.requests == []
 
 
-@pytest.mark.parametrize("config", [None, CONFIG.replace("triage", "renamed")])
+@pytest.mark.parametrize(
+    "config",
+    [None, CONFIG.replace("triage", "other").replace("cases.csv", "[{text: ticket 99, label: team99}]")],
+)
 def test_a_deleted_suite_holds(gate, config):
     result = gate({"evalverdict.yml": config})
     assert result.status == 1

@@ -123,6 +123,11 @@ EXPECTED = {
         "back under the limit",
     ),
     "no-answer": ("Hold: this change stops triage from answering", None, "failed"),
+    "expectations": (
+        "Hold: a change of expectations in triage, 76% by the base's checks and 90% by its own",
+        "🛑 expectations changed",
+        "If the new expectations are right",
+    ),
     "removed": ("Hold: this change removes triage", None, "needs a maintainer's acceptance"),
     "confounded": (
         "Hold: triage scored lower, 84% → 76%, but the two sides ran on different backends",

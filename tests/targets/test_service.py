@@ -94,7 +94,10 @@ def test_the_head_may_change_its_api(gate):
     ("head", "said"),
     [
         (config({"answer": "reply"}), "more of the head's reply"),
-        (app(start="import examples") | {"examples.py": "open('cases.csv')"}, "now reads 'cases.csv'"),
+        (
+            app(start="open('cases.csv')") | config(serve=f"{sys.executable} server.py"),
+            "now reads 'cases.csv'",
+        ),
     ],
 )
 def test_a_head_that_only_makes_its_checks_easier_cannot_pass(gate, head, said):

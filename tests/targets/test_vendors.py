@@ -110,7 +110,7 @@ def test_a_setting_that_anthropics_chat_layer_ignores_is_not_tried(repo, api, ed
     commits = repo.commit(suites.files() | config("chat")), repo.commit(config(api, edit))
     changes = revisions.between(*(CommitTree(repo.path, commit) for commit in commits), "evalverdict.yml")
     (change,) = with_ignored_settings(changes, {"OPENAI_BASE_URL": "https://api.anthropic.com/v1/"}).suites
-    assert ("`api: anthropic`" in (change.untried or "")) == untried
+    assert ("`api: anthropic`" in (change.problem or "")) == untried
     assert with_ignored_settings(changes, {}).suites[0].untried is None
 
 
@@ -322,7 +322,7 @@ def test_a_judge_that_was_stopped_has_given_no_grade(pull, model):
     model.answer = lambda request: stopped if vendors.model_of(request) == "j" else labeller(request)
     base = config("chat", top="judge: {model: j, api: anthropic}") | {"cases.csv": suites.cases(range(3))}
     base["evalverdict.yml"] = base["evalverdict.yml"].replace('equals: "{{ label }}"', "rubric: Is kind.")
-    assert "no grade: stopped with refusal" in pull({"prompt.md": REWORDED}, base).suite["problem"]
+    assert "Its reply: stopped with refusal" in pull({"prompt.md": REWORDED}, base).suite["problem"]
 
 
 @pytest.mark.parametrize(
