@@ -111,7 +111,7 @@ def test_a_setting_that_anthropics_chat_layer_ignores_is_not_tried(repo, api, ed
     changes = revisions.between(*(CommitTree(repo.path, commit) for commit in commits), "evalverdict.yml")
     (change,) = with_ignored_settings(changes, {"OPENAI_BASE_URL": "https://api.anthropic.com/v1/"}).suites
     assert ("`api: anthropic`" in (change.problem or "")) == untried
-    assert with_ignored_settings(changes, {}).suites[0].untried is None
+    assert with_ignored_settings(changes, {}).suites[0].problem is None
 
 
 @pytest.mark.parametrize(("api", "status"), [("anthropic", 1), ("gemini", 1), ("ollama", 0)])
