@@ -44,7 +44,7 @@ class CauseSearch:
         "found", "only-edit", "traced", "together", "unexplained", "rewritten", "too-many", "stopped"
     ]
     suites: tuple[str, ...] = ()  # those with the same edits, which were searched as one
-    edits: int = 0
+    edits: int = 0  # how many the change was split into
     cases: int = 0  # those that fell most, and were asked again
     recovered: int = 0  # of those, how many passed without the causes
     control: int = 0  # and how many passed with them

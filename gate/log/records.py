@@ -1,4 +1,4 @@
-"""The call log's records after its first line. These types are the format: docs/call-log.md describes it."""
+"""The call log's records after its first line. These types are the format: docs/call-log.md lists them."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -50,7 +50,7 @@ class CallName:
     side: str  # the variant's name
     case: str
     index: int  # of the case, in the first line's list
-    run: int
+    run: int  # from 1, or from 1001 in the search for a cause
 
 
 @dataclass(kw_only=True)
@@ -61,7 +61,7 @@ class Reply(Response):
     model: str | None
     seed: Any
     temperature: Any
-    max_tokens: Any
+    max_tokens: Any  # the token cap, under whichever name it was sent
     answer: str
 
     def as_answer(self) -> Answer:
@@ -78,10 +78,10 @@ class Reply(Response):
 class Grading:
     """An answer's grade. `checks` is None until it is graded, and `score` stays None if a check failed."""
 
-    score: Fraction | None = None
-    regraded: Fraction | None = None
+    score: Fraction | None = None  # the lowest of its checks' scores
+    regraded: Fraction | None = None  # under the other side's checks or, for `noise`, a second grading
     checks: list[CheckResult] | None = None
-    check_error: str | None = None
+    check_error: str | None = None  # why a check itself failed
     predicted: str | None = None  # with `classes`: the one that the answer names, if any
 
 
@@ -166,12 +166,12 @@ class RequestRecord:
     type: Literal["request"] = "request"
     suite: str
     side: str
-    run: int
+    run: int  # 0 for a service's start
     case: str | None  # unknown for a runner or a service
-    request: str
-    embeds: bool
-    source: Source
-    refused: bool
+    request: str  # its hash
+    embeds: bool  # it asks for embeddings
+    source: Source  # only a live one is paid for
+    refused: bool  # the vendor answered with an error
     served_model: str | None
     system_fingerprint: str | None
     input_tokens: int | None
@@ -235,8 +235,8 @@ class EndRecord:
     type: Literal["end"] = "end"
     suite: str
     problem: str | None
-    head_failed: bool = False
-    base_failed: bool = False
+    head_failed: bool = False  # the head's code could not answer at all
+    base_failed: bool = False  # the base could not be set up or run
     signature: str | None = None  # as a rehearsal of the first two runs would give it
     leaned: bool | None = None  # from an older release: the `stored` answers stand in for the base's runs
 

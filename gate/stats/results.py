@@ -18,7 +18,7 @@ class Score:
     mean: float
     min: float
     max: float
-    runs: tuple[float, ...]
+    runs: tuple[float, ...]  # each run's score
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Slice:
     head: Score
     delta: Interval
     noise_floor: float | None
-    held: bool
+    held: bool  # a test shows a drop in it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,28 +80,28 @@ class Classification:
 class Measures:
     """One suite's two sides, in numbers."""
 
-    cases: int = 0
+    cases: int = 0  # those that were compared
     units: int = 0  # the groups and lone cases that the interval rests on
-    runs: int = 0
+    runs: int = 0  # of each side
     base: Score | None = None
     head: Score | None = None
-    delta: Interval | None = None
+    delta: Interval | None = None  # head minus base
     noise_floor: float | None = None  # None when the base has a single run
-    fingerprints: tuple[BackendSlice, ...] = ()
-    backends: Backends = "same"
-    tags: tuple[TagSlice, ...] = ()
+    fingerprints: tuple[BackendSlice, ...] = ()  # each backend with enough data
+    backends: Backends = "same"  # several shared the load, one took over, or the sides had different ones
+    tags: tuple[TagSlice, ...] = ()  # each tag with enough data
     broke: tuple[str, ...] = ()  # case ids, confirmed
-    fixed: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()  # case ids, confirmed
     suspected: tuple[str, ...] = ()  # flipped to failing, in too few calls to prove it
     maybe_fixed: tuple[str, ...] = ()  # the same, to passing
-    flaky: tuple[str, ...] = ()
-    cases_down: int = 0
-    cases_up: int = 0
+    flaky: tuple[str, ...] = ()  # case ids that vary between runs of one side
+    cases_down: int = 0  # how many score lower on the head
+    cases_up: int = 0  # how many score higher
     ranges_apart: bool = False  # the head's best run is below the base's worst
     detectable_drop: float | None = None  # the smallest drop that this suite would usually catch
     needs: Literal["cases", "repeats"] | None = None  # what would help a suite that can't see 10 points
     cases_needed: int | None = None  # to show what `rule: non-inferior` asks
-    lost_calls: int = 0
+    lost_calls: int = 0  # calls that got no score
 
 
 @dataclass(frozen=True, kw_only=True)

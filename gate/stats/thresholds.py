@@ -1,6 +1,6 @@
 """Every tuned number of the method, with how it was set.
 
-"Simulated" marks what was measured on the pools of docs/method.md. The other numbers are choices, given with
+"Simulated" marks what was measured on the pools of docs/figures.md. The other numbers are choices, given with
 their reasons, and are measured only all together. Change one only with benchmarks/calibration.py, cause.py
 and watch.py at hand.
 """
@@ -80,7 +80,7 @@ CONFIRMING_RUNS = 20  # the most in one night. Simulated: with 15, a thin drop o
 REMEMBERED_RUNS = 40  # then the baseline stands still, so that a slow slide adds up against it
 LASTING_SHARE = 1 / 3  # a confirmed drop stays open until less than this share of it is left
 
-# --- The search for a cause. docs/cause.md has what these reach together ---
+# --- The search for a cause. docs/figures.md has what these reach together ---
 
 AT_ONCE = 8  # more edits than this are searched in groups first
 SEARCH_CALLS = 200  # for up to AT_ONCE edits

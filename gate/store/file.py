@@ -1,4 +1,4 @@
-"""The store's file: entries that outlive a run, in SQLite. docs/store.md describes it.
+"""The store's file: entries that outlive a run, in SQLite. docs/cost.md describes it.
 
 It only ever saves calls. A store that can't be read is empty, and one that can't be written forgets.
 """

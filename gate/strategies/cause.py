@@ -3,7 +3,7 @@
 Bayes' rule picks the calls that best tell the hypotheses apart. The likeliest one then has to pass a
 sign-flip test on new calls, so a wrong prior can cost calls but can't name an edit that does nothing. The
 cases are picked because they fell, and would look better if simply asked again, so their old scores are
-never a control. docs/cause.md has the measured error rates.
+never a control. docs/figures.md has the measured error rates.
 """
 
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The types of verdict.json and noise.json, from which every report is drawn. docs/reports.md describes them.
+"""The types of verdict.json and noise.json, from which every report is drawn. docs/verdict.md lists them.
 
 Scores are fractions. Strings from users and models are untrusted.
 """
@@ -77,7 +77,7 @@ class JudgeAgreement:
     side: str
     examples: int
     missed: tuple[str, ...]  # each one's file and line
-    trusted: bool
+    trusted: bool  # it missed few enough to grade the suite
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +116,8 @@ class PairwiseFacts:
 
     base: Results | None  # the control
     head: Results | None
-    planted: int
-    planted_won: int
+    planted: int  # pairs on which the judge was tested
+    planted_won: int  # those that it got right
 
 
 @dataclass(frozen=True)
@@ -219,9 +219,9 @@ class ProviderChange:
 class Requests:
     """The requests to models that the gate saw the suite's code send, by where their replies came from."""
 
-    live: int
-    shared: int
-    stored: int
+    live: int  # sent to the model, and paid for
+    shared: int  # answered by the other side's call
+    stored: int  # answered from the store
     differing: int  # distinct ones that only one side sent
     removed: tuple[str, ...] = ()  # from what is sent, as far as the changed files have those words
     added: tuple[str, ...] = ()
@@ -250,24 +250,24 @@ class SuiteVerdict(Measures, Ruling):
     runner: bool = False  # the team's own eval tool made the calls
     skipped: int = 0  # a runner's tests that are left out because the base skips them
     base_broken: bool = False  # the base can't be loaded, set up or run
-    model_changed: bool = False
+    model_changed: bool = False  # the change alters the model or its parameters
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     base_facts: SideFacts | None = None
     head_facts: SideFacts | None = None
-    base_classes: Classification | None = None
-    head_classes: Classification | None = None
+    base_classes: Classification | None = None  # with `classes`
+    head_classes: Classification | None = None  # with `classes`
     edits: Edits = field(default_factory=Edits)
     judge: JudgeFacts | None = None
     pairwise: PairwiseFacts | None = None
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
-    overruns: tuple[Overrun, ...] = ()
-    shifts: tuple[Shift, ...] = ()
+    overruns: tuple[Overrun, ...] = ()  # the `limits` that were passed
+    shifts: tuple[Shift, ...] = ()  # cost or latency that moved by a quarter or more
     changed_files: tuple[str, ...] = ()  # of its prompt, code or config; from the repository's root
     requests: Requests | None = None  # for code that ran through the proxy
-    reuse: Reuse | None = None
-    provider_change: ProviderChange | None = None
+    reuse: Reuse | None = None  # from an older release
+    provider_change: ProviderChange | None = None  # from an older release
     runs_left_out: int = 0  # from an older release
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[Cause, ...] = ()  # the edits that caused a hold
     cause_search: CauseSearch | None = None
     timeline: tuple[Moment, ...] = ()
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
@@ -300,8 +300,8 @@ class Kept(Origin):
 class Verdict:
     """The verdict on a pull request."""
 
-    format: int = FORMAT
-    verdict: Status
+    format: int = FORMAT  # the version of this layout
+    verdict: Status  # for exit status 0, 1 or 2
     calls: int = 0  # answered calls, a judge's included
     problem: str | None = None  # why nothing could be judged, as plain text
     source: Literal["run", "compare"] = "run"
@@ -313,7 +313,7 @@ class Verdict:
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None
     picked: tuple[str, ...] = ()  # by --suite; the others were not looked at
-    together: Together | None = None
+    together: Together | None = None  # with several suites
     kept: Kept | None = None  # then `calls` and `spend` are zero
     fresh: bool = False  # the run was told to take nothing from the store
     key: str | None = None  # the same for pushes that share a verdict

@@ -1,4 +1,4 @@
-"""The types of the verdict.json that `watch` writes. docs/watch.md describes them. Scores are fractions."""
+"""The types of the verdict.json that `watch` writes. docs/verdict.md lists them. Scores are fractions."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -63,7 +63,7 @@ class WatchedSuite:
     problem: str | None = None
     team_problem: str | None = None  # why the earlier prompts could not be run
     newer: bool = False  # the earlier commit has no such suite
-    score: float | None = None
+    score: float | None = None  # tonight's
     provider: Part | None = None  # None: these requests have no past yet
     team: Part | None = None  # None: the prompts are as they were, or there are no earlier ones
     last_steady: Night | None = None  # before the provider's drop

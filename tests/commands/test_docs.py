@@ -30,30 +30,42 @@ def test_generated_pages_are_fresh():
     )
 
 
+def shop_assistant_and_judge(request):
+    """The assistant repeats the question, and the judge prefers a reply to the right question."""
+    if request.body["model"] != "gpt-6-sol":
+        return request.text.splitlines()[0]
+    pair = json.loads(request.body["messages"][-1]["content"])
+    better = "first" if pair["input"]["text"] in pair["first"] else "second"
+    return json.dumps({"reason": "It is to the point.", "better": better})
+
+
 def test_the_quick_start_works_from_top_to_bottom(repo, model, cli):
-    model.answer = lambda request: "billing"
+    model.answer = shop_assistant_and_judge
     repo.git("config", "user.name", "test")
     repo.git("config", "user.email", "test@example.com")
+    written = [*blocks("docs/quickstart.md", "text"), blocks("docs/quickstart.md", "yaml")[0]]
+    repo.write(dict(zip(("prompt.md", "questions.txt", "evalverdict.yml"), written, strict=True)))
+    code = "".join(blocks("docs/compare.md", "python") + blocks("docs/reports.md", "python"))
     for line in "".join(blocks("docs/quickstart.md", "sh")).splitlines():
         if line.startswith("evalverdict "):
             result = cli(*shlex.split(line)[1:])
             assert result.status == 0, result.output
         else:
             subprocess.run(line, shell=True, cwd=repo.path, check=True, capture_output=True)
-    assert result.suite["outcome"] == "no-difference"
-    code = "".join(blocks("docs/compare.md", "python") + blocks("docs/call-log.md", "python"))
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=repo.path, env=clean_env({}), capture_output=True, text=True
-    )
-    assert "('head', 'fp_test'): 48" in done.stdout, done.stderr
+        if line == "evalverdict run":
+            assert result.suite["outcome"] == "no-difference"
+            done = subprocess.run(
+                [sys.executable, "-c", code], cwd=repo.path, env=clean_env({}), capture_output=True, text=True
+            )
+    assert "('head', 'fp_test'): 12" in done.stdout, done.stderr
 
 
 def documented_configs():
     for page in (
-        "README.md",
+        "docs/quickstart.md",
         "docs/suites.md",
         "docs/checks.md",
-        "docs/running.md",
+        "docs/cost.md",
         "docs/prompts.md",
         "docs/app.md",
     ):
@@ -62,7 +74,7 @@ def documented_configs():
             if "checks" in written:
                 config["suites"]["triage"] |= written
                 yield config
-            elif "jobs" not in written:
+            else:
                 yield config | written
     for written in map(yaml.safe_load, blocks("docs/vendors.md", "yaml")):
         usual = yaml.safe_load(suites.CONFIG)["suites"]["triage"]
@@ -75,6 +87,8 @@ def test_each_config_loads_and_fits_the_schema(repo, cli, config):
         "prompts.py": blocks("docs/prompts.md", "python")[0],
         "receipt.png": b"\x89PNG\r\n",
         "evals/run.py": "",
+        "app.py": "",
+        "questions.txt": "Is it open?\nWhere is it?\n",
     }
     repo.commit(suites.files() | named | {"evalverdict.yml": yaml.safe_dump(config)})
     result = cli("plan")
@@ -82,19 +96,18 @@ def test_each_config_loads_and_fits_the_schema(repo, cli, config):
     jsonschema.validate(json.loads(json.dumps(config, default=str)), json.loads(json_schema()))
 
 
-def test_every_check_is_documented_with_an_example_that_loads(repo, cli):
-    page = (ROOT / "docs/checks.md").read_text()
-    examples = re.findall(r"^\| `(.+?)` \|", page, re.M) + re.findall(r"^`(python: .+?)`", page, re.M)
-    assert {example.split(":")[0] for example in examples} == set(kinds())
-    config = suites.CONFIG.replace(
-        "model: gpt-4o-mini\n    prompt: prompt.md", "command: ./answer\n    judge: j"
-    )
-    config += "".join(f"      - {example}\n" for example in examples)
-    repo.commit()
-    repo.write(
-        suites.files() | {"evalverdict.yml": config, "checks.py": blocks("docs/checks.md", "python")[0]}
-    )
-    assert cli("plan").status == 0
+def test_every_check_has_an_example():
+    """Those in configs load, as the test above shows, and the Python one runs in the test below."""
+    checks = [
+        check
+        for config in documented_configs()
+        for suite in config["suites"].values()
+        for check in suite["checks"]
+    ]
+    shown = {
+        (check if isinstance(check, str) else next(iter(check))).removeprefix("not-") for check in checks
+    }
+    assert shown | {"python"} == set(kinds())
 
 
 def test_the_documented_functions_run(repo, cli):
@@ -129,9 +142,9 @@ def test_the_documented_agent_runs(repo, cli):
     assert {record["score"] for record in cli("noise", "--repeats", "2").records()} == {1}
 
 
-def test_the_readmes_workflow_is_the_example():
-    (shown,) = (block for block in blocks("README.md", "yaml") if "jobs:" in block)
-    assert yaml.safe_load(shown) == yaml.safe_load((ROOT / "examples/workflows/evalverdict.yml").read_text())
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -30,7 +30,7 @@ def test_every_declared_input_is_read_and_documented(name, tmp_path):
     env = {"GITHUB_WORKSPACE": str(tmp_path)}
     value = {"shard": "1/2", "on-push": "record"}.get(name, "3")
     assert read_inputs(env | {f"INPUT_{name.upper()}": value}) != read_inputs(env)
-    assert f"| `{name}` |" in (ROOT / "docs/action.md").read_text()
+    assert f"| `{name}` |" in (ROOT / "docs/inputs.md").read_text()
 
 
 def test_the_composite_action_has_the_same_inputs_and_outputs():
