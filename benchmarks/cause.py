@@ -4,6 +4,7 @@ import argparse
 import sys
 from dataclasses import replace
 
+from benchmarks.tables import Table, run
 from gate.strategies.cause import most_calls
 from tests.simulation.causes import POOLS, Scenario, measure
 
@@ -27,32 +28,38 @@ OTHERS = {
 }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pulls", type=int, default=500, help="pull requests a cell (default: 500)")
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
+def cause(options: argparse.Namespace) -> Table:
+    """[The search for a cause](cause.md) is run on simulated holds of 200 cases, with the pools and changes
+    of [Error rates](#error-rates). Unless a row says otherwise, there are eight edits, of which one does
+    harm. In *mixed*, the others share the rewording. With one harmful edit among up to eight, the target is
+    to name it 90% of the time. An innocent edit may be named at most 3% of the time.
 
-    print(f"Percent of {arguments.pulls:,} pull requests, as {' / '.join(POOLS)}\n")
-    print("| Change | Named | Innocent named | Mean calls | Most calls |\n|---|--:|--:|--:|--:|")
-    missed = []
+    With two harmful edits, a search counts only if it names both. Two edits that each make cases fail only
+    now and then are seldom both named in one search.
+    """
+    table = Table(
+        f"python -m benchmarks.cause --pulls {options.pulls} --seed {options.seed}",
+        f"{options.pulls:,} holds a cell",
+        ["Change", "Named, %", "Innocent named, %", "Mean calls", "Most calls"],
+    )
     for name, scenario in (ONE_HARMFUL | OTHERS).items():
-        pools = [measure(replace(scenario, pool=pool), arguments.pulls, arguments.seed) for pool in POOLS]
+        pools = [measure(replace(scenario, pool=pool), options.pulls, options.seed) for pool in POOLS]
         formats = {"named": ".1f", "innocent": ".1f", "mean_calls": ".0f", "most_calls": "d"}
         cells = (
             " / ".join(format(getattr(each, key), form) for each in pools) for key, form in formats.items()
         )
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        missed += [
-            f"MISSED: {name}, {pool}"
-            for pool, rates in zip(POOLS, pools, strict=True)
-            if (name in ONE_HARMFUL and rates.named < LEAST_NAMED)
+        missed = any(
+            (name in ONE_HARMFUL and rates.named < LEAST_NAMED)
             or rates.innocent > MOST_INNOCENT
             or rates.most_calls > most_calls(scenario.edits)
-        ]
-    print("", *missed or ["Every target was met."], sep="\n")
-    return 1 if missed else 0
+            for rates in pools
+        )
+        table.add(name, *cells, met=not missed)
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pulls", type=int, default=500, help="pull requests a cell (default: 500)")
+    parser.add_argument("--seed", type=int, default=0)
+    sys.exit(run(parser, cause))

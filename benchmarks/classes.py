@@ -1,35 +1,58 @@
-"""How often `classes` holds a simulated pull request: python -m benchmarks.classes [PULLS] [LABELS.csv]
+"""Measures how often `classes` holds a simulated pull request."""
 
-The CSV file's `label` column gives the sizes of one more suite's classes.
-"""
-
-import csv
+import argparse
 import sys
-from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tables import Table, run
 from tests.simulation.classes import CHANGES, measure
 
-SUITES = {"6 and 94": [6, 94], "77 of 4": [4] * 77, "77 of 6": [6] * 77}
+SUITES = {
+    "One of 6 cases, and one of 94": [6, 94],
+    "77 of 4 cases": [4] * 77,
+    "77 of 6 cases": [6] * 77,
+    "10 of 25 cases": [25] * 10,
+}
 
 
-def main(pulls=200, labels=None):
-    suites = dict(SUITES)
-    if labels:
-        sizes = Counter(row["label"] for row in csv.DictReader(Path(labels).read_text().splitlines()))
-        suites[Path(labels).stem] = sorted(sizes.values(), reverse=True)
-    print("| Classes | Pool | Change | Held without | Held with | Calls, with over without |")
-    for name, sizes in suites.items():
-        for pool in ("t0", "t1"):
-            for change in CHANGES:
-                (without, calls), (held, more) = (
-                    measure(sizes, pool, change, int(pulls), np.random.default_rng(1), classes=classes)
-                    for classes in (False, True)
-                )
-                print(f"| {name} | {pool} | {change} | {without:.1%} | {held:.1%} | {more / calls:.2f} |")
+def classes(options: argparse.Namespace) -> Table:
+    """Each cell is the percent of simulated pull requests held with `classes`, on t0 and t1. The figures in
+    brackets are for the same suite without it. In a collapse, five in six of one class's cases break, rounded
+    up, and three more than that are fixed elsewhere. The simulated cases move independently. A real rewording
+    may move a whole class at once, and that is held.
+    """
+    table = Table(
+        f"python -m benchmarks.classes --pulls {options.pulls}",
+        f"{options.pulls:,} pull requests a cell",
+        ["Classes", *CHANGES],
+    )
+    extra_calls = []
+
+    def on_both_pools(sizes: list[int], change: str, *, classes: bool) -> tuple[str, np.ndarray]:
+        seen = [
+            measure(sizes, pool, change, options.pulls, np.random.default_rng(1), classes=classes)
+            for pool in ("t0", "t1")
+        ]
+        return " / ".join(f"{100 * held:.1f}" for held, _ in seen), np.array([calls for _, calls in seen])
+
+    def cell(sizes: list[int], change: str) -> str:
+        held, calls = on_both_pools(sizes, change, classes=True)
+        held_without, calls_without = on_both_pools(sizes, change, classes=False)
+        if change != "collapse":
+            extra_calls.extend(calls / calls_without - 1)
+        return f"{held} ({held_without})"
+
+    for name, sizes in SUITES.items():
+        table.add(name, *(cell(sizes, change) for change in CHANGES))
+    table.notes.append(
+        f"With `classes`, a harmless change's calls moved by between {min(extra_calls):+.0%}"
+        f" and {max(extra_calls):+.0%}."
+    )
+    return table
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pulls", type=int, default=300, help="pull requests a cell (default: 300)")
+    sys.exit(run(parser, classes))

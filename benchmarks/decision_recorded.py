@@ -12,12 +12,13 @@ FOLDER holds CSV files of `case,run,score`, from these sources:
 import argparse
 import csv
 import sys
-from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import tables
+from benchmarks.tables import Table
 from gate.stats.arrays import Floats
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.noise import measure_noise
@@ -59,27 +60,26 @@ def compare(base: Floats, head: Floats) -> SuiteVerdict:
     return decide(as_sample(base, head))
 
 
-def known_results(folder: Path) -> Iterator[tuple[str, bool]]:
+def known_results(folder: Path, table: Table) -> None:
     for task, before, after, change, outcome in KNOWN:
         decision = compare(
             *(read_scores(folder / f"gpt-3.5-t1.{task}.{each}.csv") for each in (before, after))
         )
         assert decision.delta
-        mean, low, high = (
-            100 * each for each in (decision.delta.mean, decision.delta.low, decision.delta.high)
-        )
-        line = f"{task}, {before} to {after}: {mean:+.1f} ({low:+.1f} to {high:+.1f}), {decision.outcome}"
-        yield line, (round(mean, 1), decision.outcome) == (change, outcome)
+        mean = round(100 * decision.delta.mean, 1)
+        name = f"{task}, {before} to {after}".replace("_", " ")
+        met = (mean, decision.outcome) == (change, outcome)
+        table.add(name, f"{mean:+.1f} points, {decision.outcome}", met=met)
 
     scores = read_scores(folder / "tau-bench.gpt-4o.airline.csv")
     noise = measure_noise(as_sample(scores, scores))
     assert noise
     pass_all = tuple(round(each, 3) for each in noise.pass_all)
-    yield f"tau-bench, pass^1 to pass^4: {pass_all}", pass_all == TAU_BENCH_PASS_ALL
+    shown = ", ".join(f"{each:.3f}" for each in pass_all)
+    table.add("tau-bench, pass^1 to pass^4", shown, met=pass_all == TAU_BENCH_PASS_ALL)
 
 
-def self_comparisons(folder: Path) -> Iterator[tuple[str, bool]]:
-    """Splits each file's runs into two sides in every way. Nothing changed, so every hold is false."""
+def self_comparisons(folder: Path, table: Table) -> None:
     everything: list[bool] = []
     for source in ("gpt-4o-t0", "gpt-3.5-t1", "tau-bench"):
         holds = []
@@ -88,21 +88,29 @@ def self_comparisons(folder: Path) -> Iterator[tuple[str, bool]]:
             for base in combinations(range(runs), runs // 2):
                 holds.append(compare(scores[:, base], np.delete(scores, base, axis=1)).verdict == "hold")
         # A file's splits share their runs, so a source of a few files is too little to test a rate on.
-        yield f"{source} against itself: {sum(holds)} of {len(holds)} splits held", True
+        table.add(f"{source} against itself", f"{sum(holds)} of {len(holds):,} splits held")
         everything += holds
     rate = float(np.mean(everything))
-    yield f"All files against themselves: {rate:.1%} held", rate <= Policy().false_hold_rate
+    table.add("All of them against themselves", f"{rate:.1%} held", met=rate <= Policy().false_hold_rate)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    results = [*known_results(folder), *self_comparisons(folder)]
-    for line, met in results:
-        print(line if met else f"{line}  MISSED")
-    return 0 if all(met for _, met in results) else 1
+def recorded(options: argparse.Namespace) -> Table:
+    """The gate also judges the real runs behind both pools, and tau-bench's (sierra-research/tau-bench, MIT).
+    It must give the expected outcome for six real changes of prompt, and the pass^k that tau-bench's authors
+    report. Each file's runs are then split into two sides in every way, so that any hold is false. The splits
+    of one file are not independent.
+    """
+    table = Table(
+        "python -m benchmarks.decision_recorded FOLDER",
+        f"{len([*options.folder.glob('*.csv')])} files of runs",
+        ["Runs", "Result"],
+    )
+    known_results(options.folder, table)
+    self_comparisons(options.folder, table)
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    sys.exit(tables.run(parser, recorded))

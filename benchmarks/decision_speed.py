@@ -1,8 +1,6 @@
-"""Times `decide` on large suites, each in a fresh process so that its peak memory is its own.
+"""Times `decide` on large suites, and exits 1 if it misses a target."""
 
-python -m benchmarks.decision_speed
-"""
-
+import argparse
 import resource
 import sys
 import time
@@ -11,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks import tables
+from benchmarks.tables import Table
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls, Sample
 from tests.support.judging import decide
@@ -65,18 +65,25 @@ def measure(load: Load) -> tuple[float, float]:
     return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def main() -> int:
-    print(f"| Cases × {RUNS} runs | Tags | Fingerprints | Lost calls | Seconds | Peak MiB |")
-    print("|--:|--:|--:|--:|--:|--:|")
-    missed = False
+def deciding(options: argparse.Namespace) -> Table:
+    """This times the decision alone, on 10 runs a side, in a fresh process for each row. Up to 10,000 cases,
+    the target is 2 seconds and 300 MiB.
+    """
+    table = Table(
+        f"python -m benchmarks.decision_speed --most {options.most}",
+        "one run a row",
+        ["Cases", "Tags", "Fingerprints", "Lost calls", "Seconds", "Peak MiB"],
+    )
+    loads = [load for load in LOADS if load.cases <= options.most]
     with ProcessPoolExecutor(max_workers=1, max_tasks_per_child=1) as pool:
-        for load, (seconds, mib) in zip(LOADS, pool.map(measure, LOADS), strict=True):
-            miss = load.cases <= TARGET_CASES and (seconds >= TARGET_SECONDS or mib >= TARGET_MIB)
-            missed |= miss
-            shape = f"{load.cases:,} | {load.tags:,} | {load.fingerprints:,} | {load.lost:.1%}"
-            print(f"| {shape} | {seconds:.2f} | {mib:.0f} |{' MISSED' if miss else ''}", flush=True)
-    return int(missed)
+        for load, (seconds, mib) in zip(loads, pool.map(measure, loads), strict=True):
+            shape = f"{load.cases:,}", f"{load.tags:,}", f"{load.fingerprints:,}", f"{load.lost:.1%}"
+            met = load.cases > TARGET_CASES or (seconds < TARGET_SECONDS and mib < TARGET_MIB)
+            table.add(*shape, f"{seconds:.1f}", f"{mib:.0f}", met=met)
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--most", type=int, default=100_000, help="leave out suites with more cases")
+    sys.exit(tables.run(parser, deciding))

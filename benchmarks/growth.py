@@ -1,5 +1,6 @@
 """How the time of `evalverdict plan` grows with the number of suites, and with the number of test files."""
 
+import argparse
 import subprocess
 import sys
 import time
@@ -7,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
+
+from benchmarks.tables import Table, run
 
 PROMPT = "Label this for team {number}.\n\nBe {tone}.\n\nAnswer in {length}.\n\n{{{{ text }}}}\n"
 
@@ -47,8 +50,20 @@ def seconds_to_plan(base: dict[str, str], head: dict[str, str]) -> float:
         return time.perf_counter() - started
 
 
+def growth(options: argparse.Namespace) -> Table:
+    """This times `evalverdict plan` as a repository grows. Every suite's prompt is edited. For each test
+    file of a runner, the repository has nine other files.
+    """
+    table = Table(
+        f"python -m benchmarks.growth --doublings {options.doublings}", "one run a row", ["Size", "Seconds"]
+    )
+    for make, least, what in ((many_suites, 10, "suites"), (many_tests, 250, "test files")):
+        for count in (least * 2**each for each in range(options.doublings + 1)):
+            table.add(f"{count:,} {what}", f"{seconds_to_plan(make(count, False), make(count, True)):.1f}")
+    return table
+
+
 if __name__ == "__main__":
-    for make, counts in ((many_suites, (10, 20, 40, 80)), (many_tests, (500, 1000, 2000))):
-        for count in counts:
-            seconds = seconds_to_plan(make(count, False), make(count, True))
-            print(f"{make.__name__} {count:>5}: {seconds:.1f} s", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--doublings", type=int, default=3, help="of each size (default: 3)")
+    sys.exit(run(parser, growth))

@@ -1,17 +1,15 @@
-"""Replays 30 mixed changes to a small agent, and counts the calls that reach a loopback model.
+"""Replays mixed changes to a small agent, and counts the calls that reach a loopback model."""
 
-python -m benchmarks.history
-"""
-
+import argparse
 import random
 import re
 import sys
-from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
+from benchmarks.tables import Table, run
 from tests.support.command import evalverdict
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
@@ -50,8 +48,10 @@ FILES = {"README.md": "", "app.py": APP, "evals.py": EVALS, "prompts/plan.txt": 
 FILES |= {"prompts/last.txt": "Label: "} | {f"prompts/feature{n}.txt": "Sum up: " for n in range(FEATURES)}
 
 DOCS, REFACTOR, PARSER = "Docs", "A refactor", "A broken parser"
-FEATURE, LAST = "One feature's prompt", "The agent's last prompt"
+FEATURE, LAST = "One feature's prompt, reworded", "The agent's last prompt, reworded"
 MIX = {DOCS: 10, REFACTOR: 9, PARSER: 2, FEATURE: 6, LAST: 3}
+# In percent of the calls without the proxy. The other kinds must make none.
+MOST, MOST_WITH_NOTHING_STORED = {FEATURE: 25, LAST: 55}, 50
 
 
 def edit(kind: str, number: int, app: str) -> dict[str, str]:
@@ -94,22 +94,48 @@ def replay(kinds: list[str], *, proxy: bool) -> list[tuple[int, int]]:
     return outcomes
 
 
-def main() -> None:
+def history(options: argparse.Namespace) -> Table:
+    """This replays a history of changes to an app through [the proxy](proxy.md). The app is a made-up agent
+    with three steps and ten features, and a runner of 20 tests, so one run takes 60 calls. The model words
+    each step anew, and misses 1 last answer in 20. The store starts empty, a change that passes is merged,
+    and the search for a cause is off. The calls with `proxy: false` are from one change of each kind, and
+    the target is a share of them.
+
+    A noisier suite takes more calls, because runs after the second are not stored. One store serves every
+    change here, as on the command line. On GitHub, a pull request's cache doesn't reach the default branch,
+    so `record` buys the new answers again after the merge.
+    """
     kinds = [kind for kind, count in MIX.items() for _ in range(count)]
     random.Random(0).shuffle(kinds)
-    by_kind = defaultdict(list)
-    for kind, outcome in zip(kinds, replay(kinds, proxy=True), strict=True):
-        by_kind[kind].append(outcome)
-    without = dict(zip(MIX, replay([*MIX], proxy=False), strict=True))
+    kinds = kinds[: options.changes]
+    first, *later = outcomes = replay(kinds, proxy=True)
+    met = [kind for kind in MIX if kind in kinds]
+    without = {kind: calls for kind, (calls, _) in zip(met, replay(met, proxy=False), strict=True)}
 
-    print("| The change | Changes | Held | Mean calls | One, with `proxy: false` |\n|---|--:|--:|--:|--:|")
-    for kind, count in MIX.items():
-        calls, held = zip(*by_kind[kind], strict=True)
-        print(f"| {kind} | {count} | {sum(held)} | {mean(calls):,.0f} | {without[kind][0]:,} |")
-    print(f"\nevalverdict: {sum(calls for each in by_kind.values() for calls, _ in each):,} calls")
-    print(f"Five runs a side: {len(kinds) * 10 * ONE_RUN:,}")
-    print(f"One run of the tool: {len(kinds) * ONE_RUN:,}")
+    table = Table(
+        f"python -m benchmarks.history --changes {len(kinds)}",
+        f"one replay of {len(kinds)} changes",
+        ["The change", "Changes", "Held", "Calls for each", "With `proxy: false`", "Target"],
+    )
+
+    def add(name: str, seen: list[tuple[int, int]], unproxied: int, percent: int) -> None:
+        calls, held = zip(*seen, strict=True)
+        cells = len(seen), sum(held), f"{mean(calls):,.0f}", unproxied, f"≤ {percent}%" if percent else 0
+        table.add(name, *cells, met=100 * mean(calls) <= percent * unproxied)
+
+    add(f"{kinds[0]}, with nothing stored", [first], without[kinds[0]], MOST_WITH_NOTHING_STORED)
+    for kind in MIX:
+        if seen := [outcome for each, outcome in zip(kinds[1:], later, strict=True) if each == kind]:
+            add(kind, seen, without[kind], MOST.get(kind, 0))
+    table.notes += [
+        f"In all, evalverdict made **{sum(calls for calls, _ in outcomes):,} calls**.",
+        f"One run of the team's tool on each change would take {len(kinds) * ONE_RUN:,},"
+        f" and five runs a side would take {len(kinds) * 10 * ONE_RUN:,}.",
+    ]
+    return table
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--changes", type=int, default=30, help="replay only the first few (default: all 30)")
+    sys.exit(run(parser, history))

@@ -1,5 +1,6 @@
-"""Peak memory of a suite of 1 MB images, as cases and runs grow: python -m benchmarks.image_memory"""
+"""Measures the peak memory of a suite of images, as its cases and runs grow."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.tables import Table, run
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
 
@@ -43,6 +45,19 @@ def peak_mib(cases: int, runs: int) -> float:
     return usage.ru_maxrss / 1024
 
 
+def images(options: argparse.Namespace) -> Table:
+    """Each case has an image of 1 MB, and 8 calls are made at a time."""
+    table = Table(
+        f"python -m benchmarks.image_memory --cases {options.cases}",
+        "one run a row",
+        ["Cases", "Runs", "Peak MiB"],
+    )
+    for cases, runs in ((options.cases, 2), (8 * options.cases, 2), (options.cases, 16)):
+        table.add(cases, runs, f"{peak_mib(cases, runs):.0f}")
+    return table
+
+
 if __name__ == "__main__":
-    for cases, runs in ((50, 2), (400, 2), (50, 16)):
-        print(f"{cases} cases, {runs} runs: {peak_mib(cases, runs):.0f} MiB")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=50, help="in the smaller suite (default: 50)")
+    sys.exit(run(parser, images))

@@ -1,15 +1,19 @@
-"""How often a judge's examples stop a run, for simulated judges: python -m benchmarks.judges"""
+"""Measures how often a judge's examples stop a run, for simulated judges."""
 
+import argparse
 import random
+import sys
 from collections.abc import Callable
 
+from benchmarks import tables
+from benchmarks.tables import Table
 from gate.core.case import CheckResult
 from gate.log.agreement import GRADINGS, agreements
 from gate.log.index import SuiteCalls
 from gate.log.manifest import LoggedExample, LoggedSuite
 from gate.log.records import JudgeTestRecord
+from gate.stats.policy import Policy
 
-RUNS = 10_000
 SIZES = (4, 8, 20)
 # The chance of a wrong grade, from an example's index and whether it should pass.
 Judge = Callable[[int, bool], float]
@@ -26,7 +30,7 @@ JUDGES: dict[str, Judge] = {
 
 def stopped(judge: Judge, size: int, chance: random.Random) -> bool:
     examples = tuple(LoggedExample(side="base", id="", answer="", passes=n % 2 == 1) for n in range(size))
-    calls = SuiteCalls(LoggedSuite(name="", state="changed", size=0, judge_examples=examples))
+    calls = SuiteCalls(LoggedSuite(name="", state="changed", size=0, judge_examples=examples), Policy())
     for index, example in enumerate(examples):
         for run in range(1, GRADINGS + 1):
             passed = example.passes != (chance.random() < judge(index, example.passes))
@@ -39,9 +43,23 @@ def stopped(judge: Judge, size: int, chance: random.Random) -> bool:
     return not agreements(calls)[0].trusted
 
 
-if __name__ == "__main__":
+def judges(options: argparse.Namespace) -> Table:
+    """A rubric's judge is [tested on your examples](checks.md) before a suite runs. Each cell is the percent
+    of runs that this test stops, for a simulated judge. Half of the examples are answers that should fail.
+    """
+    table = Table(
+        f"python -m benchmarks.judges --runs {options.runs}",
+        f"{options.runs:,} runs a cell",
+        ["The judge", *(f"{size} examples" for size in SIZES)],
+    )
     chance = random.Random(0)
-    print(f"| The judge | {' | '.join(f'{size} examples' for size in SIZES)} |\n|---|{'--:|' * len(SIZES)}")
     for name, judge in JUDGES.items():
-        rates = (sum(stopped(judge, size, chance) for _ in range(RUNS)) / RUNS for size in SIZES)
-        print(f"| {name} | {' | '.join(f'{round(100 * rate, 1):g}' for rate in rates)} |")
+        stops = (sum(stopped(judge, size, chance) for _ in range(options.runs)) for size in SIZES)
+        table.add(name, *(f"{round(100 * each / options.runs, 1):g}" for each in stops))
+    return table
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=10_000, help="in each cell (default: 10000)")
+    sys.exit(tables.run(parser, judges))

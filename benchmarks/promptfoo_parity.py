@@ -13,13 +13,18 @@ import os
 import socket
 import subprocess
 import sys
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.tables import Table, run
 from tests.support.canned import ANSWERS, Canned, as_the_gate_grades, files_beside, run_gate
 from tests.support.model_server import ModelServer
 from tests.support.repo import Repo
 from tests.support.vendors import env_for
+
+SHARES = {"accepted": "configs", "equal_requests": "requests", "equal_grades": "grades"}
 
 
 def run_promptfoo(config, program, server, scratch):
@@ -38,43 +43,57 @@ def run_promptfoo(config, program, server, scratch):
 
 
 def compare(config, program, server, record):
-    """A row of the table, and whether the tools agree."""
+    """Counts for the table. Refusals and differences are printed."""
     with TemporaryDirectory() as scratch:
         theirs, their_bodies = run_promptfoo(config, program, server, Path(scratch))
         ours, our_bodies, refusal = run_gate(config, server, Repo(Path(scratch) / "repo"))
     if record:
         config.with_name("recorded.json").write_text(json.dumps(theirs, indent=1, sort_keys=True) + "\n")
     if refusal:
-        return f"| | | Refused: {refusal}", True
+        print(f"{config} was refused: {refusal}", file=sys.stderr)
+        return Counter(configs=1)
     theirs = as_the_gate_grades(theirs)
     for key in sorted(theirs.keys() | ours.keys()):
         if theirs.get(key) != ours.get(key):
             body = json.dumps((their_bodies | our_bodies)[key], ensure_ascii=False)
             print(f"promptfoo {theirs.get(key)}, gate {ours.get(key)}: {body}", file=sys.stderr)
     shared = theirs.keys() & ours.keys()
-    equal = sum(a == b for key in shared for a, b in zip(theirs[key], ours[key], strict=True))
-    marks = "".join(theirs.values())
-    requests = f"{len(shared)} of {len(theirs.keys() | ours.keys())}"
-    return f"{requests} | {equal} of {len(marks)} | {marks.count('x')} |", theirs == ours
+    return Counter(
+        configs=1,
+        accepted=1,
+        requests=len(theirs.keys() | ours.keys()),
+        equal_requests=len(shared),
+        grades=sum(map(len, theirs.values())),
+        equal_grades=sum(a == b for key in shared for a, b in zip(theirs[key], ours[key], strict=True)),
+        disagreements=int(theirs != ours),
+    )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("examples", type=Path, help="a folder with promptfooconfig*.yaml files under it")
-    parser.add_argument("promptfoo", type=Path, help="the promptfoo program")
-    parser.add_argument("--record", action="store_true")
-    args = parser.parse_args()
+def parity(options):
+    """promptfoo and the gate run the same configs against the same canned answers. Requests are compared by
+    path and body, leaving out `stream` and null values. promptfoo contacts its makers, so the benchmark runs
+    only where loopback is the sole network, as its `--help` shows.
+    """
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        parser.error("run this in a loopback-only network namespace; see --help")
-    server, agreed = ModelServer(), True
-    print("| Config | Equal requests | Equal grades | Passes | |\n|---|--:|--:|--:|---|")
-    for config in sorted(args.examples.resolve().rglob("promptfooconfig*.yaml")):
-        row, same = compare(config, args.promptfoo.absolute(), server, args.record)
-        print(f"| {config.parent.name}/{config.name} | {row} |", flush=True)
-        agreed &= same
-    server.close()
-    return 0 if agreed else 1
+        sys.exit("Run this in a loopback-only network namespace; see --help.")
+    table = Table(
+        "python -m benchmarks.promptfoo_parity FOLDER... PROMPTFOO",
+        f"{len(ANSWERS)} answers to each request",
+        ["Configs", "Accepted", "Equal request bodies", "Equal grades"],
+    )
+    with closing(ModelServer()) as server:
+        for folder in options.folders:
+            counts = Counter()
+            for config in sorted(folder.resolve().rglob("promptfooconfig*.yaml")):
+                counts += compare(config, options.promptfoo.absolute(), server, options.record)
+            shares = (f"{counts[part]:,} of {counts[whole]:,}" for part, whole in SHARES.items())
+            table.add(folder.name, *shares, met=not counts["disagreements"])
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+", help="with promptfooconfig*.yaml files under them")
+    parser.add_argument("promptfoo", type=Path, help="the promptfoo program")
+    parser.add_argument("--record", action="store_true")
+    sys.exit(run(parser, parity))

@@ -1,8 +1,6 @@
-"""What the proxy adds to a call, and to a stream's first token, at 64 calls at a time. Exits 1 on a miss.
+"""Measures the time that the proxy adds to a call, and exits 1 if it misses its target."""
 
-The vendor, the proxy and the app are a process each, with TLS on both legs.
-"""
-
+import argparse
 import asyncio
 import json
 import multiprocessing
@@ -18,10 +16,12 @@ import aiohttp
 import trustme
 from aiohttp import web
 
+from benchmarks import tables
+from benchmarks.tables import Table
 from gate.proxy.server import Proxy
 from tests.support import streams
 
-AT_ONCE, ROUNDS, LATENCY = 64, 8, 0.4
+AT_ONCE, LATENCY = 64, 0.4
 TARGET = 5.0  # milliseconds added to the median call
 BODY, EVENTS = streams.chat(["word "] * 20, [])
 
@@ -51,8 +51,7 @@ async def vendor(pipe, authority_file):
 async def proxy(pipe, env):
     async with Proxy(env) as running:
         pipe.send((await running.open_port(lambda request: request.send())).env)
-        while await asyncio.to_thread(pipe.recv):
-            pipe.send(time.process_time())
+        await asyncio.to_thread(pipe.recv)
 
 
 def run(role, *args):
@@ -65,7 +64,7 @@ def start(role, argument):
     return ours, ours.recv()
 
 
-async def first_bytes(url, env, stream):
+async def first_bytes(url, env, stream, rounds):
     """Milliseconds until the first of each reply's body, but for the calls that open a connection."""
     asked = json.dumps({"model": "m", "messages": [{"content": "word " * 800}], "stream": stream})
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=env["SSL_CERT_FILE"]))
@@ -73,7 +72,7 @@ async def first_bytes(url, env, stream):
     async def caller():
         await asyncio.sleep(random.uniform(0, LATENCY))
         waits = []
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             started = time.perf_counter()
             async with session.post(url, data=asked, proxy=env.get("HTTPS_PROXY")) as reply:
                 reply.raise_for_status()
@@ -86,31 +85,34 @@ async def first_bytes(url, env, stream):
         return [wait for waits in await asyncio.gather(*(caller() for _ in range(AT_ONCE))) for wait in waits]
 
 
-def main() -> int:
+def proxy_time(options: argparse.Namespace) -> Table:
+    """The vendor, the proxy and the app are a process each, with TLS on both legs and 64 calls at a time.
+    This times the proxy's transport alone, without the log and the store. The target for the median is 5 ms.
+    """
+    table = Table(
+        f"python -m benchmarks.proxy --rounds {options.rounds}",
+        f"{AT_ONCE * (options.rounds - 1)} calls a row",
+        ["Added to", "Median, ms", "95th percentile, ms"],
+    )
     with TemporaryDirectory() as folder:
         env = {"SSL_CERT_FILE": str(Path(folder, "authority.pem"))}
         to_vendor, url = start(vendor, env["SSL_CERT_FILE"])
         to_proxy, through = start(proxy, env | {"OPENAI_BASE_URL": url})
-
-        def cpu():
-            to_proxy.send(True)
-            return to_proxy.recv()
-
-        worst = 0.0
-        for name, stream in (("a call", False), ("a stream's first token", True)):
-            direct, before = asyncio.run(first_bytes(url, env, stream)), cpu()
-            proxied = asyncio.run(first_bytes(url, through, stream))
-            spent = 1000 * (cpu() - before) / (AT_ONCE * ROUNDS)
+        for name, stream in (("A call", False), ("A stream's first token", True)):
+            direct, proxied = (
+                asyncio.run(first_bytes(url, each, stream, options.rounds)) for each in (env, through)
+            )
             added = median(proxied) - median(direct)
             tail = quantiles(proxied, n=20)[-1] - quantiles(direct, n=20)[-1]
-            print(f"Added to {name}: {added:.1f} ms (95th percentile {tail:.1f}), with {spent:.1f} ms of CPU")
-            worst = max(worst, added)
+            table.add(name, f"{added:.1f}", f"{tail:.0f}", met=added <= TARGET)
         for pipe in (to_proxy, to_vendor):
-            pipe.send(False)
+            pipe.send("stop")
         for process in multiprocessing.active_children():
             process.join()
-    return int(worst > TARGET)
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=8, help="calls on each connection (default: 8)")
+    sys.exit(tables.run(parser, proxy_time))

@@ -1,6 +1,8 @@
-"""Speed, memory and behaviour under faults: python -m benchmarks.speed [--promptfoo PROGRAM] [PART...]
+"""Measures speed, memory and behaviour under faults, and exits 1 if it misses a target.
 
-Exits 1 if a target is missed. docs/benchmarks.md says how to keep promptfoo off the network.
+promptfoo contacts its makers even with telemetry off, so measure it where only loopback exists:
+
+    unshare -rn sh -c 'ip link set lo up && python -m benchmarks.speed --table peers --promptfoo PROGRAM'
 """
 
 import argparse
@@ -8,104 +10,142 @@ import compileall
 import socket
 import statistics
 import sys
-from collections.abc import Iterator
 
+from benchmarks import tables
+from benchmarks.tables import Table
 from benchmarks.whole_process import GATE, ROOT, Command, Measured, bare_loop, gate, measure, promptfoo
 
-Finding = tuple[str, bool | None]  # None: a figure with no target
+CASES = 200
 
 
-def median(command: Command, times: int = 3, **behaviour: object) -> Measured:
+def start(name: str, options: argparse.Namespace, sample: str, *columns: str) -> Table:
+    cases = f" --cases {options.cases}" if options.cases != CASES else ""
+    return Table(f"python -m benchmarks.speed --table {name}{cases}", sample, [*columns])
+
+
+def median(command: Command, times: int, **behaviour: object) -> Measured:
     runs = sorted((measure(command, **behaviour) for _ in range(times)), key=lambda run: run.wall)
     assert all(run.status == 0 for run in runs), runs
     return runs[times // 2]
 
 
-def peers(options: argparse.Namespace) -> Iterator[Finding]:
-    ours, bare = median(gate(200, 64)), median(bare_loop(2000, 64))
-    yield f"bare loop, 64 at a time: {bare}", None
-    yield f"evalverdict, 64 at a time: {ours}", ours.answered == 2000 and ours.mib <= 150
-    yield f"  {ours.wall / bare.wall:.2f} of the bare loop's time (at most 1.1)", ours.wall <= 1.1 * bare.wall
-    wide, bare_wide = median(gate(200, 256)), median(bare_loop(2000, 256))
-    yield f"bare loop, 256 at a time: {bare_wide}", None
-    yield f"evalverdict, 256 at a time: {wide}", wide.wall < min(ours.wall, bare_wide.wall)
+def peers(options: argparse.Namespace) -> Table:
+    """Whole processes are timed, start-up included, against a loopback server whose calls take 200 ms. There
+    is no early stop. The bare loop neither grades nor logs. At 64 calls at a time, the target is 1.1 times
+    the loop's time, in 150 MiB.
+    """
+    cases, calls, times = options.cases, 10 * options.cases, options.times or 3
+    sample = f"the median of {times} runs of {calls:,} calls"
+    table = start("peers", options, sample, "Program", "At a time", "Wall s", "CPU s", "Peak MiB")
+
+    def add(name: str, at_once: int, run: Measured, *, met: bool = True) -> None:
+        cells = f"{run.wall:.1f}", f"{run.cpu:.1f}", f"{run.mib:.0f}"
+        table.add(name, at_once, *cells, met=met and run.answered == calls)
+
+    ours, bare = median(gate(cases, 64), times), median(bare_loop(calls, 64), times)
+    add("evalverdict", 64, ours, met=ours.wall <= 1.1 * bare.wall and ours.mib <= 150)
+    add("A bare `AsyncOpenAI` loop", 64, bare)
+    wide, bare_wide = median(gate(cases, 256), times), median(bare_loop(calls, 256), times)
+    add("evalverdict", 256, wide, met=wide.wall < min(ours.wall, bare_wide.wall))
+    add("A bare `AsyncOpenAI` loop", 256, bare_wide)
+    table.notes.append(f"At 64, evalverdict took {ours.wall / bare.wall:.2f} times the bare loop's time.")
     if options.promptfoo:
-        peer = median(promptfoo(options.promptfoo, 200, 64))
-        yield f"promptfoo, 64 at a time: {peer}", peer.answered == 2000
-        yield f"  {peer.wall / ours.wall:.2f} times as fast (at least 3)", peer.wall >= 3 * ours.wall
-        yield f"  {ours.cpu / peer.cpu:.2f} of its CPU (at most 0.25)", ours.cpu <= peer.cpu / 4
+        peer = median(promptfoo(options.promptfoo, cases, 64), times)
+        add("promptfoo", 64, peer, met=peer.wall >= 3 * ours.wall and ours.cpu <= peer.cpu / 4)
+        table.command += " --promptfoo PROGRAM"
+        table.notes.append(f"It was {peer.wall / ours.wall:.1f} times as fast as promptfoo.")
+    return table
 
 
-def scale(_: argparse.Namespace) -> Iterator[Finding]:
-    small, large = (median(gate(cases, 64), 1, latency=0, answer_bytes=1000) for cases in (2000, 20_000))
-    yield f"1 kB answers: {small}", small.mib <= 400
-    yield f"1 kB answers: {large}", large.mib <= 400
-    yield (
-        f"  ten times the calls take {large.wall / small.wall:.1f} times as long",
-        large.wall <= 11 * small.wall,
+def scale(options: argparse.Namespace) -> Table:
+    """These calls are answered at once with 1 kB, 64 at a time. Time must grow in step with the calls, and
+    memory must stay within 400 MiB.
+    """
+    table = start("scale", options, "one run a row", "Calls", "Seconds", "Peak MiB")
+    small, large = (
+        median(gate(options.cases * factor, 64), 1, latency=0, answer_bytes=1000) for factor in (10, 100)
     )
+    for run in (small, large):
+        met = run.mib <= 400 and run.wall <= 11 * small.wall
+        table.add(f"{run.answered:,}", f"{run.wall:.0f}", f"{run.mib:.0f}", met=met)
+    return table
 
 
-def limits(_: argparse.Namespace) -> Iterator[Finding]:
-    for limiter, retry_after in (("bucket", True), ("bucket", False), ("window", True), ("tight", True)):
-        run = median(gate(200), 1, rate=50, limiter=limiter, retry_after=retry_after)
+def limits(options: argparse.Namespace) -> Table:
+    """The server allows 50 calls a second, and the gate finds its own pace. The target is to use 85% of that
+    rate, over the whole process.
+    """
+    sample = f"one run of {10 * options.cases:,} calls a row"
+    table = start("limits", options, sample, "The limit", "Share of the rate")
+    for name, limiter, retry_after in (
+        ("A second's burst, with `Retry-After`", "bucket", True),
+        ("A second's burst, without `Retry-After`", "bucket", False),
+        ("50 in each clock second", "window", True),
+        ("A burst of only 5", "tight", True),
+    ):
+        run = median(gate(options.cases), 1, rate=50, limiter=limiter, retry_after=retry_after)
         share = run.answered / run.wall / 50
-        name = f"50 a second, {limiter}, {'with' if retry_after else 'no'} Retry-After"
-        yield f"{name}: {share:.0%} of the rate, {run.refused} refused", share >= 0.85
+        table.add(name, f"{share:.0%}", met=share >= 0.85)
+    return table
 
 
-def faults(_: argparse.Namespace) -> Iterator[Finding]:
-    run = median(gate(200), 1, share_429=0.2, share_500=0.05)
+def faults(options: argparse.Namespace) -> Table:
+    """Passing faults must lose no call. When the server never answers, the gate must exit 2 within 30
+    seconds.
+    """
+    sample, command = f"one run of {10 * options.cases:,} calls a row", gate(options.cases)
+    table = start("faults", options, sample, "The fault", "Seconds", "Result")
+    run = median(command, 1, share_429=0.2, share_500=0.05)
     (suite,) = run.verdict["suites"]
     unmoved = suite["lost_calls"] == 0 and suite["base"]["mean"] == suite["head"]["mean"] == 1
-    yield f"20% 429s and 5% 500s: {run}, {suite['lost_calls']} lost", unmoved
-    run = measure(gate(200), share_500=1)
-    yield f"only 500s: exit {run.status} after {run.wall:.0f} s", run.status == 2 and run.wall <= 30
-    for name, listens in (("a closed port", False), ("a server that never replies", True)):
+    table.add("20% 429s and 5% 500s", f"{run.wall:.0f}", f"{suite['lost_calls']} calls lost", met=unmoved)
+
+    def add(name: str, run: Measured) -> None:
+        table.add(name, f"{run.wall:.0f}", f"Exit {run.status}", met=run.status == 2 and run.wall <= 30)
+
+    add("Only 500s", measure(command, share_500=1))
+    for name, listens in (("A closed port", False), ("A server that never replies", True)):
         with socket.socket() as dead:
             dead.bind(("127.0.0.1", 0))
             if listens:
                 dead.listen(64)
             url = f"OPENAI_BASE_URL=http://127.0.0.1:{dead.getsockname()[1]}/v1"
-            run = measure(lambda folder, url=url: ["env", url, *gate(200)(folder)])
-        yield f"{name}: exit {run.status} after {run.wall:.0f} s", run.status == 2 and run.wall <= 30
+            add(name, measure(lambda folder, url=url: ["env", url, *command(folder)]))
+    return table
 
 
-def long_tail(_: argparse.Namespace) -> Iterator[Finding]:
-    """Each round waits for its slowest call, and how many rounds there are depends on the answers."""
-    command = gate(200, 64, early_stop=True)
-    runs = [measure(command, seed=seed, slow_share=0.01, slow_latency=5, flaky=0.1) for seed in range(15)]
-    walls = [run.wall for run in runs]
+def long_tail(options: argparse.Namespace) -> Table:
+    """A round of calls ends with its slowest, since that answer may settle the verdict, and a change that
+    stays in doubt gets more rounds. Here 1% of calls take 5 seconds, a tenth of the answers are wrong, and 64
+    calls are made at a time. The target for the median is 16 seconds.
+    """
+    seeds, command = range(options.times or 15), gate(options.cases, 64, early_stop=True)
+    table = start("long_tail", options, f"{len(seeds)} seeds", "Work", "Median s", "Mean s", "Slowest s")
+    walls = [measure(command, seed=seed, slow_share=0.01, slow_latency=5, flaky=0.1).wall for seed in seeds]
     middle = statistics.median(walls)
-    times = f"median {middle:.1f} s, mean {statistics.mean(walls):.1f}, most {max(walls):.1f}"
-    calls = f"{statistics.mean(run.answered for run in runs):,.0f} calls"
-    yield f"1% of calls take 5 s: {times}; {calls}", middle <= 16
+    cells = f"{middle:.1f}", f"{statistics.mean(walls):.1f}", f"{max(walls):.0f}"
+    table.add(f"A harmless change to {options.cases} cases", *cells, met=middle <= 16)
+    return table
 
 
-def start_up(_: argparse.Namespace) -> Iterator[Finding]:
+def start_up(options: argparse.Namespace) -> Table:
+    """A command that has nothing to do must end in a moment."""
+    times, unchanged = options.times or 5, gate(options.cases, changed=False)
+    table = start("start_up", options, f"the median of {times} runs", "Command", "Seconds", "Target")
     for name, command, target in (
-        ("--help", lambda _: [*GATE, "--help"], 0.4),
-        ("nothing changed", gate(200, changed=False), 1),
-        ("demo", lambda _: [*GATE, "demo"], 15),
+        ("`--help`", lambda _: [*GATE, "--help"], 0.4),
+        (f"`run`, with nothing changed in a suite of {options.cases} cases", unchanged, 1),
+        ("`demo`", lambda _: [*GATE, "demo"], 15),
     ):
-        run = median(command, 5)
-        yield f"{name}: {run.wall:.2f} s (under {target})", run.wall < target
-
-
-def main() -> int:
-    parts = {part.__name__: part for part in (start_up, peers, scale, limits, faults, long_tail)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--promptfoo", help="promptfoo's program, to measure beside ours")
-    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
-    options = parser.parse_args()
-    compileall.compile_dir(ROOT / "gate", quiet=1)  # as pip does when it installs
-    missed = False
-    for name in options.parts or parts:
-        for text, met in parts[name](options):
-            print({True: "met   ", False: "MISSED", None: "      "}[met], text, flush=True)
-            missed |= met is False
-    return int(missed)
+        wall = median(command, times).wall
+        table.add(name, f"{wall:.2f}", target, met=wall < target)
+    return table
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--promptfoo", help="promptfoo's program, to measure beside ours")
+    parser.add_argument("--cases", type=int, default=CASES, help="of ten calls each (default: 200)")
+    parser.add_argument("--times", type=int, help="how many runs each median is taken from")
+    compileall.compile_dir(ROOT / "gate", quiet=1)  # as pip does when it installs
+    sys.exit(tables.run(parser, start_up, peers, scale, limits, faults, long_tail))

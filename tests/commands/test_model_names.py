@@ -11,7 +11,7 @@ from gate.targets.apis import apis
 ROOT = Path(__file__).parents[2]
 SHIPPED = ("README.md", "action.yml", "docs/**/*", "examples/**/*", "gate/**/*")
 # Their prose names the models that past measurements were made on, so only their code is searched.
-MEASUREMENTS = ("README.md", "docs/method.md")
+MEASUREMENTS = ("README.md", "docs/figures.md", "docs/method.md")
 # These tell families of models apart, old ones included.
 FAMILIES = "gate/formats/promptfoo/vendors/"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
+from benchmarks import figures
 from gate.__main__ import program
 from gate.formats import settings
 from gate.formats.native import schema
@@ -74,6 +75,7 @@ def generated() -> dict:
     return {
         ROOT / "docs" / "config.md": config_reference(),
         ROOT / "docs" / "commands.md": command_reference(),
+        ROOT / "docs" / "figures.md": figures.page(),
         ROOT / "docs" / "evalverdict.schema.json": schema.json_schema(),
     }
 
