@@ -7,6 +7,7 @@ from typing import get_args
 import yaml
 from typer.main import get_command
 
+from benchmarks import figures
 from gate.__main__ import program
 from gate.checks import patterns
 from gate.checks.kind import kinds
@@ -214,6 +215,7 @@ def generated() -> dict:
         ROOT / "docs" / "verdict.md": verdict_reference(),
         ROOT / "docs" / "call-log.md": log_reference(),
         ROOT / "docs" / "support.md": support_reference(),
+        ROOT / "docs" / "figures.md": figures.page(),
         ROOT / "docs" / "evalverdict.schema.json": schema.json_schema(),
     }
 
