@@ -142,6 +142,11 @@ def test_the_documented_agent_runs(repo, cli):
     assert {record["score"] for record in cli("noise", "--repeats", "2").records()} == {1}
 
 
+def test_the_pages_that_the_code_names_exist():
+    sources = "".join(path.read_text() for path in ROOT.glob("gate/**/*.py"))
+    assert {name for name in re.findall(r"docs/[\w-]+\.md", sources) if not (ROOT / name).exists()} == set()
+
+
 def test_the_readme_links_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []

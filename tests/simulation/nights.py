@@ -1,4 +1,4 @@
-"""Simulated nights of `watch`, played through its own strategy. docs/watch.md describes the situations."""
+"""Simulated nights of `watch`, played through its own strategy. docs/figures.md describes the situations."""
 
 from dataclasses import dataclass
 from functools import cache

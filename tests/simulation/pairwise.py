@@ -1,4 +1,4 @@
-"""Simulated pull requests to a `pairwise` suite. docs/pairwise.md describes the answers and the judge."""
+"""Simulated pull requests to a `pairwise` suite. docs/figures.md describes the answers and the judge."""
 
 from dataclasses import dataclass
 

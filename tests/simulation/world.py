@@ -1,4 +1,4 @@
-"""Simulated pull requests. docs/method.md describes the pools and the kinds of change."""
+"""Simulated pull requests. docs/figures.md describes the pools and the kinds of change."""
 
 from dataclasses import dataclass, field
 from functools import cache
