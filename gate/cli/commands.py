@@ -241,7 +241,7 @@ def init(
 
 @app.command()
 def demo(out: Out = Path("evalverdict-demo")) -> None:
-    """Gate a sample pull request, and then its fix. Needs no key and no network."""
+    """Gate a sample pull request, its fix, and the refactor of an app. Needs no key and no network."""
     from gate.cli.demo import play
 
     play(out)

@@ -83,15 +83,19 @@ def test_init_points_the_workflow_at_a_promptfoo_config(repo, cli):
     assert not (repo.path / "evalverdict.yml").exists()
 
 
-def test_the_demo_names_the_harmful_edit_and_passes_the_fix(tmp_path, store_folder):
+def test_the_demo_names_the_harmful_edit_and_passes_the_fix_and_a_refactor(tmp_path, store_folder):
     result = evalverdict("demo", "--out", "shown", cwd=tmp_path)
-    held, fixed = (
-        json.loads((result.out / name / "verdict.json").read_text()) for name in ("regression", "harmless")
+    held, fixed, refactor = (
+        json.loads((result.out / name / "verdict.json").read_text())
+        for name in ("regression", "harmless", "refactor")
     )
     assert (result.status, held["verdict"], fixed["verdict"]) == (0, "hold", "pass")
     assert held["suites"][0]["cause_search"]["edits"] == 4
     assert "The cause is line 9 of prompt.yml" in result.output
     assert fixed["calls"] < held["calls"]
+    assert (refactor["verdict"], refactor["calls"]) == ("pass", 0)
+    assert refactor["suites"][0]["head"]["mean"] > 0.7  # the app ran, and got the model's answers
+    assert "Of 192 requests to a model, 192 needed no call." in result.output
     assert "recorded" in result.output
     shown = (result.out / "regression" / "comment.md").read_text().partition("<details>")[0]
     readme = (Path(__file__).parents[2] / "README.md").read_text()

@@ -48,6 +48,7 @@ def test_the_wheel_has_every_file_of_the_package(wheel):
 def test_the_demo_writes_its_reports(installed, repo):
     assert installed("demo") == 0
     assert (repo.path / "evalverdict-demo/regression/report.html").exists()
+    assert "192 needed no call" in (repo.path / "evalverdict-demo/refactor/comment.md").read_text()
 
 
 def test_what_init_writes_can_be_run(installed, repo, model):

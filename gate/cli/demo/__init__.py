@@ -1,10 +1,13 @@
-"""`evalverdict demo`: the real pipeline on a pull request and its fix, against recorded answers."""
+"""`evalverdict demo`: the real gate on a pull request, its fix and a refactor, against recorded answers."""
 
 import json
 import os
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import yaml
 
 from gate import commands
 from gate.cli.demo.server import Replay, serve
@@ -15,16 +18,19 @@ from gate.job import Job
 from gate.report.escape import log_safe
 from gate.report.files import make_folder
 from gate.report.terminal import render_text
+from gate.store.file import Store
 
 INTRODUCTION = """\
 A prompt sorts 48 reviews into positive and negative. A pull request makes four edits to it.
 No model is called: a local server replays answers recorded from SmolLM2-360M-Instruct at temperature 0.8.
 The rest is the real gate, on a scratch git repository."""
-# Each one's output folder, prompt in the recording, and title.
-PUSHES = (
-    ("regression", "edited", "1. Four edits: which one does harm?"),
-    ("harmless", "fixed", "2. The author undoes that line, and pushes"),
-)
+APP_CONFIG = """\
+suites:
+  sentiment:
+    python: app.py:sort
+    cases: cases.csv
+    checks: [{starts-with: "{{ label }}", ignore_case: true}]
+"""
 # The user's own git settings, such as signing, have no place in a scratch repository.
 GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -44,20 +50,36 @@ def play(out: Path) -> None:
         git(repo, "init", "--quiet", env=GIT_ENV)
         base = _commit(repo, recording["files"], "Sort reviews")
         env = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "demo"}
-        verdicts = []
-        for folder, prompt, title in PUSHES:
-            head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
-            job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4)
-            verdict = commands.run(job, Silent())
-            assert verdict is not None
-            if verdict.verdict == "error":
-                raise GateError(render_text(verdict))
-            verdicts.append(verdict)
-            print(f"\n\n{title}\n{'=' * len(title)}\n\n{render_text(verdict).rstrip()}")
-    first, second = (verdict.calls for verdict in verdicts)
+        job = Job(repo=repo, base=base, out=out, env=env, concurrency=4)
+        edited, fixed = (recording["prompts"][name] for name in ("edited", "fixed"))
+        first = _push(job, {"prompt.yml": edited}, "regression", "1. Four edits: which one does harm?")
+        second = _push(job, {"prompt.yml": fixed}, "harmless", "2. The author undoes that line, and pushes")
+
+        app = files(__name__).joinpath("app.py").read_text()
+        moved = {
+            "app.py": app,
+            "messages.json": json.dumps(yaml.safe_load(fixed)),
+            "evalverdict.yml": APP_CONFIG,
+        }
+        job = replace(job, base=_commit(repo, moved, "Move into an app"), store=Store(Path(scratch, "store")))
+        commands.record(replace(job, out=Path(scratch, "recorded")), Silent())
+        title = "3. The prompt moves into an app, whose answers `record` stores. A refactor follows"
+        third = _push(job, {"app.py": app.replace("body", "payload")}, "refactor", title)
     print(f"\n\nThe first push took {first} calls, with the search for the cause. The second took {second}.")
-    folders = " and ".join(str(out / folder) for folder, _, _ in PUSHES)
-    print(log_safe(f"The comments and the full reports are in {folders}."))
+    print(f"The refactor took {third}: the app ran, and the proxy had stored the answers to its requests.")
+    print(log_safe(f"The comments and the full reports are in {out}."))
+
+
+def _push(job: Job, contents: dict[str, str], folder: str, title: str) -> int:
+    """The calls that it took to judge this commit. The verdict is printed under the title."""
+    verdict = commands.run(
+        replace(job, head=_commit(job.repo, contents, title), out=job.out / folder), Silent()
+    )
+    assert verdict is not None
+    if verdict.verdict == "error":
+        raise GateError(render_text(verdict))
+    print(f"\n\n{title}\n{'=' * len(title)}\n\n{render_text(verdict).rstrip()}")
+    return verdict.calls
 
 
 def _commit(repo: Path, contents: dict[str, str], message: str) -> str:
