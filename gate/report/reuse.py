@@ -17,7 +17,7 @@ def age(seconds: float) -> str:
 def reuse_notes(verdict: Verdict) -> Iterator[str]:
     if kept := verdict.kept:
         origin = f", on {quote(kept.head[:7])}" if kept.head else ""
-        saved = _saving(kept.calls, kept.dollars)
+        saved = count(kept.calls, "call") + (f" and {figures.dollars(kept.dollars)}" if kept.dollars else "")
         yield (
             f"{strong('This verdict was kept')} from {age(kept.age)} ago{origin}, since no request, check or "
             f"policy has changed. That saved {saved}. For new answers, re-run the job, or pass "
@@ -25,15 +25,3 @@ def reuse_notes(verdict: Verdict) -> Iterator[str]:
         )
     elif verdict.fresh and verdict.calls:
         yield "This run sampled afresh, and took nothing from the store."
-    elif reused := [suite.reuse for suite in verdict.suites if suite.reuse]:
-        dollars = [each.saved_dollars for each in reused]
-        calls = sum(each.saved_calls for each in reused)
-        saved = _saving(calls, None if None in dollars else sum(filter(None, dollars)))
-        yield (
-            f"The base's score rests on {count(sum(each.answers for each in reused), 'stored answer')}, "
-            f"up to {age(max(each.age for each in reused))} old."
-        ) + f" That saved {saved}." * bool(calls)
-
-
-def _saving(calls: int, dollars: float | None) -> str:
-    return count(calls, "call") + (f" and {figures.dollars(dollars)}" if dollars else "")

@@ -4,7 +4,7 @@ Scores are fractions. Strings from users and models are untrusted.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -195,27 +195,6 @@ class CaseDetail:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reuse:
-    """From an older release: stored answers that stood in for the base's runs, and what that saved."""
-
-    answers: int
-    age: int  # seconds, of the oldest
-    saved_calls: int
-    saved_dollars: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProviderChange:
-    """From an older release: the base, as it was stored and as it answered on the day."""
-
-    age: int  # seconds
-    then: float
-    now: float
-    old_backends: tuple[str, ...]
-    new_backends: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
 class Requests:
     """The requests to models that the gate saw the suite's code send, by where their replies came from."""
 
@@ -264,9 +243,10 @@ class SuiteVerdict(Measures, Ruling):
     shifts: tuple[Shift, ...] = ()
     changed_files: tuple[str, ...] = ()  # of its prompt, code or config; from the repository's root
     requests: Requests | None = None  # for code that ran through the proxy
-    reuse: Reuse | None = None
-    provider_change: ProviderChange | None = None
-    runs_left_out: int = 0  # from an older release
+    # Only older releases set these three, when stored answers could stand in for the base.
+    reuse: dict[str, Any] | None = None
+    provider_change: dict[str, Any] | None = None
+    runs_left_out: int = 0
     causes: tuple[Cause, ...] = ()
     cause_search: CauseSearch | None = None
     timeline: tuple[Moment, ...] = ()

@@ -32,7 +32,7 @@ from gate.verdict.soundness import (
     mostly_refused,
     tools_unreported,
 )
-from gate.verdict.stored_base import reuse, with_stored_base
+from gate.verdict.stored_base import with_stored_base
 
 
 def judge_measured(
@@ -64,11 +64,7 @@ def judge_measured(
     }
     for each in suites:
         today = [row for side in SIDES for row in each.rows[side].values()]
-        verdicts[each.suite.name] = replace(
-            verdicts[each.suite.name],
-            timeline=facts.timeline(today),
-            reuse=reuse(each, records) if each.stored_stand_in else None,
-        )
+        verdicts[each.suite.name] = replace(verdicts[each.suite.name], timeline=facts.timeline(today))
     return verdicts, found.together if found else None
 
 
