@@ -75,7 +75,7 @@ def _evaluate(step: ActionStep) -> tuple[Verdict | None, Revisions | None, tuple
     """The verdict (None for a shard that finished), the commits, and the merged shards' signatures."""
     inputs = step.inputs
     try:
-        revisions = gather(step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle)
+        revisions = gather(step.event, step.remote())
         if inputs.merge:
             verdict, signatures = shards.merge(inputs, revisions)
             return verdict, revisions, signatures

@@ -10,10 +10,8 @@ from gate.verdict.recording import gaps, summary
 
 
 def record(step: ActionStep) -> None:
-    inputs = step.inputs
     try:
-        head = gather_head(step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle)
-        recorded = commands.record(step.job(head), step.progress)
+        recorded = commands.record(step.job(gather_head(step.remote())), step.progress)
         step.channels.say(summary(recorded))
         problems = gaps(recorded)
     except GateError as error:

@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 from gate.core.errors import GateError
 from gate.files.git import git
 from gate.github.event import Event
-from gate.watch import WatchedBranch
 
 TARGET = "refs/heads/base"  # the target branch, in the scratch repository
 
@@ -30,51 +29,35 @@ class Revisions:
         return max(1, int(hunk[1])) if hunk else 1
 
 
-def gather(
-    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None = None
-) -> Revisions:
-    """Only reads the checkout: anything fetched into it as root would break the job's later steps."""
-    origin = _Origin(event, workspace, token, scratch, ca_bundle)
-    checked_out = _read(workspace, "rev-parse", "HEAD")
-    base, head = _choose(event, origin, checked_out, _parents(workspace, checked_out))
+def gather(event: Event, remote: "Remote") -> Revisions:
+    checked_out = _read(remote.workspace, "rev-parse", "HEAD")
+    base, head = _choose(event, remote, checked_out, _parents(remote.workspace, checked_out))
     pushed = event.pull.head.sha if event.pull else None
-    return Revisions(origin.snapshots(*{base, head, pushed or head}), base, head, pushed)
+    return Revisions(remote.snapshots(*{base, head, pushed or head}), base, head, pushed)
 
 
-def gather_head(
-    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
-) -> Revisions:
-    """For `record`: the checked-out commit alone."""
-    origin = _Origin(event, workspace, token, scratch, ca_bundle)
-    head = _read(workspace, "rev-parse", "HEAD")
-    return Revisions(origin.snapshots(head), head, head)
+def gather_head(remote: "Remote") -> Revisions:
+    """For `record` and `watch`: the checked-out commit alone."""
+    head = _read(remote.workspace, "rev-parse", "HEAD")
+    return Revisions(remote.snapshots(head), head, head)
 
 
-def gather_branch(
-    event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
-) -> tuple[Revisions, WatchedBranch]:
-    """For `watch`: the checked-out commit, and its past."""
-    origin = _Origin(event, workspace, token, scratch, ca_bundle)
-    head = _read(workspace, "rev-parse", "HEAD")
-    return Revisions(origin.snapshots(head), head, head), WatchedBranch(origin.log(head), origin.snapshots)
-
-
-def _choose(event: Event, origin: "_Origin", checked_out: str, parents: list[str]) -> tuple[str, str]:
+def _choose(event: Event, remote: "Remote", checked_out: str, parents: list[str]) -> tuple[str, str]:
     payload = event.payload
     if pull := event.current_pull:
         # pull.base.sha is the last resort: it can be stale, and would charge others' changes to this one.
         target, head = _branch(pull.base.ref) or pull.base.sha, pull.head.sha
         # GitHub can keep the test merge with the old base until the next push, and a re-run always does.
         if parents[1:] == [head] and (
-            parents[0] == pull.base.sha or origin.stands_for(parents[0], target, head)
+            parents[0] == pull.base.sha or remote.stands_for(parents[0], target, head)
         ):
             return parents[0], checked_out
-        return origin.merge_base(target, head), head
+        return remote.merge_base(target, head), head
     if group := payload.merge_group:
         return group.base_sha, group.head_sha
     if payload.before and payload.before.strip("0"):
         return payload.before, checked_out
-    return origin.merge_base(_branch(payload.repository.default_branch) or "HEAD", checked_out), checked_out
+    return remote.merge_base(_branch(payload.repository.default_branch) or "HEAD", checked_out), checked_out
 
 
 def _branch(name: str) -> str:
@@ -98,7 +81,12 @@ def _read(repo: Path, *args: str) -> str:
     return git(repo, *args).decode(errors="replace").strip()
 
 
-class _Origin:
+class Remote:
+    """Fetches commits from origin into scratch repositories.
+
+    It only reads the checkout: anything fetched into that as root would break the job's later steps.
+    """
+
     def __init__(
         self, event: Event, workspace: Path, token: str, scratch: Path, ca_bundle: Path | None
     ) -> None:
@@ -106,7 +94,7 @@ class _Origin:
             raise GateError(
                 "The workspace holds no git checkout. Run actions/checkout first, with no `path`."
             )
-        self._workspace = workspace
+        self.workspace = workspace
         self._scratch = scratch
         self._url = self._setting("remote.origin.url")
         if not self._url or self._url.startswith("ssh://") or re.match(r"[\w.-]+@[\w.-]+:", self._url):
@@ -157,7 +145,7 @@ class _Origin:
         return repo
 
     def _borrow_checkout(self, repo: Path) -> None:
-        lender = self._workspace / _read(self._workspace, "rev-parse", "--git-common-dir")
+        lender = self.workspace / _read(self.workspace, "rev-parse", "--git-common-dir")
         (repo / ".git/objects/info/alternates").write_bytes(bytes(lender / "objects") + b"\n")
         if (lender / "shallow").exists():
             shutil.copyfile(lender / "shallow", repo / ".git/shallow")
@@ -165,7 +153,7 @@ class _Origin:
     def _new_repository(self, name: str) -> Path:
         """A bare one in `name/.git`, since under any other name git 3 would refuse to find it."""
         repo, folder = self._scratch / name, f"{name}/.git"
-        hashes = _read(self._workspace, "rev-parse", "--show-object-format")
+        hashes = _read(self.workspace, "rev-parse", "--show-object-format")
         git(self._scratch, "init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", folder)
         git(repo, "config", "remote.origin.url", self._url)
         return repo
@@ -181,7 +169,7 @@ class _Origin:
             ) from None
 
     def _setting(self, name: str) -> str:
-        return _read(self._workspace, "config", "--local", "--default=", "--get", name)
+        return _read(self.workspace, "config", "--local", "--default=", "--get", name)
 
 
 def _credentials(url: str, token: str) -> dict[str, str]:

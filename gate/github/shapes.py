@@ -80,7 +80,6 @@ class Issue(BaseModel):
     """An issue, or a pull request in a list of issues."""
 
     number: int
-    state: str = "open"
     body: str | None = None
     user: User | None = None
     labels: list[Label] = []

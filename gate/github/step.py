@@ -14,7 +14,7 @@ from gate.github.channels import Channels
 from gate.github.client import ApiError, GitHub
 from gate.github.event import Event, read_event
 from gate.github.inputs import ActionInputs, read_inputs
-from gate.github.revisions import Revisions
+from gate.github.revisions import Remote, Revisions
 from gate.job import Job
 from gate.store.file import Store
 
@@ -37,6 +37,11 @@ class ActionStep:
     progress: Progress
     scratch: Path
     _warned: set[str] = field(default_factory=set)
+
+    def remote(self) -> Remote:
+        return Remote(
+            self.event, self.inputs.workspace, self.inputs.token, self.scratch, self.github.ca_bundle
+        )
 
     def job(self, revisions: Revisions) -> Job:
         return Job(

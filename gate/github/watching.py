@@ -11,7 +11,7 @@ from gate.github.client import ApiError
 from gate.github.history import RESTARTED, wait_for_history
 from gate.github.issue import WatchIssue
 from gate.github.notes import REPORT_BYTES, about_void_label
-from gate.github.revisions import gather_branch
+from gate.github.revisions import gather_head
 from gate.github.runs import workflow_has_passed
 from gate.github.step import ActionStep
 from gate.report.comment import render_comment
@@ -57,11 +57,9 @@ class Watcher:
         return verdict.exit_status
 
     def _watch(self, *, accept: bool) -> WatchVerdict:
-        step, inputs = self._step, self._step.inputs
-        head, branch = gather_branch(
-            step.event, inputs.workspace, inputs.token, step.scratch, step.github.ca_bundle
-        )
-        branch = replace(branch, matrix_id=self._matrix_id, on_no_history=self._start)
+        step, remote = self._step, self._step.remote()
+        head = gather_head(remote)
+        branch = watch.WatchedBranch(remote.log(head.head), remote.snapshots, self._matrix_id, self._start)
         verdict = watch.watch(step.job(head), step.progress, accept=accept, branch=branch)
         if verdict.problem:
             return verdict
@@ -71,7 +69,7 @@ class Watcher:
             )
         if self._restarted and not self._restarted_by:
             verdict = replace(verdict, verdict=overall([verdict.verdict, "error"]), problem=RESTARTED)
-            write_reports(verdict, inputs.out)
+            write_reports(verdict, step.inputs.out)
         return verdict
 
     def _start(self) -> None:

@@ -7,7 +7,7 @@ import pytest
 from gate.core.errors import GateError
 from gate.files.git import git
 from gate.github.event import read_event
-from gate.github.revisions import gather
+from gate.github.revisions import Remote, gather
 from tests.github.suite import DAMAGED, HARMLESS, UNRELATED
 from tests.support.github_server import TOKEN
 
@@ -17,7 +17,8 @@ def choose(tmp_path_factory):
     """The base and head for a job, once every file of both has proved readable."""
 
     def run(job):
-        found = gather(read_event(job.env), job.workspace, TOKEN, tmp_path_factory.mktemp("scratch"))
+        event, scratch = read_event(job.env), tmp_path_factory.mktemp("scratch")
+        found = gather(event, Remote(event, job.workspace, TOKEN, scratch, None))
         for commit in (found.base, found.head):
             git(found.repo, "archive", commit)
         return found.base, found.head
