@@ -22,6 +22,7 @@ from gate.cli.options import (
     job_from,
     store_in,
 )
+from gate.cli.progress import for_stderr
 
 app = Typer(
     help="Did this prompt change make things worse, or is that just noise?\n\n"
@@ -67,7 +68,6 @@ def run(
 ) -> None:
     """Run each changed suite on base and head, and pass or hold."""
     from gate import commands
-    from gate.cli.progress import for_stderr
     from gate.job import parse_shard
 
     job = job_from(
@@ -103,7 +103,6 @@ def watch(
 
     Run it every night, on the default branch. Exit status: 0 steady, 1 a confirmed drop, 2 could not judge.
     """
-    from gate.cli.progress import for_stderr
     from gate.watch import watch as watch_job
 
     job = job_from(config, None, head=head, out=out, concurrency=concurrency, store=store_in(store))
@@ -125,7 +124,6 @@ def record(
     2 if some are still missing.
     """
     from gate import commands
-    from gate.cli.progress import for_stderr
     from gate.report.escape import log_safe
     from gate.verdict.recording import gaps, summary
 
@@ -151,7 +149,6 @@ def noise(
 ) -> None:
     """Show how much one revision moves by itself."""
     from gate import commands
-    from gate.cli.progress import for_stderr
     from gate.report.noise import render_noise
 
     job = job_from(

@@ -13,7 +13,7 @@ def for_stderr() -> Progress:
     return ProgressBar() if sys.stderr.isatty() and not os.environ.get("CI") else ProgressLines()
 
 
-class ProgressLines:
+class ProgressLines(Progress):
     """Progress as plain lines, for a log."""
 
     def __init__(self) -> None:
@@ -25,9 +25,8 @@ class ProgressLines:
 
     def expect(self, calls: int) -> None:
         self._planned += calls
-        if (
-            calls == self._planned > 0
-        ):  # only the first plan is announced, since more may come with every answer
+        # Only the first plan is announced, since more may come with every answer.
+        if calls == self._planned > 0:
             self._show()
 
     def advance(self) -> None:
@@ -47,7 +46,7 @@ class ProgressLines:
         )
 
 
-class ProgressBar:
+class ProgressBar(Progress):
     """Progress as a bar, for a terminal."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, cast
 
-from gate.engine.progress import Progress, Silent
+from gate.engine.progress import Progress
 from gate.strategies.steps import Ask, Scores, Step, Strategy
 from gate.targets.keep_alive import KeepAliveLoop
 
@@ -38,7 +38,7 @@ def drive(
     strategy: Strategy[T], executor: AbstractAsyncContextManager[Executor], progress: Progress | None = None
 ) -> T:
     """The strategy's result. Raises KeyboardInterrupt on SIGINT or SIGTERM, with the call log whole."""
-    progress = progress or Silent()
+    progress = progress or Progress()
 
     async def work() -> T:
         async with executor as entered:

@@ -1,10 +1,8 @@
 """How a run tells the user that it is moving."""
 
-from typing import Protocol
 
-
-class Progress(Protocol):
-    """Shows the user how many calls are planned and done."""
+class Progress:
+    """Is told how many calls are planned and done. It shows nothing, so a subclass does that."""
 
     def say(self, text: str) -> None:
         """What the user should know before the run ends. It is safe in a log."""
@@ -15,20 +13,5 @@ class Progress(Protocol):
     def advance(self) -> None:
         """One planned call has ended."""
 
-    def finish(self) -> None: ...
-
-
-class Silent:
-    """Shows no progress."""
-
-    def say(self, text: str) -> None:
-        pass
-
-    def expect(self, calls: int) -> None:
-        pass
-
-    def advance(self) -> None:
-        pass
-
     def finish(self) -> None:
-        pass
+        """No more calls are coming."""

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from gate import commands
 from gate.cli.demo.server import Replay, serve
 from gate.core.errors import GateError
-from gate.engine.progress import Silent
+from gate.engine.progress import Progress
 from gate.files.git import git
 from gate.job import Job
 from gate.report.escape import log_safe
@@ -48,7 +48,7 @@ def play(out: Path) -> None:
         for folder, prompt, title in PUSHES:
             head = _commit(repo, {"prompt.yml": recording["prompts"][prompt]}, title)
             job = Job(repo=repo, base=base, head=head, out=out / folder, env=env, concurrency=4)
-            verdict = commands.run(job, Silent())
+            verdict = commands.run(job, Progress())
             assert verdict is not None
             if verdict.verdict == "error":
                 raise GateError(render_text(verdict))
