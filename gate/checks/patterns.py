@@ -5,7 +5,7 @@ import warnings
 from functools import lru_cache
 
 from gate.core.errors import GateError
-from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
+from gate.files.bounds import MAX_CPU_SECONDS, time_limit
 
 MAX_PATTERN_CHARACTERS = 10_000
 
@@ -23,12 +23,7 @@ def compile_pattern(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
 
 
 def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
-    try:
-        with time_limit():
-            return compile_pattern(pattern, ignore_case).search(text) is not None
-    except TooSlow:
-        # It would be as slow on the next answer, so the run stops here.
-        problem = (
-            f"The pattern '{pattern[:80]}' ran past its limit of {MAX_CPU_SECONDS} seconds on an answer."
-        )
-        raise GateError(f"{problem} Remove nested repeats such as (a+)+.") from None
+    # It would be as slow on the next answer, so the run stops there.
+    problem = f"The pattern '{pattern[:80]}' ran past its limit of {MAX_CPU_SECONDS} seconds on an answer."
+    with time_limit(GateError(f"{problem} Remove nested repeats such as (a+)+.")):
+        return compile_pattern(pattern, ignore_case).search(text) is not None

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any
 
 from gate.core.case import CheckError
 from gate.core.errors import GateError
-from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, time_limit
+from gate.files.bounds import MAX_CPU_SECONDS, time_limit
 from gate.files.documents import STRICT_JSON, parse_yaml, typed
 from gate.files.field_paths import MISSING, field_at
 
@@ -35,14 +34,9 @@ def parse_answer(text: str) -> Any:
     raise Unreadable(f"not valid JSON ({problem})")
 
 
-@contextmanager
-def searching() -> Iterator[None]:
+def searching() -> AbstractContextManager[None]:
     """The time limit for a loop over `object_at`."""
-    try:
-        with time_limit():
-            yield
-    except TooSlow:
-        raise CheckError("the text has too many braces to search for JSON") from None
+    return time_limit(CheckError("the text has too many braces to search for JSON"))
 
 
 def object_at(text: str, start: int) -> tuple[dict[str, Any] | None, int]:
@@ -81,13 +75,10 @@ def schema_violation(data: Any, schema: Any) -> str | None:
     from referencing.exceptions import Unresolvable
 
     validator = _validator(json.dumps(schema))
+    overrun = GateError(f"A JSON Schema ran past its limit of {MAX_CPU_SECONDS} seconds on an answer.")
     try:
-        with time_limit():
+        with time_limit(overrun):
             error = best_match(validator.iter_errors(data))
-    except TooSlow:
-        raise GateError(
-            f"A JSON Schema ran past its limit of {MAX_CPU_SECONDS} seconds on an answer."
-        ) from None
     except Unresolvable as missing:
         raise GateError(f"A JSON Schema refers to '{missing.ref}', which it does not hold.") from None
     except RecursionError:

@@ -11,22 +11,24 @@ MAX_CPU_SECONDS = 2
 MAX_EXTRA_BYTES = 512 * 2**20
 
 
-class TooSlow(BaseException):
+class _TooSlow(BaseException):
     """Not an Exception, so that the library being interrupted can't swallow it."""
 
 
 def _interrupt(*_: object) -> None:
-    raise TooSlow
+    raise _TooSlow
 
 
 @contextmanager
-def time_limit() -> Iterator[None]:
-    """Raises TooSlow in the block. It counts CPU time, so a busy machine can't trip it. Main thread only."""
+def time_limit(overrun: Exception) -> Iterator[None]:
+    """Ends in `overrun`. It counts CPU time, so a busy machine can't trip it. Main thread only."""
     if signal.getsignal(signal.SIGVTALRM) is not _interrupt:
         signal.signal(signal.SIGVTALRM, _interrupt)
     outer, _ = signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
     try:
         yield
+    except _TooSlow:
+        raise overrun from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, outer)
 

@@ -16,7 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from gate.core.errors import GateError, Where, suggest
 from gate.core.nested import map_leaves
 from gate.core.text import canonical, column
-from gate.files.bounds import MAX_CPU_SECONDS, TooSlow, memory_limit, time_limit
+from gate.files.bounds import MAX_CPU_SECONDS, memory_limit, time_limit
 from gate.files.documents import Map, Seq, locate
 from gate.files.tree import Tree, join
 
@@ -44,13 +44,12 @@ def _to_json(value: Any, indent: int | None = None) -> str:
 @contextmanager
 def guarded(where: Where) -> Iterator[None]:
     """Compile or render within the limits. Whatever a template does wrong becomes a GateError."""
+    overrun = GateError(f"The template ran past its limit of {MAX_CPU_SECONDS} seconds.", where)
     try:
-        with memory_limit(), time_limit():
+        with memory_limit(), time_limit(overrun):
             yield
     except GateError:
         raise
-    except TooSlow:
-        raise GateError(f"The template ran past its limit of {MAX_CPU_SECONDS} seconds.", where) from None
     except MemoryError:
         raise too_large(where) from None
     except RecursionError:
