@@ -15,6 +15,7 @@ from gate.core.digest import DIGESTED_IF_SET
 from gate.core.errors import GateError
 from gate.core.transcript import steps_of
 from gate.files import cells
+from gate.files.documents import json_or
 from gate.files.templates import as_text
 
 
@@ -115,7 +116,10 @@ class PythonFunction(Kind):
             self.value,
             [subject, dict(attempt.case.values)],
             transcript=answer.transcript or [],
-            tool_calls=[{"name": call.tool, "arguments": _parsed(call.text)} for call in answer.calls_made()],
+            tool_calls=[
+                {"name": call.tool, "arguments": json_or(call.text, call.text)}
+                for call in answer.calls_made()
+            ],
             metadata=answer.metadata or {},
         )
         fields = returned if isinstance(returned, dict) else {"score": returned}
@@ -128,10 +132,3 @@ class PythonFunction(Kind):
         if self.threshold is not None:
             return Finding(score >= self.threshold, reason)
         return Finding(bool(fields.get("pass", score == 1)), reason, float(score))
-
-
-def _parsed(arguments: str) -> Any:
-    try:
-        return cells.data(arguments)
-    except ValueError:
-        return arguments

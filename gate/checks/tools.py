@@ -12,6 +12,7 @@ from gate.core.case import Attempt, CheckError
 from gate.core.text import clip
 from gate.core.transcript import Step, unread_part
 from gate.files import cells
+from gate.files.documents import json_or
 
 
 def _count(written: Any) -> Bounds:
@@ -109,10 +110,7 @@ def _out_of_order(calls: Sequence[Step], order: Sequence[str]) -> str | None:
 
 
 def _fault(sent: str, wanted: Mapping[str, Any], ignore_case: bool) -> str | None:
-    try:
-        arguments = cells.data(sent or "{}")
-    except ValueError:
-        arguments = None
+    arguments = json_or(sent or "{}")
     if not isinstance(arguments, dict):
         return "its arguments are not a JSON object"
     for name, value in wanted.items():

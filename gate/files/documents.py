@@ -95,6 +95,14 @@ def parse_json(text: str, name: str) -> Any:
     return _JsonReader(name).read(text, 1)
 
 
+def json_or(text: str, fallback: Any = None) -> Any:
+    """The text's JSON as plain data, or `fallback` if it is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return fallback
+
+
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
     try:
         return _YamlReader(text, name, first_line).read()

@@ -18,9 +18,11 @@ from multidict import CIMultiDict
 from gate.core.answer import Answer
 from gate.core.data_urls import without_images
 from gate.core.model import service_tier
+from gate.files.documents import json_or
 from gate.targets import http_errors
 from gate.targets.failures import CallFailed, Transient
 from gate.targets.replies import cache_hit
+from gate.targets.streams import events_in
 
 if TYPE_CHECKING:
     from gate.proxy.request import ModelRequest
@@ -120,9 +122,9 @@ class Reply:
 
         text = self._text()
         if not 200 <= self.status < 300:
-            return failure(self.status, _parsed(text) or text)
+            return failure(self.status, json_or(text) or text)
         # Some servers ignore `stream`, and Gemini's streams can be one JSON list.
-        body = _parsed(text)
+        body = json_or(text)
         events = body if isinstance(body, list) else [body] if body else _events(text)
         events = [event for event in events if isinstance(event, dict)]
         for event in events:
@@ -164,15 +166,6 @@ class Reply:
         return Reply(status, headers, body, latency)
 
 
-def _parsed(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
-
-
 def _events(text: str) -> list[Any]:
     """The JSON of each server-sent event, or else of each line."""
-    text = re.sub(r"\r\n?", "\n", text)
-    if text.startswith("{"):
-        return [*map(_parsed, text.split("\n"))]
-    return [_parsed("\n".join(re.findall("^data:(.*)", event, re.MULTILINE))) for event in text.split("\n\n")]
+    return [event.data for event in events_in(re.sub(r"\r\n?", "\n", text), lines=text.startswith("{"))]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from gate.files.documents import json_or
 from gate.files.field_paths import field_at
 from gate.targets.failures import RateLimited, Transient
 from gate.targets.processes import Crashed
@@ -40,10 +41,7 @@ def events_in(body: str, *, lines: bool) -> Iterator[StreamEvent]:
     for block in body.split("\n" if lines else "\n\n"):
         text = block if lines else "\n".join(re.findall(r"^data: ?(.*)", block, re.MULTILINE))
         names = [] if lines else re.findall(r"^event: ?(.*)", block, re.MULTILINE)
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError):
-            data = None
+        data = json_or(text)
         if text or names:
             kind = " ".join(dict.fromkeys([*map(str.lower, names), *_types(data)]))
             yield StreamEvent(kind, text + "\n" * lines, data)
