@@ -11,10 +11,11 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from gate import commands
-from gate.core.errors import GateError, Where
+from gate.core.errors import GateError
 from gate.core.outputs import VERDICT
 from gate.github.inputs import ActionInputs
 from gate.github.revisions import Revisions
+from gate.report.files import write_file
 from gate.verdict.format import Verdict
 
 SIGNATURE_FILE = "shard.txt"
@@ -22,12 +23,7 @@ SIGNATURE_LENGTH = 6  # short, because all the shards' signatures go into one li
 
 
 def sign(out: Path, signature: str) -> None:
-    file = out / SIGNATURE_FILE
-    try:
-        file.unlink(missing_ok=True)  # a pull request could have committed a link here
-        file.write_text(signature)
-    except OSError as error:
-        raise GateError(f"Can't write here: {error.strerror}.", Where(str(file))) from None
+    write_file(out / SIGNATURE_FILE, signature)
 
 
 def merge(inputs: ActionInputs, revisions: Revisions) -> tuple[Verdict, tuple[str, ...]]:

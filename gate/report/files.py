@@ -40,12 +40,12 @@ def write_reports(verdict: Verdict | WatchVerdict, out: Path) -> None:
     make_folder(out)
     remove_reports(out)
     for name, text in reports.items():
-        _write(out / name, text)
+        write_file(out / name, text)
 
 
 def write_noise(noise: NoiseReport, out: Path) -> None:
     make_folder(out)
-    _write(out / outputs.NOISE, _as_json(noise))
+    write_file(out / outputs.NOISE, _as_json(noise))
 
 
 def _as_json(value: Verdict | WatchVerdict | NoiseReport) -> str:
@@ -53,7 +53,7 @@ def _as_json(value: Verdict | WatchVerdict | NoiseReport) -> str:
     return json.dumps(fields, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def _write(path: Path, text: str) -> None:
+def write_file(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.partial")
     with _as_gate_error(path):
         try:
