@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import get_args
 
 from gate.checks.pairwise import Pairwise
 from gate.core.case import CheckResult
@@ -21,19 +22,7 @@ from gate.verdict.prompt_diff import PromptDiffs
 
 MAX_DETAILS = 5000
 FAILED_TRANSCRIPT_TIMES = 4  # how much more room a transcript gets when its answer failed
-ORDER: tuple[CaseStatus, ...] = (
-    "broke",
-    "suspected",
-    "fixed",
-    "maybe-fixed",
-    "error",
-    "changed",
-    "flaky",
-    "failing",
-    "added",
-    "steady",
-    "passing",
-)
+ORDER: tuple[CaseStatus, ...] = get_args(CaseStatus)
 
 
 @dataclass(frozen=True)
@@ -49,14 +38,6 @@ class Allowance:
 ROOM = 4_000_000  # characters
 WHOLE, ABRIDGED, BRIEF = Allowance(50, 50, 20_000), Allowance(3, 5, 2000), Allowance(2, 2, 400)
 NEVER_BRIEF = 500  # the most notable cases
-
-
-@dataclass(frozen=True)
-class Ranked:
-    """A case's index, and how it moved."""
-
-    index: int
-    status: CaseStatus
 
 
 def count_groups(cases: Sequence[CaseInfo]) -> int | None:
@@ -79,8 +60,8 @@ def rank(
     ids: Sequence[str],
     scores: Mapping[int, Sequence[Sequence[float | None]]],
     named: Mapping[CaseStatus, Iterable[str]],
-) -> list[Ranked]:
-    """The most notable cases first. `scores` has each case's scores on each side, None where lost."""
+) -> list[tuple[int, CaseStatus]]:
+    """Each case's index and status, the most notable first. `scores` has each side's, None where lost."""
     known = {id: status for status in reversed(ORDER) for id in named.get(status, ())}
     ranked = []
     for index, sides in scores.items():
@@ -91,8 +72,8 @@ def rank(
         elif status is None:
             status = _by_means(means)
         change = means[-1] - means[0] if means else 0.0
-        ranked.append((ORDER.index(status), change, index, Ranked(index, status)))
-    return [entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:3])[:MAX_DETAILS]]
+        ranked.append((ORDER.index(status), change, index, status))
+    return [(index, status) for _, _, index, status in sorted(ranked)[:MAX_DETAILS]]
 
 
 def _by_means(means: Sequence[float]) -> CaseStatus:
@@ -121,10 +102,10 @@ def case_details(
         scores[index].insert(0, [earlier[index].mean])
     named = {**named, "added": [case.id for case in cases if case.added]}
     details, diffs, room = [], PromptDiffs(), ROOM
-    for place, ranked in enumerate(rank([case.id for case in cases], scores, named)):
-        case, sides = cases[ranked.index], by_case[ranked.index]
+    for place, (index, status) in enumerate(rank([case.id for case in cases], scores, named)):
+        case, sides = cases[index], by_case[index]
         allowance = WHOLE if room > 0 else ABRIDGED if place < NEVER_BRIEF else BRIEF
-        better = "head" if ranked.status in ("fixed", "maybe-fixed") else "base"
+        better = "head" if status in ("fixed", "maybe-fixed") else "base"
         shown = {
             side: _side(rows, records, allowance, best_first=side == better) for side, rows in sides.items()
         }
@@ -136,10 +117,10 @@ def case_details(
                 input=case.input,
                 tags=case.tags,
                 critical=case.critical,
-                status=ranked.status,
-                base=shown.get("base", earlier.get(ranked.index)),
+                status=status,
+                base=shown.get("base", earlier.get(index)),
                 head=shown.get("head"),
-                reference=clip(reference_of(recorded, ranked.index, records), allowance.length),
+                reference=clip(reference_of(recorded, index, records), allowance.length),
                 prompt_diff=diffs.between(*requests) if len(requests) == 2 else "",
             )
         )

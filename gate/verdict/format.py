@@ -16,9 +16,10 @@ from gate.stats.results import Classification, Measures, Noise, Together
 FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
 # between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
+# The most notable come first.
 CaseStatus = Literal[
-    "broke", "fixed", "suspected", "maybe-fixed", "flaky", "error", "passing", "failing", "changed", "steady",
-    "added",
+    "broke", "suspected", "fixed", "maybe-fixed", "error", "changed", "flaky", "failing", "added", "steady",
+    "passing",
 ]  # fmt: skip
 
 

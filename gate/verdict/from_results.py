@@ -64,15 +64,15 @@ def _details(sample: Sample, suite: SuiteVerdict) -> tuple[CaseDetail, ...]:
         for case, score in zip(calls.case.tolist(), calls.score.tolist(), strict=True):
             scores[case][side].append(None if math.isnan(score) else score)
     details = []
-    for ranked in rank([case.id for case in sample.cases], scores, named_cases(suite)):
-        case, (base, head) = sample.cases[ranked.index], map(_side, scores[ranked.index])
+    for index, status in rank([case.id for case in sample.cases], scores, named_cases(suite)):
+        case, (base, head) = sample.cases[index], map(_side, scores[index])
         details.append(
             CaseDetail(
                 id=case.id,
                 input="",
                 tags=case.tags,
                 critical=case.critical,
-                status=ranked.status,
+                status=status,
                 base=base,
                 head=head,
             )
