@@ -12,10 +12,12 @@ def noise(suites: Sequence[Subject]) -> Strategy[None]:
     yield map(measure, suites)
 
 
-def measure(suite: Subject) -> Strategy[None]:
+def measure(suite: Subject, runs: Sequence[int] = ()) -> Strategy[None]:
+    """Without `runs`, as many as the suite's policy asks for."""
+    runs = runs or range(1, lone_runs(suite.policy) + 1)
     yield grade_examples(suite)
     scores = yield [Begin(suite.name)]
-    yield whole_runs(suite, [*scores.cases(suite.name), *suite.added], range(1, lone_runs(suite.policy) + 1))
+    yield whole_runs(suite, [*scores.cases(suite.name), *suite.added], runs)
     yield [End(suite.name)]
 
 

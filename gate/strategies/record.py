@@ -2,18 +2,11 @@
 
 from collections.abc import Sequence
 
-from gate.strategies.judge import grade_examples
-from gate.strategies.steps import Begin, End, Strategy, Subject, whole_runs
+from gate.strategies.noise import measure
+from gate.strategies.steps import Strategy, Subject
 
 REMEMBERED_RUNS = (1, 2)
 
 
 def record(suites: Sequence[Subject]) -> Strategy[None]:
-    yield map(_record, suites)
-
-
-def _record(suite: Subject) -> Strategy[None]:
-    yield grade_examples(suite)
-    scores = yield [Begin(suite.name)]
-    yield whole_runs(suite, scores.cases(suite.name), REMEMBERED_RUNS)
-    yield [End(suite.name)]
+    yield [measure(suite, REMEMBERED_RUNS) for suite in suites]
