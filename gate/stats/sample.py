@@ -22,11 +22,6 @@ class Calls:
     extra: Bools  # a follow-up: chosen by its results, so never part of a shown score
 
     @staticmethod
-    def empty() -> "Calls":
-        none = np.empty(0, np.int64)
-        return Calls(none, none, np.empty(0), none, np.empty(0, np.bool_))
-
-    @staticmethod
     def joined(parts: Sequence["Calls"]) -> "Calls":
         return Calls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 

@@ -12,6 +12,8 @@ from gate.stats.sample import Calls, Sample
 from gate.strategies.compare import Shards, compare
 from gate.strategies.steps import Ask, Subject
 
+NO_CALLS = Calls(*(np.empty(0, kind) for kind in (np.int64, np.int64, np.float64, np.int64, np.bool_)))
+
 
 class Simulation:
     """An executor, and its own `Scores`. The layout's suites are named "0", "1" and so on.
@@ -26,7 +28,7 @@ class Simulation:
         self._first = dict(
             zip(self.names, np.searchsorted(layout.suite, range(len(self.names))).tolist(), strict=True)
         )
-        self._calls, self._graded = [[Calls.empty()], [Calls.empty()]], {}
+        self._calls, self._graded = [[NO_CALLS], [NO_CALLS]], {}
         self.scores, self.rounds = self, 0
 
     def drive(self, strategy):
@@ -78,7 +80,7 @@ def play(simulation, shards=None):
 
 def play_shards(layout, backends, draw, total):
     """The merged sample. Each shard takes every so many cases of the only suite."""
-    (suite,), base, head = layout.suites, Calls.empty(), Calls.empty()
+    (suite,), base, head = layout.suites, NO_CALLS, NO_CALLS
     for cases in (np.arange(first, layout.size, total) for first in range(total)):
 
         def draw_own(side, case, run, extra, cases=cases):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gate.stats.sample import Calls
 from gate.verdict.rules import overall
+from tests.simulation.executor import NO_CALLS
 from tests.stats.scores import LOST, calls, cases, compare, drawn, given, steady
 from tests.support.judging import decide
 
@@ -219,7 +219,7 @@ def test_cases_on_one_side_only_are_left_out_and_every_case_counts_once():
 
 def test_no_shared_cases_is_an_error_that_still_gives_the_scores():
     head = calls([[1, 0]])
-    for base in (Calls.empty(), replace(head, case=head.case + 1)):
+    for base in (NO_CALLS, replace(head, case=head.case + 1)):
         decision = decide(replace(given(steady(2), steady(2)), base=base, head=head))
         assert decision.verdict == "error"
         assert decision.outcome == "not-evaluated"

@@ -7,13 +7,14 @@ from gate.stats.arrays import Tally
 from gate.stats.layout import Layout, SuiteInfo
 from gate.stats.limits import rise_beyond
 from gate.stats.noise import judge_share, measure_noise
-from gate.stats.sample import Calls, Sample
+from gate.stats.sample import Sample
 from gate.stats.scores import summarize
+from tests.simulation.executor import NO_CALLS
 from tests.stats.scores import LOST, calls, cases
 
 
 def noise_of(count, backends, made):
-    return measure_noise(Sample(Layout([SuiteInfo(cases(count))]), backends, Calls.empty(), made))
+    return measure_noise(Sample(Layout([SuiteInfo(cases(count))]), backends, NO_CALLS, made))
 
 
 def test_noise_of_a_small_table():
@@ -37,7 +38,7 @@ def test_one_run_measures_no_noise():
     assert noise.needs == "repeats"
 
 
-@pytest.mark.parametrize("nothing", [Calls.empty(), calls([[LOST, LOST]])])
+@pytest.mark.parametrize("nothing", [NO_CALLS, calls([[LOST, LOST]])])
 def test_nothing_scored_gives_nothing(nothing):
     assert summarize(nothing) is None
     assert noise_of(1, [""], nothing) is None
