@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from functools import lru_cache
-from typing import Any
 
 import yaml
 
@@ -28,11 +27,9 @@ class NeedsPromptfoo(GateError):
 
         self.suite = runner_for(tree, path)
         how = "To run it on promptfoo itself, put this in evalverdict.yml, as `evalverdict init` does:"
-        super().__init__(f"{problem}\n\n{how}\n\n{config_text({'promptfoo': self.suite})}", where)
-
-
-def config_text(suites: dict[str, Any]) -> str:
-    return yaml.safe_dump({"suites": suites}, sort_keys=False, width=10_000, allow_unicode=True).rstrip()
+        config = {"suites": {"promptfoo": self.suite}}
+        text = yaml.safe_dump(config, sort_keys=False, width=10_000, allow_unicode=True).rstrip()
+        super().__init__(f"{problem}\n\n{how}\n\n{text}", where)
 
 
 def load_config(tree: Tree, path: str, only: str | None = None) -> Config | None:

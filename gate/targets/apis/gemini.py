@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from gate.core.answer import Answer
 from gate.core.model import Message, Vendor, service_tier
+from gate.core.text import snake_case
 from gate.targets import chat_shapes as chat
 from gate.targets.apis import Api
 from gate.targets.failures import Unusable
@@ -49,9 +50,9 @@ class Gemini(Api):
     def parameters(self, params: dict[str, Any]) -> dict[str, Any]:
         chat.refuse_settings(params, _INSTEAD)
         for name, value in params.items():
-            if _snake(name) == "generation_config":
+            if snake_case(name) == "generation_config":
                 raise ValueError(f"Put the keys of `{name}` straight under `params`.")
-            if _snake(name) == "candidate_count" and value != 1:
+            if snake_case(name) == "candidate_count" and value != 1:
                 raise ValueError("Every repeat is a request of its own; set `policy.repeats`.")
         return params
 
@@ -71,7 +72,7 @@ class Gemini(Api):
             _put(settings, "responseMimeType", "application/json", "`response_format`")
         if schema is not None:
             _put(settings, "responseJsonSchema", schema, "`response_format`")
-        top = {key: settings.pop(key) for key in [*settings] if _snake(key) in _TOP_LEVEL}
+        top = {key: settings.pop(key) for key in [*settings] if snake_case(key) in _TOP_LEVEL}
         return {"contents": _contents(turns), "generationConfig": settings, **top}
 
     def route(self, root: str, model: str) -> str:
@@ -148,12 +149,8 @@ class Gemini(Api):
         return answer
 
 
-def _snake(name: str) -> str:
-    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
-
-
 def _spelt(settings: dict[str, Any], key: str) -> str:
-    return next((name for name in settings if _snake(name) == _snake(key)), key)
+    return next((name for name in settings if snake_case(name) == snake_case(key)), key)
 
 
 def _put(settings: dict[str, Any], key: str, value: Any, source: str) -> None:
