@@ -107,10 +107,8 @@ def reported(
     redactor = Redactor.from_env(job.env)
     try:
         verdict = judge(redactor)  # its calls leave memory when it returns, which makes room for the reports
-    except FolderInUse as error:
-        return kind(
-            verdict="error", config=job.config, problem=str(error)
-        )  # the files there are the other run's
+    except FolderInUse as error:  # the files there are the other run's, so nothing is written
+        return kind(verdict="error", config=job.config, problem=str(error))
     except GateError as error:
         verdict = kind(verdict="error", config=job.config, problem=redactor.text(str(error)))
     except KeyboardInterrupt:

@@ -237,8 +237,7 @@ class Caller:
         regraded = None
         if paired.regrade and name.side == HEAD:
             with suppress(CheckError, GraderUnusable, GateError):
-                services = replace(
-                    services, owner=change.regrader
-                )  # it counts on, so a second grading is a new one
+                # Its count of requests goes on, so a second grading is a new one.
+                services = replace(services, owner=change.regrader)
                 regraded = await grade(replace(attempt, case=paired.regrade, services=services))
         return replace(grading(results, regraded), predicted=predicted), None

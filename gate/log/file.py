@@ -114,9 +114,8 @@ def _resumable(path: Path, manifest: Manifest) -> tuple[RunCalls | None, int]:
             )
         raise GateError(f"{problem} Leave out --resume, or choose another --out.", Where(str(path)))
     whole = _load(recorded := RunCalls(logged), path)
-    return (
-        (None, 0) if recorded.manifest.kept else (recorded, whole)
-    )  # a copy has no calls of its own to finish
+    # A kept verdict's copy has no calls of its own to finish.
+    return (None, 0) if recorded.manifest.kept else (recorded, whole)
 
 
 def read_logs(places: Sequence[Path]) -> RunCalls:

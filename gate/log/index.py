@@ -90,9 +90,8 @@ class SuiteCalls:
 
     suite: LoggedSuite
     policy: AppliedPolicy  # its own, or else the config's
-    rows: defaultdict[str, dict[Key, CallSummary]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )  # by variant
+    # By variant.
+    rows: defaultdict[str, dict[Key, CallSummary]] = field(default_factory=lambda: defaultdict(dict))
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all

@@ -187,9 +187,8 @@ class RehearsalRecord:
     suite: str
     same: bool  # and the store had every reply
     requests: dict[str, int]  # by side, without embeddings
-    signature: str | None = (
-        None  # a hash of all that each side sent and made of it, if the store had every reply
-    )
+    # A hash of all that each side sent and made of it, if the store had every reply.
+    signature: str | None = None
 
 
 @dataclass(kw_only=True)

@@ -1,1 +1,1 @@
-"""What outlives a run: kept verdicts, and the history of `watch`."""
+"""What outlives a run: kept verdicts, the replies to the team's code, and the history of `watch`."""

@@ -1,1 +1,1 @@
-"""What answers a case: a model behind an OpenAI-compatible API, or the team's own code."""
+"""What answers a case: a model in any of the protocols in `apis`, or the team's own code."""
