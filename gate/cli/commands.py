@@ -12,7 +12,7 @@ from gate.cli.options import (
     DEFAULT_OUT,
     Base,
     Concurrency,
-    ConfigFile,
+    ConfigPath,
     Head,
     Out,
     Resume,
@@ -55,7 +55,7 @@ def _options(
 def run(
     base: Base = None,
     head: Head = None,
-    config: ConfigFile = None,
+    config: ConfigPath = None,
     suites: Suites = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
@@ -91,7 +91,7 @@ def run(
 @app.command()
 def watch(
     head: Annotated[str, Option(metavar="REF", help="The commit to watch.")] = "HEAD",
-    config: ConfigFile = None,
+    config: ConfigPath = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
     store: StoreFolder = None,
@@ -112,7 +112,7 @@ def watch(
 @app.command()
 def record(
     head: Revision = None,
-    config: ConfigFile = None,
+    config: ConfigPath = None,
     suites: Suites = None,
     out: Out = DEFAULT_OUT,
     concurrency: Concurrency = None,
@@ -138,7 +138,7 @@ def record(
 @app.command()
 def noise(
     head: Revision = None,
-    config: ConfigFile = None,
+    config: ConfigPath = None,
     suites: Suites = None,
     repeats: Annotated[
         int | None, Option(metavar="K", min=2, max=100, help="Runs. Default: policy.repeats, or 5.")
@@ -200,7 +200,7 @@ def report(
 def plan(
     base: Base = None,
     head: Head = None,
-    config: ConfigFile = None,
+    config: ConfigPath = None,
     suites: Suites = None,
     store: StoreFolder = None,
 ) -> None:

@@ -26,7 +26,7 @@ Head = Annotated[
 Revision = Annotated[
     str | None, Option(metavar="REF", help="The revision to run. Default: the working tree.")
 ]
-ConfigFile = Annotated[
+ConfigPath = Annotated[
     Path | None,
     Option(
         metavar="FILE",

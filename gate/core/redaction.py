@@ -57,7 +57,7 @@ _OTHER_KEYS = (
 _HINTS = (*_PREFIXES, "apikey", "api key", "api_key", "api-key", "bearer", "ABSK", "PRIVATE KEY", "Basic ")
 _NOT_A_WORD = re.compile(r"\d|[a-z][A-Z]")
 
-Span = tuple[int, int]
+Extent = tuple[int, int]
 
 
 class Redactor:
@@ -93,7 +93,7 @@ class Redactor:
             done = max(done, end)
         return "".join(kept) + text[done:]
 
-    def _spans(self, text: str) -> Iterator[Span]:
+    def _spans(self, text: str) -> Iterator[Extent]:
         shaped = [found.span() for found in _PREFIXED.finditer(text) if _RANDOM.match(found[1])]
         yield from shaped
         yield from (found.span(1) for pattern in _OTHER_KEYS for found in pattern.finditer(text))
@@ -139,7 +139,7 @@ def _patterns_for(words: set[str]) -> list[re.Pattern[str]]:
     return [re.compile(f"{re.escape(end)}(?:{'|'.join(behind)})") for end, behind in by_end.items()]
 
 
-def _parts(secret: str, text: str) -> Iterator[Span]:
+def _parts(secret: str, text: str) -> Iterator[Extent]:
     """Where the text has the secret, its start or its end.
 
     A part may be there by chance, so it needs two of three signs: it is long, it is no plain word, and it is

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gate.core.answer import Answer
 from gate.core.digest import digest
 from gate.engine.stops import Stop
-from gate.log.records import RequestRecord, Source
+from gate.log.records import ReplySource, RequestRecord
 from gate.proxy.reply import Reply
 from gate.proxy.request import ModelRequest
 from gate.targets.failures import Transient
@@ -78,7 +78,7 @@ class Execution:
         run = self._traffic.run_to_draw(self._run)
         return digest(request.key, self._traffic.suite, self._case, run, self._times[request.key])
 
-    def _note(self, request: ModelRequest, source: Source, result: Answer | Exception) -> None:
+    def _note(self, request: ModelRequest, source: ReplySource, result: Answer | Exception) -> None:
         if isinstance(result, Exception):
             self.mishaps.append(result)
             return

@@ -25,10 +25,10 @@ from gate.engine.lanes import Lane, Lanes
 from gate.engine.purchases import Purchases
 from gate.engine.session import Session
 from gate.engine.spending import Admission
-from gate.log.records import CallName, RehearsalRecord, Source
+from gate.log.records import CallName, RehearsalRecord, ReplySource
 from gate.proxy.reply import Reply
 from gate.proxy.request import ModelRequest
-from gate.proxy.wire import first_of
+from gate.proxy.wire import race
 from gate.store.replies import SeenSuite
 from gate.strategies.record import REMEMBERED_RUNS
 from gate.targets.failures import Transient
@@ -161,7 +161,7 @@ class Traffic:
         async def rehearse() -> None:
             ended.append(await rehearsal)
 
-        await first_of(rehearse(), self._is_retrying.wait())
+        await race(rehearse(), self._is_retrying.wait())
         return next(iter(ended), None)
 
     async def rehearse(self, runs: Coroutine[Any, Any, None]) -> None:
@@ -202,7 +202,7 @@ class Traffic:
         """Where no request differs, a further run only has to show that the code does the same again."""
         return REMEMBERED_RUNS[(run - 1) % len(REMEMBERED_RUNS)] if self.is_replayed and run else run
 
-    def known(self, request: ModelRequest, draw: str) -> Iterator[tuple[Source, bytes | None]]:
+    def known(self, request: ModelRequest, draw: str) -> Iterator[tuple[ReplySource, bytes | None]]:
         """Where its reply may be found without a call."""
         if request.reuse == "any" and (draw in self._agreed or self.is_replayed or self._is_recording):
             yield "stored", self.session.replies.remembered(draw)

@@ -16,7 +16,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_ROWS = 25
 
-Row = tuple[int, list[str]]  # its line and its cells
+NumberedRow = tuple[int, list[str]]  # its line and its cells
 
 csv.field_size_limit(MAX_FILE_BYTES)
 
@@ -46,11 +46,11 @@ def _is_fence(cells: list[str]) -> bool:
     return bool(re.fullmatch(r"(`{3,}|~{3,}) *\w*", "".join(cells).strip()))
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+def _filled(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     return (row for row in rows if "".join(row[1]).strip())
 
 
-def _find_header(rows: list[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+def _find_header(rows: list[NumberedRow], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
     """How much the likeliest header looks like one, and its index."""
     widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
     hits = [len({canonical(cell) for cell in cells if len(cell) < 200} & {*wanted}) for _, cells in rows]
@@ -59,11 +59,11 @@ def _find_header(rows: list[Row], wanted: Collection[str]) -> tuple[tuple[int, i
     return (hits[index], min(widths[index], usual)), index
 
 
-def _best_dialect(text: str, name: str, wanted: Collection[str]) -> Iterator[Row]:
+def _best_dialect(text: str, name: str, wanted: Collection[str]) -> Iterator[NumberedRow]:
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint; the header tells the same
     headers: dict[str, tuple[tuple[int, int], list[str]]] = {}
     for delimiter in "\t" + DELIMITERS if name.lower().endswith(".tsv") else DELIMITERS:
-        top: list[Row] = []
+        top: list[NumberedRow] = []
         with suppress(GateError):
             top.extend(islice(_csv_rows(text[:1_000_000], name, delimiter, strict=False), HEADER_SEARCH_ROWS))
         (hits, width), index = _find_header(top, wanted) if top else ((0, 0), 0)
@@ -85,7 +85,9 @@ def _unpadded(text: str, delimiter: str) -> str:
     return re.sub(cell, r"\1\2", f"\n{text}\n")[1:]
 
 
-def _csv_rows(text: str, name: str, delimiter: str, *, strict: bool, spaced: bool = False) -> Iterator[Row]:
+def _csv_rows(
+    text: str, name: str, delimiter: str, *, strict: bool, spaced: bool = False
+) -> Iterator[NumberedRow]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=spaced)
     line = 1
     try:
@@ -98,7 +100,7 @@ def _csv_rows(text: str, name: str, delimiter: str, *, strict: bool, spaced: boo
         raise GateError(f"The quotes in this row don't pair up ({error}). {fix}", Where(name, line)) from None
 
 
-def _best_sheet(data: bytes, name: str, wanted: Collection[str], sheet: str | None) -> Iterator[Row]:
+def _best_sheet(data: bytes, name: str, wanted: Collection[str], sheet: str | None) -> Iterator[NumberedRow]:
     from gate.files.workbooks import read_sheets
 
     sheets = {title: _filled(rows) for title, rows in read_sheets(data, name, sheet).items()}
@@ -111,7 +113,7 @@ def _best_sheet(data: bytes, name: str, wanted: Collection[str], sheet: str | No
     return chain(tops[best[0]], sheets[best[0]]) if best else iter(())
 
 
-def _columns(header: Row, name: str, spellings: dict[str, str]) -> list[str]:
+def _columns(header: NumberedRow, name: str, spellings: dict[str, str]) -> list[str]:
     line, cells = header
     seen = set()
     for column in filter(None, map(canonical, cells)):

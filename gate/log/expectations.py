@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 
 from gate.core.variant import BASE, BASE_TESTS, HEAD
-from gate.log.index import CallSummary, Key, SuiteCalls
+from gate.log.index import CallKey, CallSummary, SuiteCalls
 
 
-def base_test_rows(recorded: SuiteCalls) -> dict[Key, CallSummary]:
+def base_test_rows(recorded: SuiteCalls) -> dict[CallKey, CallSummary]:
     """The head's calls with the base's tests, where those fit it. A runner logs no others."""
     rows = recorded.rows.get(BASE_TESTS, {})
     if recorded.suite.runner:
@@ -28,7 +28,7 @@ def by_own_checks(recorded: SuiteCalls) -> SuiteCalls:
     return _with_head(recorded, regraded)
 
 
-def _with_head(recorded: SuiteCalls, rows: dict[Key, CallSummary]) -> SuiteCalls:
+def _with_head(recorded: SuiteCalls, rows: dict[CallKey, CallSummary]) -> SuiteCalls:
     if not rows:
         return recorded
     return replace(

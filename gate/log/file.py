@@ -18,7 +18,7 @@ from gate.core.outputs import LOG, REPORTS, old_log
 from gate.core.redaction import Redactor
 from gate.log.index import CallSummary, Position, RunCalls
 from gate.log.manifest import LOG_FORMAT, Manifest
-from gate.log.records import AnswerRecord, Grading, Record, ResumeRecord, as_json, parse_record
+from gate.log.records import AnswerRecord, Grading, LogRecord, ResumeRecord, as_json, parse_record
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Log:
         self.is_resumed = self._size > 0
         self.recorded: RunCalls
 
-    def append(self, record: Record) -> None:
+    def append(self, record: LogRecord) -> None:
         place = self._path, self._size
         self.recorded.add(parse_record(self._write(record)), place)
 
@@ -48,7 +48,7 @@ class Log:
     def begin(self, manifest: Manifest) -> None:
         self.recorded = RunCalls(_manifest(self._write(manifest), self._path))
 
-    def _write(self, record: Record | Manifest) -> bytes:
+    def _write(self, record: LogRecord | Manifest) -> bytes:
         text = json.dumps(record, ensure_ascii=False, default=as_json)
         if self.redactor.might_mask(text):
             text = json.dumps(self.redactor.data(json.loads(text)), ensure_ascii=False)

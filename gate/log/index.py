@@ -20,8 +20,8 @@ from gate.log.records import (
     JudgeRecord,
     JudgeTestRecord,
     KeyRecord,
+    LogRecord,
     PastRecord,
-    Record,
     ReferenceRecord,
     RehearsalRecord,
     RequestRecord,
@@ -31,7 +31,7 @@ from gate.log.records import (
 from gate.log.requests import SentRequests
 
 Position = tuple[Path, int]  # a record's file and offset
-Key = tuple[int, int]  # a case's index, and the run
+CallKey = tuple[int, int]  # a case's index, and the run
 
 
 @dataclass(slots=True)
@@ -91,14 +91,14 @@ class SuiteCalls:
     suite: LoggedSuite
     policy: AppliedPolicy  # its own, or else the config's
     # By variant.
-    rows: defaultdict[str, dict[Key, CallSummary]] = field(default_factory=lambda: defaultdict(dict))
+    rows: defaultdict[str, dict[CallKey, CallSummary]] = field(default_factory=lambda: defaultdict(dict))
     # By log file, once the suite has ended there: why it could not be judged, or None.
     endings: dict[Path, str | None] = field(default_factory=dict)
     head_failed: bool = False  # the calls ended because the head's code can't answer at all
     base_failed: bool = False  # or because the base can't be set up or run
     tests: CasesRecord | None = None  # a runner's
     # In a log of an older release: the base's answers from earlier runs, and whether they stand in for it.
-    stored: dict[Key, CallSummary] = field(default_factory=dict)
+    stored: dict[CallKey, CallSummary] = field(default_factory=dict)
     stored_stand_in: bool = False
     judge: JudgeCalls = field(default_factory=JudgeCalls)
     references: dict[int, Position] = field(default_factory=dict)  # by case, for `pairwise`
@@ -112,7 +112,7 @@ class SuiteCalls:
         """Why its calls ended early, if they did."""
         return next(filter(None, self.endings.values()), None)
 
-    def regular(self, side: str) -> dict[Key, CallSummary]:
+    def regular(self, side: str) -> dict[CallKey, CallSummary]:
         """The calls that count towards the side's score: no follow-ups, and no added cases."""
         cases = self.suite.cases
         return {key: row for key, row in self.rows[side].items() if not (row.extra or cases[key[0]].added)}
@@ -134,7 +134,7 @@ class RunCalls:
         self.searches = {name: SuiteCalls(each.suite, each.policy) for name, each in self.suites.items()}
         self.causes: dict[str, CauseRecord] = {}  # by suite
 
-    def add(self, record: Record, place: Position) -> None:
+    def add(self, record: LogRecord, place: Position) -> None:
         """Raises LookupError or ValueError for a record that names no call of this run."""
         if isinstance(record, ResumeRecord):
             for resumed in self.suites.values():

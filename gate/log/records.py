@@ -22,7 +22,7 @@ FIRST_SEARCH_RUN = 1001  # of those calls: beyond every whole run, so that a see
 JudgeTest = Literal["example", "again", "planted"]
 RUBRIC_LENGTH = 200
 # Where a reply came from: the vendor, the other side's call, or an earlier run.
-Source = Literal["live", "shared", "stored"]
+ReplySource = Literal["live", "shared", "stored"]
 # Fields that are not written when they are empty.
 _OPTIONAL = {
     "request",
@@ -54,7 +54,7 @@ class CallName:
 
 
 @dataclass(kw_only=True)
-class Reply(Response):
+class LoggedReply(Response):
     """The settings of a request, and the answer to it."""
 
     at: float  # Unix time
@@ -86,7 +86,7 @@ class Grading:
 
 
 @dataclass(kw_only=True)
-class AnswerRecord(Grading, Reply, CallName):
+class AnswerRecord(Grading, LoggedReply, CallName):
     """An answer to a case, with its grade unless that has to wait for a judge or a function."""
 
     extra: bool  # a follow-up call
@@ -103,7 +103,7 @@ class CallRecord(AnswerRecord):
 
 
 @dataclass(kw_only=True)
-class ReferenceRecord(Reply, CallName):
+class ReferenceRecord(LoggedReply, CallName):
     """The further answer of the base's, with which `pairwise` compares every answer to a case."""
 
     type: Literal["reference"] = "reference"
@@ -121,7 +121,7 @@ class StoredRecord(AnswerRecord):
 
 
 @dataclass(kw_only=True)
-class JudgeRecord(Reply, CallName):
+class JudgeRecord(LoggedReply, CallName):
     """A judge's or an embedding model's reply, while the named call was being graded."""
 
     type: Literal["judge"] = "judge"
@@ -170,7 +170,7 @@ class RequestRecord:
     case: str | None  # unknown for a runner or a service
     request: str
     embeds: bool
-    source: Source
+    source: ReplySource
     refused: bool
     served_model: str | None
     system_fingerprint: str | None
@@ -262,7 +262,7 @@ class ResumeRecord:
     type: Literal["resume"] = "resume"
 
 
-Record = (
+LogRecord = (
     CallRecord
     | ReferenceRecord
     | StoredRecord
@@ -282,14 +282,14 @@ Record = (
 )
 
 
-def parse_record(line: bytes) -> Record:
+def parse_record(line: bytes) -> LogRecord:
     """Raises ValueError for a line that is no record."""
     return _adapter().validate_json(line)
 
 
 @cache
-def _adapter() -> TypeAdapter[Record]:
-    return TypeAdapter(Annotated[Record, Field(discriminator="type")])
+def _adapter() -> TypeAdapter[LogRecord]:
+    return TypeAdapter(Annotated[LogRecord, Field(discriminator="type")])
 
 
 def as_json(record: Any) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from gate.core.plan import Cost
 from gate.core.variant import BASE, HEAD
-from gate.log.records import RequestRecord, Source
+from gate.log.records import ReplySource, RequestRecord
 
 
 @dataclass
 class SentRequests:
     """Counts of one suite's requests, and each side's distinct ones."""
 
-    by_source: Counter[Source] = field(default_factory=Counter)
+    by_source: Counter[ReplySource] = field(default_factory=Counter)
     # By side, in runs 1 and 2, without embeddings. A run that was made again adds none.
     by_run: defaultdict[tuple[str, int], set[int]] = field(default_factory=lambda: defaultdict(set))
     answered: Counter[str] = field(default_factory=Counter)  # by side

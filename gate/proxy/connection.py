@@ -13,7 +13,7 @@ from yarl import URL
 from gate.proxy.reply import Reply
 from gate.proxy.request import MAX_REQUEST_BYTES, ModelRequest
 from gate.proxy.upstream import sign_in
-from gate.proxy.wire import HOP_BY_HOP, Peer, first_of
+from gate.proxy.wire import HOP_BY_HOP, Peer, race
 from gate.targets.apis import api_at
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Connection:
                     )
                 break
         if request:
-            await first_of(self._answer(request), client.hung_up())
+            await race(self._answer(request), client.hung_up())
         else:
             await self._relay(head, origin, target, bytes(content))
         return client.next_exchange()
@@ -139,7 +139,7 @@ class Connection:
         if origin.scheme == "http" and (proxy := upstream.proxy_for(origin)):
             target, headers = f"{origin}{target}", headers + sign_in(proxy)
         await server.send(h11.Request(method=head.method, target=target, headers=headers))
-        await first_of(_upload(client, server, start), _download(server, client))
+        await race(_upload(client, server, start), _download(server, client))
         if server.http.their_state is h11.SWITCHED_PROTOCOL:
             await client.splice(server)
 

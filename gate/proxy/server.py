@@ -18,7 +18,7 @@ from gate.proxy.wire import Peer
 from gate.targets.failures import CallFailed
 from gate.targets.processes import Reaper
 
-Answerer = Callable[[ModelRequest], Awaitable[Reply]]
+Responder = Callable[[ModelRequest], Awaitable[Reply]]
 
 
 class Proxy:
@@ -44,7 +44,7 @@ class Proxy:
             self._stack.push_async_callback(port.close)
         await self._stack.aclose()
 
-    async def open_port(self, answer: Answerer) -> "Port":
+    async def open_port(self, answer: Responder) -> "Port":
         """A new listener, whose calls to models go to `answer`. That is cancelled if the client hangs up."""
         port = Port(self, answer)
         await port.listen()
@@ -55,7 +55,7 @@ class Proxy:
 class Port:
     """`env` has the variables that lead a process here. `refusals` counts those of our certificate."""
 
-    def __init__(self, proxy: Proxy, answer: Answerer) -> None:
+    def __init__(self, proxy: Proxy, answer: Responder) -> None:
         self.proxy, self._answer = proxy, answer
         self.env: dict[str, str] = {}
         self.refusals = 0

@@ -78,7 +78,7 @@ class Peer:
             sink.close()
 
 
-async def first_of(*work: Coroutine[Any, Any, object]) -> None:
+async def race(*work: Coroutine[Any, Any, object]) -> None:
     """Returns or raises as the first to end does, and cancels the rest."""
     tasks = [*map(asyncio.create_task, work)]
     try:

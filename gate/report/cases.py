@@ -18,7 +18,7 @@ OTHER_MOVES = {
     "maybe_fixed": "May be fixed",
     "flaky": "Flaky, with scores that vary from run to run",
 }
-Listed = tuple[str, CaseDetail]  # a suite's name, and one of its cases
+Named = tuple[str, CaseDetail]  # a suite's name, and one of its cases
 
 
 def case_folds(suites: Sequence[SuiteVerdict], sides: Sequence[str], room: Room) -> Iterator[Fold]:
@@ -43,12 +43,12 @@ def case_folds(suites: Sequence[SuiteVerdict], sides: Sequence[str], room: Room)
         yield Fold("Other cases that moved", others)
 
 
-def moved(suites: Sequence[SuiteVerdict], move: str) -> list[Listed]:
+def moved(suites: Sequence[SuiteVerdict], move: str) -> list[Named]:
     """The cases that the suites list under `move`, such as "broke"."""
     return in_turn(suites, attrgetter(move))
 
 
-def in_turn(suites: Sequence[SuiteVerdict], ids_of: Callable[[SuiteVerdict], Sequence[str]]) -> list[Listed]:
+def in_turn(suites: Sequence[SuiteVerdict], ids_of: Callable[[SuiteVerdict], Sequence[str]]) -> list[Named]:
     """A case of each suite in turn, so that a short list has some of each."""
     lists = ([(suite.name, case) for case in critical_first(suite, ids_of(suite))] for suite in suites)
     return [*filter(None, chain(*zip_longest(*lists)))]
@@ -94,7 +94,7 @@ def _with_answer(side: CaseSide) -> str:
 
 
 def case_table(
-    cases: Sequence[Listed], most: int, show: Callable[[CaseSide], str], *, sides: Sequence[str], named: bool
+    cases: Sequence[Named], most: int, show: Callable[[CaseSide], str], *, sides: Sequence[str], named: bool
 ) -> list[Block]:
     rows = []
     for suite, case in cases[:most]:

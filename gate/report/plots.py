@@ -23,7 +23,7 @@ THINNEST_BAR = 0.004  # of the axis
 MOST_DATES = 4
 TIME_UNITS = (("h", 3600), ("min", 60), ("s", 1))
 
-Row = TypeVar("Row")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -87,20 +87,20 @@ class Share:
 
 
 @dataclass(frozen=True)
-class SuiteRows(Generic[Row]):
+class SuiteRows(Generic[T]):
     """What one suite has in a plot."""
 
     suite: SuiteVerdict
-    rows: Sequence[Row]
+    rows: Sequence[T]
     left_out: int = 0
 
 
 @dataclass(frozen=True)
-class Plot(Generic[Row]):
+class Plot(Generic[T]):
     """Suites over one axis."""
 
     ticks: list[tuple[str, str]]  # x, label
-    groups: Sequence[SuiteRows[Row]]
+    groups: Sequence[SuiteRows[T]]
     legend: Sequence[str] = ()  # in the order of the colours
 
 
@@ -117,7 +117,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Trend:
+class NightPlot:
     """One suite's plot."""
 
     name: str
@@ -252,11 +252,11 @@ def _clock(span: float) -> list[tuple[str, str]]:
     return [(f"{tick * size / span:.2%}", f"{tick:g} {unit}") for tick in ticks]
 
 
-def trends(verdict: WatchVerdict) -> list[Trend]:
+def trends(verdict: WatchVerdict) -> list[NightPlot]:
     return [_trend(suite.name, suite.nights) for suite in watch.ranked(verdict) if suite.nights]
 
 
-def _trend(name: str, nights: Sequence[Night]) -> Trend:
+def _trend(name: str, nights: Sequence[Night]) -> NightPlot:
     """Nights are evenly spaced, so that two runs on one day can be told apart."""
     bands = [(max(night.score - night.noise, 0), min(night.score + night.noise, 1)) for night in nights]
     ticks = axis(100 * min(low for low, _ in bands), 100 * max(high for _, high in bands))
@@ -270,7 +270,7 @@ def _trend(name: str, nights: Sequence[Night]) -> Trend:
         points.append(Point(night, x, y(night.score), y(high), y(low), _facts(night)))
     dated = points[::-1][:: math.ceil(len(points) / MOST_DATES)]  # counted back from tonight
     dates = [(point.x, f"{datetime.fromtimestamp(point.night.at, UTC):%b %d}") for point in dated]
-    return Trend(name, points, [(y(tick / 100), f"{tick:g}%") for tick in ticks], dates)
+    return NightPlot(name, points, [(y(tick / 100), f"{tick:g}%") for tick in ticks], dates)
 
 
 def _facts(night: Night) -> str:

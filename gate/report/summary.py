@@ -20,7 +20,7 @@ from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
 LONG_TABLE = 5  # rows
-Section = Callable[[Verdict, Room], Iterator[Block]]
+BlockMaker = Callable[[Verdict, Room], Iterator[Block]]
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _classes(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
 
 
 # What happened, why, and what to do. Then what is folded.
-OVERVIEW: list[Section] = [
+OVERVIEW: list[BlockMaker] = [
     score_table,
     _story,
     _classes,
@@ -90,4 +90,4 @@ OVERVIEW: list[Section] = [
     what_to_do,
     note_blocks,
 ]
-DETAILS: list[Section] = [_cases, pairwise_folds, cause_folds, slice_fold, cost_blocks, method_fold]
+DETAILS: list[BlockMaker] = [_cases, pairwise_folds, cause_folds, slice_fold, cost_blocks, method_fold]

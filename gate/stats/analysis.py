@@ -14,7 +14,7 @@ from gate.stats.normal import Z95
 from gate.stats.pairs import Pairs
 from gate.stats.results import Interval
 from gate.stats.sample import Sample
-from gate.stats.scores import Scores
+from gate.stats.scores import SideScores
 from gate.stats.thresholds import MOST_RUNS, STOPPED_Z
 
 
@@ -63,9 +63,9 @@ class Analysis:
         return analyses
 
     @cached_property
-    def scores(self) -> list[Scores]:
+    def scores(self) -> list[SideScores]:
         """The base's and the head's."""
-        return [Scores(side, self.layout.size) for side in self.whole.calls]
+        return [SideScores(side, self.layout.size) for side in self.whole.calls]
 
     def cases_of(self, suite: int) -> Ints:
         """Those that both sides answered."""

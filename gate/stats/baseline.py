@@ -8,7 +8,7 @@ import numpy as np
 from gate.stats.arrays import DUST, Bools, Floats, ratio, sums
 from gate.stats.normal import Z95, z_for
 from gate.stats.sample import Calls
-from gate.stats.thresholds import ALARM_RATE, BASELINE_RUNS, REMEMBERED_RUNS
+from gate.stats.thresholds import ALARM_RATE, BASELINE_RUNS, MOST_BASELINE_RUNS
 
 # How tonight's scores compare with earlier ones. In "doubt" they are lower, but not by enough to be held.
 Trend = Literal["steady", "doubt", "drop", "gain"]
@@ -86,7 +86,7 @@ class Moments:
             return tonight
         if seeded:  # each night repeats the same draws, which must count once
             return self._with(tonight, new | ((tonight.count > self.count) & (self.count < BASELINE_RUNS)))
-        return replace(self, sums=self.sums + tonight.sums * (self.count < REMEMBERED_RUNS))
+        return replace(self, sums=self.sums + tonight.sums * (self.count < MOST_BASELINE_RUNS))
 
     def _with(self, other: "Moments", cases: Bools) -> "Moments":
         return Moments(np.where(cases, other.sums, self.sums))

@@ -10,7 +10,7 @@ from gate.stats.arrays import Floats, Ints, Tally
 from gate.stats.sample import Sample
 from gate.stats.thresholds import HARM_PRIOR, SEARCH_CASES, UNTOUCHED_RATES
 
-Undone = frozenset[int]  # the edits that a variant undoes; the head undoes none
+EditSet = frozenset[int]  # the edits that a variant undoes; the head undoes none
 
 _HARMED, _UNHARMED, _PRIOR = np.array(HARM_PRIOR).T
 _UNTOUCHED = np.array(UNTOUCHED_RATES)
@@ -48,7 +48,7 @@ class _Harm(NamedTuple):
     edits: tuple[int, ...]
     needs_all: bool = False
 
-    def remains(self, undone: Undone) -> bool:
+    def remains(self, undone: EditSet) -> bool:
         return (all if self.needs_all else any)(edit not in undone for edit in self.edits)
 
 
@@ -87,9 +87,9 @@ class Beliefs:
             row[own] += (1 - row.sum()) / len(own)
         self._weights = np.tile(_PRIOR, (cases, len(self.harms), 1))  # by case, harm and pair of rates
         self._weights[:, 0] = 1 / _UNTOUCHED.size
-        self._rates: dict[Undone, Floats] = {}
+        self._rates: dict[EditSet, Floats] = {}
 
-    def update(self, undone: Undone, case: int, score: float) -> None:
+    def update(self, undone: EditSet, case: int, score: float) -> None:
         rates = self._rates_under(undone)
         self._weights[case] *= rates**score * (1 - rates) ** (1 - score)
 
@@ -97,7 +97,7 @@ class Beliefs:
         chances = self._prior * np.prod(self._by_case(self._weights), axis=0)
         return np.asarray(chances / chances.sum())
 
-    def information(self, undone: Undone) -> Floats:
+    def information(self, undone: EditSet) -> Floats:
         """For each case, how far the hypotheses disagree on what this variant would score."""
         expected = self._by_case(self._weights * self._rates_under(undone)) / self._by_case(self._weights)
         chances = self.chances()
@@ -113,7 +113,7 @@ class Beliefs:
     def _by_case(self, weights: Floats) -> Floats:
         return np.asarray(weights.sum(axis=2) @ self._mix.T)
 
-    def _rates_under(self, undone: Undone) -> Floats:
+    def _rates_under(self, undone: EditSet) -> Floats:
         if undone not in self._rates:
             touched = (_HARMED if harm.remains(undone) else _UNHARMED for harm in self.harms[1:])
             self._rates[undone] = np.array([_UNTOUCHED, *touched])

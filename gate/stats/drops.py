@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from gate.stats.arrays import DUST, Bools, Floats, ratio
-from gate.stats.layout import Family, Kind, Slices
+from gate.stats.layout import Family, SliceKind, Slices
 from gate.stats.normal import Z95, tail, z_for
 from gate.stats.pairs import Pairs
 from gate.stats.results import Test
@@ -99,9 +99,9 @@ class SliceSums:
         return ratio(np.sqrt(self.slices.total(noise) + self._allowance), self.cases)
 
 
-def rates_of(family: Family, backends: int) -> tuple[dict[Kind, float], dict[Kind, float]]:
+def rates_of(family: Family, backends: int) -> tuple[dict[SliceKind, float], dict[SliceKind, float]]:
     """The false-hold rate for a slice of each kind: in the test across cases, and for a large drop."""
-    counts = Counter(family.slices.kind[1:]) + Counter[Kind]({"backend": backends})
+    counts = Counter(family.slices.kind[1:]) + Counter[SliceKind]({"backend": backends})
     # The share is split by kind first, so that many tags take no more from the suites than one does.
     rates = {kind: family.rate * SLICES_SHARE / len(counts) / count for kind, count in counts.items()}
     rest = family.rate * (1 - CASES_SHARE - SLICES_SHARE * bool(counts))
@@ -121,7 +121,7 @@ def drop_tests(family: Family, pairs: Pairs, backends: dict[str, Pairs], left: F
     return tests
 
 
-def _across_cases(totals: SliceSums, rates: dict[Kind, float], family: Family) -> DropTest:
+def _across_cases(totals: SliceSums, rates: dict[SliceKind, float], family: Family) -> DropTest:
     """Did more fall than rose? A sign-flip test, so a rewording that moves cases both ways passes."""
     least_plain = z_for(min(PLAIN_RATE_FACTOR * family.rate, 0.5))
     correlation = round(float(totals.correlation[0]), 2)
@@ -142,7 +142,7 @@ def _across_cases(totals: SliceSums, rates: dict[Kind, float], family: Family) -
     )
 
 
-def _large_drop(totals: SliceSums, rates: dict[Kind, float], family: Family) -> DropTest:
+def _large_drop(totals: SliceSums, rates: dict[SliceKind, float], family: Family) -> DropTest:
     """Did the score lose `max_drop`, by more than repeat noise explains?"""
     by_kind = {kind: z_for(rate) for kind, rate in rates.items()}
     critical_z = np.array([by_kind[kind] for kind in totals.slices.kind])

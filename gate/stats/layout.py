@@ -11,7 +11,7 @@ from gate.stats.arrays import Bools, Floats, Ints, sums
 from gate.stats.policy import Policy
 from gate.stats.thresholds import CLASS_CASES, CLASS_SHARE, FEWEST_GROUPS, ONE_SUITE_FACTOR, SLICE_CASES
 
-Kind = Literal["together", "suite", "tag", "class", "backend"]
+SliceKind = Literal["together", "suite", "tag", "class", "backend"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class SuiteInfo:
 class Slices:
     """Sets of cases that are tested at once. A cell is one unit's cases within one set."""
 
-    kind: tuple[Kind, ...]  # these two have an entry for each set
+    kind: tuple[SliceKind, ...]  # these two have an entry for each set
     name: tuple[str, ...]
     case: Ints  # these three have an entry for each member of each set
     owner: Ints
@@ -50,7 +50,7 @@ class Slices:
     cell_owner: Ints
 
     @staticmethod
-    def of(sets: Sequence[tuple[Kind, str, Ints, Ints]]) -> "Slices":
+    def of(sets: Sequence[tuple[SliceKind, str, Ints, Ints]]) -> "Slices":
         """Each set has its kind, its name, its cases and their units."""
         kinds, names, members, units = zip(*sets, strict=True)
         owner = np.repeat(np.arange(len(sets)), [each.size for each in members])
@@ -139,7 +139,7 @@ class Layout:
         member = np.isin(self.suite, suites)
         unit, cases = np.arange(self.size), np.flatnonzero(member)
         unit[cases] = self.units_of(cases)
-        sets: list[tuple[Kind, str, Ints, Ints]] = [("together", "", cases, unit[cases])]
+        sets: list[tuple[SliceKind, str, Ints, Ints]] = [("together", "", cases, unit[cases])]
         if len(suites) > 1:
             each_suite = (np.flatnonzero(self.suite == each) for each in suites)
             sets += [("suite", "", own, self.units_of(own)) for own in each_suite]

@@ -7,7 +7,7 @@ from gate.stats.results import Score
 from gate.stats.sample import Calls
 
 
-class Scores:
+class SideScores:
     """Scores of any set of cases. Takes answered calls of whole runs, in order."""
 
     def __init__(self, calls: Calls, cases: int) -> None:
@@ -29,4 +29,4 @@ class Scores:
 def summarize(calls: Calls) -> Score | None:
     """One side alone, or None if nothing was scored."""
     calls = calls.regular().answered().in_order()
-    return Scores(calls, 0).of(np.unique(calls.case)) if calls.case.size else None
+    return SideScores(calls, 0).of(np.unique(calls.case)) if calls.case.size else None

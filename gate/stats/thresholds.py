@@ -77,7 +77,7 @@ RUNS_USED = 0.8  # of the allowed runs, for the detectable drop. Simulated: that
 ALARM_RATE = 0.004
 BASELINE_RUNS = 10  # of requests that have no baseline yet. Simulated: 12 find no more drops
 CONFIRMING_RUNS = 20  # the most in one night. Simulated: with 15, a thin drop on t1 is found 88% of the time
-REMEMBERED_RUNS = 40  # then the baseline stands still, so that a slow slide adds up against it
+MOST_BASELINE_RUNS = 40  # then the baseline stands still, so that a slow slide adds up against it
 LASTING_SHARE = 1 / 3  # a confirmed drop stays open until less than this share of it is left
 
 # --- The search for a cause. docs/cause.md has what these reach together ---

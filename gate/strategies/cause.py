@@ -15,7 +15,7 @@ import numpy as np
 
 from gate.core.variant import HEAD
 from gate.stats.arrays import Floats, Ints
-from gate.stats.cause import Beliefs, Fallen, Hypothesis, Undone, pick_cases
+from gate.stats.cause import Beliefs, EditSet, Fallen, Hypothesis, pick_cases
 from gate.stats.sample import Sample
 from gate.stats.thresholds import (
     AT_ONCE,
@@ -43,7 +43,7 @@ class Explanation:
 class _Trial(NamedTuple):
     """A fallen case, with some groups of edits undone."""
 
-    undone: Undone
+    undone: EditSet
     case: int
 
 
@@ -88,9 +88,9 @@ class _Search:
 
     def _narrow_down(self) -> Strategy[Hypothesis]:
         """Undoing all but one edit finds two that break the same cases, where undoing either mends none."""
-        beliefs, every = self._beliefs, Undone(range(len(self._groups)))
-        singles = [Undone([edit]) for edit in sorted(every)]
-        variants = [*dict.fromkeys([*singles, *(every - one for one in singles), every, Undone()])]
+        beliefs, every = self._beliefs, EditSet(range(len(self._groups)))
+        singles = [EditSet([edit]) for edit in sorted(every)]
+        variants = [*dict.fromkeys([*singles, *(every - one for one in singles), every, EditSet()])]
         while (
             variants
             and beliefs.chances().max() < SURE
@@ -110,9 +110,9 @@ class _Search:
 
     def _test(self, hypothesis: Hypothesis) -> Strategy[Explanation]:
         """Keeps each edit whose cases do better without it than with it."""
-        head, every, together = Undone(), Undone(hypothesis.edits), hypothesis.kind == "together"
+        head, every, together = EditSet(), EditSet(hypothesis.edits), hypothesis.kind == "together"
         pairs = {
-            edit: (Undone([edit]), head) if together else (every, every - {edit}) for edit in sorted(every)
+            edit: (EditSet([edit]), head) if together else (every, every - {edit}) for edit in sorted(every)
         }
         variants = [*dict.fromkeys([head, *(variant for pair in pairs.values() for variant in pair)])]
         # Which pairs count, and how much, is always settled before they are asked.
@@ -142,7 +142,7 @@ class _Search:
             return Explanation()
         recovered, control = (
             tuple((totals[variant] > 0).tolist())
-            for variant in (Undone(kept[:1] if together else kept), head)
+            for variant in (EditSet(kept[:1] if together else kept), head)
         )
         tested = tuple(self._fallen.cases.tolist())
         return Explanation(tuple(sorted(kept)), together and len(kept) > 1, tested, recovered, control)
@@ -158,7 +158,7 @@ class _Search:
     def _has_left(self, calls: int) -> bool:
         return self.calls + calls <= self._limit
 
-    def _ask_each(self, variants: Sequence[Undone], cases: Ints) -> Strategy[Floats]:
+    def _ask_each(self, variants: Sequence[EditSet], cases: Ints) -> Strategy[Floats]:
         """The scores by variant and case."""
         scores = yield from self._ask(
             [_Trial(undone, case) for case in cases.tolist() for undone in variants]
@@ -170,7 +170,7 @@ class _Search:
         self.calls += len(trials)
         fallen, cases = self._fallen, [trial.case for trial in trials]
         asks = [
-            self._as_ask(_Trial(Undone(edit for group in undone for edit in self._groups[group]), case))
+            self._as_ask(_Trial(EditSet(edit for group in undone for edit in self._groups[group]), case))
             for undone, case in trials
         ]
         answers = yield asks

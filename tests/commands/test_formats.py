@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from gate.log.manifest import Manifest
-from gate.log.records import Record
+from gate.log.records import LogRecord
 from gate.store.history import History
 from gate.verdict.format import NoiseReport, Verdict
 from gate.verdict.watch_format import WatchVerdict
@@ -22,6 +22,6 @@ def without_prose(schema):
 
 
 def test_the_file_formats_are_as_recorded():
-    files = Manifest | Record | History | Verdict | WatchVerdict | NoiseReport
+    files = Manifest | LogRecord | History | Verdict | WatchVerdict | NoiseReport
     schema = without_prose(TypeAdapter(files).json_schema(mode="serialization"))
     assert_golden(json.dumps(schema, indent=1) + "\n", Path(__file__).with_name("golden") / "formats.json")
