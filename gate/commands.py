@@ -29,8 +29,9 @@ from gate.report.files import write_noise
 from gate.report.heading import headline
 from gate.store.replies import Replies
 from gate.verdict.causes import maybe_chance, to_explain
-from gate.verdict.format import NoiseReport, Verdict
+from gate.verdict.format import Verdict
 from gate.verdict.from_log import judge
+from gate.verdict.noise_format import NoiseReport
 from gate.verdict.watch_format import WatchVerdict
 
 if TYPE_CHECKING:

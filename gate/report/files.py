@@ -12,7 +12,8 @@ from gate.core.errors import GateError, Where
 from gate.report.comment import render_comment
 from gate.report.junit import render_junit
 from gate.report.page import render_html
-from gate.verdict.format import NoiseReport, Verdict
+from gate.verdict.format import Verdict
+from gate.verdict.noise_format import NoiseReport
 from gate.verdict.watch_format import WatchVerdict
 
 

@@ -12,7 +12,7 @@ from gate.report.notes import failure_counts
 from gate.report.prose import agree, count, names, quote, strong
 from gate.report.terminal import render_blocks
 from gate.stats.results import Noise
-from gate.verdict.format import NoiseReport, SuiteNoise
+from gate.verdict.noise_format import NoiseReport, SuiteNoise
 
 LISTED = 10
 LISTED_TAGS = 30

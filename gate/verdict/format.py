@@ -1,4 +1,4 @@
-"""The types of verdict.json and noise.json, from which every report is drawn. docs/reports.md describes them.
+"""The types of verdict.json, from which every report is drawn. docs/reports.md describes them.
 
 Scores are fractions. Strings from users and models are untrusted.
 """
@@ -11,7 +11,7 @@ from pydantic import Field
 from gate.core.transcript import Step
 from gate.log.causes import Cause, CauseSearch, Retried
 from gate.log.manifest import AppliedPolicy, CaseEdits, Origin
-from gate.stats.results import Classification, Measures, Noise, Together
+from gate.stats.results import Classification, Measures, Together
 
 FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
@@ -309,41 +309,3 @@ class Verdict:
         """False when the pull request changes no suite."""
         touched = any(suite.outcome != "unchanged" or suite.edits != Edits() for suite in self.suites)
         return touched or bool(self.problem or self.settings_edited)
-
-
-@dataclass(frozen=True)
-class TagScore:
-    """One revision's score on the cases that have a tag."""
-
-    tag: str
-    cases: int
-    score: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuiteNoise:
-    """What `evalverdict noise` shows for a suite."""
-
-    name: str
-    noise: Noise | None
-    problem: str | None = None
-    fingerprints_sent: bool = False
-    facts: SideFacts | None = None
-    distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
-    failing: tuple[str, ...] = ()  # cases that scored zero every time
-    tags: tuple[TagScore, ...] = ()  # the lowest first
-    brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
-    judge_share: float | None = None  # the fraction of the score's variance that is the judge's
-    judge: JudgeFacts | None = None
-    details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoiseReport:
-    """What `evalverdict noise` found."""
-
-    format: int = FORMAT
-    calls: int
-    spend: Spend
-    suites: tuple[SuiteNoise, ...]
-    together: Noise | None = None  # with several suites

@@ -14,9 +14,9 @@ from gate.stats.noise import judge_share, measure_noise
 from gate.stats.sample import Sample
 from gate.verdict import facts
 from gate.verdict.details import case_details
-from gate.verdict.format import NoiseReport, SuiteNoise, TagScore
 from gate.verdict.from_log import spend
 from gate.verdict.judges import judge_facts, untrusted_judge
+from gate.verdict.noise_format import NoiseReport, SuiteNoise, TagScore
 from gate.verdict.soundness import cached, mostly_fails
 
 LONG_ANSWER = 80  # characters

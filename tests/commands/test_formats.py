@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 from gate.log.manifest import Manifest
 from gate.log.records import LogRecord
 from gate.store.history import History
-from gate.verdict.format import NoiseReport, Verdict
+from gate.verdict.format import Verdict
+from gate.verdict.noise_format import NoiseReport
 from gate.verdict.watch_format import WatchVerdict
 from tests.support.golden import assert_golden
 

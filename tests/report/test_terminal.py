@@ -6,7 +6,8 @@ from gate.report.heading import headline
 from gate.report.noise import render_noise
 from gate.report.terminal import render_text
 from gate.stats.results import Noise
-from gate.verdict.format import NoiseReport, Spend, SuiteNoise
+from gate.verdict.format import Spend
+from gate.verdict.noise_format import NoiseReport, SuiteNoise
 from tests.report.verdicts import HOSTILE, SCENARIOS, case, facts, score
 
 NOISY = SuiteNoise(

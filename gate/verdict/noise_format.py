@@ -1,0 +1,47 @@
+"""The types of noise.json. docs/reports.md describes them. Scores are fractions."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from gate.stats.results import Noise
+from gate.verdict.format import FORMAT, CaseDetail, JudgeFacts, SideFacts, Spend
+
+
+@dataclass(frozen=True)
+class TagScore:
+    """One revision's score on the cases that have a tag."""
+
+    tag: str
+    cases: int
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteNoise:
+    """What `evalverdict noise` shows for a suite."""
+
+    name: str
+    noise: Noise | None
+    problem: str | None = None
+    fingerprints_sent: bool = False
+    facts: SideFacts | None = None
+    distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
+    failing: tuple[str, ...] = ()  # cases that scored zero every time
+    tags: tuple[TagScore, ...] = ()  # the lowest first
+    brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
+    judge_share: float | None = None  # the fraction of the score's variance that is the judge's
+    judge: JudgeFacts | None = None
+    details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoiseReport:
+    """What `evalverdict noise` found."""
+
+    format: int = FORMAT
+    calls: int
+    spend: Spend
+    suites: tuple[SuiteNoise, ...]
+    together: Noise | None = None  # with several suites
