@@ -1,24 +1,25 @@
-"""The types of verdict.json and noise.json, from which every report is drawn. docs/verdict.md lists them.
+"""The types of verdict.json, from which every report is drawn. docs/verdict.md lists them.
 
 Scores are fractions. Strings from users and models are untrusted.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from gate.core.transcript import Step
 from gate.log.causes import Cause, CauseSearch, Retried
 from gate.log.manifest import AppliedPolicy, CaseEdits, Origin
-from gate.stats.results import Classification, Measures, Noise, Together
+from gate.stats.results import Classification, Measures, Together
 
 FORMAT = 1
 # "changed" and "steady" cases score alike in each side's runs: differently on the two sides, or the same,
 # between 0 and 1. An "added" case is one that the pull request adds or edits, which only the head answers.
+# The most notable come first.
 CaseStatus = Literal[
-    "broke", "fixed", "suspected", "maybe-fixed", "flaky", "error", "passing", "failing", "changed", "steady",
-    "added",
+    "broke", "suspected", "fixed", "maybe-fixed", "error", "changed", "flaky", "failing", "added", "steady",
+    "passing",
 ]  # fmt: skip
 
 
@@ -195,27 +196,6 @@ class CaseDetail:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reuse:
-    """From an older release: stored answers that stood in for the base's runs, and what that saved."""
-
-    answers: int
-    age: int  # seconds, of the oldest
-    saved_calls: int
-    saved_dollars: float | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProviderChange:
-    """From an older release: the base, as it was stored and as it answered on the day."""
-
-    age: int  # seconds
-    then: float
-    now: float
-    old_backends: tuple[str, ...]
-    new_backends: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
 class Requests:
     """The requests to models that the gate saw the suite's code send, by where their replies came from."""
 
@@ -264,8 +244,8 @@ class SuiteVerdict(Measures, Ruling):
     shifts: tuple[Shift, ...] = ()  # cost or latency that moved by a quarter or more
     changed_files: tuple[str, ...] = ()  # of its prompt, code or config; from the repository's root
     requests: Requests | None = None  # for code that ran through the proxy
-    reuse: Reuse | None = None  # from an older release
-    provider_change: ProviderChange | None = None  # from an older release
+    reuse: dict[str, Any] | None = None  # from an older release
+    provider_change: dict[str, Any] | None = None  # from an older release
     runs_left_out: int = 0  # from an older release
     causes: tuple[Cause, ...] = ()  # the edits that caused a hold
     cause_search: CauseSearch | None = None
@@ -328,41 +308,3 @@ class Verdict:
         """False when the pull request changes no suite."""
         touched = any(suite.outcome != "unchanged" or suite.edits != Edits() for suite in self.suites)
         return touched or bool(self.problem or self.settings_edited)
-
-
-@dataclass(frozen=True)
-class TagScore:
-    """One revision's score on the cases that have a tag."""
-
-    tag: str
-    cases: int
-    score: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class SuiteNoise:
-    """What `evalverdict noise` shows for a suite."""
-
-    name: str
-    noise: Noise | None
-    problem: str | None = None
-    fingerprints_sent: bool = False
-    facts: SideFacts | None = None
-    distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
-    failing: tuple[str, ...] = ()  # cases that scored zero every time
-    tags: tuple[TagScore, ...] = ()  # the lowest first
-    brittle: tuple[str, ...] = ()  # cases with an exact-match check on long answers that vary
-    judge_share: float | None = None  # the fraction of the score's variance that is the judge's
-    judge: JudgeFacts | None = None
-    details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()  # flaky first; `head` is set
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoiseReport:
-    """What `evalverdict noise` found."""
-
-    format: int = FORMAT
-    calls: int
-    spend: Spend
-    suites: tuple[SuiteNoise, ...]
-    together: Noise | None = None  # with several suites

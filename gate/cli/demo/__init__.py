@@ -12,7 +12,7 @@ import yaml
 from gate import commands
 from gate.cli.demo.server import Replay, serve
 from gate.core.errors import GateError
-from gate.engine.progress import Silent
+from gate.engine.progress import Progress
 from gate.files.git import git
 from gate.job import Job
 from gate.report.escape import log_safe
@@ -62,7 +62,7 @@ def play(out: Path) -> None:
             "evalverdict.yml": APP_CONFIG,
         }
         job = replace(job, base=_commit(repo, moved, "Move into an app"), store=Store(Path(scratch, "store")))
-        commands.record(replace(job, out=Path(scratch, "recorded")), Silent())
+        commands.record(replace(job, out=Path(scratch, "recorded")), Progress())
         title = "3. The prompt moves into an app, whose answers `record` stores. A refactor follows"
         third = _push(job, {"app.py": app.replace("body", "payload")}, "refactor", title)
     print(f"\n\nThe first push took {first} calls, with the search for the cause. The second took {second}.")
@@ -73,7 +73,7 @@ def play(out: Path) -> None:
 def _push(job: Job, contents: dict[str, str], folder: str, title: str) -> int:
     """The calls that it took to judge this commit. The verdict is printed under the title."""
     verdict = commands.run(
-        replace(job, head=_commit(job.repo, contents, title), out=job.out / folder), Silent()
+        replace(job, head=_commit(job.repo, contents, title), out=job.out / folder), Progress()
     )
     assert verdict is not None
     if verdict.verdict == "error":
