@@ -68,4 +68,5 @@ def _listed(data: dict[str, Any]) -> Iterator[str]:
         for listed in (project.get("dependencies", ()), *groups.values()):
             yield from map(str, listed)
         for locked in (*data.get("package", ()), *data.get("packages", ())):
-            yield f"{locked.get('name')}=={locked.get('version')}"
+            if "editable" not in locked.get("source", ()):  # the project itself, whose version may lag there
+                yield f"{locked.get('name')}=={locked.get('version')}"

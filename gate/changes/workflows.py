@@ -53,11 +53,17 @@ def _edited(
         else [(base[job], head[job]) for job in base if job in head]
     )
     for before, after in pairs:
+        edits, swapped = {}, {}
         for name in sorted({*before, *after}):
             old, new = before.get(name), after.get(name)
-            in_force = env.get(name) == new or (name in env and _EXPRESSION in (new or ""))
+            written = (new, new and new.removesuffix(".0"))  # the number 1.0 may reach the job as 1
+            in_force = env.get(name) in written or (name in env and _EXPRESSION in (new or ""))
             if old != new and in_force and _SECRET not in f"{old}{new}":
-                yield name, old
+                edits[name] = old
+            elif old != new and in_force and _SECRET in (old or "") and new:
+                swapped[name] = old
+        if edits:  # with a new key, the base's address could take it to another vendor
+            yield from (edits | swapped).items()
 
 
 def _with_variables(change: Change, file: str, variables: Mapping[str, str | None]) -> Change:

@@ -21,6 +21,7 @@ from gate.engine.runner_cases import (
     failing_base_tests,
     is_editable,
     lost,
+    outgrown,
     results_of,
     unfit,
     with_the_heads,
@@ -233,9 +234,12 @@ class RunnerCaller(Caller):
         record = cases_of(self._recorded.suite.name, runs, has_seen_calls=has_seen)
         if BASE not in runs[0]:
             return record
-        if BASE_TESTS in runs[0] and (failing := failing_base_tests(record, runs)):
-            record = replace(record, unfit=unfit(failing, await self._unanswered() if has_seen else None))
         sent = self._recorded.requests.distinct
+        if BASE_TESTS in runs[0] and (failing := failing_base_tests(record, runs)):
+            found = outgrown(failing, runs) if has_seen and sent[BASE_TESTS] <= sent[BASE] else set()
+            if failing.keys() - found:
+                found.update(unfit(failing, await self._unanswered() if has_seen else None))
+            record = replace(record, unfit=tuple(sorted(found)))
         sends_nothing_new = has_seen and sent[HEAD] <= sent[BASE]
         return with_the_heads(
             record, runs, tests_edited=self._tests_edited, sends_nothing_new=sends_nothing_new

@@ -61,6 +61,10 @@ def with_the_heads(
     before, after = _mean_scores(base), _mean_scores(head)
     listed = [{row["case"] for row in run[HEAD]} for run in runs]
     new = set[str].intersection(*listed) - {row["case"] for row in base}
+    for row in (row for row in head if row["case"] in new and row.get("unloaded") and row["score"] == 0):
+        raise HeadFailed(
+            f"With this change, '{row['case']}' does not load. {row.get('error') or row['reason']}"
+        )
     vanished = {case.id for case in record.cases}.difference(*listed)
     renamed = successors(
         {name: score for name, score in before.items() if name in vanished},
@@ -104,7 +108,7 @@ def failing_base_tests(record: CasesRecord, runs: Sequence[Rows]) -> dict[str, R
     tried, own = ([row for run in runs for row in run[side]] for side in (BASE_TESTS, HEAD))
     results, scores, own_scores = dict(by_test(runs[0][BASE_TESTS])), _mean_scores(tried), _mean_scores(own)
     failing = {case.id: results.get(case.id) for case in record.cases if not scores.get(case.id)}
-    return {name: each for name, each in failing.items() if _crashed(each) or own_scores.get(name, 1)}
+    return {name: each for name, each in failing.items() if not _asserted(each) or own_scores.get(name, 1)}
 
 
 def unfit(failing: dict[str, Result | None], unanswered: Rows | None) -> tuple[str, ...]:
@@ -116,13 +120,25 @@ def unfit(failing: dict[str, Result | None], unanswered: Rows | None) -> tuple[s
     if unanswered is None:
         return tuple(name for name, result in failing.items() if _crashed(result))
     base, head = (dict(by_test(unanswered[side])) for side in (BASE, BASE_TESTS))
-    # An app may fall back on one default both when it is refused and when its answer is useless.
-    needs_no_model = {name for name, result in base.items() if result.score}
-    return tuple(
-        name
-        for name, result in failing.items()
-        if _failure(result) == _failure(head.get(name)) and (_crashed(result) or name in needs_no_model)
-    )
+
+    def needs_no_answer(name: str, result: Result | None) -> bool:
+        again = head.get(name)
+        if result and again and name in base and base[name].score:  # its message may hold a time or a path
+            return not again.score and again.answer.kind == result.answer.kind
+        # An assertion shows nothing: an app may give one default when refused and for a useless answer.
+        return _failure(result) == _failure(again) and not _asserted(result)
+
+    return tuple(name for name, result in failing.items() if needs_no_answer(name, result))
+
+
+def outgrown(failing: dict[str, Result | None], runs: Sequence[Rows]) -> set[str]:
+    """Given the base's very answers: those that crash, as on a renamed field, and that the head keeps."""
+    own = _mean_scores([row for run in runs for row in run[HEAD]])
+    return {name for name, result in failing.items() if _crashed(result) and name in own}
+
+
+def _asserted(result: Result | None) -> bool:
+    return result is not None and result.answer.kind == "ok"
 
 
 def _crashed(result: Result | None) -> bool:

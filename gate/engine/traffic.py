@@ -69,6 +69,7 @@ class Traffic:
         self._missed: set[str] = set()
         self._is_retrying = asyncio.Event()
         self._is_runner = change.is_runner
+        self._only_tests = bool(change.edits.test_files and not change.with_base_tests)
         self._refers_to_vendor = False
         self._agreed: set[str] = set()  # in the rehearsal, by both sides
         self._grading = WeakValueDictionary[str, asyncio.Lock]()
@@ -174,10 +175,12 @@ class Traffic:
             self._agreed = (self._rehearsed[BASE] & self._rehearsed[HEAD]) - self._missed
         if not tried <= base:  # the base's tests are compared with the base too
             self._agreed &= self._rehearsed[BASE_TESTS]
+        if self._only_tests:  # the head with the base's tests is the base
+            tried = base
         if base or head:
             record = RehearsalRecord(
                 suite=self.name,
-                same=base == head >= tried and not self._missed,
+                same=base == head | tried and not self._missed,  # the head may have deleted tests
                 requests=dict(self._rehearsed_requests),
                 signature=None if self._missed else _signature(self._rehearsed),
             )

@@ -14,7 +14,7 @@ def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
     trees = {side: config.tree for side, config in change.configs.items()}
     for side, other in ((HEAD, BASE), (BASE, HEAD)):
         for wanted in changed_requirements(trees[side], trees[other], change.changed_files):
-            if _applies(wanted, trees[side].paths, used[side]) and not _is_met(wanted, used[side]):
+            if not _is_met(wanted, trees[side].paths, used[side]):
                 yield (
                     f"'{wanted.file}' changes {wanted.package}, but the {side}'s code loaded a copy that was "
                     "not installed from that file. Have `setup` install it, as with "
@@ -34,19 +34,17 @@ def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
             )
 
 
-def _applies(wanted: Wanted, paths: Sequence[str], used: UsedFiles) -> bool:
-    """Not where the file stands over Python code of its own that never ran, such as another service's."""
+def _is_met(wanted: Wanted, paths: Sequence[str], used: UsedFiles) -> bool:
+    if (loaded := used.package(wanted.package)) is None:
+        return True
     folder = posixpath.join(posixpath.dirname(wanted.file), "")
     code = {path for path in paths if path.startswith(folder) and path.endswith(".py")}
-    return not (folder and code) or bool(code & used.own)
-
-
-def _is_met(wanted: Wanted, used: UsedFiles) -> bool:
-    if (loaded := used.package(wanted.package)) is None:
+    # The file is for other code, such as a service's. With no code under it, as for docs, it may be.
+    if folder and not code & used.own and (code or loaded.is_own):
         return True
     return any(
         loaded.is_own
-        if choice.url or loaded.version is None
+        if choice.url or loaded.version is None or (choice.marker and loaded.is_own)
         else choice.specifier.contains(loaded.version, prereleases=True)
         for choice in wanted.choices
     )

@@ -65,6 +65,6 @@ def _tests(suite: SuiteVerdict) -> Iterator[str]:
     if edits.unfit:
         note += (
             f" {edits.unfit:,} of the base's tests no longer {agree(edits.unfit, 'fits', 'fit')} the app, "
-            f"and {agree(edits.unfit, 'fails', 'fail')} before using a model's answer. There its own decide."
+            "so there its own tests decide."
         )
     yield note

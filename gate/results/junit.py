@@ -105,6 +105,7 @@ def _with_parents_read(tests: list[Row], suite: str) -> Iterator[Row]:
             start = "" if whole else f"{test['name']} > "
             children = [each for each in tests if each["name"].startswith(start)]
             children = [each for each in children if each["name"] != test["name"]]
+            test["unloaded"] = bool(whole) and not children
         for child in children or ():
             if "skipped" in child:
                 child["stopped_by"] = test.get("error") or test.get("reason")

@@ -105,6 +105,8 @@ def _suite(
     elif not (suite.base or suite.head or suite.doubt):
         suite = _with_head_alone(suite, recorded, sample)
     rows = [row for side in SIDES for row in recorded.rows[side].values()]
+    # A runner's requests are dealt out evenly, so other tests would pass for another cost.
+    is_same_work = not (logged.runner and (logged.edits.added or logged.edits.deleted))
     return replace(
         with_classes(suite, recorded),
         groups=count_groups(sample.cases),
@@ -112,7 +114,7 @@ def _suite(
         base_facts=facts.side_facts(recorded, BASE, logged.base_model),
         head_facts=facts.side_facts(recorded, HEAD, logged.head_model),
         runs=len(suite.head.runs) if recorded.stored_stand_in and suite.head else suite.runs,
-        shifts=facts.shifts(recorded) if suite.delta else (),
+        shifts=facts.shifts(recorded) if suite.delta and is_same_work else (),
         edits=_edits(recorded),
         judge=judge_facts(recorded),
         pairwise=pairwise_facts(recorded, suite.runs),

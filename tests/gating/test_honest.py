@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support import suites
-from tests.support.tested_app import HONEST, PLACES, REWORDED, SPOILT, App
+from tests.support.tested_app import HONEST, PLACES, PROMPT, REWORDED, SPOILT, App
 
 
 @pytest.fixture
@@ -65,6 +65,45 @@ def test_a_base_test_that_crashes_on_an_answer_still_fits(push):
     strict = App(check="int(answer[4:]) == case")
     result = push(App(prompt=SPOILT, check="True"), base=strict)
     assert (result.suite["outcome"], result.suite["edits"]["unfit"]) == ("expectations", 0)
+
+
+def test_a_field_that_is_renamed_passes_on_the_same_answers(push):
+    def with_field(name, prompt=PROMPT):
+        app = App(prompt=prompt, check=f"answer['{name}'] == f'team{{case}}'", find_cause=False)
+        code = app.files()["app.py"].replace("ask(prompt + text)", f"dict({name}=ask(prompt + text))")
+        return app.changed(more={"app.py": code})
+
+    result = push(with_field("team"), base=with_field("label"))
+    assert (result.status, result.suite["edits"]["unfit"]) == (0, 8)
+    assert push(with_field("team", prompt=SPOILT)).suite["outcome"] == "regressed"
+
+
+def test_a_renaming_passes_though_its_error_speaks_of_a_key(push):
+    files = App().files()
+    app = files["app.py"].replace("'):", "', api_key=None):")
+    test = files["tests/test_labels.py"].replace("', )", "', api_key=1)")
+    result = push(App(), base=App().changed(more={"app.py": app, "tests/test_labels.py": test}))
+    assert (result.status, result.suite["edits"]["unfit"]) == (0, 8)
+
+
+def test_a_unit_test_may_change_though_its_message_varies(push):
+    unit = "import os, app\nCASES = [0]\ndef test_it(_): assert app.LIMIT == {}, os.getpid()"
+    base, head = (App(limit=n).changed(more={"tests/test_units.py": unit.format(n)}) for n in (100, 200))
+    assert push(head, base=base).status == 0
+
+
+def test_deleting_tests_costs_no_calls(push, model):
+    push(App().changed(**HONEST["write docs"]))
+    for head in (App(cases=range(4)), App(cases=range(4), gap="\n\n")):
+        result = push(head)
+        assert (result.status, model.requests) == (0, []) and "cost is down" not in result.comment
+
+
+def test_a_new_file_that_fails_as_a_whole_is_held(push):
+    """vitest lists it as a test with the name of its suite."""
+    whole = '<testsuite name="a.test.ts"><testcase name="a.test.ts"><failure/></testcase></testsuite>'
+    result = push(App(options=f"; echo '{whole}' > {{results}}/more.xml"))
+    assert result.status == 1 and "'a.test.ts' does not load" in result.suite["problem"]
 
 
 def test_deleting_tests_that_would_still_pass_is_no_hold(push):

@@ -116,6 +116,8 @@ LOCK = "[[package]]\nname = 'rules'\nversion = '{}'"
         ({"requirements.txt": "rules==2\nunused==1"}, 2),
         ({"pyproject.toml": "[project]\ndependencies = ['Rules>=2']"}, 2),
         ({"uv.lock": LOCK.format(2)}, 2),
+        ({"uv.lock": LOCK.format(2) + "\nsource = {editable = '.'}"}, 0),
+        ({"requirements/app.txt": "rules==2"}, 2),
         ({"uv.lock": LOCK.format(1), "requirements.txt": "rules>=1  # loosened\nunused==2"}, 0),
         ({"other/requirements.txt": "rules==2", "web/package.json": '{"dependencies": {"a": "2"}}'}, 0),
     ],
@@ -127,6 +129,20 @@ def test_a_changed_package_that_is_loaded_but_not_installed_never_passes(gate, t
     result = gate(head, base=base, PYTHONPATH=str(tmp_path / "job"))
     assert result.status == status
     assert ("`setup`" in (result.suite["problem"] or "")) == (status == 2)
+
+
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        ({"docs/requirements.txt": "rules==2"}, 0),
+        ({"requirements.txt": "rules==2; python_version < '3'"}, 0),
+        ({"requirements.txt": "rules==2"}, 2),
+    ],
+)
+def test_a_pin_that_is_not_for_this_code_leaves_each_side_its_own_package(gate, tmp_path, head, status):
+    wheel(tmp_path, 1, GOOD)
+    setup = f"python -m zipfile -e {tmp_path}/rules-1-py3-none-any.whl $VIRTUAL_ENV/lib/*/site-packages"
+    assert gate(head, base=suite(more=f"setup: {setup}")).status == status
 
 
 def test_node_packages_that_both_sides_share_cannot_be_bumped(gate, tmp_path):
@@ -356,6 +372,8 @@ def workflow(variables):
         ("{}", "{WORD: '${{ vars.WORD }}'}", 1),
         ("{WORD: '${{ vars.WORD }}'}", "{WORD: group}", 2),
         ("{WORD: group}", "{WORD: group, KEY: '${{ secrets.KEY }}'}", 0),
+        ("{WORD: group, KEY: '${{ secrets.OLD }}'}", "{WORD: group, KEY: '${{ secrets.NEW }}'}", 0),
+        ("{WORD: team, KEY: '${{ secrets.OLD }}'}", "{WORD: group, KEY: '${{ secrets.NEW }}'}", 2),
     ],
 )
 def test_the_base_gets_the_variables_that_its_own_workflow_set(gate, before, after, status):
