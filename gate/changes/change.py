@@ -13,7 +13,7 @@ from gate.core.errors import GateError, Where, suggest
 from gate.core.model import Model
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
-from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Files, State, Variant
+from gate.core.variant import BASE, BASE_TESTS, HEAD, REFERENCE, SIDES, Files, State, Variant
 from gate.formats.config import Config
 from gate.log.manifest import CaseEdits
 from gate.stats.policy import Policy
@@ -106,6 +106,19 @@ class Change:
     @property
     def is_pairwise(self) -> bool:
         return self.grader.suite.pairwise_of is not None
+
+    @cached_property
+    def pairwise_questions(self) -> dict[str, dict[int, Case]]:
+        """The cases whose question the judge is tested on, by index: the grader's, and the head's edits."""
+        if not (self.is_pairwise and self.variants):
+            return {}
+        cases = dict(enumerate(self.paired_cases))
+        edited = {
+            index: paired.regrade
+            for index, paired in cases.items()
+            if self.state == "changed" and paired.regrade and paired.regrade.checks[0].is_pairwise
+        }
+        return {REFERENCE: {index: paired.case for index, paired in cases.items()}, HEAD: edited}
 
     @property
     def written_name(self) -> str:

@@ -198,4 +198,4 @@ def _models(case: Case) -> set[str]:
 
 
 def _labels(case: Case) -> Hashable:
-    return frozenset(case.tags), case.critical, case.group
+    return frozenset(case.tags), case.critical, case.group, bool(case.label)

@@ -15,6 +15,7 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
 
     An edit is to the prompt when it leaves the rest of its case alone, and either the old text stood in
     several cases or the column is edited in many. With `whole_inputs`, it may be a case's only input.
+    Where no expected answer shows that such a case is still the same, many must share a word of the edit.
     """
     inputs = base.reads & head.reads & columns_of(base) & columns_of(head)
     images = image_columns(base)
@@ -33,14 +34,23 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
         lambda case, _: case.id,
         lambda case, _: repr(case.checks) if whole_inputs else None,
     ]
-    edited = defaultdict(list)
-    for old, new in match_by(keys, base.cases, head.cases).items():
+    edited, matches = defaultdict(list), match_by(keys, base.cases, head.cases)
+    reworded = {old: _words(before[old]) ^ _words(after[new]) for old, new in matches.items()}
+    times = Counter(word for words in reworded.values() for word in words)
+    is_labelled = not base.pairwise_of and (
+        answers or any(c.checks != base.cases[0].checks for c in base.cases)
+    )
+    for old, new in matches.items():
         names = [name for name in before[old] if before[old][name] != after[new].get(name)]
         same_answer = pick(base.cases[old], answers) == pick(head.cases[new], answers)
         if len(names) < len(inputs):
             is_prompt = stable.isdisjoint(names)
         else:
-            is_prompt = whole_inputs and same_answer and _alike(before[old], after[new])
+            is_shared = not reworded[old] or max(map(times.__getitem__, reworded[old])) >= max(
+                len(before) / 4, 2
+            )
+            is_same_case = same_answer and _alike(before[old], after[new])
+            is_prompt = whole_inputs and is_same_case and bool(is_labelled or is_shared)
         for name in names:
             if is_prompt and name not in images:
                 edited[name].append((old, same_answer))
@@ -57,5 +67,9 @@ def with_prompt_columns(base: Suite, head: Suite, *, whole_inputs: bool) -> Suit
 
 def _alike(before: dict[str, str], after: dict[str, str]) -> bool:
     """Whether the new input is an edit of the old, and not another case."""
-    old, new = ({*" ".join(values.values()).split()} for values in (before, after))
+    old, new = _words(before), _words(after)
     return 2 * len(old & new) >= min(len(old), len(new)) > 1
+
+
+def _words(values: dict[str, str]) -> set[str]:
+    return {*" ".join(values.values()).split()}

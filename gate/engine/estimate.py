@@ -120,7 +120,8 @@ class Estimator:
         """Its references and planted pairs, less the answers that its twin is sure to have paid for."""
         cases = [paired.case for paired in change.paired_cases]
         own = [self._call(change.grader.suite, case, []) for case in cases]
-        own += [self._grading(case, USUAL_ANSWER_TOKENS) for case in cases[:PLANTED_PAIRS]]
+        for asked in change.pairwise_questions.values():
+            own += [self._grading(case, USUAL_ANSWER_TOKENS) for case in [*asked.values()][:PLANTED_PAIRS]]
         shared = [
             self._call(variant.suite, case, [])
             for variant in change.variants.values()

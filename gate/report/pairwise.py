@@ -6,6 +6,7 @@ from gate.report.blocks import Block, Cell, Fold, Room, Table
 from gate.report.prose import count, quote, strong
 from gate.report.wording import changed_suites
 from gate.verdict.format import CaseDetail, Example, Results, SuiteVerdict, Verdict
+from gate.verdict.watch_format import WatchedSuite
 
 MOST_LOSSES = 3
 EXCERPT = 300  # characters of an input, an answer or a reason
@@ -24,6 +25,14 @@ def pairwise_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
         )
         if suite.verdict == "hold":
             yield from _losses(suite, room)
+
+
+def tonights_results(suite: WatchedSuite) -> Iterator[Block]:
+    """For `watch`. Earlier nights keep only their scores, so they have no counts."""
+    part = suite.team or suite.provider
+    if (facts := part and part.comparison and part.comparison.pairwise) and facts.head:
+        earlier = f" The earlier prompts have {_results(facts.base)}." if facts.base else ""
+        yield f"Against its reference answers, {quote(suite.name)} now has {_results(facts.head)}.{earlier}"
 
 
 def pairwise_folds(verdict: Verdict, room: Room) -> Iterator[Block]:

@@ -11,6 +11,7 @@ from gate.core.text import clip
 from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.costs import spent
+from gate.report.pairwise import tonights_results
 from gate.report.prose import count, names, quote, strong
 from gate.verdict.format import SuiteVerdict
 from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
@@ -76,6 +77,8 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
     if left_out := len(verdict.suites) - len(suites):
         yield f"Not shown: {count(left_out, 'suite')}. See {quote('report.html')}."
     yield from suite_blocks(verdict, suites, room)
+    for suite in suites:
+        yield from tonights_results(suite)
     if verdict.verdict == "hold":
         yield " ".join([strong("What to do:"), *_next_steps(suites, room)])
     if verdict.accepted:

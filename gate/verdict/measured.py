@@ -163,16 +163,17 @@ def _edits(recorded: SuiteCalls) -> Edits:
     if logged.state != "regraded" and not logged.runner and any(row.regraded is not None for row in regular):
         scores = [row.score if row.regraded is None else row.regraded for row in regular]
         regraded = fmean(score for score in scores if score is not None)
-    on_base: defaultdict[int, list[float]] = defaultdict(list)
+    on_base: defaultdict[int, list[bool]] = defaultdict(list)
     for (case, _), row in recorded.rows[BASE].items():
         if logged.cases[case].added and row.score is not None:
-            on_base[case].append(row.score)
-    is_whole = on_base and len(on_base) == len(logged.indices(added=True))
+            on_base[case].append(row.passed)
+    # The base loses to its own references half of the time, which is no failure.
+    is_whole = on_base and not logged.pairwise and len(on_base) == len(logged.indices(added=True))
     fit = {case for case, _ in base_test_rows(recorded)}
     return Edits(
         **vars(logged.edits),
         added_score=added.mean if added else None,
-        added_failing=sum(min(scores) < 1 for scores in on_base.values()) if is_whole else None,
+        added_failing=sum(not all(passes) for passes in on_base.values()) if is_whole else None,
         regraded_score=regraded,
         unfit=len({*logged.indices(added=False)} - fit) if logged.runs_twice and regular else 0,
     )

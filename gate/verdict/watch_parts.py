@@ -15,6 +15,7 @@ from gate.strategies.watch import Drift
 from gate.verdict.classes import with_classes
 from gate.verdict.details import case_details, named_cases
 from gate.verdict.format import CaseSide, Example, SuiteVerdict
+from gate.verdict.pairwise import pairwise_facts
 from gate.verdict.rules import Evidence, suite_verdict
 from gate.verdict.soundness import last_loss
 from gate.verdict.watch_format import FallenCase, Part
@@ -30,16 +31,16 @@ def part_of(name: str, found: Drift, recorded: RunCalls, records: RecordReader) 
     suite = suite_verdict(name, Evidence(comparison=found.comparison, lost_because=lost_because))
     if not (suite.base and suite.head and suite.delta):
         return None
-    base, head, change = suite.base.mean, suite.head.mean, suite.delta.mean
+    base, head, change, runs = suite.base.mean, suite.head.mean, suite.delta.mean, len(suite.head.runs)
     if found.trend == "drop":  # which may be an earlier night's that has lasted
         suite = replace(suite, verdict="hold", outcome="regressed", doubt=None, problem=None)
     if found.before == found.after and after.past:
         details = case_details(after, records, named_cases(suite), _earlier_nights(after.past))
         suite = replace(suite, details=details, base=Score(base, base, base, ()))  # a baseline keeps no runs
-        suite = with_classes(suite, after)
     else:
-        both = replace(after, rows=defaultdict(dict, {BASE: before.rows[HEAD], HEAD: after.rows[HEAD]}))
-        suite = replace(with_classes(suite, both), details=case_details(both, records, named_cases(suite)))
+        after = replace(after, rows=defaultdict(dict, {BASE: before.rows[HEAD], HEAD: after.rows[HEAD]}))
+        suite = replace(suite, details=case_details(after, records, named_cases(suite)))
+    suite = replace(with_classes(suite, after), pairwise=pairwise_facts(after, runs))
     fell = sorted(_fallen(suite), key=lambda case: case.after - case.before) if found.trend == "drop" else []
     return Part(
         status=found.trend,

@@ -73,6 +73,10 @@ def test_the_head_cannot_drop_or_relabel_the_classes(gate, model):
     assert_fraud_is_held(gate(files(AFTER, classes=None) | {"prompt.md": DAMAGED}, base=files()))
 
 
+def test_dropping_the_classes_is_told(gate):
+    assert gate(files(classes=None), base=files()).suite["edits"]["relabelled"] == len(LABELS)
+
+
 def test_shards_give_the_same_hold(pull, cli):
     pull("--shard", "1/2", "--out", "s1")
     cli("run", "--base", "main", "--shard", "2/2", "--out", "s2")

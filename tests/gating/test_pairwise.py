@@ -253,11 +253,13 @@ def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(star
     drop = do("watch")
     assert (drop.status, drop.suite["provider"]["change"]) == (1, -0.5)
     assert drop.verdict["calls"] == len(model.requests)
+    assert f"now has 0 wins, 0 ties and {2 * len(drop.records())} losses." in drop.comment
 
     model.answer = world(varied=False)
     repo.commit(DAMAGED)
     drop = do("watch")
     assert (drop.status, drop.suite["team"]["change"], drop.suite["provider"]["change"]) == (1, -0.5, 0)
+    assert re.search(r"losses\. The earlier prompts have 0 wins, [1-9]\d* ties and 0 losses", drop.comment)
     assert [each["reused"] for each in drop.records("reference")] == [True] * CASES
 
 
@@ -327,11 +329,49 @@ def test_a_new_question_is_tried_on_the_planted_pairs(start, do, model, base):
 
 def test_the_bases_question_judges_a_change_that_edits_it_with_the_prompt(start, do, model):
     start(PAIRWISE)
-    model.answer = world(lambda pair: fair(pair) if "helps" in pair["question"] else "tie")
+
+    def likes_curt_answers_too(pair):
+        return fair(pair | {place: pair[place].replace("Curt", "") for place in ("first", "second")})
+
+    model.answer = world(lambda pair: (fair if "helps" in pair["question"] else likes_curt_answers_too)(pair))
     more = {"cases.csv": suites.cases(range(CASES + 1), "id,text", "c{0},ticket {0}")}
     result = do("run", DAMAGED | more | config("pairwise: Which is kinder?"))
     edits = result.suite["edits"]
     assert (result.status, edits["regraded_score"], edits["added_score"]) == (1, 0.5, 0.5)
+    assert edits["added_failing"] is None
+
+
+def test_a_question_that_is_edited_with_the_prompt_is_tried_too(start, do, model):
+    start(PAIRWISE)
+    planned = do("plan", REWORDED | config("pairwise: Which is kinder?")).output
+    assert do("run").status == 0 and f"({len(model.requests)} to " in planned
+    model.answer = world(lambda pair: fair(pair) if "helps" in pair["question"] else "tie")
+    result = do("run", DAMAGED)
+    assert result.status == 2 and "The question that this change asks" in result.suite["problem"]
+
+
+@pytest.mark.parametrize(
+    ("row", "outcome"),
+    [("Please see to ticket 1{0}", "unchanged"), ("Carelessly see to ticket {0}", "regressed")],
+)
+def test_edited_inputs_are_other_cases_unless_they_share_the_edit(start, do, row, outcome):
+    start(PAIRWISE, files={"cases.csv": suites.cases(range(CASES), "text", "Please see to ticket {0}")})
+    result = do("run", {"cases.csv": suites.cases(range(CASES), "text", row)})
+    assert result.suite["outcome"] == outcome
+
+
+@pytest.mark.parametrize(("checks", "status"), [([CONTAINS, PAIRWISE], 0), ([PAIRWISE], 1)])
+def test_a_critical_case_may_lose_if_other_checks_guard_it(start, do, checks, status):
+    cases = {"cases.csv": suites.cases(range(CASES), "text,critical", "ticket {0},").replace("1,", "1,yes")}
+    start(*checks, files=cases, top="policy: {max_drop: 20}\nfind_cause: false")
+    one_case = {"prompt.md": "{% if '1' in text %}Carelessly {% endif %}" + suites.PROMPT}
+    assert do("run", one_case).status == status
+
+
+def test_a_base_that_gives_no_reference_is_said_to_be_broken(start, do):
+    start(PAIRWISE, target=code("python"), files=app(".strip()", ".strp()"))
+    result = do("run", {"app.py": APP}, "--concurrency", 2)
+    assert (result.status, result.suite["base_broken"]) == (2, True) and "strp" in result.suite["problem"]
 
 
 @pytest.mark.parametrize(

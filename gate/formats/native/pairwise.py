@@ -37,9 +37,12 @@ def _parts(suite: Suite) -> list[Suite]:
 
 
 def _cases(suite: Suite, *, pairwise: bool) -> tuple[Case, ...]:
-    """The cases that have checks of this sort, with those checks alone."""
+    """The cases that have checks of this sort, with those checks alone.
+
+    A harmless rewording loses some comparisons, so `critical` is about a case's other checks if it has any.
+    """
     return tuple(
-        replace(case, checks=checks)
+        replace(case, checks=checks, critical=case.critical and (not pairwise or checks == case.checks))
         for case in suite.cases
         if (checks := tuple(check for check in case.checks if check.is_pairwise == pairwise))
     )
