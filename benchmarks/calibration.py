@@ -71,6 +71,7 @@ def changes(options: argparse.Namespace) -> Table:
     | fade N | N% of the cases go from always passing to passing half the time. |
     | thin N | Every rate falls by N% of itself. |
 
+    A row of 8×25 has eight suites of 25 cases each.
     Calls are a percentage of five runs a side, follow-ups included. On t0, their target is 65 for a harmless
     change to 200 cases, and 70 for break 2 and break 4. The last two columns show how often simpler rules
     hold on t0. One compares a single run of each side, and the other holds when the head's best of five runs

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks.tables import Table, run
-from tests.simulation.classes import CHANGES, measure
+from tests.simulation.classes import CHANGES, f1_coverage, measure
 
 SUITES = {
     "One of 6 cases, and one of 94": [6, 94],
@@ -23,7 +23,7 @@ def classes(options: argparse.Namespace) -> Table:
     may move a whole class at once, and that is held.
     """
     table = Table(
-        f"python -m benchmarks.classes --pulls {options.pulls}",
+        f"python -m benchmarks.classes --table classes --pulls {options.pulls}",
         f"{options.pulls:,} pull requests a cell",
         ["Classes", *CHANGES],
     )
@@ -52,7 +52,23 @@ def classes(options: argparse.Namespace) -> Table:
     return table
 
 
+def macro_f1(options: argparse.Namespace) -> Table:
+    """The 95% interval of macro F1 is an approximation. Each cell is the percent of simulated suites in which
+    it covered the true value, for a classifier whose wrong answers name any other class at random.
+    """
+    skills = 0.8, 0.9
+    table = Table(
+        f"python -m benchmarks.classes --table macro_f1 --pulls {options.pulls}",
+        f"{options.pulls:,} suites a cell",
+        ["Classes", *(f"{skill:.0%} right" for skill in skills)],
+    )
+    for name, sizes in SUITES.items():
+        shares = (f1_coverage(sizes, skill, options.pulls, np.random.default_rng(1)) for skill in skills)
+        table.add(name, *(f"{100 * share:.1f}" for share in shares))
+    return table
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pulls", type=int, default=300, help="pull requests a cell (default: 300)")
-    sys.exit(run(parser, classes))
+    sys.exit(run(parser, classes, macro_f1))

@@ -4,7 +4,7 @@ from inspect import getdoc
 
 from benchmarks import calibration, speed
 from benchmarks.cause import cause
-from benchmarks.classes import classes
+from benchmarks.classes import classes, macro_f1
 from benchmarks.decision_recorded import recorded
 from benchmarks.decision_speed import deciding
 from benchmarks.history import history
@@ -23,7 +23,7 @@ INTRODUCTION = """\
 Each table comes with its method, its sample and the command that makes it. A benchmark exits 1 if it misses a
 target. To update this page, add `--save` to the command, and then run `make docs`."""
 
-# A name stands for a trial that no one command repeats, such as one across machines. Its file is kept by hand.
+# A plain name is a trial that no benchmark writes, such as one across machines. Its file is kept by hand.
 PARTS: dict[str, list[Benchmark | str]] = {
     "## Error rates": [calibration.changes],
     "### Other situations": [calibration.situations],
@@ -32,7 +32,7 @@ PARTS: dict[str, list[Benchmark | str]] = {
     "### Testing a judge": [judges],
     "## Trades and runners": [calibration.trades, calibration.runners],
     "## Pairwise": [calibration.pairwise, "real_judge"],
-    "## Classes": [classes],
+    "## Classes": [classes, macro_f1],
     "## Finding the cause": [cause],
     "## Watching": [watch, "real_watch"],
     "## Calls and cost": [history],
@@ -49,9 +49,9 @@ def name_of(part: Benchmark | str) -> str:
 
 
 def source(table: Table, hardware_above: str | None) -> str:
-    command = f", from `{table.command}`" if table.command else ""
+    command = f" The command is `{table.command}`." if table.command else ""
     hardware = f" It ran on {table.hardware}." if table.hardware not in (None, hardware_above) else ""
-    return f"The sample is {table.sample}{command}.{hardware}"
+    return f"The sample is {table.sample}.{command}{hardware}"
 
 
 def page() -> str:
@@ -66,6 +66,6 @@ def page() -> str:
             if isinstance(part, str):
                 blocks.append(f"{table.markdown()}\n{source(table, hardware)}")
             else:
-                blocks += [f"{getdoc(part)}\n{source(table, hardware)}", table.markdown()]
+                blocks += [getdoc(part), source(table, hardware), table.markdown()]
             hardware = table.hardware or hardware
     return "\n\n".join(blocks) + "\n"

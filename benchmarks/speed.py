@@ -30,9 +30,9 @@ def median(command: Command, times: int, **behaviour: object) -> Measured:
 
 
 def peers(options: argparse.Namespace) -> Table:
-    """Whole processes are timed, start-up included, against a loopback server whose calls take 200 ms. There
-    is no early stop. The bare loop neither grades nor logs. At 64 calls at a time, the target is 1.1 times
-    the loop's time, in 150 MiB.
+    """Whole processes are timed, start-up included, against a loopback server whose calls take 200 ms. On a
+    shared machine, such times move by a third or more. There is no early stop, and the bare loop neither
+    grades nor logs. At 64 calls at a time, the target is 1.1 times the loop's time, in 150 MiB.
     """
     cases, calls, times = options.cases, 10 * options.cases, options.times or 3
     sample = f"the median of {times} runs of {calls:,} calls"
@@ -77,6 +77,7 @@ def limits(options: argparse.Namespace) -> Table:
     """
     sample = f"one run of {10 * options.cases:,} calls a row"
     table = start("limits", options, sample, "The limit", "Share of the rate")
+    refused = []
     for name, limiter, retry_after in (
         ("A second's burst, with `Retry-After`", "bucket", True),
         ("A second's burst, without `Retry-After`", "bucket", False),
@@ -86,13 +87,15 @@ def limits(options: argparse.Namespace) -> Table:
         run = median(gate(options.cases), 1, rate=50, limiter=limiter, retry_after=retry_after)
         share = run.answered / run.wall / 50
         table.add(name, f"{share:.0%}", met=share >= 0.85)
+        refused.append(run.refused)
+    table.notes.append(
+        f"In each run, the server refused {min(refused):,} to {max(refused):,} extra attempts."
+    )
     return table
 
 
 def faults(options: argparse.Namespace) -> Table:
-    """Passing faults must lose no call. When the server never answers, the gate must exit 2 within 30
-    seconds.
-    """
+    """No call may be lost to a fault that clears. Under one that lasts, the gate must exit 2 in 30 s."""
     sample, command = f"one run of {10 * options.cases:,} calls a row", gate(options.cases)
     table = start("faults", options, sample, "The fault", "Seconds", "Result")
     run = median(command, 1, share_429=0.2, share_500=0.05)
@@ -129,7 +132,7 @@ def long_tail(options: argparse.Namespace) -> Table:
 
 
 def start_up(options: argparse.Namespace) -> Table:
-    """A command that has nothing to do must end in a moment."""
+    """This times commands that call no model, from the start of the process to its end."""
     times, unchanged = options.times or 5, gate(options.cases, changed=False)
     table = start("start_up", options, f"the median of {times} runs", "Command", "Seconds", "Target")
     for name, command, target in (

@@ -3,7 +3,6 @@
 import json
 import random
 import sys
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
 from gate.stats.classes import classify
-from tests.simulation.classes import measure
+from tests.simulation.classes import f1_coverage, measure
 from tests.support import suites
 from tests.support.model_server import completion
 from tests.support.suites import DAMAGED, REWORDED, ticket
@@ -204,15 +203,7 @@ def test_an_interval_is_wilsons_on_cases_and_repeats_do_not_narrow_it(right):
 
 @pytest.mark.parametrize(("sizes", "skill"), [([6, 94], 0.9), ([25] * 10, 0.8), ([4] * 77, 0.8)])
 def test_the_interval_of_macro_f1_covers_the_truth(sizes, skill):
-    rng, sizes = np.random.default_rng(1), np.array(sizes)
-    true = np.repeat(range(sizes.size), sizes)
-    given = sizes * skill + (sizes.sum() - sizes) * (1 - skill) / (sizes.size - 1)
-    truth, covered = np.mean(2 * sizes * skill / (sizes + given)), Counter()
-    for _ in range(200):
-        slip = rng.integers(1, sizes.size, true.size) * (rng.random(true.size) > skill)
-        found = classify((str(a), [str(b)]) for a, b in zip(true, (true + slip) % sizes.size, strict=True))
-        covered[found.macro_f1.low <= truth <= found.macro_f1.high] += 1
-    assert covered[True] >= 180
+    assert f1_coverage(sizes, skill, 200, np.random.default_rng(1)) >= 0.9
 
 
 @pytest.mark.parametrize(("change", "least", "most"), [("reworded", 0, 0.1), ("collapse", 1, 1)])

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gate.stats.classes import classify
 from gate.stats.layout import CaseInfo, Layout, SuiteInfo
 from gate.stats.sample import Calls
 from tests.simulation.executor import Simulation, play
@@ -29,6 +30,19 @@ def measure(sizes, pool, change, pulls, rng, *, classes=True):
         held += decide(sample).verdict == "hold"
         calls += sample.base.case.size + sample.head.case.size
     return held / pulls, calls
+
+
+def f1_coverage(sizes, skill, suites, rng):
+    """The share of suites whose interval has the true macro F1. A wrong answer names any other class."""
+    sizes, covered = np.array(sizes), 0
+    true = np.repeat(range(sizes.size), sizes)
+    given = sizes * skill + (sizes.sum() - sizes) * (1 - skill) / (sizes.size - 1)
+    truth = np.mean(2 * sizes * skill / (sizes + given))
+    for _ in range(suites):
+        slip = rng.integers(1, sizes.size, true.size) * (rng.random(true.size) > skill)
+        found = classify((str(a), [str(b)]) for a, b in zip(true, (true + slip) % sizes.size, strict=True))
+        covered += found.macro_f1.low <= truth <= found.macro_f1.high
+    return covered / suites
 
 
 def _rates(sizes, pool, change, rng):
