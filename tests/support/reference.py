@@ -26,7 +26,8 @@ from gate.proxy.request import MAX_REQUEST_BYTES
 from gate.report.reasons import DOUBTS, HOLDS
 from gate.targets.apis import answering_apis, apis
 from gate.targets.client import MAX_REPLY_BYTES
-from gate.verdict.format import NoiseReport, Verdict
+from gate.verdict.format import Verdict
+from gate.verdict.noise_format import NoiseReport
 from gate.verdict.watch_format import WatchVerdict
 from tests.support.fields import code, describe, table
 
