@@ -152,7 +152,9 @@ def log_reference() -> str:
         "The call log",
         "Each line of [`calls.jsonl`](reports.md#the-call-log) is one of these records, by its `type`.\n"
         "The first is a [Manifest](#manifest). Some fields are left out when they are empty.",
-        describe([Manifest, *get_args(records.Record)], [records.CallName, records.Reply, records.Grading]),
+        describe(
+            [Manifest, *get_args(records.LogRecord)], [records.CallName, records.LoggedReply, records.Grading]
+        ),
     )
 
 
