@@ -1,10 +1,13 @@
 """The parts of a report, before any format. Strings are sentences (see `prose`), except in `Verbatim`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from gate.verdict.format import Status
+
+MOST_UNFOLDED = 3
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Cell:
 
     text: str = ""
     aside: str = ""  # a range or a detail, shown less prominently
-    status: Status | None = None  # shown as an icon or a colour
+    status: Status | None = None  # shown as an icon or a colour; `aside` then says it in words
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,15 @@ class Fold:
 
 
 Block = str | Table | Bullets | Verbatim | Fold
+
+
+def first_few(title: str, groups: Sequence[Sequence[Block]]) -> Iterator[Block]:
+    """Shows a few groups of blocks. Any others are folded, so that they don't bury what to do."""
+    shown = groups if len(groups) <= MOST_UNFOLDED else groups[: MOST_UNFOLDED - 1]
+    yield from chain(*shown)
+    if rest := groups[len(shown) :]:
+        yield f"{title} is below."
+        yield Fold(f"{title} ({len(rest):,})", [*chain(*rest)])
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 
 from gate.core.text import clip
 from gate.log.causes import Cause, CauseSearch
-from gate.report.blocks import Block, Fold, Room, Verbatim
+from gate.report.blocks import Block, Fold, Room, Verbatim, first_few
 from gate.report.cases import case_table, in_turn, passes
-from gate.report.prose import agree, count, names, quote, series, strong
+from gate.report.prose import agree, count, quote, series, strong
 from gate.report.scores import SIDES
-from gate.report.wording import by_text, changed_suites, suite_names
+from gate.report.wording import changed_suites, grouped, suite_names
 from gate.verdict.format import SuiteVerdict, Verdict
 
 PATH_LENGTH = 120
-MOST_UNFOLDED = 2
 MOST_DIFFS = 3
 GUILTY = "   ← the cause"
 # By whether a case recovered with the cause undone, and with the cause left in.
@@ -27,16 +25,20 @@ RETRIALS = {
 
 
 def cause_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
-    shown, folded = _searches(verdict, room)
-    yield from chain(*shown)
-    if folded:
-        yield "The cause in the other suites is below."
+    """A sentence and a diff for each search, which suites may share."""
+    ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
+    searches = grouped(ranked, lambda suite: [suite.cause_search.suites] if suite.cause_search else [])
+    told: list[list[Block]] = []
+    for own in [*searches.values()][: room.suites]:
+        is_all = all(suite in own for suite in ranked if suite.verdict != "pass")
+        sentence = f"{suite_names(own)}: " * (not is_all) + cause_sentence(own[0])
+        diffs = [_diff(cause.removed, cause.added) for cause in own[0].causes]
+        told.append([sentence, *(Verbatim(clip(diff, room.problem), "diff") for diff in diffs if diff)])
+    return first_few("The cause in other suites", told)
 
 
-def cause_folds(verdict: Verdict, room: Room) -> Iterator[Fold]:
-    """The searches that a comment has no room to show, and the cases on which the causes were tested."""
-    if folded := _searches(verdict, room)[1]:
-        yield Fold(f"The cause in other suites ({len(folded):,})", [*chain(*folded)])
+def retrial_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
+    """The cases on which the causes were tested."""
     suites = changed_suites(verdict)[: room.suites]
     blocks: list[Block] = []
     for outcome, title in RETRIALS.items():
@@ -52,24 +54,10 @@ def _retried(outcome: tuple[bool, bool], suite: SuiteVerdict) -> list[str]:
     return [each.case for each in suite.retried if (each.recovered, each.control) == outcome]
 
 
-def _searches(verdict: Verdict, room: Room) -> tuple[list[list[Block]], list[list[Block]]]:
-    """A sentence and a diff for each search: those to show, and those to fold. Suites may share a search."""
-    ranked = sorted(changed_suites(verdict), key=lambda suite: not suite.causes)
-    searched = {suite.cause_search.suites: suite for suite in ranked if suite.cause_search}
-    told: list[list[Block]] = []
-    for own, suite in [*searched.items()][: room.suites]:
-        diffs = [_diff(cause.removed, cause.added) for cause in suite.causes]
-        sentence = f"{names(own)}: " * (len(ranked) > len(own)) + cause_sentence(suite)
-        told.append([sentence, *(Verbatim(clip(diff, room.problem), "diff") for diff in diffs if diff)])
-    if room.medium != "comment" or not room.folds or len(told) <= MOST_UNFOLDED + 1:
-        return told, []
-    return told[:MOST_UNFOLDED], told[MOST_UNFOLDED:]
-
-
 def sent_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
     """What changed in the requests of the team's code, with the cause marked."""
     changed = changed_suites(verdict)
-    for diff, own in [*by_text(changed, _sent_diff).items()][:MOST_DIFFS]:
+    for diff, own in [*grouped(changed, _sent_diff).items()][:MOST_DIFFS]:
         whose = f"{suite_names(own)}: " * (len(changed) > 1)
         yield f"{whose}What the model is sent changed, in the changed files' own words:"
         yield Verbatim(clip(diff, room.problem), "diff")
@@ -137,10 +125,7 @@ def _at(causes: Sequence[Cause]) -> str:
 def _recovery(search: CauseSearch, edits: str) -> str:
     if search.cases == 1:
         return "the case that fell most recovers"
-    share = (
-        f"all {search.cases}"
-        if search.recovered == search.cases
-        else f"{search.recovered} of the {search.cases}"
-    )
+    every = "both" if search.cases == 2 else f"all {search.cases}"
+    share = every if search.recovered == search.cases else f"{search.recovered} of the {search.cases}"
     control = f", against {search.control} with {edits} left in" if search.control else ""
     return f"{share} cases that fell most {agree(search.recovered, 'recovers', 'recover')}{control}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gate.report.blocks import Block, Bullets, Cell, Fold, Room, Table, Verbatim
-from gate.report.escape import fence
+from gate.report.escape import fence, span, visible
 from gate.report.heading import heading, word
 from gate.report.prose import as_markdown, quote
 from gate.report.summary import summarise
@@ -58,7 +58,8 @@ def markdown(block: Block) -> str:
             parts = ((line[:2], _wrap(line[2:])) for line in text.split("\n"))
             return fence("\n".join(textwrap.indent(rest, sign) for sign, rest in parts), "diff")
         case Verbatim(text):
-            return fence("\n".join(_wrap(line) for line in text.split("\n")))
+            # Spans of code wrap to the screen, where a fence would scroll. A backslash breaks the line.
+            return "> " + "\\\n> ".join(span(line) for line in visible(text).split("\n") if line.strip())
         case Table(header, rows, numeric):
             rule = "".join("--:|" if column in numeric else "---|" for column in range(len(header)))
             return "\n".join([_row(header), f"|{rule}", *map(_row, rows)])

@@ -24,18 +24,18 @@ def spent(calls: int, spend: Spend) -> str:
     return f"This run made {count(calls, 'call')}{used}{among and f', including {among}'}. {cost}."
 
 
-def cost_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+def cost_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
     suites = changed_suites(verdict)[: room.suites]
     measured = [suite for suite in suites if any(_figures(suite, measure)[1] for measure in MEASURES)]
     rows = [
         [Cell(quote(suite.name)), *(_moved(suite, measure) for measure in MEASURES)] for suite in measured
     ]
     header = [Cell("Per case"), *(Cell(title) for title, _ in MEASURES.values())]
-    table = [Table(header, rows, numeric=frozenset({1, 2, 3, 4}))] if rows else []
-    if room.medium == "terminal":
-        yield from table
-    elif verdict.spend and (verdict.calls or verdict.kept):
-        yield Fold("Tokens, cost and latency", [*table, spent(verdict.calls, verdict.spend)])
+    blocks: list[Block] = [Table(header, rows, numeric=frozenset({1, 2, 3, 4}))] if rows else []
+    if verdict.spend and verdict.calls and room.medium != "terminal":  # whose footer is in sight
+        blocks.append(spent(verdict.calls, verdict.spend))
+    if blocks:
+        yield Fold("Tokens, cost and latency", blocks)
 
 
 def _figures(suite: SuiteVerdict, measure: str) -> tuple[float | None, float | None]:

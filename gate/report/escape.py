@@ -32,7 +32,7 @@ def span(line: str) -> str:
     return f"{ticks} {line} {ticks}" if padded else f"{ticks}{line or ' '}{ticks}"
 
 
-def fence(text: str, language: str = "text") -> str:
+def fence(text: str, language: str) -> str:
     ticks, text = _delimit(text, least=3)
     return f"{ticks}{language}\n{visible(text)}\n{ticks}"
 

@@ -12,7 +12,7 @@ from gate.report.heading import headline
 from gate.report.notes import call_notes, suite_notes
 from gate.report.prose import as_plain
 from gate.report.scores import SIDES
-from gate.report.story import story
+from gate.report.story import problem_blocks, story
 from gate.report.terminal import render_blocks
 from gate.report.wording import describe
 from gate.verdict.format import CaseDetail, SuiteVerdict, Verdict
@@ -46,7 +46,10 @@ def _suite(suite: SuiteVerdict, verdict: Verdict) -> Element:
 
 
 def _watched_suite(suite: WatchedSuite, verdict: WatchVerdict) -> Element:
-    details = render_blocks(watch.suite_blocks(verdict, [suite], Room()))
+    room = Room()
+    details = render_blocks(
+        [*problem_blocks(None, [suite], room), *watch.suite_blocks(verdict, [suite], room)]
+    )
     group = _group(suite.name, suite.verdict, as_plain(watch.clause(suite)), details)
     for part in watch.compared_parts(suite):
         _add_broken_cases(group, part, SIDES["watch"])

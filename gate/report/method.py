@@ -20,7 +20,7 @@ def method_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
     compared = [suite for suite in changed_suites(verdict)[: room.suites] if suite.delta]
     terms = [
         f"{strong('A score')} is the mean of the runs. A case's passes also count its follow-up calls.",
-        f"{strong('The noise floor')} is how far the base moves with nothing changed, 19 times in 20.",
+        f"{strong('The noise floor')} (±) is how far the base moves with nothing changed, 19 times in 20.",
         f"{strong('The interval')} is where the true change in points lies, 19 times in 20.",
         f"{strong('A hold')} {_rule(verdict.policy)}",
     ]

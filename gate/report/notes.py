@@ -10,7 +10,7 @@ from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, left_out, names, quote, series, strong
 from gate.report.reuse import reuse_notes
-from gate.report.wording import by_text, changed_suites, suite_names
+from gate.report.wording import changed_suites, grouped, suite_names
 from gate.verdict.format import SideFacts, SuiteVerdict, Verdict
 from gate.verdict.notable import same_requests, saw_little
 
@@ -21,7 +21,7 @@ NO_SCORE = ("lost", "check-error")
 def note_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
     changed = changed_suites(verdict)
     unchanged = [suite for suite in verdict.suites if suite.outcome == "unchanged"]
-    about = by_text((*changed, *unchanged), lambda suite: suite_notes(suite, verdict.policy))
+    about = grouped((*changed, *unchanged), lambda suite: suite_notes(suite, verdict.policy))
     everywhere = changed or unchanged[:1] * (len(unchanged) == 1)
     own = [_about(suites, note, suites == everywhere) for note, suites in about.items()]
     notes = [*reuse_notes(verdict), *own[: room.notes], *call_notes(changed), *_on_the_run(verdict)]

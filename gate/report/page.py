@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.resources import files
 
@@ -11,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from gate.report import plots, watch
-from gate.report.blocks import Block, Room, Table
+from gate.report.blocks import Room
 from gate.report.escape import visible
 from gate.report.heading import heading, reason, word
 from gate.report.page_cases import CaseTable
@@ -24,7 +23,6 @@ from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
 ROOM = Room("page", suites=10_000, cases=200, slices=plots.MOST_SLICES, problem=100_000)
-LONG_TABLE = 4  # rows
 SCRIPTS = ("text.js", "address.js", "case.js", "table.js")
 
 
@@ -33,14 +31,13 @@ def render_html(verdict: Verdict | WatchVerdict) -> str:
     style, script = _asset("report.css"), "\n".join(map(_asset, SCRIPTS))
     diffs = Diffs(suites)
     template = _environment(Links(suites, _aliases(verdict))).get_template("report.html")
-    summary = summarise(verdict, ROOM)
     return template.render(
         status=verdict.verdict,
         word=word(verdict),
         title=heading(verdict),
         reason=capital(reason(verdict)),
         date=_date(verdict, suites),
-        summary=replace(summary, overview=sorted(summary.overview, key=_is_long)),
+        summary=summarise(verdict, ROOM),
         sides=SIDES[verdict.source],
         drawn=_plots(verdict, suites),
         fingerprints_sent=any(suite.fingerprints_sent for suite in suites),
@@ -51,11 +48,6 @@ def render_html(verdict: Verdict | WatchVerdict) -> str:
         style_digest=_digest(style),
         script_digest=_digest(script),
     )
-
-
-def _is_long(block: Block) -> bool:
-    """Such a table goes last, or it would push the cause and the next step off the screen."""
-    return isinstance(block, Table) and len(block.rows) > LONG_TABLE
 
 
 def _aliases(verdict: Verdict | WatchVerdict) -> dict[str, str]:

@@ -23,7 +23,8 @@ def score_table(verdict: Verdict, room: Room) -> Iterator[Block]:
     changed = changed_suites(verdict)
     suites = changed[: room.suites]
     rows = [_suite_row(suite, quote(suite.name), verdict) for suite in suites]
-    if not any(suite.base or suite.head for suite in suites) and len({row[-1] for row in rows}) < 2:
+    results = {(row[0].status, row[0].aside) for row in rows}
+    if not any(suite.base or suite.head for suite in suites) and len(results) < 2:
         return  # the heading says it all
     # The suites as one are left out where a suite decides the verdict by itself.
     whole = as_one(verdict, changed)
@@ -34,10 +35,7 @@ def score_table(verdict: Verdict, room: Room) -> Iterator[Block]:
     else:
         named = len(changed) > 1
         parts = [_slice_row(part, [each], named=named) for each in suites for part in carrying(each)]
-    rows += [[*row, Cell()] for row in parts[:MOST_CARRYING]]
-    if room.medium == "comment":  # on a phone, a last column would be out of sight
-        rows = [[Cell(name.text, name.aside or end.text, end.status), *rest] for name, *rest, end in rows]
-    yield _table(verdict, "Suite", rows)
+    yield _table(verdict, "Suite", [*rows, *parts[:MOST_CARRYING]])
     yield from left_out(len(changed), len(suites), "changed suite")
 
 
@@ -52,22 +50,23 @@ def slice_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
 
 
 def _table(verdict: Verdict, title: str, rows: Sequence[Sequence[Cell]]) -> Table:
-    sides = (Cell(side, "range of runs") for side in SIDES[verdict.source])
-    header = [Cell(title), *sides, Cell("Change", "95% interval"), Cell("Noise floor"), Cell("Result")]
-    return Table(header[: len(rows[0])], rows, numeric=frozenset({1, 2, 3, 4}))
+    """It has four columns, since a fifth would be out of sight on a phone."""
+    base, head = SIDES[verdict.source]
+    sides = Cell(f"{base} ±noise", "range of runs"), Cell(head, "range of runs")
+    return Table([Cell(title), *sides, Cell("Change", "95% interval")], rows, numeric=frozenset({1, 2, 3}))
 
 
 def _suite_row(suite: SuiteVerdict, name: str, verdict: Verdict) -> list[Cell]:
     wording = describe(suite, verdict.policy)
-    result = Cell(wording.label, status=suite.verdict)
     # The calls stop once one suite holds, so another that is lower gets no mark of a pass.
     is_cut_short = any(each.outcome in ("regressed", "confounded") for each in verdict.suites)
-    if wording.lower and not wording.tolerated and is_cut_short:
-        result = Cell("lower, undecided")
+    is_undecided = wording.lower and not wording.tolerated and is_cut_short
+    result = "lower, undecided" if is_undecided else wording.label
     if suite.verdict == "pass" and suite.broke:
-        result = Cell(f"{result.text}; {count(len(suite.broke), 'case')} broke", status=result.status)
+        result += f"; {count(len(suite.broke), 'case')} broke"
     shown = replace(suite, delta=None) if saw_no_change(suite) else suite  # an interval would suggest doubt
-    return [Cell(name), *_numbers(shown, held_on_score(suite) and "together" not in suite.rules), result]
+    numbers = _numbers(shown, held_on_score(suite) and "together" not in suite.rules)
+    return [Cell(name, result, None if is_undecided else suite.verdict), *numbers]
 
 
 def _slice_row(part: Slice, suites: Sequence[SuiteVerdict], *, named: bool) -> list[Cell]:
@@ -76,12 +75,14 @@ def _slice_row(part: Slice, suites: Sequence[SuiteVerdict], *, named: bool) -> l
 
 
 def _numbers(row: SuiteVerdict | Slice, held: bool) -> list[Cell]:
-    floor = Cell(figures.floor(row.noise_floor)) if row.delta or row.noise_floor is not None else MISSING
-    return [_score(row.base), _score(row.head), _change(row.delta, held), floor]
+    return [_score(row.base, row.noise_floor), _score(row.head), _change(row.delta, held)]
 
 
-def _score(score: Score | None) -> Cell:
-    return Cell(figures.percent(score.mean), figures.run_range(score)) if score else MISSING
+def _score(score: Score | None, noise_floor: float | None = None) -> Cell:
+    if score is None:
+        return MISSING
+    floor = "" if noise_floor is None else f" {figures.floor(noise_floor)}"
+    return Cell(figures.percent(score.mean) + floor, figures.run_range(score))
 
 
 def _change(delta: Interval | None, held: bool) -> Cell:

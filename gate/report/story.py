@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from gate.core.settings import ACCEPT_LABEL
+from gate.core.text import clip
 from gate.report import figures
-from gate.report.blocks import Room
+from gate.report.blocks import Block, Room, Verbatim, first_few
 from gate.report.cases import case_name, moved
 from gate.report.judges import mostly_the_judge
 from gate.report.prose import agree, count, first_of, quote, series, strong
 from gate.report.reasons import MEND, UNJUDGED, WORSE
-from gate.report.wording import as_one, by_text, changed_suites, describe, fill, reasons
+from gate.report.wording import Suite, as_one, changed_suites, describe, fill, grouped, reasons, suite_names
 from gate.stats.results import TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.notable import carrying, common_tag, dropped, saw_little, saw_no_change, shared_tag
@@ -18,15 +19,26 @@ MOST_NAMED = 3  # cases
 
 
 def story(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
-    why = [fill(text, own) for text, own in by_text(suites, _why).items()]
+    why = [fill(text, own) for text, own in grouped(suites, _why).items()]
     if len(suites) > 1 and verdict.together and verdict.together.held and verdict.together.delta.high >= 0:
         why.append(WORSE.if_unclear.format(suites="all the suites together"))
     return [*_case_moves(suites), *_where(verdict, suites), *why, *_certainty(verdict, suites)]
 
 
+def problem_blocks(problem: str | None, suites: Sequence[Suite], room: Room) -> Iterator[Block]:
+    """The run's own problem, and then those of its suites."""
+    if problem:
+        yield Verbatim(clip(problem, room.problem))
+    told: list[list[Block]] = []
+    for text, own in grouped(suites[: room.suites], lambda suite: [suite.problem]).items():
+        whose = [f"{suite_names(own)}:"] * (len(own) < len(suites))
+        told.append([*whose, Verbatim(clip(text, room.problem))])
+    yield from first_few("The problem in other suites", told)
+
+
 def what_to_do(verdict: Verdict, room: Room) -> Iterator[str]:
     """A paragraph, unless the change passed."""
-    to_do = by_text(changed_suites(verdict), lambda suite: [each.to_do for each in reasons(suite)[:1]])
+    to_do = grouped(changed_suites(verdict), lambda suite: [each.to_do for each in reasons(suite)[:1]])
     steps = [fill(text, own) for text, own in to_do.items()]
     if causes := {cause for suite in verdict.suites for cause in suite.causes}:
         either = any(each.cause_search and each.cause_search.outcome == "together" for each in verdict.suites)

@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gate.core.text import clip
 from gate.report import watch
-from gate.report.blocks import Block, Room, Table, Verbatim
+from gate.report.blocks import Block, Fold, Room, Table
 from gate.report.cases import case_folds
-from gate.report.cause import cause_blocks, cause_folds, sent_blocks
+from gate.report.cause import cause_blocks, retrial_fold, sent_blocks
 from gate.report.classes import class_folds, class_notes
-from gate.report.costs import cost_blocks
+from gate.report.costs import cost_fold
 from gate.report.method import footer, method_fold
 from gate.report.notes import note_blocks
 from gate.report.pairwise import pairwise_blocks, pairwise_folds
 from gate.report.scores import SIDES, score_table, slice_fold
-from gate.report.story import story, what_to_do
-from gate.report.wording import by_text, changed_suites, suite_names
+from gate.report.story import problem_blocks, story, what_to_do
+from gate.report.wording import changed_suites
 from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.watch_format import WatchVerdict
 
@@ -28,21 +27,27 @@ class Summary:
     """What a report says under its heading."""
 
     overview: Sequence[Block]
-    details: Sequence[Block]  # folded away, where the medium can fold
+    details: Sequence[Fold]  # folded away, where the medium can fold
     footer: str
 
 
 def summarise(verdict: Verdict | WatchVerdict, room: Room) -> Summary:
     if verdict.source == "watch":
-        overview = [*watch.overview(verdict, room), *_classes(verdict, room)]
-        return Summary(overview, [*_cases(verdict, room)], watch.footer(verdict))
-    overview, details = (
-        [block for section in sections for block in section(verdict, room)]
-        for sections in (OVERVIEW, DETAILS)
+        table, lead = [*watch.table(verdict, room)], [*watch.findings(verdict, room)]
+        rest = [*watch.notes(verdict, room), *_classes(verdict, room), *_cases(verdict, room)]
+    else:
+        table, lead, rest = (
+            [block for section in sections for block in section(verdict, room)]
+            for sections in ([score_table], LEAD, REST)
+        )
+    # A long table would push the cause and what to do off a phone's screen.
+    is_long = any(isinstance(block, Table) and len(block.rows) > LONG_TABLE for block in table)
+    blocks = [*lead, *table, *rest] if is_long else [*table, *lead, *rest]
+    return Summary(
+        [block for block in blocks if not isinstance(block, Fold)],
+        [block for block in blocks if isinstance(block, Fold)],
+        watch.footer(verdict) if verdict.source == "watch" else footer(verdict, room),
     )
-    # A long table goes last, or it would push the cause and what to do off a phone's screen.
-    overview.sort(key=lambda block: isinstance(block, Table) and len(block.rows) > LONG_TABLE)
-    return Summary(overview, details, footer(verdict, room))
 
 
 def comparisons(verdict: Verdict | WatchVerdict) -> list[SuiteVerdict]:
@@ -59,13 +64,7 @@ def _story(verdict: Verdict, _: Room) -> Iterator[Block]:
 
 
 def _problems(verdict: Verdict, room: Room) -> Iterator[Block]:
-    changed = changed_suites(verdict)
-    if verdict.problem:
-        yield Verbatim(clip(verdict.problem, room.problem))
-    for problem, suites in by_text(changed[: room.suites], lambda suite: [suite.problem]).items():
-        if len(suites) < len(changed):
-            yield f"{suite_names(suites)}:"
-        yield Verbatim(clip(problem, room.problem))
+    return problem_blocks(verdict.problem, changed_suites(verdict), room)
 
 
 def _cases(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
@@ -78,16 +77,16 @@ def _classes(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
     yield from class_notes(comparisons(verdict)[: room.suites])
 
 
-# What happened, why, and what to do. Then what is folded.
-OVERVIEW: list[BlockMaker] = [
-    score_table,
-    _story,
+# What happened, why, and what to do. Nothing else goes here, so that these fit on one screen.
+LEAD: list[BlockMaker] = [_story, cause_blocks, sent_blocks, _problems, what_to_do]
+REST: list[BlockMaker] = [
     _classes,
-    cause_blocks,
-    sent_blocks,
-    pairwise_blocks,
-    _problems,
-    what_to_do,
     note_blocks,
+    pairwise_blocks,
+    _cases,
+    pairwise_folds,
+    retrial_fold,
+    slice_fold,
+    cost_fold,
+    method_fold,
 ]
-DETAILS: list[BlockMaker] = [_cases, pairwise_folds, cause_folds, slice_fold, cost_blocks, method_fold]

@@ -1,10 +1,9 @@
 """What `watch` found, in the words and blocks that only a watch needs."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
 from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
@@ -12,11 +11,14 @@ from gate.report import figures
 from gate.report.blocks import Block, Bullets, Cell, Room, Table, Verbatim
 from gate.report.costs import spent
 from gate.report.pairwise import tonights_results
-from gate.report.prose import count, names, quote, strong
+from gate.report.prose import count, left_out, names, quote, strong
+from gate.report.reasons import UNJUDGED
+from gate.report.scores import MISSING
+from gate.report.story import problem_blocks
+from gate.report.wording import grouped, suite_names
 from gate.verdict.format import SuiteVerdict
 from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
 
-T = TypeVar("T")
 WORDS = {"pass": "Steady", "hold": "Drop", "error": "Could not judge"}
 LABELS = {
     "dropped": "dropped",
@@ -42,7 +44,7 @@ def reason(verdict: WatchVerdict) -> str:
     if verdict.verdict == "error":
         return f"{which} could not be evaluated" if deciding else "the watch could not finish"
     if verdict.verdict == "hold":
-        more = f"; {count(len(deciding) - 1, 'more suite')} dropped" if deciding[1:] else ""
+        more = f"; {suite_names(deciding[1:])} dropped too" if deciding[1:] else ""
         return clause(deciding[0]) + more
     if word(verdict) == "Started":
         return "later nights will be compared with this one"
@@ -62,25 +64,39 @@ def _loss(part: Part) -> str:
 
 
 def ranked(verdict: WatchVerdict) -> list[WatchedSuite]:
-    return sorted(verdict.suites, key=lambda suite: ("hold", "error", "pass").index(suite.verdict))
+    """The suites that dropped come first, and of those the one that lost most."""
+
+    def rank(suite: WatchedSuite) -> tuple[int, float]:
+        change = sum(part.change for part in (suite.provider, suite.team) if part and part.status == "drop")
+        return ("hold", "error", "pass").index(suite.verdict), change
+
+    return sorted(verdict.suites, key=rank)
 
 
-def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
+def table(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
     suites = ranked(verdict)[: room.suites]
-    if verdict.problem:
-        yield Verbatim(clip(verdict.problem, room.problem))
     if any(suite.score is not None for suite in suites):
-        header = [Cell("Suite"), Cell("Now"), Cell("The provider's part", "same requests, then → now")]
-        header += [Cell("The team's part", "earlier prompts → today's"), Cell("Result")]
+        header = [Cell("Suite"), Cell("Now"), Cell("Provider's part", "same requests, then → now")]
+        header.append(Cell("Team's part", "earlier prompts → today's"))
         rows = [_row(suite, has_earlier=bool(verdict.earlier)) for suite in suites]
         yield Table(header, rows, numeric=frozenset({1, 2, 3}))
-    if left_out := len(verdict.suites) - len(suites):
-        yield f"Not shown: {count(left_out, 'suite')}. See {quote('report.html')}."
+    yield from left_out(len(verdict.suites), len(suites), "suite")
+
+
+def findings(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
+    """What went wrong, and what to do."""
+    suites = ranked(verdict)[: room.suites]
+    yield from problem_blocks(verdict.problem, suites, room)
     yield from suite_blocks(verdict, suites, room)
+    if verdict.verdict != "pass":
+        steps = _next_steps(suites, room) if verdict.verdict == "hold" else [UNJUDGED.to_do]
+        yield " ".join([strong("What to do:"), *steps])
+
+
+def notes(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
+    suites = ranked(verdict)[: room.suites]
     for suite in suites:
         yield from tonights_results(suite)
-    if verdict.verdict == "hold":
-        yield " ".join([strong("What to do:"), *_next_steps(suites, room)])
     if verdict.accepted:
         yield "The scores of the night before were accepted, and are the baseline from now on."
     if verdict.suites and not verdict.earlier:
@@ -100,52 +116,38 @@ def overview(verdict: WatchVerdict, room: Room) -> Iterator[Block]:
 def _row(suite: WatchedSuite, *, has_earlier: bool) -> list[Cell]:
     def cell(part: Part | None, otherwise: str) -> Cell:
         if part is None:
-            return Cell(otherwise if suite.score is not None else "")
+            return MISSING if suite.score is None else Cell(otherwise)
         change = strong(figures.signed(part.change)) if part.status == "drop" else figures.signed(part.change)
         scores = f"{figures.percent(part.before)} → {figures.percent(part.after)}"
         return Cell(f"{change} {figures.floor(part.margin)}", scores)
 
     return [
-        Cell(quote(suite.name)),
-        Cell("" if suite.score is None else figures.percent(suite.score)),
+        Cell(quote(suite.name), LABELS[suite.outcome], suite.verdict),
+        MISSING if suite.score is None else Cell(figures.percent(suite.score)),
         cell(suite.provider, "unknown"),
         cell(suite.team, "unknown" if suite.team_problem or suite.newer or not has_earlier else "no change"),
-        Cell(LABELS[suite.outcome], status=suite.verdict),
     ]
 
 
 def suite_blocks(verdict: WatchVerdict, suites: Sequence[WatchedSuite], room: Room) -> Iterator[Block]:
-    """What went wrong in these suites. What several of them share is said once."""
+    """Each part that dropped or is unknown. What several suites share is said once."""
     then = _earlier(verdict)
-    for problem, which, _ in _alike(suites, lambda suite: suite.problem):
-        yield from (f"{which} could not be measured:", Verbatim(clip(problem, room.problem)))
-    for problem, which, _ in _alike(suites, lambda suite: suite.team_problem):
+    for problem, own in grouped(suites, lambda suite: [suite.team_problem]).items():
         yield (
-            f"The prompts that {which} had at {then} can't be run, so the team's part is unknown. Unless "
-            "they mostly gave answers or a drop is open, today's take their place from now on."
+            f"The prompts that {suite_names(own)} had at {then} can't be run, so the team's part is unknown. "
+            "Unless they mostly gave answers or a drop is open, today's take their place from now on."
         )
         yield Verbatim(clip(problem, room.problem))
-    for when, which, group in _alike(_dropped(suites, "provider"), _when):
-        lead = strong(f"The same requests to {which} get worse answers than they did.")
-        yield f"{lead} {when}{_broke([suite.provider for suite in group])}"
-    for commits, which, group in _alike(_dropped(suites, "team"), lambda suite: suite.commits):
-        lead = strong(f"The prompts of {which} do worse than those of {then}.")
-        yield f"{lead}{_broke([suite.team for suite in group])} These commits touched them:"
+    for when, own in grouped(_dropped(suites, "provider"), lambda suite: [_when(suite)]).items():
+        lead = strong(f"The same requests to {suite_names(own)} get worse answers than they did.")
+        yield f"{lead}{_broke([suite.provider for suite in own])} {when}"
+    for commits, own in grouped(_dropped(suites, "team"), lambda suite: [suite.commits]).items():
+        lead = strong(f"The prompts of {suite_names(own)} do worse than those of {then}.")
+        yield f"{lead}{_broke([suite.team for suite in own])} These commits touched them:"
         lines = [f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in commits]
         if rest := len(lines[room.cases :]):
             lines[room.cases :] = [f"and {rest:,} more"]
         yield Bullets(lines)
-
-
-def _alike(
-    suites: Sequence[WatchedSuite], fact: Callable[[WatchedSuite], T | None]
-) -> Iterator[tuple[T, str, list[WatchedSuite]]]:
-    """Each distinct fact, with the names of the suites that it is true of, and those suites."""
-    groups = defaultdict(list)
-    for suite in suites:
-        if (found := fact(suite)) is not None:
-            groups[found].append(suite)
-    return ((found, names([suite.name for suite in group], 8), group) for found, group in groups.items())
 
 
 def _dropped(suites: Sequence[WatchedSuite], whose: Literal["provider", "team"]) -> list[WatchedSuite]:

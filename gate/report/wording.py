@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from gate.log.manifest import AppliedPolicy
 from gate.report import figures
@@ -11,8 +12,12 @@ from gate.report.reasons import BASE_BROKEN, CONFOUNDED, DOUBTS, HOLDS, UNJUDGED
 from gate.stats.results import BackendSlice, Slice, TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
 from gate.verdict.notable import GLARING, carrying, held_on_score, same_requests, saw_no_change
+from gate.verdict.watch_format import WatchedSuite
 
 NO_DIFFERENCE = "no difference seen"
+
+T = TypeVar("T")
+Suite = TypeVar("Suite", bound=SuiteVerdict | WatchedSuite)
 
 
 @dataclass(frozen=True)
@@ -103,18 +108,17 @@ def _both_scores(suites: Sequence[SuiteVerdict]) -> str:
     return f", {suite.head.mean:.0%} by the base's {graders} and {suite.edits.regraded_score:.0%} by its own"
 
 
-def by_text(
-    suites: Iterable[SuiteVerdict], texts_of: Callable[[SuiteVerdict], Iterable[str | None]]
-) -> dict[str, list[SuiteVerdict]]:
-    """The suites that have each text, so that what several of them share is said once."""
+def grouped(suites: Iterable[Suite], facts_of: Callable[[Suite], Iterable[T | None]]) -> dict[T, list[Suite]]:
+    """The suites that have each fact, so that what several of them share is said once."""
     found = defaultdict(list)
     for suite in suites:
-        for text in filter(None, texts_of(suite)):
-            found[text].append(suite)
+        for fact in facts_of(suite):
+            if fact is not None and fact != "":
+                found[fact].append(suite)
     return found
 
 
-def suite_names(suites: Sequence[SuiteVerdict]) -> str:
+def suite_names(suites: Sequence[SuiteVerdict | WatchedSuite]) -> str:
     return names([suite.name for suite in suites], 3, "suite")
 
 

@@ -18,7 +18,8 @@ class Rendered(HTMLParser):
         assert self.open == []
 
     def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
+        if not ("blockquote" in self.open and tag in ("br", "code")):  # a quoted text has any number of lines
+            self.tags.append(tag)
         if tag == "br":
             return self.handle_data(" ")
         self.open.append(tag)
@@ -30,6 +31,8 @@ class Rendered(HTMLParser):
             self.rows[-1].append("")
         return None
 
+    handle_startendtag = handle_starttag
+
     def handle_endtag(self, tag):
         assert self.open.pop() == tag
 
@@ -39,7 +42,7 @@ class Rendered(HTMLParser):
     def handle_data(self, data):
         if "code" in self.open:
             self.codes[-1] += data
-        else:
+        elif "blockquote" not in self.open or data.strip():
             self.live += data
         if "details" not in self.open:
             self.unfolded += data

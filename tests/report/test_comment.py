@@ -230,13 +230,20 @@ def test_every_rule_has_a_scenario():
 def test_the_table_has_ranges_the_interval_and_the_floor():
     header, row = rendered("regressed").rows[:2]
     assert header[3] == "Change 95% interval"
-    assert row == [
-        "🛑 triage worse",
-        "84.0% 83.0–85.0",
-        "76.0% 74.5–77.5",
-        "−8.0 −11.8 to −4.2",
-        "±2.4",
-    ]
+    assert row == ["🛑 triage worse", "84.0% ±2.4 83.0–85.0", "76.0% 74.5–77.5", "−8.0 −11.8 to −4.2"]
+
+
+def test_a_problem_wraps_to_the_screen_and_keeps_its_lines():
+    problem = f"{'It failed. ' * 20}\n\n  File app.py"
+    comment = Rendered(render_comment(verdict(unscored("error", "not-evaluated", problem=problem))))
+    assert "pre" not in comment.tags
+    assert comment.codes[1:3] == ["It failed. " * 20, "  File app.py"]
+
+
+def test_many_problems_do_not_bury_what_to_do():
+    failed = (unscored("error", "not-evaluated", f"s{n}", problem=f"Fault {n}.") for n in range(8))
+    comment = Rendered(render_comment(verdict(*failed)))
+    assert comment.unfolded.count("Fault") == 2 and "Fault 7." in comment.codes
 
 
 def test_only_the_backend_that_carries_the_hold_is_above_the_fold():

@@ -47,6 +47,16 @@ def test_what_suites_share_is_said_once():
     assert "requests to `triage` and `b` get worse" in text and "28 cases broke." in text
 
 
+def test_the_heading_names_the_suites_that_dropped_with_the_worst_first():
+    mild, worst = (watched(part(SCENARIOS[name].suites[0]), name=name) for name in ("reliable", "regressed"))
+    text = render_comment(replace(mild, suites=(*mild.suites, *worst.suites)))
+    assert "`regressed` lost 8.0 points at the provider; `reliable` dropped too\n" in text
+
+
+def test_a_watch_that_could_not_judge_says_what_to_do():
+    assert "What to do:" in render_comment(WatchVerdict(verdict="error", problem="No config."))
+
+
 def test_the_terminal_has_the_earlier_answer_beside_tonights():
     assert re.search(r"billing +shipping", render_text(BOTH_DROPPED))
 
