@@ -25,22 +25,21 @@ def case_folds(suites: Sequence[SuiteVerdict], sides: Sequence[str], room: Room)
     """The cases that broke, did worst, or moved in another way. `sides` are the two columns' titles."""
     table, few = partial(case_table, sides=sides, named=len(suites) > 1), min(room.cases, MOST_OTHERS)
     if broke := moved(suites, "broke"):
-        yield Fold(f"Cases that broke ({len(broke):,})", table(broke, room.cases, _with_answer))
+        yield Fold(f"Cases that broke ({len(broke):,})", table(broke, room.cases))
     if worst := in_turn(suites, _worst):
-        yield Fold("Cases that did worst", table(worst, few, _with_answer))
-    # A case that is shown as evidence of the drop is not shown again as merely flaky.
-    told = {(suite, case.id) for suite, case in worst[:few]}
-    told |= {(each.suite, each.case) for suite in suites for each in suite.retried}
+        yield Fold("Cases that did worst", table(worst, few))
+    # No case is shown twice, and one that is evidence of the drop is not shown as merely flaky.
+    shown = {(suite, case.id) for suite, case in worst[:few]}
+    retried = {(each.suite, each.case) for suite in suites for each in suite.retried}
     others: list[Block] = []
     for move, title in OTHER_MOVES.items():
-        cases = moved(suites, move)
-        rest = [(suite, case) for suite, case in cases if move != "flaky" or (suite, case.id) not in told]
-        if rest:
+        cases, told = moved(suites, move), shown | retried if move == "flaky" else shown
+        if rest := [(suite, case) for suite, case in cases if (suite, case.id) not in told]:
             apart = f", with {len(cases) - len(rest):,} in another list" * (len(rest) < len(cases))
             others.append(f"{strong(title)} ({len(cases):,}{apart})")
-            others += table(rest, few, passes if move == "flaky" else _with_answer)
+            others += table(rest, few, answers=move != "flaky")
     if others and room.medium != "terminal":
-        yield Fold("Other cases that moved", others)
+        yield Fold("Other cases that moved" if broke or worst else "Cases that moved", others)
 
 
 def moved(suites: Sequence[SuiteVerdict], move: str) -> list[Named]:
@@ -75,8 +74,13 @@ def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
     return sorted(cases, key=lambda case: (not case.critical, -abs(_drop(case))))
 
 
-def passes(side: CaseSide) -> str:
-    if side.graded:
+def is_graded(case: CaseDetail) -> bool:
+    """Whether to show means and not passes. Both sides are shown alike, so that they can be compared."""
+    return any(side and side.graded for side in (case.base, case.head))
+
+
+def passes(side: CaseSide, case: CaseDetail) -> str:
+    if side.mean is not None and is_graded(case):
         return f"mean {side.mean:.2f} of {count(side.calls, 'call')}"
     return f"{side.passes}/{side.calls} passed"
 
@@ -85,21 +89,24 @@ def case_name(suite: str, case: CaseDetail, *, named: bool) -> str:
     return quote(case.id) + f" in {quote(suite)}" * named
 
 
-def _with_answer(side: CaseSide) -> str:
-    lines = [passes(side)]
-    for example in side.examples[:1]:
+def _result(side: CaseSide | None, case: CaseDetail, *, answers: bool) -> Cell:
+    if side is None:
+        return MISSING
+    lines = [passes(side, case)]
+    if answers and side.examples:
+        example = side.examples[0]
         lines += [quote(example.answer, EXCERPT)] if example.answer else []
         lines += [f"✗ {quote(failure, EXCERPT)}" for failure in example.failed[:1]]
-    return "\n".join(lines)
+    return Cell("\n".join(lines))
 
 
 def case_table(
-    cases: Sequence[Named], most: int, show: Callable[[CaseSide], str], *, sides: Sequence[str], named: bool
+    cases: Sequence[Named], most: int, *, sides: Sequence[str], named: bool, answers: bool = True
 ) -> list[Block]:
     rows = []
     for suite, case in cases[:most]:
         lines = [case_name(suite, case, named=named) + " (critical)" * case.critical]
         lines += [quote(case.input, EXCERPT)] if case.input and case.input != case.id else []
-        results = (Cell(show(side)) if side else MISSING for side in (case.base, case.head))
+        results = (_result(side, case, answers=answers) for side in (case.base, case.head))
         rows.append([Cell("\n".join(lines)), *results])
     return [Table([Cell("Case"), *map(Cell, sides)], rows), *left_out(len(cases), most, "case")]

@@ -6,7 +6,7 @@ from functools import partial
 from gate.core.text import clip
 from gate.log.causes import Cause, CauseSearch
 from gate.report.blocks import Block, Fold, Room, Verbatim, first_few
-from gate.report.cases import case_table, in_turn, passes
+from gate.report.cases import case_table, in_turn
 from gate.report.prose import agree, count, quote, series, strong
 from gate.report.scores import SIDES
 from gate.report.wording import changed_suites, grouped, suite_names
@@ -43,7 +43,7 @@ def retrial_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
     blocks: list[Block] = []
     for outcome, title in RETRIALS.items():
         if cases := in_turn(suites, partial(_retried, outcome)):
-            table = case_table(cases, room.cases, passes, sides=SIDES["run"], named=len(suites) > 1)
+            table = case_table(cases, room.cases, sides=SIDES["run"], named=len(suites) > 1, answers=False)
             blocks += [f"{strong(title)} ({len(cases):,})", *table]
     if blocks and room.medium != "terminal":
         tested = sum(len(suite.retried) for suite in suites)

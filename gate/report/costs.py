@@ -46,6 +46,7 @@ def _moved(suite: SuiteVerdict, measure: str) -> Cell:
     _, show = MEASURES[measure]
     base, head = _figures(suite, measure)
     before, after = ("unknown" if figure is None else show(figure) for figure in (base, head))
-    if before == after or suite.base is None:
-        return Cell(after, "same" if base and before == after else "")
-    return Cell(f"{before} → {after}", figures.relative(head / base - 1) if base and head is not None else "")
+    change = figures.relative(head / base - 1) if base and head is not None else ""
+    if before == after or change == "same" or suite.base is None:
+        return Cell(after, "same" if change and suite.base else "")
+    return Cell(f"{before} → {after}", change)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gate.report import figures
 from gate.report.prose import agree, count, names, series
+from gate.report.wording import graders
 from gate.verdict.format import Edits, SuiteVerdict
 
 
@@ -51,7 +52,7 @@ def _scores(suite: SuiteVerdict, noun: str) -> Iterator[str]:
         verb = agree(failing or 1, "fails", "fail")
         yield f"{failing or 'None'} of the {total} {verb} without this change."
     if edits.regraded_score is not None and suite.outcome != "expectations":
-        yield f"Under its own checks it scores {figures.percent(edits.regraded_score)}."
+        yield f"Under its own {graders(suite)} it scores {figures.percent(edits.regraded_score)}."
 
 
 def _tests(suite: SuiteVerdict) -> Iterator[str]:

@@ -7,9 +7,18 @@ from gate.report.escape import log_safe
 from gate.report.prose import agree, as_plain, count, names, quote
 from gate.report.reasons import WORSE
 from gate.report.story import sure_moves
-from gate.report.wording import NO_DIFFERENCE, as_one, changed_suites, describe, fill, reasons, suite_names
+from gate.report.wording import (
+    NO_DIFFERENCE,
+    as_one,
+    changed_suites,
+    describe,
+    fallen,
+    fill,
+    reasons,
+    suite_names,
+)
 from gate.verdict.format import SuiteVerdict, Verdict
-from gate.verdict.notable import carrying, dropped, saw_little, saw_no_change, shared_tag
+from gate.verdict.notable import GLARING, carrying, saw_little, saw_no_change, shared_tag
 from gate.verdict.watch_format import WatchVerdict
 
 WORDS = {"pass": "Pass", "hold": "Hold", "error": "Could not judge"}
@@ -43,13 +52,13 @@ def _clauses(verdict: Verdict, suites: list[SuiteVerdict]) -> Iterator[str]:
         yield "this change was not evaluated" if verdict.verdict == "error" else "this change is held"
         return
     if tag := shared_tag(verdict):
-        told = dropped(verdict)
+        told = fallen(verdict)
         yield fill(WORSE.clause, told, tag)
     else:
         told = [suite for suite in suites if suite.verdict != "pass" and _gist(suite) == _gist(suites[0])]
         whole = as_one(verdict, suites) if len(told) == len(suites) > 1 and not carrying(told[0]) else None
         yield fill(reasons(told[0])[0].clause, told, whole if whole and whole.verdict == "hold" else None)
-    rest = [suite for suite in suites if not any(suite is each for each in told)]
+    rest = [suite for suite in suites if suite not in told]
     if held := [suite for suite in rest if suite.verdict == "hold"]:
         yield f"{suite_names(held)} {agree(len(held), 'is', 'are')} held too"
     if unjudged := [suite for suite in rest if suite.verdict == "error"]:
@@ -75,6 +84,10 @@ def _shifts(suites: list[SuiteVerdict]) -> Iterator[str]:
             yield f"{measure} {way} {abs(shift.change):,.0%}" + where * (len(suites) > 1)
 
 
+def _may_be_chance(suite: SuiteVerdict) -> bool:
+    return bool(suite.delta and -GLARING < suite.delta.mean < 0 <= suite.delta.high and not suite.broke)
+
+
 def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
     regraded = [
         (each, each.judge.regrading) for each in verdict.suites if each.judge and each.judge.regrading
@@ -90,11 +103,16 @@ def _pass(verdict: Verdict, suites: list[SuiteVerdict]) -> str:
     if all(map(saw_no_change, suites)):
         return f"nothing that the gate saw changed in {which}"
     whole, moves = as_one(verdict, suites), sure_moves(suites)
-    readings = [describe(suite, verdict.policy) for suite in filter(None, (whole, *suites))]
-    if news := sorted((each for each in readings if not each.steady), key=lambda each: not each.lower):
-        clause = news[0].clause
+    readings = [(suite, describe(suite, verdict.policy)) for suite in filter(None, (whole, *suites))]
+    # Of several suites, one often dips with nothing changed. That leads no heading, but no gain hides it.
+    dips = [suite for suite, each in readings if each.lower and suite is not whole and _may_be_chance(suite)]
+    news = [each for suite, each in readings if not each.steady and suite not in dips]
+    if lower := [each for each in news if each.lower]:
+        clause = lower[0].clause
+    elif news:
+        clause = news[0].clause + f"; {suite_names(dips)} may be lower" * bool(dips)
     else:
-        is_flat = all(each.label == NO_DIFFERENCE for each in readings)
+        is_flat = all(each.label == NO_DIFFERENCE for _, each in readings)
         seen = NO_DIFFERENCE if is_flat else "no clear difference"
         clause = f"{seen} in {'the score of ' * bool(moves)}{which}"
         if whole and not moves and saw_little(whole, whole.policy or verdict.policy):

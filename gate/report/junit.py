@@ -82,7 +82,7 @@ def _case(case: CaseDetail, sides: Sequence[str]) -> str:
     lines = [f"Input: {case.input}"] if case.input else []
     for label, side in zip(sides, (case.base, case.head), strict=True):
         if side:
-            lines.append(f"{label}: {passes(side)}")
+            lines.append(f"{label}: {passes(side, case)}")
             for example in side.examples[:1]:
                 lines += [f"  Answer: {example.answer}", *(f"  Failed: {check}" for check in example.failed)]
     return "\n".join(clip(line, 2000) for line in lines)

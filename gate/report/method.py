@@ -22,7 +22,7 @@ def method_fold(verdict: Verdict, room: Room) -> Iterator[Fold]:
         f"{strong('A score')} is the mean of the runs. A case's passes also count its follow-up calls.",
         f"{strong('The noise floor')} (±) is how far the base moves with nothing changed, 19 times in 20.",
         f"{strong('The interval')} is where the true change in points lies, 19 times in 20.",
-        f"{strong('A hold')} {_rule(verdict.policy)}",
+        f"{strong('A hold for worse answers')} {_rule(verdict.policy)}",
     ]
     if compared and room.medium != "terminal":
         yield Fold("How this was decided", [Bullets([*map(_suite_facts, compared), *terms])])
@@ -69,6 +69,8 @@ def footer(verdict: Verdict, room: Room) -> str:
     if verdict.spend and verdict.calls:
         price = "cost unknown" if verdict.spend.dollars is None else figures.dollars(verdict.spend.dollars)
         parts.append(f"{count(verdict.calls, 'call')}, {price}")
+    elif verdict.spend and ran:
+        parts.append("no calls")
     if (command := _command(verdict)) and len(command) <= LONGEST_COMMAND:
         gap = "\n" if room.medium == "terminal" else " · "
         return f"{' · '.join(parts)}{gap}reproduce: {quote(command, LONGEST_COMMAND)}"

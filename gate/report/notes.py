@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from gate.log.manifest import AppliedPolicy
+from gate.report import figures
 from gate.report.blocks import Block, Bullets, Room
 from gate.report.edits import edit_notes
 from gate.report.judges import JUDGES_NOISE, judge_notes, mostly_the_judge
 from gate.report.plan import shutdown_notes
 from gate.report.prose import agree, count, left_out, names, quote, series, strong
-from gate.report.reuse import reuse_notes
 from gate.report.wording import changed_suites, grouped, suite_names
 from gate.verdict.format import SideFacts, SuiteVerdict, Verdict
 from gate.verdict.notable import same_requests, saw_little
 
 FAILURES = {"too-long": "over the context limit"}
 NO_SCORE = ("lost", "check-error")
+UNITS = ((2 * 86_400, 86_400, "day"), (2 * 3600, 3600, "hour"), (60, 60, "minute"))  # from, length, name
 
 
 def note_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
@@ -24,7 +25,7 @@ def note_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
     about = grouped((*changed, *unchanged), lambda suite: suite_notes(suite, verdict.policy))
     everywhere = changed or unchanged[:1] * (len(unchanged) == 1)
     own = [_about(suites, note, suites == everywhere) for note, suites in about.items()]
-    notes = [*reuse_notes(verdict), *own[: room.notes], *call_notes(changed), *_on_the_run(verdict)]
+    notes = [*_reuse(verdict), *own[: room.notes], *call_notes(changed), *_on_the_run(verdict)]
     notes += left_out(len(own), room.notes, "note")
     yield from [Bullets(notes)] if len(notes) > 1 else notes
 
@@ -34,6 +35,24 @@ def _about(suites: Sequence[SuiteVerdict], note: str, is_everywhere: bool) -> st
     if len(suites) > 1 and any(map(str.isdigit, note)):
         return f"In each {'suite' if is_everywhere else f'of {suite_names(suites)}'}: {note}"
     return note if is_everywhere else f"{suite_names(suites)}: {note}"
+
+
+def _age(seconds: float) -> str:
+    spelt = (count(int(seconds // length), name) for least, length, name in UNITS if seconds >= least)
+    return next(spelt, "less than a minute")
+
+
+def _reuse(verdict: Verdict) -> Iterator[str]:
+    if kept := verdict.kept:
+        origin = f", on {quote(kept.head[:7])}" if kept.head else ""
+        saved = count(kept.calls, "call") + (f" and {figures.dollars(kept.dollars)}" if kept.dollars else "")
+        yield (
+            f"{strong('This verdict was kept')} from {_age(kept.age)} ago{origin}, since no request, check "
+            f"or policy has changed. That saved {saved}. For new answers, re-run the job, or pass "
+            f"{quote('--fresh')}."
+        )
+    elif verdict.fresh and verdict.calls:
+        yield "This run sampled afresh, and took nothing from the store."
 
 
 def _on_the_run(verdict: Verdict) -> Iterator[str]:

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
+from gate.report.cases import is_graded
 from gate.report.escape import one_line, visible
 from gate.report.page_diffs import Diffs
 from gate.report.prose import capital, quote
@@ -57,7 +58,7 @@ def _left_out(suite: SuiteVerdict) -> str | None:
 def _cases(suite: SuiteVerdict, diffs: Diffs) -> Iterator[dict[str, Any]]:
     flaky, retried = set(suite.flaky), {each.case for each in suite.retried}
     for case in suite.details:
-        graded = any(side and side.graded for side in (case.base, case.head))
+        graded = is_graded(case)
         yield {
             "suite": one_line(suite.name),
             "id": one_line(case.id),

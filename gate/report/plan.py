@@ -48,7 +48,8 @@ def render_plan(plan: Plan) -> str:
                 "Those that have not cost less, or nothing."
             )
     notes += shutdown_notes(plan.shutdowns)
-    return log_safe("\n".join([*lines, "", *notes, *_advice(plan, least, most), *_watching(plan.watch)]))
+    paragraphs = lines, notes, _advice(plan, least, most), _watching(plan.watch)
+    return log_safe("\n\n".join("\n".join(each) for each in paragraphs if each))
 
 
 def shutdown_notes(dates: dict[str, str], shown: Callable[[str], str] = one_line) -> list[str]:
@@ -101,7 +102,6 @@ def _watching(month: Cost) -> list[str]:
         return []
     price = "an unknown price" if month.dollars is None else dollars(month.dollars)
     return [
-        "",
         f"A month of `evalverdict watch`, every night: about {month.calls:,.0f} calls, at {price}.",
         "It is three times that if the prompts change every few days.",
     ]

@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Sequence
 from html import escape
 
-from gate.core.text import clip
 from gate.report.escape import one_line, span
 
 NAME_LENGTH = 60
@@ -18,7 +17,13 @@ _STRONG, _END_STRONG = "\x0e", "\x0f"
 
 def quote(text: str, length: int = NAME_LENGTH) -> str:
     """Marks a name, an answer or a command. All untrusted text enters a sentence through here."""
-    return f"\x02{clip(one_line(text[: length + 1]), length)}\x03"
+    return f"\x02{_shorten(one_line(_shorten(text, length)), length)}\x03"
+
+
+def _shorten(text: str, length: int) -> str:
+    """Cuts out the middle, since the names of tests and files often differ only at their ends."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[: length - half - 1]}…{text[-half:]}"
 
 
 def strong(sentence: str) -> str:

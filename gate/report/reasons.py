@@ -19,15 +19,15 @@ class Reason:
     clause: str  # in the heading
     why: str = ""
     to_do: str = MEND
-    if_unclear: str = ""  # stands for `why` where the suite's interval spans zero
+    if_unclear: str = ""  # stands for `why` where the interval of what fell spans zero
 
 
 WORSE = Reason(
     "worse",
     "this change makes {suites} worse{on}{fall}",
     "The drop in {suites} is larger than noise explains.",
-    if_unclear="The interval of {suites} spans zero, but the drop is clear on the cases that the base passes "
-    "reliably, and in the follow-up calls.",
+    if_unclear="The drop in {suites} is clear on the cases that the base passes reliably, and in the "
+    "follow-up calls, although its interval spans zero.",
 )
 # Of the rules that held a suite, the first here leads.
 HOLDS: dict[Rule, Reason] = {
@@ -48,16 +48,16 @@ HOLDS: dict[Rule, Reason] = {
         "gives no answers", "this change stops {suites} from answering", to_do="Mend the failure above."
     ),
     "expectations": Reason(
-        "expectations changed",
+        "expectations changed{own_score}",
         "a change of expectations in {suites}{both_scores}",
-        "This change edits what {suites} expects. The answers fall short of what the base expected, and meet "
-        "what is expected now.",
+        "This change edits what is expected in {suites}. The answers fall short of what the base expected, "
+        "and meet what is expected now.",
         "Look at the cases below. If the new expectations are right, nothing needs mending.",
     ),
     "large-drop": replace(
         WORSE,
-        if_unclear="The interval of {suites} spans zero because few cases moved, but a drop this large is "
-        "held when it repeats.",
+        if_unclear="A drop as large as that in {suites} is held when it repeats. Its interval spans zero "
+        "only because few cases moved.",
     ),
     "across-cases": WORSE,
     "range": Reason("worse", WORSE.clause, "This change's best run is below the base's worst."),
@@ -80,13 +80,19 @@ HOLDS: dict[Rule, Reason] = {
         "worse on a tag",
         WORSE.clause,
         "A clear drop on one tag is held, even when the suite as a whole would pass.",
+        if_unclear="A drop on one tag is held when it repeats, even if the suite as a whole would pass. Its "
+        "interval spans zero only because the tag has few cases.",
     ),
     "fingerprint": Reason(
         "worse on a backend",
         WORSE.clause,
         "A clear drop on one backend is held, even when the suite as a whole would pass.",
     ),
-    "limit": Reason("over a limit", "in {suites}, {rises}", to_do="Bring it back under the limit."),
+    "limit": Reason(
+        "over a limit",
+        "in {suites}, {rises}",
+        to_do=f"Bring it back under the limit, or raise {quote('limits')} in a change of its own.",
+    ),
 }
 CONFOUNDED = Reason(
     "worse, backends differed",

@@ -6,10 +6,10 @@ from dataclasses import replace
 from gate.report import figures
 from gate.report.blocks import Block, Cell, Fold, Room, Table
 from gate.report.prose import count, left_out, quote, strong
-from gate.report.wording import as_one, changed_suites, describe, slice_name, slices, suite_names
+from gate.report.wording import as_one, changed_suites, describe, fallen, slice_name, slices, suite_names
 from gate.stats.results import Interval, Score, Slice, TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
-from gate.verdict.notable import carrying, dropped, held_on_score, saw_no_change, shared_tag
+from gate.verdict.notable import carrying, held_on_score, saw_no_change, shared_tag
 
 MISSING = Cell("–")
 MOST_CARRYING = 4  # rows under the suites' own
@@ -27,11 +27,11 @@ def score_table(verdict: Verdict, room: Room) -> Iterator[Block]:
     if not any(suite.base or suite.head for suite in suites) and len(results) < 2:
         return  # the heading says it all
     # The suites as one are left out where a suite decides the verdict by itself.
-    whole = as_one(verdict, changed)
-    if whole and not whole.name and (whole.verdict == "hold" or verdict.verdict == "pass"):
+    whole, fell = as_one(verdict, changed), fallen(verdict)
+    if whole and not whole.name and (verdict.verdict == "pass" or (whole.verdict == "hold" and fell)):
         rows.append(_suite_row(whole, f"All {sum(bool(suite.delta) for suite in changed):,} suites", verdict))
     if tag := shared_tag(verdict):
-        parts = [_slice_row(tag, dropped(verdict), named=True)]
+        parts = [_slice_row(tag, fell, named=True)]
     else:
         named = len(changed) > 1
         parts = [_slice_row(part, [each], named=named) for each in suites for part in carrying(each)]

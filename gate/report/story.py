@@ -6,14 +6,22 @@ from gate.core.settings import ACCEPT_LABEL
 from gate.core.text import clip
 from gate.report import figures
 from gate.report.blocks import Block, Room, Verbatim, first_few
-from gate.report.cases import case_name, moved
+from gate.report.cases import Named, case_name, moved
 from gate.report.judges import mostly_the_judge
 from gate.report.prose import agree, count, first_of, quote, series, strong
 from gate.report.reasons import MEND, UNJUDGED, WORSE
 from gate.report.wording import Suite, as_one, changed_suites, describe, fill, grouped, reasons, suite_names
 from gate.stats.results import TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
-from gate.verdict.notable import carrying, common_tag, dropped, saw_little, saw_no_change, shared_tag
+from gate.verdict.notable import (
+    carrying,
+    common_tag,
+    dropped,
+    held_on_score,
+    saw_little,
+    saw_no_change,
+    shared_tag,
+)
 
 MOST_NAMED = 3  # cases
 
@@ -22,7 +30,7 @@ def story(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> list[str]:
     why = [fill(text, own) for text, own in grouped(suites, _why).items()]
     if len(suites) > 1 and verdict.together and verdict.together.held and verdict.together.delta.high >= 0:
         why.append(WORSE.if_unclear.format(suites="all the suites together"))
-    return [*_case_moves(suites), *_where(verdict, suites), *why, *_certainty(verdict, suites)]
+    return [*_sure(suites), *_where(verdict, suites), *why, *_unsure(suites), *_certainty(verdict, suites)]
 
 
 def problem_blocks(problem: str | None, suites: Sequence[Suite], room: Room) -> Iterator[Block]:
@@ -55,8 +63,9 @@ def what_to_do(verdict: Verdict, room: Room) -> Iterator[str]:
 def _why(suite: SuiteVerdict) -> Iterator[str]:
     """The leading rule's explanation, and any other rule that is not one more way to see the same drop."""
     found, leading = reasons(suite), 2 if suite.outcome == "confounded" else 1
+    delta = (suite if held_on_score(suite) else next(iter(carrying(suite)), suite)).delta
     for each in found[:leading]:
-        yield each.if_unclear if each.if_unclear and suite.delta and suite.delta.high >= 0 else each.why
+        yield each.if_unclear if each.if_unclear and delta and delta.high >= 0 else each.why
     yield from (f"Also, {other.clause}." for other in found[leading:] if other.clause != WORSE.clause)
 
 
@@ -66,21 +75,31 @@ def sure_moves(suites: Sequence[SuiteVerdict]) -> str:
     return ", ".join(_counts("case", (broke, "broke"), (fixed, f"{agree(fixed, 'was', 'were')} fixed")))
 
 
-def _case_moves(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
+def _sure(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
     broke, fixed = moved(suites, "broke"), moved(suites, "fixed")
-    fell, rose = moved(suites, "suspected"), moved(suites, "maybe_fixed")
-    first, passed = broke or fixed or fell or rose, all(suite.verdict == "pass" for suite in suites)
-    listed = first_of([case_name(*each, named=len(suites) > 1) for each in first[:MOST_NAMED]], len(first))
-    is_listed = passed or len(first) <= MOST_NAMED
     if sure := sure_moves(suites):
-        if is_listed and not (broke and fixed):
+        listed = _listed(broke or fixed, suites)
+        if listed and not (broke and fixed):
             yield f"{strong(f'{sure}:')} {listed}."
         else:
-            yield strong(f"{sure}.") + f" Broke: {listed}." * is_listed
+            yield strong(f"{sure}.") + f" Broke: {listed}." * bool(listed)
+
+
+def _unsure(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
+    fell, rose, sure = moved(suites, "suspected"), moved(suites, "maybe_fixed"), sure_moves(suites)
     ways = (len(fell), "went from passing to failing"), (len(rose), "went from failing to passing")
     if unsure := _counts("more case" if sure else "case", *ways):
-        which = f": {listed}" * (is_listed and not sure and not (fell and rose))
-        yield f"{series(unsure)}, in too few calls to be sure{which}."
+        listed = "" if sure or (fell and rose) else _listed(fell or rose, suites)
+        yield f"{series(unsure)}, in too few calls to be sure{listed and f': {listed}'}."
+
+
+def _listed(cases: Sequence[Named], suites: Sequence[SuiteVerdict]) -> str:
+    """The first few names. It is empty for a hold with more, which has a table of them."""
+    if len(cases) > MOST_NAMED and any(suite.verdict != "pass" for suite in suites):
+        return ""
+    homes = {suite for suite, _ in cases}
+    shown = first_of([case_name(*each, named=len(homes) > 1) for each in cases[:MOST_NAMED]], len(cases))
+    return shown + f" in {quote(cases[0][0])}" * (len(homes) == 1 < len(suites))
 
 
 def _counts(noun: str, *moves: tuple[int, str]) -> list[str]:
@@ -106,16 +125,23 @@ def _where(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[str]:
         yield f"{share} {broke:,} that broke are tagged {quote(found[0])}."
 
 
+def weakest(suites: Sequence[SuiteVerdict]) -> SuiteVerdict | None:
+    """The suite that rules out least. It speaks for suites that can't be pooled, as with a win rate."""
+    compared = (suite for suite in suites if suite.delta and not saw_no_change(suite))
+    return max(compared, key=lambda suite: 1 if suite.ruled_out is None else suite.ruled_out, default=None)
+
+
 def _certainty(verdict: Verdict, suites: Sequence[SuiteVerdict]) -> Iterator[str]:
     """For a pass: how large a drop the run rules out, or that it could have missed a large one."""
-    whole = as_one(verdict, suites)
+    whole = as_one(verdict, suites) or weakest(suites)
     passed = all(suite.verdict == "pass" for suite in suites)
     if not (whole and passed) or whole.outcome == "improved" or all(map(saw_no_change, suites)):
         return
-    policy, scope = whole.policy or verdict.policy, " over all the suites" * (whole not in suites)
+    policy, is_one_of_many = whole.policy or verdict.policy, not as_one(verdict, suites)
+    scope = " in any suite" if is_one_of_many else " over all the suites" * (whole not in suites)
     if policy.rule != "range" and any(suite.broke for suite in suites):
         yield f"Too few broke to hold the change{', given those that improved' * bool(whole.cases_up)}."
-    if describe(whole, policy).lower:
+    if describe(whole, policy).lower and not is_one_of_many:
         up = f"{whole.cases_up:,}" if whole.cases_up else "none"
         yield f"{count(whole.cases_down, 'case')} went down and {up} went up."
     if saw_little(whole, policy):

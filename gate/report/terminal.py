@@ -3,6 +3,7 @@
 import io
 import textwrap
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -58,8 +59,9 @@ def _table(table: Table) -> str:
     for column, cell in enumerate(table.header):
         numeric = column in table.numeric
         grid.add_column(_cell(cell), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
-    for row in table.rows:
-        grid.add_row(*map(_cell, row))
+    for name, *rest in table.rows:
+        # Indented, the second line is not taken for the next row's name.
+        grid.add_row(*map(_cell, [replace(name, aside=name.aside and f"  {name.aside}"), *rest]))
     out, width = io.StringIO(), WIDEST if len(table.numeric) > 1 else WIDTH
     Console(file=out, width=width, height=25, color_system=None, legacy_windows=False).print(grid)
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())

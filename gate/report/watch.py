@@ -143,7 +143,7 @@ def suite_blocks(verdict: WatchVerdict, suites: Sequence[WatchedSuite], room: Ro
         yield f"{lead}{_broke([suite.provider for suite in own])} {when}"
     for commits, own in grouped(_dropped(suites, "team"), lambda suite: [suite.commits]).items():
         lead = strong(f"The prompts of {suite_names(own)} do worse than those of {then}.")
-        yield f"{lead}{_broke([suite.team for suite in own])} These commits touched them:"
+        yield f"{lead}{_broke([suite.team for suite in own])} These commits touched the prompts:"
         lines = [f"{quote(each.id[:7])} {day(each.at)} {quote(each.subject, 100)}" for each in commits]
         if rest := len(lines[room.cases :]):
             lines[room.cases :] = [f"and {rest:,} more"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gate.log.manifest import AppliedPolicy
@@ -11,7 +11,7 @@ from gate.report.prose import agree, count, names, quote, series
 from gate.report.reasons import BASE_BROKEN, CONFOUNDED, DOUBTS, HOLDS, UNJUDGED, WORSE, Reason
 from gate.stats.results import BackendSlice, Slice, TagSlice
 from gate.verdict.format import SuiteVerdict, Verdict
-from gate.verdict.notable import GLARING, carrying, held_on_score, same_requests, saw_no_change
+from gate.verdict.notable import GLARING, carrying, dropped, held_on_score, same_requests, saw_no_change
 from gate.verdict.watch_format import WatchedSuite
 
 NO_DIFFERENCE = "no difference seen"
@@ -47,6 +47,11 @@ def changed_suites(verdict: Verdict) -> list[SuiteVerdict]:
         )
 
     return sorted((suite for suite in verdict.suites if suite.outcome != "unchanged"), key=rank)
+
+
+def fallen(verdict: Verdict) -> list[SuiteVerdict]:
+    """The suites whose answers got worse, in the order of the table."""
+    return changed_suites(replace(verdict, suites=tuple(dropped(verdict))))
 
 
 def describe(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
@@ -86,6 +91,7 @@ def fill(text: str, suites: Sequence[SuiteVerdict], whole: SuiteVerdict | Slice 
         on=_where(parts[0]),
         fall=_fall(parts),
         both_scores=_both_scores(suites),
+        own_score=_own_score(suites[0]),
         broke=count(sum(len(suite.broke) for suite in suites), "case"),
         critical=f"critical {agree(len(critical), 'case', 'cases')} {names(critical, 2)}".strip(),
         enough_breaks="A test may stand for a whole data set, so one broken test holds a change"
@@ -104,8 +110,17 @@ def _both_scores(suites: Sequence[SuiteVerdict]) -> str:
     suite, *others = suites
     if others or not suite.head or suite.edits.regraded_score is None:
         return ""
-    graders = "tests" if suite.runner else "checks"
-    return f", {suite.head.mean:.0%} by the base's {graders} and {suite.edits.regraded_score:.0%} by its own"
+    own = f"{suite.edits.regraded_score:.0%} by its own"
+    return f", {suite.head.mean:.0%} by the base's {graders(suite)} and {own}"
+
+
+def _own_score(suite: SuiteVerdict) -> str:
+    score = suite.edits.regraded_score
+    return "" if score is None else f"; {figures.percent(score)} by its own {graders(suite)}"
+
+
+def graders(suite: SuiteVerdict) -> str:
+    return "tests" if suite.runner else "checks"
 
 
 def grouped(suites: Iterable[Suite], facts_of: Callable[[Suite], Iterable[T | None]]) -> dict[T, list[Suite]]:
@@ -200,9 +215,9 @@ def _pass(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     is_noise = -delta.mean <= (suite.noise_floor or 0) or same_requests(suite)
     if is_noise and delta.high >= 0 and not (suite.broke or suite.suspected):
         return Wording("lower, may be chance", unclear, steady=True)
-    label, why = _why_not_held(suite, -delta.mean, delta.high, policy)
-    clause = f"{name} is {size} points lower, {why}"
-    return Wording(f"lower, {label}", clause, lower=True, tolerated=_is_tolerated(-delta.mean, policy))
+    label, why = (text and f", {text}" for text in _why_not_held(suite, -delta.mean, delta.high, policy))
+    clause = f"{name} is {size} points lower{why}"
+    return Wording(f"lower{label}", clause, lower=True, tolerated=_is_tolerated(-delta.mean, policy))
 
 
 def _is_tolerated(drop: float, policy: AppliedPolicy) -> bool:
@@ -224,4 +239,6 @@ def _why_not_held(suite: SuiteVerdict, drop: float, high: float, policy: Applied
         return "moved both ways", "but cases moved both ways"
     if suite.noise_floor is not None and drop <= suite.noise_floor:
         return "within noise", f"within its noise floor of {figures.floor(suite.noise_floor)}"
+    if suite.broke:  # that is sure, and the story says why it holds nothing
+        return "", ""
     return "too few cases moved", "but too few cases moved to be sure"

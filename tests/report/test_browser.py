@@ -456,9 +456,18 @@ def test_an_address_from_another_report_shows_what_it_can(show):
 def test_a_phone_shows_the_change_and_the_result_without_scrolling(show, name):
     page = show(SCENARIOS[name], viewport=PHONE)
     cells = page.locator("#summary tbody tr").first.locator("td").all()
-    assert len(cells) >= 5
+    assert len(cells) == 4
     assert all(map(in_view, cells))
     assert page.locator(".scroll").first.evaluate("(e) => e.scrollWidth <= e.clientWidth")
+
+
+def test_a_phone_says_which_side_each_answer_is_from(show):
+    page = show(SCENARIOS["cause"], viewport=PHONE)
+    page.get_by_text("Cases on which the cause was tested").click()
+    name, *sides = page.locator(".fold tbody tr").first.locator("td").all()
+    assert name.inner_text().startswith("sank\nI was charged")
+    titles = [side.evaluate("(e) => getComputedStyle(e, '::before').content") for side in sides]
+    assert titles == ['"Base"', '"This PR"']
 
 
 def test_a_phone_has_room_to_read_the_filters(show):

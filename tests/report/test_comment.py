@@ -1,5 +1,6 @@
 import re
 import shlex
+from dataclasses import replace
 from typing import get_args
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from gate.log.manifest import AppliedPolicy
 from gate.report.comment import render_comment
 from gate.report.heading import headline
+from gate.stats.results import TagSlice
 from gate.verdict.format import CaseSide, Rule
 from tests.report.markdown import Rendered
 from tests.report.verdicts import (
@@ -15,8 +17,10 @@ from tests.report.verdicts import (
     REGRESSED,
     SAME_REQUESTS,
     SCENARIOS,
+    SMALL,
     case,
     crowded,
+    eight,
     facts,
     held,
     moved,
@@ -36,7 +40,7 @@ EXPECTED = {
     "large-drop": (
         "Hold: this change makes triage worse, 97% → 67%",
         "🛑 worse",
-        "The interval of triage spans zero because few cases moved",
+        "Its interval spans zero only because few cases moved",
     ),
     "faded": (
         "Hold: this change makes triage worse, 84% → 76%",
@@ -46,7 +50,7 @@ EXPECTED = {
     "reliable": (
         "Hold: this change makes triage worse, 84% → 81%",
         "🛑 worse",
-        "The interval of triage spans zero, but the drop is clear",
+        "in the follow-up calls, although its interval spans zero",
     ),
     "together": (
         "Hold: this change makes suite-0, suite-1, suite-2 and 2 more suites worse, by up to 5.3 points",
@@ -125,7 +129,7 @@ EXPECTED = {
     "no-answer": ("Hold: this change stops triage from answering", None, "failed"),
     "expectations": (
         "Hold: a change of expectations in triage, 76% by the base's checks and 90% by its own",
-        "🛑 expectations changed",
+        "🛑 expectations changed; 90.0% by its own checks",
         "If the new expectations are right",
     ),
     "removed": ("Hold: this change removes triage", None, "needs a maintainer's acceptance"),
@@ -265,6 +269,34 @@ def test_a_second_rule_is_told_unless_it_sees_the_same_drop():
     assert "Also, critical case self-harm broke in triage." in unfolded and unfolded.count("Also") == 1
 
 
+def test_only_confirmed_breaks_are_said_to_be_confirmed():
+    given = held("only-breaks", **moved(case("a"), case("b"), case("c", "suspected")))
+    assert "a and b. Repeated calls confirm it." in Rendered(render_comment(verdict(given))).unfolded
+
+
+def test_a_held_tag_whose_interval_spans_zero_is_explained():
+    tag = TagSlice(tag="rare", held=True, **numbers(head=(0.1, 0.1), margin=1, cases=5))
+    assert "the tag has few cases" in render_comment(verdict(held("tag", tags=(tag,))))
+    assert "few cases" not in rendered("tag").unfolded
+
+
+def test_changed_expectations_are_not_summed_up_as_worse():
+    (changed,) = SCENARIOS["expectations"].suites
+    given = eight(*(replace(changed, name=f"s{n}") for n in range(8)), whole=numbers())
+    assert "worse" not in Rendered(render_comment(given)).unfolded
+
+
+def test_long_names_keep_the_ends_that_tell_them_apart():
+    tests = (case(f"evals.test_triage > test_triage[{'I want a refund ' * 4}{n}]") for n in range(2))
+    comment = Rendered(render_comment(verdict(held("only-breaks", **moved(*tests)))))
+    assert len({code for code in comment.codes if code.startswith("evals.")}) == 2
+
+
+def test_a_case_that_did_worst_is_not_listed_again():
+    comment = Rendered(render_comment(verdict(held("large-drop", **moved(case("a", "suspected"))))))
+    assert [row[0].split()[0] for row in comment.rows].count("a") == 1
+
+
 def test_the_cause_is_marked_among_the_edits_and_its_cases_are_named():
     comment = rendered("cause")
     assert "+ Be kind.\n+ Guess if unsure.   ← the cause\n" in comment.codes
@@ -296,7 +328,8 @@ def test_a_hold_with_no_broken_case_shows_those_that_fell_most():
 
 def test_scores_between_pass_and_fail_show_their_mean():
     graded = case("essay", head=CaseSide(passes=0, calls=5, mean=0.4))
-    assert Rendered(render_comment(verdict(suite(**moved(graded))))).rows[3][2] == "mean 0.40 of 5 calls"
+    row = Rendered(render_comment(verdict(suite(**moved(graded))))).rows[3]
+    assert row[1:] == ["mean 1.00 of 5 calls billing", "mean 0.40 of 5 calls"]
 
 
 def test_cases_that_only_one_side_has_are_counted():
@@ -341,8 +374,11 @@ def test_the_command_survives_a_shell(name, arguments):
         (verdict(suite(name="a"), suite(name="b")), "no difference seen in 2 suites"),
         (
             verdict(suite(name="a", outcome="improved", **GAIN), suite(name="b", **LOWER)),
-            "Pass: b is 3.0 points lower",
+            "Pass: a improved by 7.0 points; b may be lower",
         ),
+        (eight(suite(**LOWER)), "Pass: no clear difference in 8 suites"),
+        (eight(suite(**numbers())), "Pass: triage is 8.0 points lower"),
+        (eight(suite(**LOWER, **moved(case("a")))), "Pass: triage is 3.0 points lower; in all, 1 case broke"),
         (verdict(REGRESSED, unscored("hold", "removed", "a", rules=("removed",))), "76%; a is held too"),
         (verdict(suite(**GAIN)), "no clear difference in triage"),
         (
@@ -381,6 +417,12 @@ def test_a_weak_suite_that_rules_a_large_drop_out_says_only_that():
     assert "more than 4.8 points" in comment
     assert "too small" not in comment
     assert "see little" not in comment
+
+
+def test_suites_that_are_not_pooled_say_what_the_weakest_rules_out():
+    wins = suite(name="wins", ruled_out=0.062)
+    assert "more than 6.2 points in any suite." in render_comment(verdict(suite(), wins))
+    assert "could see little" in render_comment(verdict(suite(**SMALL), wins))
 
 
 def test_more_repeats_are_not_advised_after_stopping_early():
