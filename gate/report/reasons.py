@@ -56,8 +56,8 @@ HOLDS: dict[Rule, Reason] = {
     ),
     "large-drop": replace(
         WORSE,
-        if_unclear="A drop as large as that in {suites} is held when it repeats. Its interval spans zero "
-        "only because few cases moved.",
+        if_unclear="{suites} fell far, and a drop this large is held when it repeats. The interval spans "
+        "zero only because few cases moved.",
     ),
     "across-cases": WORSE,
     "range": Reason("worse", WORSE.clause, "This change's best run is below the base's worst."),

@@ -40,7 +40,7 @@ EXPECTED = {
     "large-drop": (
         "Hold: this change makes triage worse, 97% → 67%",
         "🛑 worse",
-        "Its interval spans zero only because few cases moved",
+        "The interval spans zero only because few cases moved",
     ),
     "faded": (
         "Hold: this change makes triage worse, 84% → 76%",
