@@ -11,6 +11,7 @@ from html import escape
 from gate.report.escape import one_line, span
 
 NAME_LENGTH = 60
+END_KEPT = 25  # characters of a text that is shortened
 _QUOTED = re.compile("\x02(.*?)\x03")
 _STRONG, _END_STRONG = "\x0e", "\x0f"
 
@@ -21,9 +22,8 @@ def quote(text: str, length: int = NAME_LENGTH) -> str:
 
 
 def _shorten(text: str, length: int) -> str:
-    """Cuts out the middle, since the names of tests and files often differ only at their ends."""
-    half = length // 2
-    return text if len(text) <= length else f"{text[: length - half - 1]}…{text[-half:]}"
+    """Keeps the end too, since the names of tests and files often differ only at their ends."""
+    return text if len(text) <= length else f"{text[: length - END_KEPT - 1]}…{text[-END_KEPT:]}"
 
 
 def strong(sentence: str) -> str:

@@ -77,11 +77,10 @@ def _classes(verdict: Verdict | WatchVerdict, room: Room) -> Iterator[Block]:
     yield from class_notes(comparisons(verdict)[: room.suites])
 
 
-# What happened, why, and what to do. Nothing else goes here, so that these fit on one screen.
-LEAD: list[BlockMaker] = [_story, cause_blocks, sent_blocks, _problems, what_to_do]
+# What happened, why, what to do, and what else bears on that. The rest is evidence.
+LEAD: list[BlockMaker] = [_story, cause_blocks, sent_blocks, _problems, what_to_do, note_blocks]
 REST: list[BlockMaker] = [
     _classes,
-    note_blocks,
     pairwise_blocks,
     _cases,
     pairwise_folds,

@@ -140,7 +140,7 @@ def suite_blocks(verdict: WatchVerdict, suites: Sequence[WatchedSuite], room: Ro
         yield Verbatim(clip(problem, room.problem))
     for when, own in grouped(_dropped(suites, "provider"), lambda suite: [_when(suite)]).items():
         lead = strong(f"The same requests to {suite_names(own)} get worse answers than they did.")
-        yield f"{lead}{_broke([suite.provider for suite in own])} {when}"
+        yield f"{lead} {when}{_broke([suite.provider for suite in own])}"
     for commits, own in grouped(_dropped(suites, "team"), lambda suite: [suite.commits]).items():
         lead = strong(f"The prompts of {suite_names(own)} do worse than those of {then}.")
         yield f"{lead}{_broke([suite.team for suite in own])} These commits touched the prompts:"

@@ -250,6 +250,12 @@ def test_many_problems_do_not_bury_what_to_do():
     assert comment.unfolded.count("Fault") == 2 and "Fault 7." in comment.codes
 
 
+def test_what_to_do_comes_before_a_long_table_and_after_a_short_one():
+    for name, is_before in {"eight-one-held": True, "regressed": False}.items():
+        unfolded = rendered(name).unfolded
+        assert (unfolded.index("What to do:") < unfolded.index("95% interval")) == is_before
+
+
 def test_only_the_backend_that_carries_the_hold_is_above_the_fold():
     comment = rendered("fingerprint")
     assert comment.rows[2][0] == "backend fp_b2 80 cases"

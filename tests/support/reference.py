@@ -126,7 +126,14 @@ def action_reference() -> str:
 
 
 def verdict_reference() -> str:
-    blanks = {"suites": "the suite", "on": "", "fall": "", "both_scores": "", "critical": "a critical case"}
+    blanks = {
+        "suites": "the suite",
+        "on": "",
+        "fall": "",
+        "both_scores": "",
+        "own_score": "",
+        "critical": "a critical case",
+    }
     blanks |= {"broke": "some cases", "rises": "tokens, cost or latency rose past a limit"}
     reasons = [
         (f"`{value}`", field, reason.label.format(**blanks), reason.clause.format(**blanks))
