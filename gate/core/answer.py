@@ -23,7 +23,7 @@ class Response:
     reasoning: str = ""  # logged, and never graded
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in the chat API's shape
     tools_listed: bool | None = None  # code returned `tool_calls`, even if it was empty
-    structured: bool = False  # code returned data, and `text` is its JSON
+    structured: bool = False  # code returned data, and the answer is its JSON
     transcript: Any = None  # an agent's messages, or the calls of a model whose vendor ran a tool for it
     metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
     kind: AnswerKind = "ok"

@@ -148,7 +148,7 @@ class CasesRecord:
     added: int = 0  # tests that only the head has
     renamed: dict[str, str] = field(default_factory=dict)  # the head's name for a test, by the base's
     deleted: tuple[str, ...] = ()  # tests that the head's own leave out
-    unfit: tuple[str, ...] = ()  # the base's tests that fail on the head before they use a model's answer
+    unfit: tuple[str, ...] = ()  # the base's tests that no longer fit the head, so that its own decide
 
 
 @dataclass(kw_only=True)

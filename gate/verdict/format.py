@@ -62,7 +62,7 @@ class SideFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class Edits(CaseEdits):
-    """How the pull request edits the cases and checks. None of it can lower the bar until it is merged."""
+    """How the pull request edits the cases and checks. No edit can lower the bar until it is merged."""
 
     void_passes: int = 0  # cases that a hold's score counts as passing, though their assertions are edited
     added_score: float | None = None  # the head's, on the added and edited cases
@@ -212,8 +212,8 @@ class Ruling:
     """A suite's verdict and the reason for it."""
 
     verdict: Status
-    outcome: Outcome
-    rules: tuple[Rule, ...] = ()  # those that held
+    outcome: Outcome  # `confounded` is a drop where the sides had different backends
+    rules: tuple[Rule, ...] = ()  # those that held. Only older releases wrote `reliable-cases`
     doubt: Doubt | None = None  # why the scores could not be judged
     problem: str | None = None  # why it could not be judged, as plain text
 
