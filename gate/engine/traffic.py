@@ -235,11 +235,13 @@ class Traffic:
 
         `graded` is the code's result, or None for an example. `asked` tells this request from any other.
         """
-        run = name.run if graded is None else self.run_to_draw(name.run)
+        drawn = self.run_to_draw(name.run)
+        is_same = graded is not None and _mark(name.case, drawn, graded) in self._agreed
+        # Where the sides' results differ, each run is graded anew, or a judge's slip would seem to repeat.
+        run = drawn if is_same else name.run
         material = hashlib.sha512(json.dumps([asked, self.suite, name.case, run]).encode()).digest()
         draw, secret, replies = material[:32].hex(), material[32:], self.session.replies
-        is_agreed = self.is_replayed if graded is None else _mark(name.case, run, graded) in self._agreed
-        is_agreed |= self._is_recording
+        is_agreed = is_same or self._is_recording or (graded is None and self.is_replayed)
         async with self._grading.setdefault(draw, asyncio.Lock()):
             sealed = replies.of_today(draw) or (replies.remembered(draw) if is_agreed else None)
             if sealed and (reply := Reply.unsealed(sealed, secret)):

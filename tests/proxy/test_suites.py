@@ -7,6 +7,7 @@ import sqlite3
 import sys
 import time
 import zlib
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -283,6 +284,24 @@ def test_a_judges_grades_are_shared_and_remembered_too(push, model, repo):
     assert first.verdict["calls"] == len(model.requests) == 4 * CASES
     result = push({"evalverdict.yml": config + "\npolicy: {tolerance: 1}"})  # so no verdict is kept
     assert (result.status, result.verdict["kept"], model.requests) == (0, None, [])
+
+
+def test_a_judges_slips_on_replayed_answers_are_not_repeated_as_evidence(push, model):
+    graded = Counter()
+
+    def answer(request):
+        if "rubric" not in request.text:
+            return suites.labeller(request)
+        graded[request.text] += 1
+        slips = "Thanks" in request.text and suites.ticket(request) < 3 and graded[request.text] <= 2
+        return json.dumps({"reason": "So it seems.", "pass": not slips})
+
+    model.answer = answer
+    suite = "{python: 'app.py:answer', cases: cases.csv, checks: [rubric: Is a team.]}"
+    push(README, base={"evalverdict.yml": f"judge: gpt-4o\nsuites:\n  app: {suite}"})
+    result = push(app(".strip()", ".strip() + ' Thanks'"))
+    assert (result.status, result.suite["broke"]) == (0, [])
+    assert all("rubric" in request.text for request in model.requests)
 
 
 def test_no_request_or_key_is_in_the_log_or_the_store(push, model, store_folder):
