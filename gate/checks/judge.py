@@ -77,6 +77,8 @@ async def ask_judge(
         if not 0 <= (share := (score - worst) / (best - worst)) <= 1:
             fix = "Give the rubric the `scale` that it asks for, such as `scale: [1, 5]`."
             raise NoGrade(f"Its score of {score:g} is outside {worst:g} to {best:g}. {fix}")
+        if scale and passed and share == 0:
+            raise NoGrade(f"It gave a pass with a score of {worst:g}. A `scale` has the worst score first.")
         return Grade(share > 0.5 if passed is None else passed, abs(share), str(said.get("reason", ""))[:500])
 
     messages = _messages(INSTRUCTIONS.format(worst, best) + ABOUT_TRANSCRIPT * bool(steps), task)

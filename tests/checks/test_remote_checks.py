@@ -87,6 +87,7 @@ def test_a_scale_has_two_different_ends(gate, scale):
     [
         ("", '{"pass": true, "score": 4}', "score of 4 is outside 0 to 1. Give the rubric the `scale`"),
         (", scale: [1, 5]", '{"pass": true, "score": 0.5}', "score of 0.5 is outside 1 to 5"),
+        (", scale: [5, 1]", '{"pass": true, "score": 5}', "A `scale` has the worst score first."),
         (", scale: [1, 5]", '{"pass": true}', "Use a `judge` that"),
         ("", completion('{"reason": "It is', finish_reason="length"), "raise the token limit"),
     ],
