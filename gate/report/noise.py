@@ -61,7 +61,8 @@ def _facts(suite: SuiteNoise, noise: Noise) -> Iterator[tuple[str, str]]:
     yield "Noise floor", figures.floor(noise.noise_floor)
     if noise.detectable_drop:
         yield "Smallest drop", f"{figures.points(noise.detectable_drop)} points would usually be caught"
-    yield "Flaky cases", f"{len(noise.flaky):,} of {noise.cases:,}"
+    if not suite.pairwise:
+        yield "Flaky cases", f"{len(noise.flaky):,} of {noise.cases:,}"
     distinct = sorted(suite.distinct_answers.items())
     yield (
         "Distinct answers",
@@ -133,6 +134,8 @@ def _tags(suite: SuiteNoise) -> Iterator[Block]:
 
 
 def _advice(suite: SuiteNoise, noise: Noise) -> Iterator[str]:
+    if suite.pairwise:
+        yield "The score is a win rate against one further answer to each case, so about 50% is expected."
     yield from blind_spot(noise.needs, noise.detectable_drop, suite.judge_share)
     if brittle := len(suite.brittle):
         yield (

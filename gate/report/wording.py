@@ -49,7 +49,7 @@ def describe(suite: SuiteVerdict, policy: AppliedPolicy) -> Wording:
     for reason in reasons(suite):
         return Wording(fill(reason.label, [suite]), fill(reason.clause, [suite]))
     if suite.outcome == "new":
-        score = f" and scores {figures.percent(suite.head.mean)}" if suite.head else ""
+        score = f" and scores {figures.percent(suite.head.mean)}" if suite.head and not suite.pairwise else ""
         return Wording("new", f"{name} is new{score}")
     if suite.outcome == "unchanged":
         return Wording("unchanged", f"{name} is unchanged")

@@ -93,7 +93,10 @@ def _suite(
         unmeasured_limits=unmeasured,
         lost_because=last_loss(recorded, records),
         lost_share=sample.head.lost / max(sample.head.case.size, 1),
-        head_passes=bool(sample.head.answered().score.any()) or len(sample.cases) < logged.size,
+        # A few cases may all lose to their own references by chance.
+        head_passes=logged.pairwise
+        or bool(sample.head.answered().score.any())
+        or len(sample.cases) < logged.size,
     )
     suite = suite_verdict(logged.name, evidence)
     if logged.state == "regraded":

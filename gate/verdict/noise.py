@@ -1,6 +1,7 @@
 """How much one revision moves by itself, from its call log."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -60,13 +61,14 @@ def _suite(recorded: SuiteCalls, records: RecordReader) -> SuiteNoise:
     means = _case_means(recorded)
     return SuiteNoise(
         name=logged.name,
-        noise=noise,
+        noise=replace(noise, flaky=(), pass_all=()) if noise and logged.pairwise else noise,
+        pairwise=logged.pairwise,
         problem=untrusted_judge(recorded),
         judge=judge_facts(recorded),
         fingerprints_sent=any(row.fingerprinted for row in rows.values()),
         facts=facts.side_facts(recorded, "head", logged.head_model),
         distinct_answers=dict(sorted(Counter(map(len, answers.values())).items())),
-        failing=tuple(case.id for case, mean in means if mean == 0),
+        failing=tuple(case.id for case, mean in means if mean == 0 and not logged.pairwise),
         tags=_tag_scores(means),
         brittle=tuple(logged.cases[case].id for case, seen in varied.items() if _is_brittle(seen, records)),
         judge_share=judge_share(first, second, cases.astype(np.int64)) if twice else None,

@@ -25,6 +25,7 @@ class SuiteNoise:
     name: str
     noise: Noise | None
     problem: str | None = None
+    pairwise: bool = False  # its score is a win rate, so no case passes or fails
     fingerprints_sent: bool = False
     facts: SideFacts | None = None
     distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers

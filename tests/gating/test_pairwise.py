@@ -245,6 +245,24 @@ def test_noise_measures_the_control(start, do):
     assert (result.status, scores, noise["together"]) == (0, [1, 0.5], None)
 
 
+def test_noise_calls_no_case_flaky_or_failing_for_losing_to_its_reference(start, do, model):
+    start(PAIRWISE)
+    asked = Counter()
+
+    def answer(request):  # each reference is thorough, and so is the second of two answers to ticket 0
+        if is_judge(request):
+            return world()(request)
+        number = suites.ticket(request)
+        asked[number] += 1
+        is_thorough = asked[number] == 1 or (number, asked[0]) == (0, 3)
+        return f"{'Thorough' if is_thorough else 'Curt'} ticket {number}"
+
+    model.answer = answer
+    result = do("noise", None, "--repeats", 2)
+    assert result.status == 0 and "win rate" in result.output
+    assert not re.search(r"pass\^|Flaky|fails", result.output)
+
+
 def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(start, do, repo, model):
     start(PAIRWISE, top="policy: {repeats: 2}")
     model.answer = world(varied=False)
@@ -294,6 +312,15 @@ def test_a_change_to_the_checks_alone(start, do, base, head, expected):
     result = do("run", config(*head))
     assert {name: suite["outcome"] for name, suite in by_name(result).items()} == expected
     assert result.status == ("removed" in expected.values())
+
+
+def test_a_new_check_may_lose_to_its_own_references(start, do, model):
+    start(CONTAINS)
+    thorough, curt = world(), world(weak=True)
+    model.answer = lambda request: (thorough if answers(model) <= CASES else curt)(request)
+    result = do("run", config(CONTAINS, PAIRWISE))
+    assert (result.status, by_name(result)[NAME]["head"]["mean"]) == (0, 0)
+    assert result.comment.splitlines()[0].endswith("is new")
 
 
 def test_a_renamed_suite_is_compared_with_its_own_kind(start, do):
