@@ -109,16 +109,15 @@ class Change:
 
     @cached_property
     def pairwise_questions(self) -> dict[str, dict[int, Case]]:
-        """The cases whose question the judge is tested on, by index: the grader's, and the head's edits."""
-        if not (self.is_pairwise and self.variants):
-            return {}
-        cases = dict(enumerate(self.paired_cases))
+        """The cases that test a judge, by index: the grader's, and those with a new question or judge."""
+        cases = dict(enumerate(self.paired_cases if self.variants else ()))
+        own = {index: paired.case for index, paired in cases.items() if self.is_pairwise}
         edited = {
-            index: paired.regrade
+            index: paired.rejudged
             for index, paired in cases.items()
-            if self.state == "changed" and paired.regrade and paired.regrade.checks[0].is_pairwise
+            if self.state == "changed" and paired.rejudged and paired.rejudged.checks[0].is_pairwise
         }
-        return {REFERENCE: {index: paired.case for index, paired in cases.items()}, HEAD: edited}
+        return {side: asked for side, asked in ((REFERENCE, own), (HEAD, edited)) if asked}
 
     @property
     def written_name(self) -> str:
@@ -156,6 +155,7 @@ class Change:
         targets = filter(None, (variant.suite.target.model for variant in self.variants.values()))
         cases = [paired.case for paired in self.paired_cases if self.variants]
         cases += [example.case for _, example in self.judge_examples]
+        cases += self.pairwise_questions.get(HEAD, {}).values()
         for model in _distinct(chain(targets, *map(check_models, cases))):
             yield replace(model, endpoint=endpoint_of(model))
 

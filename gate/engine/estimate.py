@@ -101,7 +101,7 @@ class Estimator:
         tests = (self._grading(each.case, _tokens([each.answer.text])) for _, each in change.judge_examples)
         apart += sum(tests, Cost()) * GRADINGS
         runs = runs or [lone_runs(change.own_policy or self._changes.settings.policy)] * 3
-        if change.is_pairwise and change.variants:
+        if change.pairwise_questions:
             apart += self._pairwise(change, runs[0])
         least, likely, most = (one_run * each + apart for each in runs)
         most += self._grading_again(change)

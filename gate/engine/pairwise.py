@@ -66,9 +66,7 @@ class PairwiseCaller(Caller):
             stop = BaseFailed if isinstance(error, Unusable) and self._change.model_changed else Stop
             raise stop(f"{NO_REFERENCE} {error}") from None
         if fmean(TIE if test.score is None else test.score for test in tests) < LEAST_PLANTED_SCORE:
-            raise Stop(
-                "The question that this change asks can't be used. " * (side == HEAD) + _untrusted(tests)
-            )
+            raise Stop("This change's question or judge can't be used. " * (side == HEAD) + _untrusted(tests))
 
     async def _plant(self, side: str, case: int, own: str, other: int) -> JudgeTestRecord:
         name, asked = (

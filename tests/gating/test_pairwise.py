@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -374,7 +375,32 @@ def test_a_question_that_is_edited_with_the_prompt_is_tried_too(start, do, model
     assert do("run").status == 0 and f"({len(model.requests)} to " in planned
     model.answer = world(lambda pair: fair(pair) if "helps" in pair["question"] else "tie")
     result = do("run", DAMAGED)
-    assert result.status == 2 and "The question that this change asks" in result.suite["problem"]
+    assert result.status == 2 and "This change's question or judge" in result.suite["problem"]
+
+
+@pytest.mark.parametrize("base", [CONTAINS, PAIRWISE])
+@pytest.mark.parametrize(("choose", "status"), [(fair, 0), (lambda pair: "first", 2)])
+def test_a_judge_that_comes_with_an_edit_to_the_prompt_is_tried_too(start, do, model, base, choose, status):
+    start(base)
+    usual, other = world(), world(choose)
+
+    def answer(request):
+        if request.body["model"] != "other":
+            return usual(request)
+        return other(replace(request, body=request.body | {"model": "gpt-4o"}))
+
+    model.answer = answer
+    head = {name: text.replace("judge: gpt-4o", "judge: other") for name, text in config(PAIRWISE).items()}
+    assert do("run", REWORDED | head).status == status
+
+
+def test_no_key_goes_to_a_judge_that_only_the_head_names(start, do, model):
+    start(PAIRWISE)
+    endpoint = f"{{base_url: '{model.url}/other', key_env: OPENAI_API_KEY}}"
+    judge = f"endpoints: {{other: {endpoint}}}\njudge: {{model: gpt-4o, endpoint: other}}"
+    head = {name: text.replace("judge: gpt-4o", judge) for name, text in config(PAIRWISE).items()}
+    result = do("run", REWORDED | head)
+    assert (result.status, model.requests) == (2, []) and "A key goes only" in result.suite["problem"]
 
 
 @pytest.mark.parametrize(
