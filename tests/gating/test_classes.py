@@ -142,9 +142,9 @@ def test_an_answer_names_the_class_whose_check_it_would_pass(repo, model, cli, c
     assert {call.get("predicted", "") for call in calls if call["case"] == "c0"} == {named}
 
 
-def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull):
-    result = pull(labels=["Fraud ", "FRAUD", *LABELS[2:]], checks=[EQUALS | {"ignore_case": True}])
-    assert_fraud_is_held(result)
+@pytest.mark.parametrize("check", [EQUALS | {"ignore_case": True}, {"equals": "{{ label | lower }}"}])
+def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull, check):
+    assert_fraud_is_held(pull(labels=["fraud", "Fraud ", "FRAUD", *LABELS[3:]], checks=[check]))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +153,8 @@ def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull):
         (files(classes="lable"), "not a column. Did you mean 'label'?"),
         (files(checks=[{"rubric": "Is {{ label }}."}]), "needs a check that compares the answer with that"),
         (files(["a", "", "b"]), "cases.csv:3: This case has no class"),
+        (files(["a", "b", "A"]), "cases.csv:4: The class 'A' is spelt 'a' at cases.csv:2."),
+        (files(["a b", "c", "a  b."]), "is spelt 'a b' at cases.csv:2."),
         (files(["a", "a"]), "2 to 1,000 different values, and the column 'Label' has 1."),
         (
             {"evalverdict.yml": "suites: {s: {runner: pytest, classes: label}}"},

@@ -1,9 +1,11 @@
 """A suite's `classes`: each case's class, and the checks by which an answer names it."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gate.checks.equality import normal
+from gate.checks.kind import Kind
 from gate.checks.text import TextKind
 from gate.core.case import Case, Check
 from gate.core.errors import GateError, Where, suggest
@@ -29,12 +31,32 @@ def with_classes(suite: Suite, name: str, specs: Sequence[CheckSpec], where: Whe
             where,
         )
     ignore_case = all(_ignores_case(first[at]) for at in naming)
-    cases = tuple(replace(case, label=normal(_label(case, name), ignore_case)) for case in suite.cases)
+    labelled = (replace(case, label=normal(_label(case, name), ignore_case)) for case in suite.cases)
+    cases = tuple(_spelt_alike(labelled, naming))
     classes = {str(case.label): tuple(case.checks[at] for at in naming) for case in cases}
     if not 2 <= len(classes) <= MAX_CLASSES:
         found = f"the column '{name}' has {len(classes):,}"
         raise GateError(f"`classes` takes 2 to {MAX_CLASSES:,} different values, and {found}.", where)
     return replace(suite, cases=cases, classes=classes)
+
+
+def _spelt_alike(cases: Iterable[Case], naming: Sequence[int]) -> Iterator[Case]:
+    """The cases, with one spelling for each class. A stray one would be a class that no answer names."""
+    firsts: dict[str, Case] = {}
+    for case in cases:
+        words = unicodedata.normalize("NFKC", str(case.label)).casefold().removesuffix(".").split()
+        first = firsts.setdefault(" ".join(words), case)
+        if case.label != first.label and _expected(case, naming) != _expected(first, naming):
+            raise GateError(
+                f"The class '{case.label}' is spelt '{first.label}' at {first.where}. Use one spelling, or "
+                "add `ignore_case: true` to the check if only capitals differ.",
+                case.where,
+            )
+        yield replace(case, label=first.label)
+
+
+def _expected(case: Case, naming: Sequence[int]) -> list[str]:
+    return [normal(check.value) for at in naming if isinstance(check := case.checks[at], Kind)]
 
 
 def _ignores_case(check: Check) -> bool:
