@@ -8,6 +8,7 @@ from typing import Any
 from wcmatch.glob import escape
 
 from gate.changes.change import Change
+from gate.changes.classes import with_renamed_classes
 from gate.changes.columns import columns_of, pick
 from gate.changes.edited import edited_files, listed_files, with_base_files
 from gate.changes.judge_examples import dropped_examples
@@ -75,6 +76,7 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
     if 2 * rewrites > len(base.cases):
         untried.append(REWRITTEN_INPUTS)
     paired_cases, edits = pair(base, head)
+    base, paired_cases = with_renamed_classes(base, head, paired_cases)
     edits, problem = replace(edits, test_files=tuple(tests), command=other_command), None
     for index, paired in enumerate(paired_cases):
         request = _sendable(head, paired.head_case)

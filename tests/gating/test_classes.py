@@ -74,6 +74,45 @@ def test_the_head_cannot_drop_or_relabel_the_classes(gate, model):
     assert "Recall of `fraud`: 100% → 17%." in result.comment
 
 
+def renamed(labels, **names):
+    return [names.get(label, label) for label in labels]
+
+
+@pytest.fixture
+def rename(gate, model):
+    """A pull request that gives the cases these labels, and whose prompt gets these answers."""
+
+    def run(labels, answers, check=EQUALS):
+        model.answer = lambda request: (answers if "Please" in request.text else BEFORE)[ticket(request)]
+        return gate(files(labels, [check]) | {"prompt.md": REWORDED}, base=files(checks=[check]))
+
+    return run
+
+
+def test_a_class_may_be_renamed_in_the_cases_and_the_prompt_together(rename):
+    result = rename(renamed(LABELS, fraud="scam"), renamed(BEFORE, fraud="scam"))
+    assert (result.status, result.suite["head_classes"]) == (0, result.suite["base_classes"])
+
+
+def test_a_renamed_class_is_still_held_when_it_collapses(rename):
+    assert_fraud_is_held(rename(renamed(LABELS, fraud="scam"), renamed(AFTER, fraud="scam")))
+
+
+@pytest.mark.parametrize(
+    ("labels", "check"),
+    [
+        (renamed(LABELS, fraud="billing"), EQUALS),
+        (renamed(LABELS, fraud="money", billing="money"), EQUALS),
+        (renamed(LABELS, fraud="billing", billing="fraud"), EQUALS),
+        (["scam"] * 3 + ["theft"] * 3 + LABELS[6:], EQUALS),
+        (renamed(LABELS, fraud="bill"), {"contains": "{{ label }}"}),
+    ],
+)
+def test_other_edits_to_the_classes_are_a_change_of_expectations(rename, labels, check):
+    result = rename(labels, labels[:22] + BEFORE[22:], check)
+    assert result.status == 1 and "Recall of `fraud`: 100% → 0%." in result.comment
+
+
 def test_dropping_the_classes_is_told(gate):
     assert gate(files(classes=None), base=files()).suite["edits"]["relabelled"] == len(LABELS)
 
