@@ -43,9 +43,9 @@ def is_judge(request):
 
 def fair(pair):
     """An answer to the right ticket beats any other, and then a thorough one beats a curt one."""
+    number = pair["input"]["text"].split()[-1]
     first, second = (
-        (pair[place].endswith(pair["input"]["text"]), "Curt" not in pair[place])
-        for place in ("first", "second")
+        (pair[place].endswith(f"ticket {number}"), "Curt" not in pair[place]) for place in ("first", "second")
     )
     return "first" if first > second else "second" if second > first else "tie"
 
