@@ -74,6 +74,45 @@ def test_the_head_cannot_drop_or_relabel_the_classes(gate, model):
     assert "Recall of `fraud`: 100% → 17%." in result.comment
 
 
+def renamed(labels, **names):
+    return [names.get(label, label) for label in labels]
+
+
+@pytest.fixture
+def rename(gate, model):
+    """A pull request that gives the cases these labels, and whose prompt gets these answers."""
+
+    def run(labels, answers, check=EQUALS):
+        model.answer = lambda request: (answers if "Please" in request.text else BEFORE)[ticket(request)]
+        return gate(files(labels, [check]) | {"prompt.md": REWORDED}, base=files(checks=[check]))
+
+    return run
+
+
+def test_a_class_may_be_renamed_in_the_cases_and_the_prompt_together(rename):
+    result = rename(renamed(LABELS, fraud="scam"), renamed(BEFORE, fraud="scam"))
+    assert (result.status, result.suite["head_classes"]) == (0, result.suite["base_classes"])
+
+
+def test_a_renamed_class_is_still_held_when_it_collapses(rename):
+    assert_fraud_is_held(rename(renamed(LABELS, fraud="scam"), renamed(AFTER, fraud="scam")))
+
+
+@pytest.mark.parametrize(
+    ("labels", "check"),
+    [
+        (renamed(LABELS, fraud="billing"), EQUALS),
+        (renamed(LABELS, fraud="money", billing="money"), EQUALS),
+        (renamed(LABELS, fraud="billing", billing="fraud"), EQUALS),
+        (["scam"] * 3 + ["theft"] * 3 + LABELS[6:], EQUALS),
+        (renamed(LABELS, fraud="bill"), {"contains": "{{ label }}"}),
+    ],
+)
+def test_other_edits_to_the_classes_are_a_change_of_expectations(rename, labels, check):
+    result = rename(labels, labels[:22] + BEFORE[22:], check)
+    assert result.status == 1 and "Recall of `fraud`: 100% → 0%." in result.comment
+
+
 def test_dropping_the_classes_is_told(gate):
     assert gate(files(classes=None), base=files()).suite["edits"]["relabelled"] == len(LABELS)
 
@@ -142,9 +181,9 @@ def test_an_answer_names_the_class_whose_check_it_would_pass(repo, model, cli, c
     assert {call.get("predicted", "") for call in calls if call["case"] == "c0"} == {named}
 
 
-def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull):
-    result = pull(labels=["Fraud ", "FRAUD", *LABELS[2:]], checks=[EQUALS | {"ignore_case": True}])
-    assert_fraud_is_held(result)
+@pytest.mark.parametrize("check", [EQUALS | {"ignore_case": True}, {"equals": "{{ label | lower }}"}])
+def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull, check):
+    assert_fraud_is_held(pull(labels=["fraud", "Fraud ", "FRAUD", *LABELS[3:]], checks=[check]))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +192,8 @@ def test_spellings_that_the_check_cannot_tell_apart_are_one_class(pull):
         (files(classes="lable"), "not a column. Did you mean 'label'?"),
         (files(checks=[{"rubric": "Is {{ label }}."}]), "needs a check that compares the answer with that"),
         (files(["a", "", "b"]), "cases.csv:3: This case has no class"),
+        (files(["a", "b", "A"]), "cases.csv:4: The class 'A' is spelt 'a' at cases.csv:2."),
+        (files(["a b", "c", "a  b."]), "is spelt 'a b' at cases.csv:2."),
         (files(["a", "a"]), "2 to 1,000 different values, and the column 'Label' has 1."),
         (
             {"evalverdict.yml": "suites: {s: {runner: pytest, classes: label}}"},
