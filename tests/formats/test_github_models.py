@@ -207,5 +207,5 @@ def test_a_damaged_prompt_is_held_by_the_bases_evaluators(repo, model, cli):
     result = cli("run", "--base", "main", "--config", "city.prompt.yml")
     assert result.status == 1
     assert result.suite["name"] == "city"
-    assert result.suite["outcome"] == "regressed"
+    assert result.suite["outcome"] == "expectations"
     assert model.requests[0].body["model"] == "openai/gpt-4o"
