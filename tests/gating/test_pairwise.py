@@ -315,6 +315,12 @@ def test_a_change_to_the_checks_alone(start, do, base, head, expected):
     assert result.status == ("removed" in expected.values())
 
 
+def test_a_check_that_replaces_pairwise_hides_no_worse_prompt(start, do):
+    start(PAIRWISE)
+    assert do("run", config(CONTAINS)).status == 0
+    assert do("run", DAMAGED).status == 1
+
+
 def test_a_new_check_may_lose_to_its_own_references(start, do, model):
     start(CONTAINS)
     thorough, curt = world(), world(weak=True)
