@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -42,9 +43,9 @@ def is_judge(request):
 
 def fair(pair):
     """An answer to the right ticket beats any other, and then a thorough one beats a curt one."""
+    number = pair["input"]["text"].split()[-1]
     first, second = (
-        (pair[place].endswith(pair["input"]["text"]), "Curt" not in pair[place])
-        for place in ("first", "second")
+        (pair[place].endswith(f"ticket {number}"), "Curt" not in pair[place]) for place in ("first", "second")
     )
     return "first" if first > second else "second" if second > first else "tie"
 
@@ -245,6 +246,24 @@ def test_noise_measures_the_control(start, do):
     assert (result.status, scores, noise["together"]) == (0, [1, 0.5], None)
 
 
+def test_noise_calls_no_case_flaky_or_failing_for_losing_to_its_reference(start, do, model):
+    start(PAIRWISE)
+    asked = Counter()
+
+    def answer(request):  # each reference is thorough, and so is the second of two answers to ticket 0
+        if is_judge(request):
+            return world()(request)
+        number = suites.ticket(request)
+        asked[number] += 1
+        is_thorough = asked[number] == 1 or (number, asked[0]) == (0, 3)
+        return f"{'Thorough' if is_thorough else 'Curt'} ticket {number}"
+
+    model.answer = answer
+    result = do("noise", None, "--repeats", 2)
+    assert result.status == 0 and "win rate" in result.output
+    assert not re.search(r"pass\^|Flaky|fails", result.output)
+
+
 def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(start, do, repo, model):
     start(PAIRWISE, top="policy: {repeats: 2}")
     model.answer = world(varied=False)
@@ -294,6 +313,21 @@ def test_a_change_to_the_checks_alone(start, do, base, head, expected):
     result = do("run", config(*head))
     assert {name: suite["outcome"] for name, suite in by_name(result).items()} == expected
     assert result.status == ("removed" in expected.values())
+
+
+def test_a_check_that_replaces_pairwise_hides_no_worse_prompt(start, do):
+    start(PAIRWISE)
+    assert do("run", config(CONTAINS)).status == 0
+    assert do("run", DAMAGED).status == 1
+
+
+def test_a_new_check_may_lose_to_its_own_references(start, do, model):
+    start(CONTAINS)
+    thorough, curt = world(), world(weak=True)
+    model.answer = lambda request: (thorough if answers(model) <= CASES else curt)(request)
+    result = do("run", config(CONTAINS, PAIRWISE))
+    assert (result.status, by_name(result)[NAME]["head"]["mean"]) == (0, 0)
+    assert result.comment.splitlines()[0].endswith("is new")
 
 
 def test_a_renamed_suite_is_compared_with_its_own_kind(start, do):
@@ -347,7 +381,32 @@ def test_a_question_that_is_edited_with_the_prompt_is_tried_too(start, do, model
     assert do("run").status == 0 and f"({len(model.requests)} to " in planned
     model.answer = world(lambda pair: fair(pair) if "helps" in pair["question"] else "tie")
     result = do("run", DAMAGED)
-    assert result.status == 2 and "The question that this change asks" in result.suite["problem"]
+    assert result.status == 2 and "This change's question or judge" in result.suite["problem"]
+
+
+@pytest.mark.parametrize("base", [CONTAINS, PAIRWISE])
+@pytest.mark.parametrize(("choose", "status"), [(fair, 0), (lambda pair: "first", 2)])
+def test_a_judge_that_comes_with_an_edit_to_the_prompt_is_tried_too(start, do, model, base, choose, status):
+    start(base)
+    usual, other = world(), world(choose)
+
+    def answer(request):
+        if request.body["model"] != "other":
+            return usual(request)
+        return other(replace(request, body=request.body | {"model": "gpt-4o"}))
+
+    model.answer = answer
+    head = {name: text.replace("judge: gpt-4o", "judge: other") for name, text in config(PAIRWISE).items()}
+    assert do("run", REWORDED | head).status == status
+
+
+def test_no_key_goes_to_a_judge_that_only_the_head_names(start, do, model):
+    start(PAIRWISE)
+    endpoint = f"{{base_url: '{model.url}/other', key_env: OPENAI_API_KEY}}"
+    judge = f"endpoints: {{other: {endpoint}}}\njudge: {{model: gpt-4o, endpoint: other}}"
+    head = {name: text.replace("judge: gpt-4o", judge) for name, text in config(PAIRWISE).items()}
+    result = do("run", REWORDED | head)
+    assert (result.status, model.requests) == (2, []) and "A key goes only" in result.suite["problem"]
 
 
 @pytest.mark.parametrize(
