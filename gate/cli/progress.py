@@ -41,7 +41,7 @@ class ProgressLines(Progress):
     def _show(self) -> None:
         self._shown = time.monotonic()
         print(
-            f"{self._done:,} of {self._planned:,} planned calls, {self._shown - self._started:.0f} s",
+            f"{self._done:,} of {self._planned:,} planned answers, {self._shown - self._started:.0f} s",
             file=sys.stderr,
         )
 
@@ -54,7 +54,7 @@ class ProgressBar(Progress):
         from rich.console import Console
 
         columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
-        self._bar = progress.Progress("Calls", *columns, console=Console(stderr=True), transient=True)
+        self._bar = progress.Progress("Answers", *columns, console=Console(stderr=True), transient=True)
         self._task = self._bar.add_task("", total=0)
         self._planned = 0
 

@@ -47,6 +47,8 @@ def resolve(repo: Path, ref: str) -> str:
 
 def default_base(repo: Path, head: str) -> str:
     """The merge base of `head` and the default branch."""
+    if not commit_named(repo, "HEAD") and head == "HEAD":
+        raise GateError("There is no commit to compare with yet. Commit your files, and then make a change.")
     branch = next((name for name in DEFAULT_BRANCHES if commit_named(repo, name)), None)
     if branch is None:
         raise GateError("No default branch (main or master) was found. Name the base with --base REF.")

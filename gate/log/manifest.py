@@ -43,7 +43,7 @@ class CaseEdits:
     edited: int = 0  # cases whose inputs changed
     deleted: int = 0
     regraded: int = 0  # cases whose checks or expected values changed
-    relabelled: int = 0  # cases whose tags, group or `critical` changed
+    relabelled: int = 0  # cases whose tags, group, class or `critical` changed
     judge: bool = False
     judge_examples: bool = False
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has

@@ -76,7 +76,7 @@ def critical_first(suite: SuiteVerdict, ids: Sequence[str]) -> list[CaseDetail]:
 
 def is_graded(case: CaseDetail) -> bool:
     """Whether to show means and not passes. Both sides are shown alike, so that they can be compared."""
-    return any(side and side.graded for side in (case.base, case.head))
+    return bool(case.reference) or any(side and side.graded for side in (case.base, case.head))
 
 
 def passes(side: CaseSide, case: CaseDetail) -> str:

@@ -14,9 +14,9 @@ WIDEST_GRID = 10  # classes. With more, the confusion table has a row for each m
 
 
 def class_notes(suites: Sequence[SuiteVerdict]) -> Iterator[str]:
-    """A paragraph for each suite with `classes`: its macro F1, and where a fallen class's cases went."""
+    """A suite's macro F1, and where a fallen class's cases went. Among several, steady ones stay folded."""
     for suite in suites:
-        if sides := _sides(suite):
+        if (sides := _sides(suite)) and (len(suites) == 1 or fallen_classes(suite)):
             scores = " → ".join(figures.percent(side.macro_f1.mean) for side in sides)
             where = f" in {quote(suite.name)}" * (len(suites) > 1)
             fallen = (_went(name, sides) for name in fallen_classes(suite)[:MOST_NAMED])

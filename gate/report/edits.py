@@ -34,7 +34,7 @@ def _changes(edits: Edits, noun: str) -> list[str]:
             (edits.deleted, "deletes {}"),
             (edits.renamed, "renames or replaces {}"),
             (edits.regraded, "edits the checks or expected values of {}"),
-            (edits.relabelled, "relabels {}"),
+            (edits.relabelled, "edits the tags, group, class or critical flag of {}"),
             (edits.judge, "edits the judge"),
             (edits.judge_examples, "edits its examples" if edits.judge else "edits the judge's examples"),
         )
@@ -48,9 +48,11 @@ def _scores(suite: SuiteVerdict, noun: str) -> Iterator[str]:
     if edits.added_score is not None:
         yield f"It scores {figures.percent(edits.added_score)} on the {which} {noun}s."
     if (failing := edits.added_failing) is not None:
-        total = count(edits.added + edits.edited, f"{which} {noun}")
-        verb = agree(failing or 1, "fails", "fail")
-        yield f"{failing or 'None'} of the {total} {verb} without this change."
+        if (total := edits.added + edits.edited) == 1:
+            yield f"The {which} {noun} {'fails' if failing else 'also passes'} without this change."
+        else:
+            verb = agree(failing or 1, "fails", "fail")
+            yield f"{failing or 'None'} of the {count(total, f'{which} {noun}')} {verb} without this change."
     if edits.regraded_score is not None and suite.outcome != "expectations":
         yield f"Under its own {graders(suite)} it scores {figures.percent(edits.regraded_score)}."
 

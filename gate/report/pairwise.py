@@ -13,13 +13,16 @@ EXCERPT = 300  # characters of an input, an answer or a reason
 
 
 def pairwise_blocks(verdict: Verdict, room: Room) -> Iterator[Block]:
+    explained = set()
     for suite in changed_suites(verdict)[: room.suites]:
         if not ((facts := suite.pairwise) and facts.head):
             continue
         against = "of the base's" if facts.base else "of its own"
+        method = f"a judge compared each answer with a further answer {against}, once in each order. This"
+        opening = "this" if method in explained else method
+        explained.add(method)
         yield (
-            f"In {quote(suite.name)}, a judge compared each answer with a further answer {against}, "
-            f"once in each order. This change has {strong(_results(facts.head))}. "
+            f"In {quote(suite.name)}, {opening} change has {strong(_results(facts.head))}. "
             + (f"The base itself, as the control, has {_results(facts.base)}. " if facts.base else "")
             + f"The judge got {facts.planted_won:,} of {count(facts.planted, 'planted pair')} right."
         )

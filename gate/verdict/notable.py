@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from math import sqrt
 
 from gate.log.manifest import AppliedPolicy, class_tag
 from gate.stats.results import Slice, TagSlice
@@ -75,12 +76,13 @@ def _standing_out(tags: Iterable[TagSlice], suites: Sequence[SuiteVerdict]) -> I
 
 
 def common_tag(suites: Sequence[SuiteVerdict]) -> tuple[str, int] | None:
-    """A tag that most of the broken cases have, and how many, unless most of the other cases have it too."""
+    """A tag that most of the broken cases have, and how many, unless chance would explain that."""
     cases = [case for suite in suites for case in suite.compared]
     broke = [case for case in cases if case.status == "broke"]
     for tag, times in Counter(tag for case in broke for tag in case.tags).most_common(1):
         usual = sum(tag in case.tags for case in cases) / len(cases)
-        if times >= FEWEST_CASES and times / len(broke) >= max(0.5, 1.5 * usual):
+        by_chance = len(broke) * usual + 2 * sqrt(len(broke) * usual * (1 - usual))
+        if times >= max(FEWEST_CASES, len(broke) / 2) and times > by_chance:
             return tag, times
     return None
 

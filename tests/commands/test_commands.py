@@ -146,3 +146,8 @@ def test_slow_libraries_are_imported_only_for_a_call(repo, args):
 def test_the_shell_completes_commands(tmp_path):
     env = {"_EVALVERDICT_COMPLETE": "complete_bash", "COMP_WORDS": "evalverdict no", "COMP_CWORD": "1"}
     assert evalverdict(cwd=tmp_path, env=env).output.split() == ["noise"]
+
+
+def test_a_repository_with_no_commit_is_told_to_make_one(cli):
+    result = cli("run")
+    assert result.status == 2 and "Commit your files" in result.output

@@ -210,4 +210,4 @@ def test_a_suite_that_cannot_be_judged_is_named_before_the_others_are_paid_for(g
     base["evalverdict.yml"] = other + base["evalverdict.yml"] + "    endpoint: far\n"
     result = gate({"prompt.md": suites.REWORDED, "more.md": suites.REWORDED}, base=base)
     assert result.status == 2
-    assert result.output.index("more can't be judged") < result.output.index("planned calls")
+    assert result.output.index("more can't be judged") < result.output.index("planned answers")

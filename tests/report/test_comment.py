@@ -439,3 +439,12 @@ def test_lost_calls_have_one_count():
     comment = render_comment(verdict(suite(lost_calls=24, head_facts=facts(failures={"lost": 15}))))
     assert "24 calls got no score" in comment
     assert "15 lost" not in comment
+
+
+@pytest.mark.parametrize(
+    ("broken", "is_named"), [((0, 3, 6, 9, 1, 4, 2, 5), False), ((0, 3, 6, 9, 12), True)]
+)
+def test_a_tag_is_named_only_if_chance_would_not_explain_it(broken, is_named):
+    cases = (case(f"c{n}", "broke" if n in broken else "steady", tags=(f"t{n % 3}",)) for n in range(30))
+    comment = render_comment(verdict(held("only-breaks", **moved(*cases))))
+    assert ("are tagged `t0`" in comment) == is_named
