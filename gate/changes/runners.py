@@ -1,8 +1,6 @@
 """What a pull request does to a suite that the team's own eval tool runs."""
 
-import posixpath
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from wcmatch.glob import escape
 
@@ -12,7 +10,6 @@ from gate.changes.untried import not_fetched
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.core.variant import BASE, HEAD
-from gate.files.tree import Tree, matching
 from gate.formats.config import Config
 from gate.log.manifest import CaseEdits
 
@@ -24,7 +21,13 @@ UNSEEN_BUDGET = (
     "`budget.calls` and `budget.dollars` can't be kept, since the gate sees none of the `runner`'s calls to "
     "a model. List its host under `proxy`, or use `budget.minutes` and `policy.repeats`."
 )
-_LIVE = re.compile(r"--disable-(recording|vcr)|--(record-mode|vcr-record)[ =](all|rewrite)")
+
+
+def mistyped_globs(base: Suite | None, head: Suite) -> list[str]:
+    """A new glob that matches nothing is a slip. One whose files have moved or gone does no harm."""
+    old = base.target.tests if base and isinstance(base.target, CodeTarget) else None
+    new = (glob for glob in head.unmatched if not (old and glob in old.listed))
+    return [f"No file matches '{glob}' under `tests`. Mend it, or remove it." for glob in new]
 
 
 def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Change:
@@ -43,7 +46,7 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
     # Where only the tests differ, the head with the base's tests is the base.
     only_tests = same_setup and not edits.command and {*files} <= {*edits.test_files}
     runs_twice = (edits.test_files or edits.command) and not only_tests
-    reasons = [*not_fetched(trees, files), *_replays(new, trees[1], tests)]
+    reasons = [*not_fetched(trees, files)]
     budget = configs[BASE].budget
     if None in (base.proxy, head.proxy) and (budget.calls or budget.dollars):
         reasons.append(UNSEEN_BUDGET)
@@ -57,14 +60,3 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
         edits=edits,
         changed_files=tuple(files or [configs[HEAD].path]),
     ).refused(reasons)
-
-
-def _replays(target: CodeTarget, tree: Tree, tests: list[str]) -> Iterator[str]:
-    """pytest's recorders match a request by its address, so they answer a new prompt as they did the old."""
-    folders = {posixpath.dirname(path) for path in tests if path.endswith(".py")}
-    recorded = matching(tree.paths, [posixpath.join(escape(folder), "cassettes/**") for folder in folders])
-    if recorded and not _LIVE.search(target.command[-1]):
-        yield (
-            f"The tests may replay recorded answers, such as '{recorded[0]}', and so not try this change. "
-            "Turn that off in the `runner`, with --disable-recording or --disable-vcr."
-        )

@@ -13,7 +13,7 @@ from gate.changes.edited import edited_files, listed_files, with_base_files
 from gate.changes.judge_examples import dropped_examples
 from gate.changes.pairing import PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
-from gate.changes.runners import runner_change
+from gate.changes.runners import mistyped_globs, runner_change
 from gate.changes.untried import not_fetched, untried_settings
 from gate.core.case import Case, ScoringFiles
 from gate.core.errors import GateError, as_gate_error
@@ -45,9 +45,10 @@ def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Conf
             name=base.name, state="removed", configs=configs, base=base, paired_cases=unpaired_cases(base)
         )
     if base is None:
-        return alone(head, configs)
+        return alone(head, configs).refused(mistyped_globs(base, head))
     if base.is_runner or head.is_runner:
-        return runner_change(_with_the_heads_setup(base, head), head, configs)
+        change = runner_change(_with_the_heads_setup(base, head), head, configs)
+        return change.refused(mistyped_globs(base, head))
     base, head = _with_the_heads_setup(base, head), _with_the_bases_inputs(head, base)
     old, new, trees = base.target, head.target, (configs[BASE].tree, configs[HEAD].tree)
     files: list[str] = []

@@ -8,6 +8,7 @@ from gate.checks.kind import CheckContext, Finding, Kind
 from gate.checks.remote import THRESHOLD
 from gate.checks.structured import Unreadable
 from gate.core.case import Attempt, ScoringFiles
+from gate.core.errors import GateError
 from gate.core.text import clip
 from gate.files.templates import as_text
 
@@ -26,6 +27,8 @@ class OwnScore(Kind):
             raise ValueError("it takes the files that work out the score, as in `own-score: evals/`")
         if not config.runs_code:
             raise ValueError("it is for a suite that runs your code, and this one calls a model")
+        for path in config.source.unmatched(patterns, config.where):
+            raise GateError(f"No file matches '{path}'.", config.where)
         return {"value": ScoringFiles(*config.source.globs(patterns, config.where))}
 
     @property

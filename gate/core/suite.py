@@ -23,6 +23,7 @@ class Suite:
     graded_columns: frozenset[str] = frozenset()  # those that the checks read
     files: tuple[str, ...] = ()  # the prompt's or the code's files, from the root
     case_files: tuple[str, ...] = ()
+    unmatched: tuple[str, ...] = ()  # the globs under a runner's `tests` that match no file
     policy: Policy | None = None  # its own, in place of the config's
     judge_examples: tuple[JudgeExample, ...] = ()
     # By class: the checks that an answer passes when it names that class.

@@ -242,7 +242,11 @@ class RunnerCaller(Caller):
             record = replace(record, unfit=tuple(sorted(found)))
         sends_nothing_new = has_seen and sent[HEAD] <= sent[BASE]
         return with_the_heads(
-            record, runs, tests_edited=self._tests_edited, sends_nothing_new=sends_nothing_new
+            record,
+            runs,
+            tests_edited=self._tests_edited,
+            has_seen_calls=has_seen,
+            sends_nothing_new=sends_nothing_new,
         )
 
     async def _unanswered(self) -> Rows | None:

@@ -14,7 +14,7 @@ from gate.engine.manifest import INPUT_LENGTH
 from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.manifest import LoggedCase
 from gate.log.records import CasesRecord
-from gate.results.pairing import refuse_skipped_evals, without_skipped
+from gate.results.pairing import refuse_skipped_evals, why_idle, without_skipped
 from gate.results.rows import NOT_LOADED, Row, is_outage
 from gate.results.runner import Result, by_test
 from gate.results.successors import successors
@@ -37,7 +37,7 @@ def cases_of(suite: str, runs: Sequence[Rows], *, has_seen_calls: bool) -> Cases
     side = BASE if BASE in runs[0] else HEAD
     rows = [row for run in runs for row in run[side]]
     try:
-        kept = {row["case"]: row for row in without_skipped(rows)}
+        kept = {row["case"]: row for row in without_skipped(rows, has_seen_calls=has_seen_calls)}
         if not has_seen_calls:
             refuse_skipped_evals(rows)
     except GateError as error:
@@ -47,17 +47,30 @@ def cases_of(suite: str, runs: Sequence[Rows], *, has_seen_calls: bool) -> Cases
     errors = [result.answer.error for name, result in by_test(rows) if name in kept and result.score is None]
     if len(errors) == len(kept):  # said before anything is logged, so that --resume starts afresh
         raise Stop(f"No test of the {side}'s got a score. {errors[0]}")
-    skipped = len({row["case"] for row in rows}) - len(kept)
-    return CasesRecord(suite=suite, cases=tuple(map(_case, kept.values())), skipped=skipped)
+    idle = {row["case"]: why_idle(row) for row in rows if row["case"] not in kept}
+    # One that doesn't load may stand for a whole file of tests.
+    telling = max(idle, key=lambda name: (bool(NOT_LOADED.search(idle[name])), bool(idle[name])), default="")
+    return CasesRecord(
+        suite=suite,
+        cases=tuple(map(_case, kept.values())),
+        skipped=len(idle),
+        skipped_example=telling and ": ".join(filter(None, (telling, idle[telling]))),
+    )
 
 
 def with_the_heads(
-    record: CasesRecord, runs: Sequence[Rows], *, tests_edited: bool, sends_nothing_new: bool
+    record: CasesRecord,
+    runs: Sequence[Rows],
+    *,
+    tests_edited: bool,
+    has_seen_calls: bool,
+    sends_nothing_new: bool,
 ) -> CasesRecord:
     """With the tests that the head adds, renames and deletes. `record` has those that no longer fit."""
     base, head = ([row for run in runs for row in run[side]] for side in (BASE, HEAD))
     if tests_edited:
-        _refuse_tests_that_do_not_run(head)
+        left_out = {row["case"] for row in base} - {case.id for case in record.cases}
+        _refuse_tests_that_do_not_run(head, left_out, has_seen_calls=has_seen_calls)
     before, after = _mean_scores(base), _mean_scores(head)
     listed = [{row["case"] for row in run[HEAD]} for run in runs]
     new = set[str].intersection(*listed) - {row["case"] for row in base}
@@ -85,14 +98,16 @@ def with_the_heads(
     )
 
 
-def _refuse_tests_that_do_not_run(head: Sequence[Row]) -> None:
-    """Once merged, they would keep every later pull request from being judged."""
+def _refuse_tests_that_do_not_run(head: Sequence[Row], left_out: set[str], *, has_seen_calls: bool) -> None:
+    """Once merged, they would guard nothing. `left_out` are those that don't run on the base either."""
+    loaded = left_out | {row["case"] for row in head if not NOT_LOADED.search(row.get("error") or "")}
+    for row in (row for row in head if row["case"] not in loaded):
+        stop = Stop if is_outage(row["error"]) else HeadFailed
+        raise stop(f"With this change, '{row['case']}' does not load. {row['error']}")
     try:
-        without_skipped(head)
+        without_skipped(head, has_seen_calls=has_seen_calls)
     except GateError as error:
-        errors = [row["error"] for row in head if NOT_LOADED.search(row.get("error") or "")]
-        is_broken = errors and not any(map(is_outage, errors))
-        raise (HeadFailed if is_broken else Stop)(f"With this change, {error}") from None
+        raise Stop(f"With this change, {error}") from None
 
 
 def _mean_scores(rows: Sequence[Row]) -> dict[str, float]:

@@ -1,12 +1,16 @@
 """What the files that each side's code was seen to use say about a comparison."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gate.changes.change import Change
 from gate.changes.dependencies import Wanted, changed_node_projects, changed_requirements
 from gate.core.variant import BASE, HEAD
+from gate.files.tree import matching
 from gate.targets.used import UsedFiles
+
+_RECORDS_ANEW = re.compile(r"--(record-mode|vcr-record)[ =](all|rewrite)")
 
 
 def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
@@ -25,6 +29,8 @@ def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
     if used[HEAD].borrows_node_packages():
         for file in changed_node_projects(trees[BASE], trees[HEAD], change.changed_files):
             yield f"'{file}' changed, but both sides get the packages in NODE_PATH. Add `setup: npm ci`."
+    if change.is_runner:
+        yield from _replays(change, used[HEAD])
     assert change.base
     if change.base.graded_columns - change.base.reads:
         for path in sorted({*change.base.case_files} & used[HEAD].own - used[BASE].own):
@@ -32,6 +38,17 @@ def misuse(change: Change, used: Mapping[str, UsedFiles]) -> Iterator[str]:
                 f"The head's code now reads '{path}', which has the expected answers, so its score proves "
                 "nothing. Take its examples from another file."
             )
+
+
+def _replays(change: Change, used: UsedFiles) -> Iterator[str]:
+    """pytest's recorders match a request by its address, so they answer a new prompt as they did the old."""
+    code, tree = change.variants[HEAD].code, change.configs[HEAD].tree
+    recorded = matching(used.own.intersection(tree.paths), ["**/cassettes/**/*.{yaml,yml,json}"])
+    if code and recorded and not _RECORDS_ANEW.search(code.command[-1]):
+        yield (
+            f"The tests replay recorded answers, such as '{recorded[0]}', and so don't try this change. "
+            "Turn that off in the `runner`, with --disable-recording or --disable-vcr."
+        )
 
 
 def _is_met(wanted: Wanted, paths: Sequence[str], used: UsedFiles) -> bool:

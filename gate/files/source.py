@@ -22,13 +22,16 @@ class Source:
     def path(self, relative: str, where: Where) -> str:
         return join(self.folder, relative, where)
 
+    def unmatched(self, written: Iterable[str], where: Where) -> tuple[str, ...]:
+        """The globs that match no file, from the root. One with `!` in front need not match any."""
+        paths = (self.path(pattern, where) for pattern in written if not pattern.startswith("!"))
+        return tuple(path for path in paths if not self.tree.versions(with_contents([path])))
+
     def globs(self, written: Iterable[str], where: Where) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The globs from the root, and apart from them those that were written with `!` in front."""
         found: tuple[list[str], list[str]] = [], []
         for pattern in written:
             path = self.path(pattern.removeprefix("!"), where)
-            if not (pattern.startswith("!") or self.tree.versions(with_contents([path]))):
-                raise GateError(f"No file matches '{path}'.", where)
             found[pattern.startswith("!")].extend(with_contents([path]))
         return tuple(found[0]), tuple(found[1])
 

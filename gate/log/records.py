@@ -144,7 +144,8 @@ class CasesRecord:
     type: Literal["cases"] = "cases"
     suite: str
     cases: tuple[LoggedCase, ...]
-    skipped: int = 0  # tests that are left out because the base skips them
+    skipped: int = 0  # tests that are left out because they don't run on the base
+    skipped_example: str = ""  # one of those, with the reason
     added: int = 0  # tests that only the head has
     renamed: dict[str, str] = field(default_factory=dict)  # the head's name for a test, by the base's
     deleted: tuple[str, ...] = ()  # tests that the head's own leave out

@@ -166,7 +166,8 @@ def _runner(suite: SuiteVerdict) -> Iterator[str]:
         )
     if suite.skipped:
         verb = agree(suite.skipped, "is", "are")
-        yield f"{count(suite.skipped, 'test')} {verb} left out, as skipped, unscored or renamed each run."
+        example = f", such as {quote(suite.skipped_example, 200)}" * bool(suite.skipped_example)
+        yield f"{count(suite.skipped, 'test')} that the base never scores {verb} left out{example}."
     if suite.runner and suite.head and suite.head_facts and suite.requests is None:
         unseen = {"fingerprints": suite.fingerprints_sent, "cost": suite.head_facts.dollars is not None}
         if lacking := [name for name, seen in unseen.items() if not seen]:

@@ -6,27 +6,26 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from gate.core.errors import GateError, Where
-from gate.results.rows import MODEL_SECONDS, NOT_LOADED, WANTS_A_KEY, Row, is_outage, void
+from gate.results.rows import MODEL_SECONDS, NO_SERVICE, NOT_LOADED, WANTS_A_KEY, Row, is_outage, void
 
 MORE_FAILURES = 3  # within one test; fewer may be a teardown's error, or chance
 
 
-def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row]:
+def without_skipped(
+    rows: Sequence[Row], where: Where | None = None, *, has_seen_calls: bool = False
+) -> list[Row]:
     """The base's rows, less the tests that it always skips or gives NaN, or names anew in each run.
 
     Raises GateError where the tests that matter may not have run, since the rest could pass without a model.
+    Where the rest were seen to ask one, a few may also lack a key, a package or a service.
     """
     listed = Counter(row["case"] for row in rows)
     if listed and median(listed.values()) > 1:
         rows = [row for row in rows if listed[row["case"]] > 1 or "input" in row]
-    ran = {row["case"] for row in rows if _ran(row)}
-    idle = {
-        row["case"]: row.get("stopped_by") or row.get("skipped") or row.get("error") or ""
-        for row in rows
-        if row["case"] not in ran
-    }
+    ran = {row["case"] for row in rows if _ran(row) and not (has_seen_calls and _is_unequipped(row))}
+    idle = {row["case"]: why_idle(row) for row in rows if row["case"] not in ran}
     wanting = [case for case, why in idle.items() if NOT_LOADED.search(why) or WANTS_A_KEY.search(why)]
-    if wanting or len(idle) > len(ran):
+    if (wanting and not has_seen_calls) or len(idle) > len(ran):
         case = next(iter(wanting or idle))
         raise GateError(
             f"{len(idle):,} of the {len(idle) + len(ran):,} tests did not run, such as '{case}'"
@@ -35,6 +34,16 @@ def without_skipped(rows: Sequence[Row], where: Where | None = None) -> list[Row
             where,
         )
     return [row for row in rows if row["case"] in ran]
+
+
+def why_idle(row: Row) -> str:
+    return str(row.get("stopped_by") or row.get("skipped") or row.get("error") or "")
+
+
+def _is_unequipped(row: Row) -> bool:
+    """Unlike an outage, a missing key or service will be missing on the next try too."""
+    error = row.get("error") or ""
+    return bool(WANTS_A_KEY.search(error) or NO_SERVICE.search(error))
 
 
 def refuse_skipped_evals(rows: Sequence[Row]) -> None:

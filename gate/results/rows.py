@@ -37,6 +37,7 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 WANTS_A_KEY = re.compile(_KEY, re.IGNORECASE)
+NO_SERVICE = re.compile(r"connection.?refused|ECONNREFUSED", re.IGNORECASE)
 NOT_LOADED = re.compile(
     r"collection failure|could not import|ModuleNotFoundError|ImportError|Cannot find (module|package)"
     r"|Failed to (load|resolve)"

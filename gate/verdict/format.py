@@ -228,7 +228,8 @@ class SuiteVerdict(Measures, Ruling):
     policy: AppliedPolicy | None = None  # its own
     groups: int | None = None  # with a `group` column, the units that the interval rests on
     runner: bool = False  # the team's own eval tool made the calls
-    skipped: int = 0  # a runner's tests that are left out because the base skips them
+    skipped: int = 0  # a runner's tests that are left out because they don't run on the base
+    skipped_example: str = ""  # one of those, with the reason
     base_broken: bool = False  # the base can't be loaded, set up or run
     model_changed: bool = False  # the change alters the model or its parameters
     fingerprints_sent: bool = False  # otherwise the backends are named by the served model

@@ -65,6 +65,7 @@ def _suite(recorded: SuiteCalls, suite: SuiteVerdict | None) -> SuiteVerdict:
         policy=logged.policy,
         runner=logged.runner,
         skipped=recorded.tests.skipped if recorded.tests else 0,
+        skipped_example=recorded.tests.skipped_example if recorded.tests else "",
         base_broken=suite.base_broken or recorded.base_failed or logged.state == "base-broken",
         model_changed=logged.model_changed,
         changed_files=logged.changed_files,

@@ -124,6 +124,22 @@ def test_a_test_that_does_not_load_is_held(push, file):
     assert result.status == 1 and "not_a_module" in result.comment
 
 
+@pytest.mark.parametrize(
+    ("test", "said"),
+    [
+        ("from app import gone", "cannot import name"),
+        ("CASES = [0]\ndef test_it(_): {}['OTHER_API_KEY']", "OTHER_API_KEY"),
+        ("CASES = [0]\ndef test_it(_): raise ConnectionRefusedError", "ConnectionRefusedError"),
+    ],
+    ids=["stale", "key", "service"],
+)
+def test_a_test_that_never_runs_is_left_out_where_the_others_ask_a_model(push, test, said):
+    base = App(find_cause=False).changed(more={"tests/test_other.py": test})
+    result = push(base.changed(function="classify"), base=base)
+    assert (result.status, result.suite["skipped"]) == (0, 1) and said in result.comment
+    assert push(base.changed(prompt=SPOILT)).status == 1
+
+
 def test_the_line_of_a_prompt_that_is_spoilt_inside_a_test_is_named(push):
     result = push(App(place="test", prompt=SPOILT), base=App(place="test"))
     assert [(cause["file"], cause["line"]) for cause in result.suite["causes"]] == [

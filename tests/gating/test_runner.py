@@ -238,11 +238,27 @@ def test_an_outage_is_no_failure(gate):
 
 
 def test_all_that_rules_out_a_pass_is_said_at_once_before_any_run_and_by_plan(gate, cli, runs):
-    base = {"evals/cassettes/a.yaml": "", "evalverdict.yml": config("proxy: false", "budget: {calls: 9}")}
-    result = gate({"app.py": SAME}, base=base)
+    base = config("proxy: false", "budget: {calls: 9}")
+    result = gate({"evalverdict.yml": base.replace("/**", "/**, evils")}, base={"evalverdict.yml": base})
     assert (result.status, runs.read_text()) == (2, "")
     for output in (result.suite["problem"], cli("plan").output):
-        assert "--disable-recording" in output and "`budget.calls`" in output
+        assert "No file matches 'evils'" in output and "`budget.calls`" in output
+
+
+@pytest.mark.parametrize(("reads", "status"), [("", 0), ("open('evals/cassettes/a.yaml')", 2)])
+def test_recordings_count_only_if_the_tests_read_them(gate, reads, status):
+    runner = RUNNER.replace("-SB", "-B")
+    base = {"evalverdict.yml": config(runner=runner), "evals/test_labels.py": TESTS + reads}
+    result = gate({"app.py": SAME}, base=base | {"evals/cassettes/a.yaml": ""})
+    assert (result.status, "--disable-recording" in result.comment) == (status, bool(status))
+
+
+def test_a_glob_whose_files_have_moved_stops_neither_that_change_nor_the_next(gate, repo, cli, runs):
+    base = {"evalverdict.yml": config().replace("/**", "/**, data/**"), "data/a.txt": ""}
+    assert gate({"data/a.txt": None, "evals/a.txt": ""}, base=base).status == 0
+    repo.commit({})
+    repo.write({"app.py": BAD})
+    assert cli("run", RUNS=str(runs)).status == 1
 
 
 @pytest.mark.parametrize(("app", "status"), [(GOOD, 0), (BAD, 1)])

@@ -42,7 +42,8 @@ def runner_suite(name: str, section: SuiteSection, written: Any, source: Source,
             f"`pytest evals --junitxml {RESULTS}/junit.xml`.",
             locate(written, "runner", where),
         )
-    tests, under_test = source.globs(section.tests or (), locate(written, "tests", where))
+    globs, place = section.tests or (), locate(written, "tests", where)
+    (tests, under_test), unmatched = source.globs(globs, place), source.unmatched(globs, place)
     # Inspect names a task as file.py@task, and pytest a test as file.py::test.
     words = [word for word in re.split(r"""[\s='"@;]+|::""", script) if word]
     graders = ScoringFiles((*tests, *_usual_tests(source, words, tests)), under_test)
@@ -54,6 +55,7 @@ def runner_suite(name: str, section: SuiteSection, written: Any, source: Source,
         cases=(),
         where=where,
         files=tuple(files),
+        unmatched=unmatched,
         timeout=section.timeout if "timeout" in section.model_fields_set else RUN_SECONDS,
     )
 
@@ -63,7 +65,7 @@ def _usual_tests(source: Source, words: list[str], listed: Sequence[str]) -> Ite
     paths = (posixpath.normpath(posixpath.join(source.folder, word)) for word in words)
     usual_tests = matching(source.tree.paths, USUAL_TESTS)
     with_tests = [path for path in paths if matching(usual_tests, with_contents([escape(path)]))]
-    for path in with_tests or ([] if listed else [source.folder or "."]):
+    for path in with_tests or ([] if matching(source.tree.paths, listed) else [source.folder or "."]):
         if path in source.tree.paths:
             yield escape(path)
         else:
