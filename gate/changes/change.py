@@ -39,6 +39,7 @@ class Change:
     dropped_examples: tuple[JudgeExample, ...] = ()  # the base's, which still test the head's judge
     problem: str | None = None
     model_changed: bool = False
+    scorer_edited: bool = False  # one of Inspect's, outside the runner's `tests`
     changed_files: tuple[str, ...] = ()
 
     @cached_property

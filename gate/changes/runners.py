@@ -1,15 +1,20 @@
 """What a pull request does to a suite that the team's own eval tool runs."""
 
+import posixpath
+import re
 from collections.abc import Mapping
+from itertools import pairwise, product
 
 from wcmatch.glob import escape
 
 from gate.changes.change import Change
 from gate.changes.edited import edited_files, listed_files, with_base_files
+from gate.changes.scorers import edits_a_scorer
 from gate.changes.untried import not_fetched
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
-from gate.core.variant import BASE, HEAD
+from gate.core.variant import BASE, HEAD, SIDES
+from gate.files.tree import matching, with_contents
 from gate.formats.config import Config
 from gate.log.manifest import CaseEdits
 
@@ -58,5 +63,23 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
         head=head,
         with_base_tests=with_base_files(trees, edits.test_files) if runs_twice else None,
         edits=edits,
+        scorer_edited=edits_a_scorer(*trees, [file for file in files if file not in edits.test_files]),
         changed_files=tuple(files or [configs[HEAD].path]),
     ).refused(reasons)
+
+
+def stale_command(change: Change) -> str:
+    """For a head that fails: a sentence on a path that its commands name and that it moves or deletes."""
+    code = change.head and change.head.target
+    if not (isinstance(code, CodeTarget) and BASE in change.configs):
+        return ""
+    words = re.split(r"""[\s='"@;:()]+""", " ".join([code.setup or "", *code.command]))
+    folders = [code.folder, *(posixpath.join(code.folder, at) for cd, at in pairwise(words) if cd == "cd")]
+    for folder, word in product(folders, filter(None, words)):
+        globs = with_contents([escape(posixpath.normpath(posixpath.join(folder, word)))])
+        before, after = (matching(change.configs[side].tree.paths, globs) for side in SIDES)
+        if before and not after:
+            return (
+                f"This change removes '{word}', which {change.configs[HEAD].path} names. Update that file. "
+            )
+    return ""

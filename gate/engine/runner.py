@@ -31,7 +31,7 @@ from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
 from gate.results.rows import Row, is_outage
-from gate.results.runner import Files, by_test, paired_rows, read_folder
+from gate.results.runner import Files, by_test, mark_regraded, paired_rows, read_folder
 from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
@@ -185,6 +185,9 @@ class RunnerCaller(Caller):
         if BASE not in files:
             return {HEAD: paired_rows(files[HEAD], {})[0]}
         rows, edited, tests = {}, self._change.changed_files, self._change.edits.test_files
+        if self._change.scorer_edited:
+            for side in files.keys() - {BASE}:
+                mark_regraded(files[side])
         if BASE_TESTS in files:
             others = [file for file in edited if file not in tests]
             _, rows[BASE_TESTS] = paired_rows(

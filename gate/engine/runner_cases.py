@@ -189,7 +189,11 @@ def results_of(record: CasesRecord, rows: Rows) -> dict[str, Results]:
 
 def _under_old_names(record: CasesRecord, rows: list[Row]) -> Results:
     results = dict(by_test(rows))
-    return results | {old: results[new] for old, new in record.renamed.items() if new in results}
+    return results | {
+        old: results[new]._replace(reason=f"As '{new}': {results[new].reason}")
+        for old, new in record.renamed.items()
+        if new in results
+    }
 
 
 def _by_own_assertions(void: Result) -> Result:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from gate.changes.change import Change
 from gate.changes.foreseen import lacking_access
+from gate.changes.runners import stale_command
 from gate.checks.replies import NoGrade
 from gate.core.case import CheckError
 from gate.core.variant import BASE, BASE_TESTS, HEAD, SIDES, Variant
@@ -87,6 +88,8 @@ class SuiteExecutor:
             self._has_ended, name = True, self._change.name
             self._scores.failed |= {name} if stop else set()
             problem, traffic = str(stop) if stop else None, self._caller.traffic
+            if isinstance(stop, HeadFailed):
+                problem = stale_command(self._change) + str(stop)
             if difference := traffic and traffic.differences.record():
                 self._session.log.append(difference)
             self._session.log.append(

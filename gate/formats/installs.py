@@ -133,14 +133,17 @@ def _project_install(tree: Tree, path: str, text: str, needed: Sequence[str]) ->
     with suppress(ValueError):
         project = tomllib.loads(text)
     folder = posixpath.dirname(path)
-    extras = _for_tests(needed, project.get("project", {}).get("optional-dependencies", {}))
+    all_extras = project.get("project", {}).get("optional-dependencies", {})
+    extras = _for_tests(needed, all_extras)
     groups = [f"--group={name}" for name in _for_tests(needed, project.get("dependency-groups", {}))]
     options = [*(f"--extra={name}" for name in extras), *groups]
     # A side's copy has no git history to take a version from.
     version = "SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 " * bool(re.search(r"setuptools.scm|hatch-vcs", text))
     is_project = bool(project.keys() & {"project", "dependency-groups"})
     if is_project and nearest(tree, path, ("uv.lock",)) is not None:
-        sync = shlex.join(["uv", "sync", "--inexact", *options])
+        # uv refuses an extra that is gone, as when a project moves `dev` to its dependency groups.
+        chosen = ["--all-extras", *groups] if extras and extras == [*all_extras] else options
+        sync = shlex.join(["uv", "sync", "--inexact", *chosen])
         return [f'{version}UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV" {sync}']
     if "poetry" in project.get("tool", {}) or (
         is_project and posixpath.join(folder, "poetry.lock") in tree.paths

@@ -98,9 +98,12 @@ def reconcile(base: list[Row], head: list[Row], *, same_tests: bool = True) -> N
 
 def _void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:
     """Takes away the head's scores where its `grading` is not the base's."""
-    grading = {row["case"]: row["grading"] for row in base if "grading" in row}
-    for row in head:
-        if row["score"] and grading.get(row["case"], row.get("grading")) != row.get("grading"):
+    by_case, by_input = (
+        {row[key]: row["grading"] for row in base if "grading" in row} for key in ("case", "input")
+    )
+    for row in (row for row in head if row["score"] and "grading" in row):
+        # A test keeps its input when its task is renamed.
+        if by_case.get(row["case"], by_input.get(row["input"], row["grading"])) != row["grading"]:
             void(row)
 
 

@@ -63,6 +63,12 @@ def _read(path: Path, name: str) -> list[Row] | None:
     return [*checked_rows(rows, name)]
 
 
+def mark_regraded(head: Files) -> None:
+    """Makes each row's `grading` differ from the base's, for an edit that the results don't show."""
+    for row in (row for rows in head.values() for row in rows if "grading" in row):
+        row["grading"] += " edited"
+
+
 def paired_rows(
     base: Files, head: Files, edited_files: Sequence[str] = (), *, same_tests: bool = True
 ) -> tuple[list[Row], list[Row]]:

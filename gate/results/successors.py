@@ -7,6 +7,7 @@ from gate.core.matching import Key, match_by
 # A test that moves keeps its own name, and one that is renamed keeps its parameters.
 _KEYS: list[Key[str]] = [
     lambda name, _: name.rpartition(" > ")[2],
+    lambda name, _: name.partition(" | ")[2] or None,  # after the name of a task, a suite or a prompt
     lambda name, _: name.partition("[")[2] or None,
 ]
 

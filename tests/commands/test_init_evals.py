@@ -145,6 +145,37 @@ def test_tests_beside_the_app_are_listed_with_their_snapshots(init):
     assert listed(init(files), files) == {*grading}
 
 
+JEST_TEST = "import { ask } from '../src/ask.js';\nit('asks', async () => expect(await ask()).toBe('a'));"
+
+
+@pytest.mark.parametrize("has_reporter", [False, True])
+def test_jest_gets_a_reporter_and_the_projects_flag_for_modules(init, has_reporter):
+    packages = dict.fromkeys(["jest", *["jest-junit"] * has_reporter], "*")
+    scripts = {"test": "node --experimental-vm-modules node_modules/jest/bin/jest.js"}
+    files = {
+        "package.json": json.dumps({"scripts": scripts, "devDependencies": packages}),
+        "src/ask.js": VITEST["src/ask.js"],
+        "tests/ask.int.test.js": JEST_TEST,
+        "tests/sum.test.js": "it('adds', () => {});",
+    }
+    suite = init(files).suites["jest"]
+    assert "vm-modules" in suite["runner"] and "npx jest .int.test --reporters=" in suite["runner"]
+    assert ("jest-junit@" in suite["setup"]) == ("./.jest-junit/" in suite["runner"]) == (not has_reporter)
+
+
+@pytest.mark.parametrize(
+    ("other", "given"), [("test_tidy.py", "tests/test_*llm*.py"), ("test_llm_unit.py", "tests/test_llm.py")]
+)
+def test_evals_among_other_tests_are_picked_by_a_pattern_that_outlasts_a_renaming(init, other, given):
+    files = {"app.py": APP, "tests/test_llm.py": EVAL, f"tests/{other}": "def test_it(): ..."}
+    assert f"pytest {given} --junitxml" in init(files).suite["runner"]
+
+
+def test_an_inspect_task_stays_under_test_though_it_defines_a_scorer(init):
+    files = INSPECT | {"evals/labels.py": f"{INSPECT['evals/labels.py']}\n        @scorer(metrics=[])"}
+    assert listed(init(files), files) == {"evals/tickets.jsonl"}
+
+
 def test_a_langgraph_template_gets_its_integration_tests(init):
     graph = "from langgraph.graph import StateGraph\nbuilder = StateGraph()\ngraph = builder.compile()\n"
     test = "from langsmith import unit\nfrom agent import graph\n@pytest.mark.asyncio\ndef test_it(): graph"
@@ -207,6 +238,10 @@ def test_the_sample_is_written_beside_an_app_on_request_and_called_one(repo, cli
         (
             {"pyproject.toml": PROJECT, "uv.lock": "", "requirements.txt": "", "evals/requirements.txt": ""},
             f"{UV_SYNC} && uv pip install -r evals/requirements.txt && uv pip install pytest",
+        ),
+        (
+            {"pyproject.toml": f'{PROJECT}optional-dependencies.dev = ["pytest"]', "uv.lock": ""},
+            f"{UV_SYNC} --all-extras",
         ),
         (
             {"pyproject.toml": '[tool.poetry.group.test.dependencies]\npytest = "^8"'},

@@ -193,6 +193,48 @@ def test_a_pass_under_edited_assertions_counts_only_for_an_answer_that_the_bases
     assert cli("report", result.out, "--out", "../again").verdict == result.verdict
 
 
+SCORER = """\
+BAR = 1
+@scorer(metrics=[])
+def exact():
+    async def score(state, target):
+        return state.output == target.text and BAR
+"""
+
+
+def inspect_log(task, answer):
+    sample = {
+        "epoch": 1,
+        "target": "a",
+        "scores": {"exact": {"value": "C"}},
+        "output": {"completion": answer},
+    }
+    samples = [sample | {"id": n, "input": f"ticket {n}"} for n in range(12)]
+    header = {"task": task, "scorers": [{"name": "exact"}]}
+    return json.dumps({"version": 2, "status": "success", "eval": header, "samples": samples})
+
+
+@pytest.mark.parametrize(
+    ("edit", "task", "answer", "status"),
+    [
+        (("==", ">="), "old", "b", 2),
+        (("BAR = 1", "BAR = 2"), "new", "b", 2),
+        (("==", ">="), "new", "a", 0),
+        (("(state, target):", "(state: State, target) -> Score:\n        'Scores.'"), "old", "b", 0),
+    ],
+    ids=["loosened", "constant, in a renamed task", "same answers", "annotated"],
+)
+def test_an_edit_to_an_inspect_scorer_beside_its_prompt_buys_no_pass(gate, edit, task, answer, status):
+    base = {"evalverdict.yml": config(runner="cp log.json {results}"), "task.py": SCORER}
+    head = {"task.py": SCORER.replace(*edit), "log.json": inspect_log(task, answer)}
+    assert gate(head, base=base | {"log.json": inspect_log("old", "a")}).status == status
+
+
+def test_a_command_that_names_a_removed_path_is_told_to_follow_it(gate):
+    result = gate({"tool.py": None, "tools/run.py": TOOL})
+    assert result.status == 1 and "This change removes 'tool.py', which evalverdict.yml" in result.comment
+
+
 def test_compare_shows_a_hold_beside_edited_assertions_with_the_score_of_every_case(repo, cli):
     repo.write({"base.json": promptfoo_output("strict", 20), "head.json": promptfoo_output("loose", 10)})
     result = cli("compare", "base.json", "head.json")

@@ -39,7 +39,7 @@ _APP_FILES = "**/*.{py,js,jsx,mjs,ts,tsx,go,rb,rs,java,kt,cs,php,swift,ex,ipynb}
 _EXAMPLE = re.compile(r"(^|/)(examples?|samples?|templates?|fixtures|vendor|third_party)(/|$)")
 _NO_EVALS = """\
 Found no evals, so nothing was written: a sample would not test your app.
-`init` knows pytest and vitest tests that ask a model, evalite, pydantic-evals, Inspect and promptfoo.
+`init` knows pytest, vitest and jest tests that ask a model, evalite, pydantic-evals, Inspect and promptfoo.
 
 Put a suite in evalverdict.yml, and run `evalverdict init` again for the workflow. This one calls your code:
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gate.cli.init.grading import EVALS, grading_globs
 from gate.cli.init.sources import SCRIPTS, Sources, folders_above
 from gate.core.target import RESULTS
+from gate.files.tree import matching
 from gate.formats.installs import (
     PROJECT_FILES,
     PYTHON_FILES,
@@ -34,7 +35,7 @@ class Guess(NamedTuple):
     files: Sequence[str]  # those that the tool runs
 
 
-_LIVE = re.compile(r"(?<![a-z])(integration|e2e|live|llm)(?![a-z])", re.IGNORECASE)
+_LIVE = re.compile(r"(?<![a-z])(integration|int|e2e|live|llm)(?![a-z])", re.IGNORECASE)
 _MARKED = re.compile(r"\bmark\.\w*(eval|llm|live)")
 _EVAL_FILE = re.compile(r"\.evals?\.")
 _UNIT = re.compile(r"(?<![a-z])unit(?![a-z])", re.IGNORECASE)
@@ -54,6 +55,7 @@ _PYTEST_OPTIONS = {  # by what the project's settings say
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
 _IMPORTS_PYDANTIC_EVALS = re.compile(r"^ *(from|import) pydantic_evals\b", re.MULTILINE)
 _STARTS = re.compile(r"^(if __name__|asyncio\.run\(|main\(|\w.*\.evaluate_sync\()", re.MULTILINE)
+_JEST_JUNIT = "npm install --ignore-scripts --prefix .jest-junit jest-junit@16.0.0"
 _REPORTING = f"python -m evalverdict_pydantic_evals {RESULTS}"
 
 
@@ -69,12 +71,12 @@ def find_evals(sources: Sources, model: str, api: str, *, has_others: bool) -> l
     found += [
         _pydantic(sources, *each) for each in _by_project(sources, _pydantic_scripts(sources, python, tests))
     ]
-    tests += [path for path in scripts if path not in evalite and _runs_in_vitest(sources, path)]
+    tests += [path for path in scripts if path not in evalite and _script_tool(sources, path)]
     chosen = [path for path in tests if _is_eval(sources, path)]
     if not (chosen or found or has_others):
         chosen = [path for path in tests if _is_live(sources, path)]
     for folder, files in _by_project(sources, chosen):
-        tool = _pytest if files[0].endswith(".py") else _vitest
+        tool = _pytest if files[0].endswith(".py") else _vitest_or_jest
         found.append(tool(sources, folder, files, _places(files, tests, folder)))
     return found
 
@@ -97,18 +99,19 @@ def _is_live(sources: Sources, path: str) -> bool:
     ) and sources.calls_a_model(path)
 
 
-def _runs_in_vitest(sources: Sources, path: str) -> bool:
-    """Without a config that asks for them, vitest leaves *.eval.ts files to other tools."""
+def _script_tool(sources: Sources, path: str) -> str | None:
+    """Without a config that asks for them, vitest and jest leave *.eval.ts files to other tools."""
     is_asked_for = not re.search(r"\.evals?\.\w+$", path) or "eval" in sources.joined(
-        _vite_configs(sources, path)
+        _tool_configs(sources, path)
     )
-    has_tests = re.search(r"\b(it|test|describe\w*)[.(]", sources.text(path))
-    return bool(is_asked_for and has_tests) and has_node_package(sources.tree, path, "vitest")
+    if not (is_asked_for and re.search(r"\b(it|test|describe\w*)[.(]", sources.text(path))):
+        return None
+    return next((tool for tool in ("vitest", "jest") if has_node_package(sources.tree, path, tool)), None)
 
 
-def _vite_configs(sources: Sources, path: str) -> list[str]:
+def _tool_configs(sources: Sources, path: str) -> list[str]:
     folders = map(glob_for, ("", *folders_above(path)))
-    return sources.matching(*(posixpath.join(at, f"{{vite*,*.vitest*}}.{SCRIPTS}") for at in folders))
+    return sources.matching(*(posixpath.join(at, f"{{vite*,*.vitest*,jest*}}.{SCRIPTS}") for at in folders))
 
 
 def _is_task(text: str) -> bool:
@@ -144,16 +147,25 @@ def _by_project(sources: Sources, files: Iterable[str]) -> Iterator[tuple[str, l
 
 
 def _places(files: Sequence[str], tests: Sequence[str], folder: str) -> str:
-    """The paths to give the tool. A folder also finds the files that are added or renamed later."""
+    """What to give the tool. A folder or a pattern also finds the files that are added or renamed later."""
 
     def place(path: str) -> str:
         above = [each for each in folders_above(path) if len(each) > len(folder)]
         named = [each for each in above if EVALS.search(posixpath.basename(each))]
         whole = [each for each in above[-1:] if not any(other.startswith(f"{each}/") for other in others)]
-        return [*named, *whole, path][0]
+        at, name = posixpath.split(_from(folder, path))
+        word = EVALS.search(name) or _LIVE.search(name)
+        kind = word and re.search(rf"\.{word[0]}\.(test|spec)\b", name)
+        if kind and not any(kind[0] in other for other in others):
+            return kind[0]  # vitest and jest take any part of a path
+        if word and name.startswith("test_") and not (named or whole):
+            pattern = f"test_*{word[0]}*.py"
+            if not matching(others, [posixpath.join(glob_for(posixpath.dirname(path)), pattern)]):
+                return posixpath.join(at and shlex.quote(at), pattern)
+        return shlex.quote(_from(folder, [*named, *whole, path][0]))
 
     others = {*tests} - {*files}
-    return shlex.join(dict.fromkeys(_from(folder, place(path)) for path in files))
+    return " ".join(dict.fromkeys(map(place, files)))
 
 
 def _from(folder: str, path: str) -> str:
@@ -207,18 +219,31 @@ def _pydantic(sources: Sources, folder: str, files: list[str]) -> Guess:
     return _guess(sources, "pydantic-evals", folder, files, command, ["pydantic-evals"])
 
 
-def _vitest(sources: Sources, folder: str, files: list[str], places: str) -> Guess:
+def _vitest_or_jest(sources: Sources, folder: str, files: list[str], places: str) -> Guess:
     configs = [
-        path for path in _vite_configs(sources, files[0]) if len(posixpath.dirname(path)) >= len(folder)
+        path for path in _tool_configs(sources, files[0]) if len(posixpath.dirname(path)) >= len(folder)
     ]
     named = (
         path for path in configs if EVALS.search(_from(folder, path)) or _LIVE.search(_from(folder, path))
     )
     own = max((path for path in named if ".config." in path), key=lambda path: "eval" in path, default=None)
     chosen = f"--config {shlex.quote(_from(folder, own))}" if own else places
+    if _script_tool(sources, files[0]) == "jest":
+        return _jest(sources, folder, files, chosen)
     retries = " --retry=0" * ("retry" in sources.joined(configs))
     command = f"npx vitest run {chosen}{retries} --reporter=junit --outputFile={RESULTS}/junit.xml"
     return _guess(sources, "vitest", folder, files, command)
+
+
+def _jest(sources: Sources, folder: str, files: list[str], chosen: str) -> Guess:
+    """jest writes JUnit only through a reporter, which is installed apart unless the project has it."""
+    has_reporter = has_node_package(sources.tree, files[0], "jest-junit")
+    reporter = "jest-junit" if has_reporter else "./.jest-junit/node_modules/jest-junit"
+    described = sources.joined(manifests(sources.tree, files, "package.json"))
+    modules = 'NODE_OPTIONS="$NODE_OPTIONS --experimental-vm-modules" ' * ("vm-modules" in described)
+    command = f"{modules}JEST_JUNIT_OUTPUT_FILE={RESULTS}/junit.xml npx jest {chosen} --reporters={reporter}"
+    guess = _guess(sources, "jest", folder, files, command)
+    return guess if has_reporter else guess._replace(setup=f"{guess.setup} && {within(folder, _JEST_JUNIT)}")
 
 
 def _evalite(sources: Sources, folder: str, files: list[str]) -> Guess:
@@ -229,11 +254,10 @@ def _evalite(sources: Sources, folder: str, files: list[str]) -> Guess:
 
 
 def _inspect(sources: Sources, folder: str, files: list[str], model: str, api: str) -> Guess:
-    """A task's file holds its prompt, so it is under test unless it defines a scorer."""
+    """A task's file holds its prompt, so it is under test."""
     vendor, package = _INSPECT_VENDORS.get(api, ("openai", "openai"))
     words = ["inspect", "eval", *(_from(folder, path) for path in files)]
     if not all(re.search(r"Task\((?s:.*)\bmodel=[\"']", sources.text(path)) for path in files):
         words += ["--model", model if "/" in model else f"{vendor}/{model}"]
     command = f"{shlex.join(words)} --no-fail-on-error --display plain --log-dir {RESULTS}"
-    prompts = [path for path in files if "@scorer" not in sources.text(path)]
-    return _guess(sources, "inspect", folder, files, command, ["inspect-ai", package], prompts)
+    return _guess(sources, "inspect", folder, files, command, ["inspect-ai", package], files)

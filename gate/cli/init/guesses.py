@@ -22,7 +22,7 @@ suites:
 _TEST = r"^( *)(?:(?:async )?def test|(?:it|test)\().*\n"
 _LOOPING_TEST = re.compile(_TEST + r"(?:(?:\1[ )].*)?\n)*?\1 +(?:async )?for\b.*[:{(] *$", re.MULTILINE)
 _ONLY_THEY_CAN_MEND = {
-    r"mark\.flaky|@flaky|\bretry: *[1-9]": "retries failed tests, which hides drops. Remove the retries",
+    r"mark\.flaky|@flaky|\bretry: *[1-9]|\.retryTimes\(": "retries failed tests, which hides drops. Stop that",
     r"[cC]assette\(|nock\.back|new Polly": "replays recorded answers, which hides drops. Turn it off",
 }
 
@@ -61,7 +61,7 @@ def shown(sources: Sources, name: str, guess: Guess) -> Iterator[str]:
     text = sources.joined(guess.files)
     looping = len(_LOOPING_TEST.findall(text))
     if looping and 2 * looping >= len(re.findall(_TEST, text, re.MULTILINE)) and "parametrize" not in text:
-        how = "`test.each`" if guess.tool == "vitest" else "`pytest.mark.parametrize`"
+        how = "`test.each`" if guess.tool in ("vitest", "jest") else "`pytest.mark.parametrize`"
         yield (
             "  The gate will see little: a test that loops over its cases is one pass or fail, and it has "
             f"{looping} of those. Make a test of each case, with {how}."
