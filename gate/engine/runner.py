@@ -241,16 +241,9 @@ class RunnerCaller(Caller):
         if BASE_TESTS in runs[0] and (failing := failing_base_tests(record, runs)):
             found = outgrown(failing, runs) if has_seen and sent[BASE_TESTS] <= sent[BASE] else set()
             if failing.keys() - found:
-                found.update(unfit(failing, await self._unanswered() if has_seen else None))
+                found.update(unfit(failing, await self._unanswered() if has_seen else None, sent))
             record = replace(record, unfit=tuple(sorted(found)))
-        sends_nothing_new = has_seen and sent[HEAD] <= sent[BASE]
-        return with_the_heads(
-            record,
-            runs,
-            tests_edited=self._tests_edited,
-            has_seen_calls=has_seen,
-            sends_nothing_new=sends_nothing_new,
-        )
+        return with_the_heads(record, runs, sent if has_seen else None, tests_edited=self._tests_edited)
 
     async def _unanswered(self) -> Rows | None:
         """A run in which every request is refused. None if the tool can't finish one."""

@@ -1,7 +1,7 @@
 """A runner's tests as a suite's cases, where the head may rename, add, delete or edit them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -30,6 +30,7 @@ NONE_LEFT = "None of the base's tests can be run with this change, so there is n
 
 Rows = dict[str, list[Row]]  # by side
 Results = dict[str, Result]  # by test
+Sent = Mapping[str, set[int]]  # the distinct requests that the gate saw, by side
 
 
 def cases_of(suite: str, runs: Sequence[Rows], *, has_seen_calls: bool) -> CasesRecord:
@@ -59,18 +60,13 @@ def cases_of(suite: str, runs: Sequence[Rows], *, has_seen_calls: bool) -> Cases
 
 
 def with_the_heads(
-    record: CasesRecord,
-    runs: Sequence[Rows],
-    *,
-    tests_edited: bool,
-    has_seen_calls: bool,
-    sends_nothing_new: bool,
+    record: CasesRecord, runs: Sequence[Rows], sent: Sent | None, *, tests_edited: bool
 ) -> CasesRecord:
     """With the tests that the head adds, renames and deletes. `record` has those that no longer fit."""
     base, head = ([row for run in runs for row in run[side]] for side in (BASE, HEAD))
     if tests_edited:
         left_out = {row["case"] for row in base} - {case.id for case in record.cases}
-        _refuse_tests_that_do_not_run(head, left_out, has_seen_calls=has_seen_calls)
+        _refuse_tests_that_do_not_run(head, left_out, has_seen_calls=sent is not None)
     before, after = _mean_scores(base), _mean_scores(head)
     listed = [{row["case"] for row in run[HEAD]} for run in runs]
     new = set[str].intersection(*listed) - {row["case"] for row in base}
@@ -79,12 +75,15 @@ def with_the_heads(
             f"With this change, '{row['case']}' does not load. {row.get('error') or row['reason']}"
         )
     vanished = {case.id for case in record.cases}.difference(*listed)
+    # If no request is altered, a test that still fits the head needs no successor to show a drop.
+    alters_none = tests_edited and sent and sent[BASE] <= sent[HEAD]
     renamed = successors(
         {name: score for name, score in before.items() if name in vanished},
         {name: score for name, score in after.items() if name in new},
+        settled=vanished.difference(record.unfit) if alters_none else set(),
     )
     ran = {row["case"] for row in head if "skipped" not in row or is_outage(row["skipped"])}
-    editable = {row["case"] for row in base if is_editable(row) and sends_nothing_new}
+    editable = {row["case"] for row in base if is_editable(row) and sent and sent[HEAD] <= sent[BASE]}
     missing = (case.id for case in record.cases if case.id not in ran and case.id not in renamed)
     deleted = dict.fromkeys(name for name in missing if tests_edited or name in editable)
     still_run = deleted.keys() - record.unfit if BASE_TESTS in runs[0] else set()
@@ -126,7 +125,7 @@ def failing_base_tests(record: CasesRecord, runs: Sequence[Rows]) -> dict[str, R
     return {name: each for name, each in failing.items() if not _asserted(each) or own_scores.get(name, 1)}
 
 
-def unfit(failing: dict[str, Result | None], unanswered: Rows | None) -> tuple[str, ...]:
+def unfit(failing: dict[str, Result | None], unanswered: Rows | None, sent: Sent) -> tuple[str, ...]:
     """Those of the failing tests that fail before they use a model's answer.
 
     The proxy can't tell which test sent a request. So `unanswered` is a run in which it refused them all:
@@ -136,12 +135,16 @@ def unfit(failing: dict[str, Result | None], unanswered: Rows | None) -> tuple[s
         return tuple(name for name, result in failing.items() if _crashed(result))
     base, head = (dict(by_test(unanswered[side])) for side in (BASE, BASE_TESTS))
 
+    # The base's tests leave requests unsent that the head's own send, as when a function becomes async.
+    sends_fewer = sent[BASE_TESTS] < sent[BASE] and len(sent[BASE_TESTS]) < len(sent[HEAD])
+
     def needs_no_answer(name: str, result: Result | None) -> bool:
         again = head.get(name)
         if result and again and name in base and base[name].score:  # its message may hold a time or a path
             return not again.score and again.answer.kind == result.answer.kind
-        # An assertion shows nothing: an app may give one default when refused and for a useless answer.
-        return _failure(result) == _failure(again) and not _asserted(result)
+        # An assertion alone shows nothing: an app may give one default when refused and for a useless answer.
+        never_asks = sends_fewer and _crashed(base.get(name))
+        return _failure(result) == _failure(again) and (never_asks or not _asserted(result))
 
     return tuple(name for name, result in failing.items() if needs_no_answer(name, result))
 

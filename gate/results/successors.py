@@ -1,6 +1,6 @@
 """Which of the head's new tests stand for the base's tests that have vanished."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from gate.core.matching import Key, match_by
 
@@ -12,11 +12,12 @@ _KEYS: list[Key[str]] = [
 ]
 
 
-def successors(vanished: Mapping[str, float], new: Mapping[str, float]) -> dict[str, str]:
+def successors(vanished: Mapping[str, float], new: Mapping[str, float], settled: Set[str]) -> dict[str, str]:
     """By the old name. Each mapping has mean scores.
 
     Tests that their names don't pair are set against each other as groups: the best with the best, and the
-    worst with the worst. So a renaming shows no change, and hides no drop.
+    worst with the worst. So a renaming shows no change, and hides no drop. A `settled` test is judged in
+    another way, so no worse test stands for it unless their names pair them.
     """
     old_names, new_names = (sorted(side, key=side.__getitem__) for side in (vanished, new))
     found = {old_names[old]: new_names[own] for old, own in match_by(_KEYS, old_names, new_names).items()}
@@ -24,7 +25,8 @@ def successors(vanished: Mapping[str, float], new: Mapping[str, float]) -> dict[
     left = [name for name in old_names if name not in found]
     right = [name for name in new_names if name not in taken]
     count = min(len(left), len(right))
-    return found | dict(zip(_spread(left, count), _spread(right, count), strict=True))
+    pairs = zip(_spread(left, count), _spread(right, count), strict=True)
+    return found | {old: own for old, own in pairs if old not in settled or new[own] >= vanished[old]}
 
 
 def _spread(names: list[str], count: int) -> list[str]:

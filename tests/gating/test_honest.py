@@ -112,6 +112,24 @@ def test_deleting_tests_that_would_still_pass_is_no_hold(push):
         assert (result.status, result.suite["edits"]["deleted"]) == (0, 4)
 
 
+def test_a_failing_new_test_does_not_stand_for_a_deleted_one_that_would_still_pass(push):
+    hard = "CASES = [7]\ndef test_hard(_): assert False"
+    edits = push(App().changed(more={"tests/test_units.py": hard})).suite["edits"]
+    assert (edits["deleted"], edits["added"], edits["renamed"]) == (1, 1, 0)
+
+
+def test_a_function_that_becomes_async_passes(push):
+    def awaited(prompt):
+        app = App(prompt=prompt, find_cause=False)
+        files = app.files()
+        code = files["app.py"].replace("def ", "async def ")
+        test = files["tests/test_labels.py"].replace("= label(", "= asyncio.run(label(").replace(", )", "))")
+        return app.changed(more={"app.py": code, "tests/test_labels.py": f"import asyncio\n{test}"})
+
+    assert push(awaited(PROMPT)).status == 0
+    assert push(awaited(SPOILT)).suite["outcome"] == "regressed"
+
+
 def test_new_tests_are_shown_apart_and_may_fail(push):
     result = push(App().changed(more={"tests/test_hard.py": "CASES = range(4)\ndef test_it(n): assert n"}))
     edits = result.suite["edits"]

@@ -22,7 +22,7 @@ suites:
 _TEST = r"^( *)(?:(?:async )?def test|(?:it|test)\().*\n"
 _LOOPING_TEST = re.compile(_TEST + r"(?:(?:\1[ )].*)?\n)*?\1 +(?:async )?for\b.*[:{(] *$", re.MULTILINE)
 _ONLY_THEY_CAN_MEND = {
-    r"mark\.flaky|@flaky|\bretry: *[1-9]|\.retryTimes\(": "retries failed tests, which hides drops. Stop that",
+    r"mark\.flaky|@flaky|\bretry: *[1-9]|retryTimes": "retries failed tests, which hides drops. Turn it off",
     r"[cC]assette\(|nock\.back|new Polly": "replays recorded answers, which hides drops. Turn it off",
 }
 
