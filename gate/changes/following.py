@@ -1,14 +1,19 @@
-"""Follows suites that a pull request renames, and cases that it moves to a new suite."""
+"""Follows suites that a pull request renames, and cases that it moves to another suite."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from itertools import product
+
+from wcmatch.glob import escape
 
 from gate.changes.columns import pick
+from gate.changes.edited import edited_files
 from gate.core.case import Case
 from gate.core.matching import match_by
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.core.text import canonical
+from gate.core.variant import BASE, HEAD
 from gate.formats.config import Config
 
 
@@ -41,6 +46,35 @@ def under_new_names(base: Config, head: Config) -> Config:
         if left and claimed:
             suites[source] = replace(past, cases=left)
     return replace(base, suites=suites)
+
+
+def with_merged_suites_apart(base: Config, head: Config) -> Mapping[str, Suite]:
+    """The head's suites, with the cases of one that it merges into another still under their old name."""
+    suites = dict(head.suites)
+    gone = [suite for name, suite in base.suites.items() if name not in suites]
+    for past, name in product(gone, [name for name in suites if name in base.suites]):
+        host = suites[name]
+        taken = {_inputs(past, case) for case in _moved(past, base.suites[name], host)}
+        own = tuple(case for case in host.cases if _inputs(host, case) not in taken)
+        if taken and own and past.name not in suites and bool(past.pairwise_of) == bool(host.pairwise_of):
+            moved = tuple(case for case in host.cases if _inputs(host, case) in taken)
+            suites |= {name: replace(host, cases=own), past.name: replace(host, name=past.name, cases=moved)}
+    return suites
+
+
+def is_spare_column(past: Suite, configs: Mapping[str, Config]) -> bool:
+    """Whether a removed suite is one prompt and model of several that a config tries on the same cases.
+
+    Its prompt's files must not be edited, unless another suite still tries them.
+    """
+    base, head = configs[BASE], configs[HEAD]
+    if not (head.match_suites and past.target.model):
+        return False
+    tried = {head.path, *(file for suite in head.suites.values() for file in suite.files)}
+    edited = edited_files(base.tree, head.tree, [escape(file) for file in past.files if file not in tried])
+    return {*edited}.isdisjoint(head.tree.paths) and any(
+        _all_inputs(past) & _all_inputs(suite) for suite in head.suites.values()
+    )
 
 
 def _moved(past: Suite, present: Suite | None, new: Suite) -> list[Case]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gate.changes.change import Change, Changes
 from gate.changes.columns import pick
-from gate.changes.following import under_new_names
+from gate.changes.following import under_new_names, with_merged_suites_apart
 from gate.changes.suites import alone, change_of
 from gate.changes.trust import guard_keys
 from gate.checks.grading import validate_checks
@@ -75,6 +75,7 @@ def between(base_tree: Tree, head_tree: Tree, path: str, *, follows_cases: bool 
         raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
     if base and head and follows_cases and not (base.match_suites and head.match_suites):
         base = under_new_names(base, head)
+        head = replace(head, suites=with_merged_suites_apart(base, head))
     edited = _edited_settings(base, head) if base and head else ()
     head = head or Config(path=path, tree=head_tree, suites={})
     # With no base there is no comparison to weaken, so the head's own settings may apply.
@@ -102,6 +103,8 @@ def _edited_settings(base: Config, head: Config) -> tuple[str, ...]:
 
 def with_another_head(change: Change, head: Config) -> Change | None:
     """The same suite's change, had the pull request led to this config. None if it lacks the suite."""
+    if not head.match_suites:
+        head = replace(head, suites=with_merged_suites_apart(change.configs[BASE], head))
     configs = {**change.configs, HEAD: head}
     for old, new in _matched(configs[BASE], head):
         if old and new and change.base and old.name == change.base.name:

@@ -10,6 +10,7 @@ from wcmatch.glob import escape
 from gate.changes.change import Change
 from gate.changes.columns import columns_of, pick
 from gate.changes.edited import edited_files, listed_files, with_base_files
+from gate.changes.following import is_spare_column
 from gate.changes.judge_examples import dropped_examples
 from gate.changes.pairing import PairedCase, pair, unpaired_cases
 from gate.changes.prompt_columns import with_prompt_columns
@@ -41,9 +42,12 @@ REWRITTEN_INPUTS = (
 def change_of(base: Suite | None, head: Suite | None, configs: Mapping[str, Config]) -> Change:
     if head is None:
         assert base is not None
-        return Change(
+        removed = Change(
             name=base.name, state="removed", configs=configs, base=base, paired_cases=unpaired_cases(base)
         )
+        if is_spare_column(base, configs):
+            return replace(removed, state="unchanged", edits=CaseEdits(deleted=len(base.cases)))
+        return removed
     if base is None:
         return alone(head, configs).refused(mistyped_globs(base, head))
     if base.is_runner or head.is_runner:

@@ -191,7 +191,7 @@ def test_a_langgraph_template_gets_its_integration_tests(init):
     assert written.suite["setup"] == (
         "pip install uv && pip install -e . && uv pip install --group=dev && pip install pytest-asyncio"
     )
-    assert "TRACKING=false; python -m pytest tests/integration_tests --junitxml" in written.suite["runner"]
+    assert "TRACKING=false; python -m pytest tests --ignore=tests/unit_tests " in written.suite["runner"]
     assert written.keys == ["ANTHROPIC_API_KEY"]
 
 

@@ -1,5 +1,6 @@
 """A team changes its app and its tests together. Honest changes pass, and their spoilt twins never do."""
 
+import json
 import random
 
 import pytest
@@ -203,6 +204,38 @@ def test_cases_that_move_to_a_new_suite_are_compared_with_their_past(gate, promp
         8,
         1,
     )
+
+
+@pytest.mark.parametrize(("prompt", "status"), [(suites.REWORDED, 0), (suites.DAMAGED, 1)])
+def test_a_suite_that_is_merged_into_another_is_compared_with_its_past(gate, prompt, status):
+    head = suites.files() | {"prompt.md": prompt, "more.md": None, "more.csv": None}
+    result = gate(head, base=two_suites(range(8), range(8, 12)))
+    sizes = {suite["name"]: (suite["cases"], suite["base"]["mean"]) for suite in result.verdict["suites"]}
+    assert (result.status, sizes) == (status, {"triage": (8, 1), "more": (4, 1)})
+
+
+@pytest.mark.parametrize(
+    ("prompts", "models", "files", "status"),
+    [
+        ("ab", "m", {}, 0),
+        ("a", "mn", {}, 0),
+        ("a", "mn", {"b.txt": None}, 0),
+        ("a", "mn", {"b.txt": suites.DAMAGED}, 1),
+    ],
+    ids=["a model", "a prompt", "a deleted prompt", "an edited prompt"],
+)
+def test_promptfoo_may_stop_trying_one_of_several(gate, model, prompts, models, files, status):
+    def config(prompts, models):
+        columns = {
+            "prompts": [f"file://{p}.txt" for p in prompts],
+            "providers": [f"openai:{m}" for m in models],
+        }
+        tests = [{"vars": {"text": "ticket 1"}, "assert": [{"type": "equals", "value": "team1"}]}]
+        return {"promptfooconfig.json": json.dumps(columns | {"tests": tests})}
+
+    base = config("ab", "mn") | {"a.txt": suites.PROMPT, "b.txt": suites.REWORDED}
+    result = gate(config(prompts, models) | files, "--config", "promptfooconfig.json", base=base)
+    assert (result.status, model.requests) == (status, [])
 
 
 def test_cases_that_are_copied_to_a_new_suite_make_a_new_suite(gate):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gate.cli.init.grading import EVALS, grading_globs
-from gate.cli.init.sources import SCRIPTS, Sources, folders_above
+from gate.cli.init.sources import SCRIPTS, Sources, folders_above, is_code
 from gate.core.target import RESULTS
 from gate.files.tree import matching
 from gate.formats.installs import (
@@ -76,8 +76,11 @@ def find_evals(sources: Sources, model: str, api: str, *, has_others: bool) -> l
     if not (chosen or found or has_others):
         chosen = [path for path in tests if _is_live(sources, path)]
     for folder, files in _by_project(sources, chosen):
-        tool = _pytest if files[0].endswith(".py") else _vitest_or_jest
-        found.append(tool(sources, folder, files, _places(files, tests, folder)))
+        places = _places(files, tests, folder)
+        if files[0].endswith(".py"):
+            found.append(_pytest(sources, folder, files, _all_but_others(files, tests, folder) or places))
+        else:
+            found.append(_vitest_or_jest(sources, folder, files, places))
     return found
 
 
@@ -166,6 +169,20 @@ def _places(files: Sequence[str], tests: Sequence[str], folder: str) -> str:
 
     others = {*tests} - {*files}
     return " ".join(dict.fromkeys(map(place, files)))
+
+
+def _all_but_others(files: Sequence[str], tests: Sequence[str], folder: str) -> str | None:
+    """Where each kind of test has a folder under tests/: all but the other kinds, so evals may move."""
+
+    def kinds(paths: Iterable[str]) -> set[str]:
+        return {"/".join(_from(folder, path).split("/")[:2]) for path in paths}
+
+    own = kinds(files)
+    others = {kind for kind in kinds({*tests} - {*files}) if kind.startswith("tests/")}
+    is_apart = all(kind.startswith("tests/") and not is_code(kind) for kind in own | others)
+    if not (others and is_apart and own.isdisjoint(others)):
+        return None
+    return shlex.join(["tests", *(f"--ignore={kind}" for kind in sorted(others))])
 
 
 def _from(folder: str, path: str) -> str:
