@@ -348,6 +348,19 @@ def test_the_runner_turns_evals_on_and_recordings_and_retries_off(init):
     assert "evals/test_app.py retries failed tests" in written.output
 
 
+@pytest.mark.parametrize(
+    ("condition", "variable"),
+    [
+        ('os.getenv("APP_RUN_LIVE", "").lower() != "true"', "APP_RUN_LIVE=true"),
+        ('not os.environ.get("INTEGRATION_TESTS")', "INTEGRATION_TESTS=1"),
+        ('os.getenv("CI") == "true"', "CI="),
+    ],
+)
+def test_the_runner_sets_the_variable_that_keeps_the_evals_from_being_skipped(init, condition, variable):
+    written = init(SMALLEST | {"evals/test_app.py": f"pytestmark = pytest.mark.skipif({condition})\n{EVAL}"})
+    assert written.suite["runner"].startswith(f"export {variable}; ")
+
+
 @pytest.mark.parametrize(("files", "is_said"), [(SMALLEST, True), (PYTEST, False), (VITEST, False)])
 def test_tests_that_loop_over_their_cases_are_pointed_out(init, files, is_said):
     loop = "def test_{}():\n    '''Why.'''\n\n    for case in CASES:\n        assert answer(case)\n"

@@ -42,7 +42,13 @@ _UNIT = re.compile(r"(?<![a-z])unit(?![a-z])", re.IGNORECASE)
 _MOCKS = re.compile(r"mock|monkeypatch\.setattr|respx|\b(nock|msw|patch\()|\b(fake|stub)|TestModel", re.I)
 _OF_A_MODEL = re.compile(r"llm|model|openai|anthropic|client|complet|chat|fetch|['\"]ai['\"]", re.IGNORECASE)
 # Variables and options without which a project skips its evals.
-_SWITCH = re.compile(r"""(?:env\.|["'])((?:RUN|ENABLE)_\w*(?:EVAL|LLM|LIVE|INTEGRATION|E2E)\w*)""")
+_SWITCH = re.compile(
+    r"""(?:env\.|["'])((?:[A-Z]+_)?(?:RUN|ENABLE)_\w*(?:EVAL|LLM|LIVE|INTEGRATION|E2E)\w*"""
+    r"""|(?:EVAL|LLM|LIVE|INTEGRATION|E2E)_TESTS?\b)(?:.*?[=!]= *["'](true|yes|on)["'])?"""
+)
+_SKIPS_IN_CI = re.compile(
+    r"""skip_?if\(\s*(?:[\w.]+[(\[]["']|[!\w.]+\.)(CI|GITHUB_ACTIONS)\b""", re.IGNORECASE
+)
 _OPTION = re.compile(
     r"""addoption\(\s*["'](--(?:-?(?:run|with|real|live|llm|eval(?:uation)?|integration|e2e|slow|test)s?)+)["']"""
     r""",\s*action=.store_true"""
@@ -201,7 +207,8 @@ def _guess(
     """`packages` are those that a Python tool needs."""
     reached = sources.reached(files)
     text = sources.joined(reached)
-    variables = [f"{name}=1" for name in sorted({*_SWITCH.findall(text)})]
+    variables = [f"{name}={value or 1}" for name, value in dict(sorted(_SWITCH.findall(text))).items()]
+    variables += [f"{name}=" for name in sorted({*_SKIPS_IN_CI.findall(text)})]
     variables += ["LANGSMITH_TEST_TRACKING=false"] * ("langsmith" in sources.joined(files))
     if packages and folder and f"{folder}/src" in sources.folders:
         variables.append('PYTHONPATH="src:$PYTHONPATH"')
@@ -223,6 +230,7 @@ def _pytest(sources: Sources, folder: str, files: list[str], places: str) -> Gue
     command = " ".join([f"{python} -m pytest {places}", *options, f"--junitxml {RESULTS}/junit.xml"])
     plugins = re.findall(r"pytest[-_](?:recording|vcr|rerunfailures)", settings)
     plugins += ["pytest-asyncio"] * ("mark.asyncio" in text or "asyncio_mode" in settings)
+    plugins += ["pytest-cov"] * ("--cov" in settings)
     return _guess(sources, "pytest", folder, files, command, ["pytest", *dict.fromkeys(plugins)])
 
 
