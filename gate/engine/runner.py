@@ -31,7 +31,7 @@ from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
 from gate.results.rows import Row, is_outage
-from gate.results.runner import Files, by_test, paired_rows, read_folder
+from gate.results.runner import Files, by_test, mark_regraded, paired_rows, read_folder
 from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
@@ -185,6 +185,9 @@ class RunnerCaller(Caller):
         if BASE not in files:
             return {HEAD: paired_rows(files[HEAD], {})[0]}
         rows, edited, tests = {}, self._change.changed_files, self._change.edits.test_files
+        if self._change.scorer_edited:
+            for side in files.keys() - {BASE}:
+                mark_regraded(files[side])
         if BASE_TESTS in files:
             others = [file for file in edited if file not in tests]
             _, rows[BASE_TESTS] = paired_rows(
@@ -238,12 +241,9 @@ class RunnerCaller(Caller):
         if BASE_TESTS in runs[0] and (failing := failing_base_tests(record, runs)):
             found = outgrown(failing, runs) if has_seen and sent[BASE_TESTS] <= sent[BASE] else set()
             if failing.keys() - found:
-                found.update(unfit(failing, await self._unanswered() if has_seen else None))
+                found.update(unfit(failing, await self._unanswered() if has_seen else None, sent))
             record = replace(record, unfit=tuple(sorted(found)))
-        sends_nothing_new = has_seen and sent[HEAD] <= sent[BASE]
-        return with_the_heads(
-            record, runs, tests_edited=self._tests_edited, sends_nothing_new=sends_nothing_new
-        )
+        return with_the_heads(record, runs, sent if has_seen else None, tests_edited=self._tests_edited)
 
     async def _unanswered(self) -> Rows | None:
         """A run in which every request is refused. None if the tool can't finish one."""

@@ -1,5 +1,6 @@
 """A team changes its app and its tests together. Honest changes pass, and their spoilt twins never do."""
 
+import json
 import random
 
 import pytest
@@ -112,6 +113,24 @@ def test_deleting_tests_that_would_still_pass_is_no_hold(push):
         assert (result.status, result.suite["edits"]["deleted"]) == (0, 4)
 
 
+def test_a_failing_new_test_does_not_stand_for_a_deleted_one_that_would_still_pass(push):
+    hard = "CASES = [7]\ndef test_hard(_): assert False"
+    edits = push(App().changed(more={"tests/test_units.py": hard})).suite["edits"]
+    assert (edits["deleted"], edits["added"], edits["renamed"]) == (1, 1, 0)
+
+
+def test_a_function_that_becomes_async_passes(push):
+    def awaited(prompt):
+        app = App(prompt=prompt, find_cause=False)
+        files = app.files()
+        code = files["app.py"].replace("def ", "async def ")
+        test = files["tests/test_labels.py"].replace("= label(", "= asyncio.run(label(").replace(", )", "))")
+        return app.changed(more={"app.py": code, "tests/test_labels.py": f"import asyncio\n{test}"})
+
+    assert push(awaited(PROMPT)).status == 0
+    assert push(awaited(SPOILT)).suite["outcome"] == "regressed"
+
+
 def test_new_tests_are_shown_apart_and_may_fail(push):
     result = push(App().changed(more={"tests/test_hard.py": "CASES = range(4)\ndef test_it(n): assert n"}))
     edits = result.suite["edits"]
@@ -122,6 +141,28 @@ def test_new_tests_are_shown_apart_and_may_fail(push):
 def test_a_test_that_does_not_load_is_held(push, file):
     result = push(App().changed(more={file: "import not_a_module"}))
     assert result.status == 1 and "not_a_module" in result.comment
+
+
+@pytest.mark.parametrize(
+    ("test", "said"),
+    [
+        ("from app import gone", "cannot import name"),
+        ("CASES = [0]\ndef test_it(_): raise ConnectionRefusedError", "ConnectionRefusedError"),
+    ],
+    ids=["stale", "service"],
+)
+def test_a_test_that_never_runs_is_left_out_where_the_others_ask_a_model(push, test, said):
+    base = App(find_cause=False).changed(more={"tests/test_other.py": test})
+    result = push(base.changed(function="classify"), base=base)
+    assert (result.status, result.suite["skipped"]) == (0, 1) and said in result.comment
+    assert push(base.changed(prompt=SPOILT)).status == 1
+
+
+def test_a_test_that_lacks_a_key_is_never_left_out(push):
+    keyless = "CASES = [0]\ndef test_it(_): {}['OTHER_API_KEY']"
+    base = App().changed(more={"tests/test_other.py": keyless})
+    result = push(base.changed(**HONEST["write docs"]), base=base)
+    assert result.status == 2 and "OTHER_API_KEY" in result.suite["problem"]
 
 
 def test_the_line_of_a_prompt_that_is_spoilt_inside_a_test_is_named(push):
@@ -169,6 +210,38 @@ def test_cases_that_move_to_a_new_suite_are_compared_with_their_past(gate, promp
         8,
         1,
     )
+
+
+@pytest.mark.parametrize(("prompt", "status"), [(suites.REWORDED, 0), (suites.DAMAGED, 1)])
+def test_a_suite_that_is_merged_into_another_is_compared_with_its_past(gate, prompt, status):
+    head = suites.files() | {"prompt.md": prompt, "more.md": None, "more.csv": None}
+    result = gate(head, base=two_suites(range(8), range(8, 12)))
+    sizes = {suite["name"]: (suite["cases"], suite["base"]["mean"]) for suite in result.verdict["suites"]}
+    assert (result.status, sizes) == (status, {"triage": (8, 1), "more": (4, 1)})
+
+
+@pytest.mark.parametrize(
+    ("prompts", "models", "files", "status"),
+    [
+        ("ab", "m", {}, 0),
+        ("a", "mn", {}, 0),
+        ("a", "mn", {"b.txt": None}, 0),
+        ("a", "mn", {"b.txt": suites.DAMAGED}, 1),
+    ],
+    ids=["a model", "a prompt", "a deleted prompt", "an edited prompt"],
+)
+def test_promptfoo_may_stop_trying_one_of_several(gate, model, prompts, models, files, status):
+    def config(prompts, models):
+        columns = {
+            "prompts": [f"file://{p}.txt" for p in prompts],
+            "providers": [f"openai:{m}" for m in models],
+        }
+        tests = [{"vars": {"text": "ticket 1"}, "assert": [{"type": "equals", "value": "team1"}]}]
+        return {"promptfooconfig.json": json.dumps(columns | {"tests": tests})}
+
+    base = config("ab", "mn") | {"a.txt": suites.PROMPT, "b.txt": suites.REWORDED}
+    result = gate(config(prompts, models) | files, "--config", "promptfooconfig.json", base=base)
+    assert (result.status, model.requests) == (status, [])
 
 
 def test_cases_that_are_copied_to_a_new_suite_make_a_new_suite(gate):

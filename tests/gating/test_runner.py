@@ -193,6 +193,48 @@ def test_a_pass_under_edited_assertions_counts_only_for_an_answer_that_the_bases
     assert cli("report", result.out, "--out", "../again").verdict == result.verdict
 
 
+SCORER = """\
+BAR = 1
+@scorer(metrics=[])
+def exact():
+    async def score(state, target):
+        return state.output == target.text and BAR
+"""
+
+
+def inspect_log(task, answer):
+    sample = {
+        "epoch": 1,
+        "target": "a",
+        "scores": {"exact": {"value": "C"}},
+        "output": {"completion": answer},
+    }
+    samples = [sample | {"id": n, "input": f"ticket {n}"} for n in range(12)]
+    header = {"task": task, "scorers": [{"name": "exact"}]}
+    return json.dumps({"version": 2, "status": "success", "eval": header, "samples": samples})
+
+
+@pytest.mark.parametrize(
+    ("edit", "task", "answer", "status"),
+    [
+        (("==", ">="), "old", "b", 2),
+        (("BAR = 1", "BAR = 2"), "new", "b", 2),
+        (("==", ">="), "new", "a", 0),
+        (("(state, target):", "(state: State, target) -> Score:\n        'Scores.'"), "old", "b", 0),
+    ],
+    ids=["loosened", "constant, in a renamed task", "same answers", "annotated"],
+)
+def test_an_edit_to_an_inspect_scorer_beside_its_prompt_buys_no_pass(gate, edit, task, answer, status):
+    base = {"evalverdict.yml": config(runner="cp log.json {results}"), "task.py": SCORER}
+    head = {"task.py": SCORER.replace(*edit), "log.json": inspect_log(task, answer)}
+    assert gate(head, base=base | {"log.json": inspect_log("old", "a")}).status == status
+
+
+def test_a_command_that_names_a_removed_path_is_told_to_follow_it(gate):
+    result = gate({"tool.py": None, "tools/run.py": TOOL})
+    assert result.status == 1 and "This change removes 'tool.py', which evalverdict.yml" in result.comment
+
+
 def test_compare_shows_a_hold_beside_edited_assertions_with_the_score_of_every_case(repo, cli):
     repo.write({"base.json": promptfoo_output("strict", 20), "head.json": promptfoo_output("loose", 10)})
     result = cli("compare", "base.json", "head.json")
@@ -238,11 +280,27 @@ def test_an_outage_is_no_failure(gate):
 
 
 def test_all_that_rules_out_a_pass_is_said_at_once_before_any_run_and_by_plan(gate, cli, runs):
-    base = {"evals/cassettes/a.yaml": "", "evalverdict.yml": config("proxy: false", "budget: {calls: 9}")}
-    result = gate({"app.py": SAME}, base=base)
+    base = config("proxy: false", "budget: {calls: 9}")
+    result = gate({"evalverdict.yml": base.replace("/**", "/**, evils")}, base={"evalverdict.yml": base})
     assert (result.status, runs.read_text()) == (2, "")
     for output in (result.suite["problem"], cli("plan").output):
-        assert "--disable-recording" in output and "`budget.calls`" in output
+        assert "No file matches 'evils'" in output and "`budget.calls`" in output
+
+
+@pytest.mark.parametrize(("reads", "status"), [("", 0), ("open('evals/cassettes/a.yaml')", 2)])
+def test_recordings_count_only_if_the_tests_read_them(gate, reads, status):
+    runner = RUNNER.replace("-SB", "-B")
+    base = {"evalverdict.yml": config(runner=runner), "evals/test_labels.py": TESTS + reads}
+    result = gate({"app.py": SAME}, base=base | {"evals/cassettes/a.yaml": ""})
+    assert (result.status, "--disable-recording" in result.comment) == (status, bool(status))
+
+
+def test_a_glob_whose_files_have_moved_stops_neither_that_change_nor_the_next(gate, repo, cli, runs):
+    base = {"evalverdict.yml": config().replace("/**", "/**, data/**"), "data/a.txt": ""}
+    assert gate({"data/a.txt": None, "evals/a.txt": ""}, base=base).status == 0
+    repo.commit({})
+    repo.write({"app.py": BAD})
+    assert cli("run", RUNS=str(runs)).status == 1
 
 
 @pytest.mark.parametrize(("app", "status"), [(GOOD, 0), (BAD, 1)])
