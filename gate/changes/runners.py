@@ -29,7 +29,7 @@ UNSEEN_BUDGET = (
 
 
 def mistyped_globs(base: Suite | None, head: Suite) -> list[str]:
-    """A new glob that matches nothing is a slip. One whose files have moved or gone does no harm."""
+    """A new glob that matches nothing is a slip. An old one may outlast its files."""
     old = base.target.tests if base and isinstance(base.target, CodeTarget) else None
     new = (glob for glob in head.unmatched if not (old and glob in old.listed))
     return [f"No file matches '{glob}' under `tests`. Mend it, or remove it." for glob in new]
