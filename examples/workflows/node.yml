@@ -39,8 +39,11 @@ jobs:
         continue-on-error: true # without the store, a run only costs more
         with:
           path: ${{ runner.temp }}/evalverdict-store
-          key: evalverdict-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: evalverdict-
+          key: evalverdict-gate-${{ github.run_id }}-${{ github.run_attempt }}
+          # This workflow's own store comes first, so that a watch's can't hide the recorded answers.
+          restore-keys: |
+            evalverdict-gate-
+            evalverdict-
       - uses: OWNER/evalverdict/composite@main
         id: evalverdict
         with:
@@ -51,7 +54,7 @@ jobs:
         continue-on-error: true
         with:
           path: ${{ runner.temp }}/evalverdict-store
-          key: evalverdict-${{ github.run_id }}-${{ github.run_attempt }}
+          key: evalverdict-gate-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         continue-on-error: true # a failed upload doesn't change the verdict

@@ -159,6 +159,16 @@ def test_a_recording_that_fails_only_warns(workflow, model, merged, said):
     assert job.status == 0 and warning.startswith("::warning") and said in warning
 
 
+def test_a_night_of_the_watch_hides_no_recording(workflow, hub, act, cache, model):  # noqa: F811
+    watch = Workflow("watch.yml", (ROOT / "examples/workflows/watch.yml").read_text(), hub, act, cache)
+    night = hub.scheduled()  # which is still running when the merge is recorded
+    workflow.merge(files())
+    cache.download = lambda files: {}
+    watch.run(night)
+    cache.download = dict
+    assert (len(cache.entries), workflow.open(README, **FORK).status) == (2, 0)
+
+
 def test_a_recording_hides_no_night_of_the_watch(workflow, hub, act, cache, model):  # noqa: F811
     watch = Workflow("watch.yml", (ROOT / "examples/workflows/watch.yml").read_text(), hub, act, cache)
     hub.advance_main(files(suite="paths: [app.py]"))
