@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 ACCEPT_LABEL = "evalverdict:accept"  # a maintainer adds it to let a verdict through
+INPUT_VARIABLES = {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"}  # which the action sets
 
 
 @dataclass(frozen=True, kw_only=True)

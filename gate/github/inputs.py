@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core.errors import GateError
+from gate.core.settings import INPUT_VARIABLES
 from gate.job import parse_shard
 
 
@@ -43,10 +44,7 @@ def read_inputs(env: Mapping[str, str]) -> ActionInputs:
         raise GateError("The inputs `shard` and `merge` are for different jobs. Set only one.")
     # The runner empties this folder for every job, so it holds only what the workflow restored.
     store = given("store") or ((temp := env.get("RUNNER_TEMP")) and f"{temp}/evalverdict-store")
-    endpoint = {
-        "OPENAI_API_KEY": given("api-key", "OPENAI_API_KEY"),
-        "OPENAI_BASE_URL": given("base-url", "OPENAI_BASE_URL"),
-    }
+    endpoint = {variable: given(name, variable) for name, variable in INPUT_VARIABLES.items()}
     return ActionInputs(
         workspace=workspace,
         config=_config(workspace, given("config") or "evalverdict.yml"),

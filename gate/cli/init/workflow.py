@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import distribution
 
+from gate.core.settings import INPUT_VARIABLES
 from gate.files.tree import Tree
 from gate.formats.installs import manifests, nearest
 
 UNKNOWN_ACTION = "OWNER/evalverdict@main"
-INPUTS = {"api-key": "OPENAI_API_KEY", "base-url": "OPENAI_BASE_URL"}  # other variables go under `env`
 _SETUP_PYTHON = "actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0"
 _SETUP_NODE = "actions/setup-node@53b83947a5a98c8d113130e565377fae1a50d02f # v6.3.0"
 _USUAL_PYTHON, _USUAL_NODE = 12, 22  # Python's is the minor version
@@ -76,7 +76,7 @@ def workflow(
     """The template with its steps filled in. `steps` are for the team's code, in the composite action."""
     secrets = {name: f"${{{{ {context}.{name} }}}}" for name, context in names.items()}
     inputs = {"config": yaml_text(config)} if config else {}
-    inputs |= {name: secrets.pop(variable) for name, variable in INPUTS.items() if variable in secrets}
+    inputs |= {name: secrets.pop(own) for name, own in INPUT_VARIABLES.items() if own in secrets}
     inputs |= {"on-push": "record"} if "on-push: record" in template else {}
     lines = [*(steps or ()), f"- uses: {action if steps is None else action.replace('@', '/composite@')}"]
     lines.append("  id: evalverdict")
