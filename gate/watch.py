@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
+from gate.changes.following import under_new_names
 from gate.changes.keys import Keys, keys_of
 from gate.changes.looking_back import describe, look_back
+from gate.changes.revisions import load
 from gate.changes.watching import as_changes, for_watch
 from gate.core.answer import Answer
 from gate.core.digest import digest
@@ -20,6 +23,7 @@ from gate.engine.manifest import manifest_of
 from gate.engine.progress import Progress
 from gate.files import commits, git
 from gate.files.tree import CommitTree, join
+from gate.formats.config import Config
 from gate.job import Job, opened_log, reported, session_options
 from gate.log.file import Log, RecordReader
 from gate.log.index import RunCalls
@@ -78,6 +82,7 @@ def _night(
     if not (suites and job.has_store(changes)):
         raise GateError(NO_STORE if suites else "The config has no suite to watch.")
 
+    history = _following_renames(history, config, job, branch)
     keys, span = keys_of(changes, job.env), f"{history.earlier}..{head}"
     logged = LoggedWatch(
         at=now,
@@ -107,6 +112,17 @@ def _night(
     ):
         return judged.verdict
     return replace(judged.verdict, verdict=overall([judged.verdict.verdict, "error"]), problem=NO_STORE)
+
+
+def _following_renames(history: History, today: Config, job: Job, branch: WatchedBranch) -> History:
+    """With the nights of each renamed suite, and so any open drop, under its new name."""
+    nights = dict(history.nights)
+    for name in [name for name, own in nights.items() if own and name not in today.suites]:
+        with suppress(GateError):  # its last commit is gone
+            branch.fetch(commit := nights[name][-1].commit)
+            then = under_new_names(load(CommitTree(job.repo, commit, job.checkout), today.path), today)
+            nights = {new: nights[name] for new, suite in then.suites.items() if suite.name == name} | nights
+    return replace(history, nights=nights)
 
 
 def _log_references(log: Log, suite: str, texts: Mapping[int, str]) -> None:

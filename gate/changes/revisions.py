@@ -65,7 +65,8 @@ def _graded_twice(change: Change) -> Change:
     )
 
 
-def between(base_tree: Tree, head_tree: Tree, path: str, *, follows_cases: bool = True) -> Changes:
+def between(base_tree: Tree, head_tree: Tree, path: str, *, looks_back: bool = False) -> Changes:
+    """With `looks_back`, the head is the older one, so the suites go by the base's names."""
     head, base_problem = load_config(head_tree, path), None
     try:
         base = load_config(base_tree, path) or (head and _before_a_move(head, base_tree))
@@ -73,9 +74,12 @@ def between(base_tree: Tree, head_tree: Tree, path: str, *, follows_cases: bool 
         base, base_problem = None, f"The base is broken: {error}"
     if base is None and head is None:
         raise GateError(base_problem) if base_problem else _no_config(head_tree, path)
-    if base and head and follows_cases and not (base.match_suites and head.match_suites):
-        base = under_new_names(base, head)
-        head = replace(head, suites=with_merged_suites_apart(base, head))
+    if base and head and not (base.match_suites and head.match_suites):
+        if looks_back:
+            head = under_new_names(head, base)
+        else:
+            base = under_new_names(base, head)
+            head = replace(head, suites=with_merged_suites_apart(base, head))
     edited = _edited_settings(base, head) if base and head else ()
     head = head or Config(path=path, tree=head_tree, suites={})
     # With no base there is no comparison to weaken, so the head's own settings may apply.

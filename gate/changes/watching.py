@@ -42,7 +42,7 @@ def for_watch(today: Tree, earlier: Tree | None, path: str) -> tuple[Config, lis
         return config, suites
     try:
         # Today's side is the base, so that its cases, checks and endpoints are the ones that count.
-        found = between(today, earlier, path, follows_cases=False)
+        found = between(today, earlier, path, looks_back=True)
         changes = {change.base.name: change for change in found.suites if change.base}
     except GateError as error:
         return config, [replace(suite, problem=str(error)) for suite in suites]

@@ -202,9 +202,30 @@ def test_a_model_that_mostly_stops_answering_has_dropped(night):
 
 
 def test_a_suite_with_no_earlier_prompts_is_not_called_unchanged(night, repo):
-    repo.commit(DAMAGED | {"evalverdict.yml": suites.CONFIG.replace("triage", "renamed")})
+    config = suites.CONFIG.replace("triage", "other")
+    repo.commit(DAMAGED | {"evalverdict.yml": config, "cases.csv": suites.cases(range(10, 16))})
     comment = night().comment
-    assert "no change" not in comment and "The team's part is unknown for `renamed`" in comment
+    assert "no change" not in comment and "The team's part is unknown for `other`" in comment
+
+
+def test_renaming_a_suite_ends_no_drop_and_keeps_its_nights(night, repo):
+    night()
+    repo.commit(DAMAGED)
+    first_seen = night().suite["first_seen"]
+    for name in ("sorting", "routing"):
+        repo.commit({"evalverdict.yml": suites.CONFIG.replace("triage", name)})
+        result = night()
+        assert (result.status, result.suite["name"], result.suite["first_seen"]) == (1, name, first_seen)
+
+
+def test_renaming_a_runner_hides_no_drop_at_the_provider(repo, cli, tmp_path):
+    env = {"RUNS": str(tmp_path / "runs")}
+    repo.commit(test_runner.FILES | {"app.py": BY_PROVIDER})
+    name = cli("watch", **env).suite["name"]
+    config = test_runner.FILES["evalverdict.yml"].replace(f"{name}:", "renamed:", 1)
+    repo.commit({"evalverdict.yml": config})
+    suite = cli("watch", WEAK="yes", **env).suite
+    assert (suite["name"], suite["provider"]["status"]) == ("renamed", "drop")
 
 
 def test_an_outage_is_no_drop_and_leaves_no_trace(night):
