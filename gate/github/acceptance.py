@@ -24,6 +24,7 @@ AGAIN = "To accept this commit, someone with write access can remove the label a
 STALE = f"It was put on before the latest push. {AGAIN}"
 RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
 TOO_EARLY = f"It was put on before the latest push or base had a verdict. {AGAIN}"
+UNSEEN_HOLD = f"It was put on for an earlier verdict, which was not a hold. {AGAIN}"
 BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 EARLIER_PUSHES = 10  # how far back a kept verdict's acceptance is looked for
 UNLISTED = -1  # the id of a labelling that only the payload tells of
@@ -46,9 +47,9 @@ class Void:
 
 
 def find_acceptance(
-    github: GitHub, config: str, live: PullRequest, kept_key: str = ""
+    github: GitHub, config: str, live: PullRequest, verdict: Record | None = None
 ) -> Accepted | Void | None:
-    """None without the label. `kept_key` is the verdict's key, if it was kept from an earlier push."""
+    """None without the label. `verdict` is the one that it would accept."""
     if not _has_label(live.labels):
         return None
     if github.event.pull and github.event.pull.head.sha != live.head.sha:
@@ -58,7 +59,7 @@ def find_acceptance(
         label = _latest_labelling(github, history)
         if isinstance(label, Void):
             return Void(f"{label.reason} {AGAIN}")
-        reason = _why_void(github, config, live, kept_key, history)
+        reason = _why_void(github, config, live, verdict, history)
         return Void(reason) if reason else label
     except ApiError as error:
         return Void(f"It could not be traced to this commit. {error} {AGAIN}")
@@ -88,7 +89,7 @@ def _latest_labelling(github: GitHub, history: list[IssueEvent]) -> Accepted | V
 
 
 def _why_void(
-    github: GitHub, config: str, live: PullRequest, kept_key: str, history: list[IssueEvent]
+    github: GitHub, config: str, live: PullRequest, verdict: Record | None, history: list[IssueEvent]
 ) -> str:
     """Empty if the latest labelling was meant for this commit and base."""
     labelling = next(filter(_is_labelling, reversed(history)))
@@ -98,10 +99,13 @@ def _why_void(
     if later.intersection(BASE_CHANGES) or _payload_saw_a_new_base(github.event, live, labelling):
         return RETARGETED
     recorded = _read(github, config, live, live.head.sha)
+    # A merge queue's hold is on another commit, so no label could ever be put on for it.
+    if verdict and github.event.pull and _is_unseen_hold(verdict, recorded, labelling):
+        return UNSEEN_HOLD
     accepted = [record for record in recorded if record.label_event == labelling.id]
     if any(record.kept for record in accepted):
         return ""
-    if kept_key and _accepted_before(github, config, live, (kept_key, labelling.id)):
+    if verdict and verdict.kept and _accepted_before(github, config, live, (verdict.key, labelling.id)):
         return ""
     if "head_ref_force_pushed" in later:
         return STALE
@@ -116,6 +120,15 @@ def _why_void(
     if not (_payload_saw(github.event, labelling, last_break) or _a_run_saw(github, live, labelling, since)):
         return STALE
     return TOO_EARLY if _came_before_the_verdict(github, live, labelling, earlier, recorded) else ""
+
+
+def _is_unseen_hold(verdict: Record, recorded: list[Record], labelling: IssueEvent) -> bool:
+    """Whether the job had only other verdicts when the label went on. Accepting an outage accepts no drop."""
+    own = (record for record in recorded if record.job == verdict.job)
+    seen = {
+        record.verdict for record in own if record.written_at and record.written_at <= labelling.created_at
+    }
+    return verdict.verdict == "hold" and bool(seen) and "hold" not in seen
 
 
 def _history(github: GitHub, live: PullRequest) -> list[IssueEvent]:

@@ -22,7 +22,7 @@ def publish(step: ActionStep, record: Record, report: str, *, is_news: bool) -> 
         )
     label, accepted_by = None, ""
     if live and record.verdict != "pass":
-        label = find_acceptance(step.github, step.inputs.config, live, record.key if record.kept else "")
+        label = find_acceptance(step.github, step.inputs.config, live, record)
     if isinstance(label, Accepted):
         record, accepted_by = replace(record, label_event=label.label_event), label.by
         step.channels.annotate("notice", f"Accepted by {label.by} with the label {ACCEPT_LABEL}.")

@@ -36,6 +36,18 @@ def test_the_label_accepts_one_commit_and_keeps_the_numbers(hub, act, model):
     assert "Accepted" not in pull.comments[0]["body"]
 
 
+def test_accepting_an_outage_accepts_no_drop_that_a_re_run_finds(hub, act, model):
+    pull = hub.open(DAMAGED)
+    opened, model.answer = hub.trigger(pull.opened()), lambda request: failure(401)
+    assert act(opened).status == 2
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
+    model.answer = answer
+    assert act(opened).status == 1 and "which was not a hold" in pull.comments[0]["body"]
+    assert act(pull.edit_title()).status == 1
+    act(pull.unlabel(ACCEPT_LABEL, by="maintainer"))
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
+
+
 def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
     pull = hub.open(DAMAGED)
     act(pull.opened())
