@@ -11,6 +11,7 @@ from gate.log.counting import as_counted
 from gate.log.file import RecordReader
 from gate.log.index import RunCalls, SuiteCalls
 from gate.log.manifest import LoggedNight, LoggedWatch, LoggedWatched
+from gate.log.records import ReferenceRecord
 from gate.stats.baseline import Moments
 from gate.stats.thresholds import ANALYSES, LASTING_SHARE
 from gate.strategies.logged import LoggedScores, watched_suites
@@ -23,6 +24,7 @@ from gate.verdict.watch_format import Night, Part, WatchedSuite, WatchVerdict
 from gate.verdict.watch_parts import part_of
 
 REMEMBERED_BACKENDS = 5
+ACCEPT = f"accept the score with `watch --accept` or the label `{ACCEPT_LABEL}`."
 COULD_SHOW_NO_DROP = "The suite passes {}, so it could show no drop. Check its expected values."
 
 
@@ -57,8 +59,8 @@ def judge_night(recorded: RunCalls) -> Judged:
                 team, team_problem = None, stop
                 scores.failed.add(suite.earlier)
             night = _tonight(recorded, watch, suite, scores, provider, team)
-            lost = _lost_track(suite, night, team_problem)
             calls = recorded.suites[suite.name]
+            lost = _lost_track(suite, night, team_problem, _has_new_references(calls, records))
             unsound = calls.stop or silent[suite.name] or untrusted_judge(calls)
             problem = unsound or lost or _doubt(provider) or _doubt(team)
             if problem and "drop" not in (night.provider, night.team):
@@ -136,7 +138,15 @@ def _doubt(part: Part | None) -> str | None:
     return COULD_SHOW_NO_DROP.format("too few cases")
 
 
-def _lost_track(suite: LoggedWatched, night: LoggedNight, team_problem: str | None) -> str | None:
+def _has_new_references(calls: SuiteCalls, records: RecordReader) -> bool:
+    """Against tonight's own answers, any model wins half of its comparisons."""
+    references = [records.at(place, ReferenceRecord) for place in calls.references.values()]
+    return bool(references) and not any(each.reused for each in references)
+
+
+def _lost_track(
+    suite: LoggedWatched, night: LoggedNight, team_problem: str | None, has_new_references: bool
+) -> str | None:
     """A confirmed drop doesn't end just because there is nothing left to compare with."""
     if not suite.nights:
         return None
@@ -145,11 +155,14 @@ def _lost_track(suite: LoggedWatched, night: LoggedNight, team_problem: str | No
         (last.provider_drop, not night.provider, "The suite's requests or checks have changed"),
         (last.team_drop, team_problem, "The earlier prompts can no longer be run"),
     ):
-        if is_lost and drop is not None and night.score <= last.score + (1 - LASTING_SHARE) * max(drop, 0):
+        if not is_lost or drop is None:
+            continue
+        if has_new_references:
+            return f"{reason} since its drop was confirmed, so its recovery can't be seen. To go on, {ACCEPT}"
+        if night.score <= last.score + (1 - LASTING_SHARE) * max(drop, 0):
             return (
                 f"{reason} since its drop was confirmed, and at {night.score:.0%} its score is not back. "
-                f"Mend the drop, or accept the score with `watch --accept` or the label `{ACCEPT_LABEL}`. "
-                f"{team_problem or ''}"
+                f"Mend the drop, or {ACCEPT} {team_problem or ''}"
             ).strip()
     return None
 

@@ -282,6 +282,20 @@ def test_watch_keeps_its_references_when_the_model_or_the_prompt_gets_worse(star
     assert [each["reused"] for each in drop.records("reference")] == [True] * CASES
 
 
+def test_new_references_end_no_drop_until_it_is_accepted(start, do, repo, model):
+    start(PAIRWISE)
+    model.answer = world(varied=False)
+    do("watch")
+    model.answer = world(varied=False, weak=True)
+    assert do("watch").status == 1
+    config = (repo.path / "evalverdict.yml").read_text()
+    repo.commit({"evalverdict.yml": config.replace("?", " today?")})
+    for _ in range(2):
+        night = do("watch")
+        assert night.status == 2 and "its recovery can't be seen" in night.comment
+    assert do("watch", None, "--accept").status == 0
+
+
 @pytest.mark.parametrize("kind", ["python", "command", "serve"])
 def test_recorded_code_costs_no_call_until_a_request_changes(start, do, model, kind):
     cases = {"cases.csv": suites.cases(range(2), "id,text", "c{0},ticket {0}")}
