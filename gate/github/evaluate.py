@@ -27,6 +27,9 @@ def judge(step: ActionStep, identity: Identity) -> int:
     verdict, revisions, signatures = _evaluate(step)
     assert verdict  # only a shard has none
     event, pull = step.event, step.event.current_pull
+    if advice := notes.advice_on_keys(verdict, event, step.inputs.env):
+        # Code that fails for want of a key says nothing about the base.
+        verdict = replace(verdict, suites=tuple(replace(each, base_broken=False) for each in verdict.suites))
     step.channels.say(render_text(verdict))
     record = Record(
         verdict=verdict.verdict,
@@ -42,9 +45,9 @@ def judge(step: ActionStep, identity: Identity) -> int:
     if identity.can_claim(record):
         record = replace(record, shards=signatures)
     report = render_comment(verdict, limit=notes.REPORT_BYTES, can_be_accepted=bool(pull))
-    if advice := notes.advice_on_keys(verdict, event, step.inputs.env):
+    if advice:
         step.channels.say(advice)
-        report = f"{report.rstrip()}\n\n{advice}"
+        report = f"> [!NOTE]\n> {advice}\n\n{report}"
     accepted_by = publisher.publish(step, record, report, is_news=verdict.has_news)
     _annotate(step, verdict, revisions, "warning" if accepted_by else "error")
     if not accepted_by:

@@ -67,7 +67,8 @@ def advice_on_keys(verdict: Verdict, event: Event, env: Mapping[str, str]) -> st
         "Not evaluated without a key: GitHub gives no secrets to a fork's or Dependabot's pull request. "
         "A maintainer can read the change and push it to a branch of this repository to have it judged, "
         f"or add the label `{ACCEPT_LABEL}` to let it through. Dependabot can also be given the key as a "
-        "Dependabot secret."
+        "Dependabot secret. If the change alters none of your code's requests, the recorded answers may be "
+        "gone: re-run the default branch's last recording job, and then this one."
     )
 
 

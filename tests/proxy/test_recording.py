@@ -201,6 +201,14 @@ def test_a_fork_is_held_on_stored_answers_and_not_evaluated_on_new_requests(work
     assert (job.status, model.requests) == (2, []) and "Not evaluated without a key" in job.summary
 
 
+def test_code_that_fails_for_want_of_a_key_and_a_recording_is_no_broken_base(workflow, hub, model):  # noqa: F811
+    hub.advance_main(files())
+    model.answer = lambda request: failure(401, "No API key provided.")
+    job = workflow.open(README, **FORK)
+    assert job.status == 2 and "last recording job" in job.summary.partition("###")[0]
+    assert "is broken" not in job.summary and "Mend the base" not in job.summary
+
+
 def test_a_fork_takes_no_kept_verdict(hub, act, model, store_folder):  # noqa: F811
     model.answer, inputs = labels_and_grades, {"store": str(store_folder), "concurrency": "2"}
     hub.advance_main(files())
