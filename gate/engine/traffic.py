@@ -54,7 +54,8 @@ class Traffic:
         self.suite = known_as.written_name  # and a `pairwise` suite shares its twin's
         self.shares = manifest.limits.latency is None  # a reply that is used again takes no time
         is_compared = change.state == "changed" and self.shares
-        self.can_rehearse = is_compared and session.replies.suite(manifest.config, known_as.name) is not None
+        self._stored_as = known_as.name if is_compared else change.name
+        self.can_rehearse = is_compared and bool(session.replies.suite(manifest.config, self._stored_as))
         self._is_recording = manifest.command == "record"  # with no other side, any stored answer will do
         self.has_seen = bool(self._recorded.requests.total)
         self.admissions: set[Admission] = set()  # of calls to the code, which count until a request is seen
@@ -222,7 +223,7 @@ class Traffic:
             is_whole = recorded.endings and not recorded.stop
             cases = sum(run == 1 for _, run in recorded.rows[HEAD]) if is_whole else 0
             seen = SeenSuite(sorted(self._key_variables), cases, recorded.requests.first_run)
-            self.session.replies.add_suite(config, self.name, seen)
+            self.session.replies.add_suite(config, self._stored_as, seen)
 
     @property
     def signature(self) -> str | None:

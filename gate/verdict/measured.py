@@ -89,6 +89,7 @@ def _suite(
         untried=logged.untried
         or critical_unanswered(recorded, records)
         or tools_unreported(recorded, records),
+        same_requests=any(recorded.requests.by_run.values()) and not recorded.requests.differing,
         overruns=overruns,
         unmeasured_limits=unmeasured,
         lost_because=last_loss(recorded, records),

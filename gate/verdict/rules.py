@@ -21,6 +21,7 @@ class Evidence:
     head_failed: bool = False  # the head's code can't be set up or hangs, where the base's works
     unsound: str | None = None  # the base mostly gives no answer, a cache answers, or the judge is wrong
     untried: str | None = None  # a part of the change that the run did not test
+    same_requests: bool = False  # the code was seen to ask a model, and both sides asked the same
     overruns: tuple[Overrun, ...] = ()
     unmeasured_limits: Sequence[str] = ()
     lost_because: str | None = None
@@ -116,8 +117,9 @@ def _doubt(evidence: Evidence) -> Ruling | None:
         return _cannot_judge(None, "never-passes")
     if not comparison.could_drop and (seen.cases_down or not seen.cases_up):
         return _cannot_judge(None, "cannot-fail")
-    # Under `rule: non-inferior`, a drop was ruled out.
-    if comparison.not_shown:
+    # Under `rule: non-inferior`, a drop was ruled out, or there is no change to rule one out for.
+    is_same = evidence.same_requests and not (seen.cases_down or seen.cases_up)
+    if comparison.not_shown and not is_same:
         return _cannot_judge(None, "not-shown")
     # The change was tried, and its limits were checked.
     if evidence.untried:

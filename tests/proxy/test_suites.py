@@ -133,6 +133,18 @@ def test_a_change_that_alters_no_request_is_paid_once_and_then_not_at_all(push, 
     assert cli("report", "evalverdict-out", "--out", "again").verdict == again.verdict
 
 
+def test_a_suite_too_small_to_show_non_inferiority_passes_what_alters_no_request(push):
+    result = push(README, top="policy: {rule: non-inferior, tolerance: 3, repeats: 2}")
+    assert result.status == 0 and "nothing that the gate saw changed" in result.comment
+    assert push(REWORDED).status == 2
+
+
+def test_a_renamed_suite_keeps_its_verdict_with_no_recording(push, model):
+    renamed = REWORDED | {"evalverdict.yml": f"suites:\n  other: {{{KINDS['python']}}}\n"}
+    push(renamed)
+    assert (bool(push(renamed | README).verdict["kept"]), model.requests) == (True, [])
+
+
 @every_kind
 def test_a_broken_parser_is_held_with_no_calls(push, model):
     push(README)
