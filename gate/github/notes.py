@@ -61,7 +61,8 @@ def report_of(record: Record, text: str) -> str:
 
 def advice_on_keys(verdict: Verdict, event: Event, env: Mapping[str, str]) -> str:
     has_key = any(env.get(name) for api in apis().values() for name in api.vendor.key_variables)
-    if verdict.verdict != "error" or has_key or not event.lacks_secrets:
+    stopped = any(suite.verdict == "error" and not suite.doubt for suite in verdict.suites)
+    if verdict.verdict != "error" or not stopped or has_key or not event.lacks_secrets:
         return ""
     return (
         "Not evaluated without a key: GitHub gives no secrets to a fork's or Dependabot's pull request. "

@@ -209,6 +209,11 @@ def test_code_that_fails_for_want_of_a_key_and_a_recording_is_no_broken_base(wor
     assert "is broken" not in job.summary and "Mend the base" not in job.summary
 
 
+def test_a_forks_mistyped_config_is_not_put_down_to_the_key(workflow):
+    job = workflow.open({"evalverdict.yml": "suites: ["}, **FORK)
+    assert job.status == 2 and "without a key" not in job.summary
+
+
 def test_a_fork_takes_no_kept_verdict(hub, act, model, store_folder):  # noqa: F811
     model.answer, inputs = labels_and_grades, {"store": str(store_folder), "concurrency": "2"}
     hub.advance_main(files())
