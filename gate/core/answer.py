@@ -26,18 +26,18 @@ class Response:
     structured: bool = False  # code returned data, and the answer is its JSON
     transcript: Any = None  # an agent's messages, or the calls of a model whose vendor ran a tool for it
     metadata: dict[str, Any] | None = None  # all else that code returned, such as its own `score`
-    kind: AnswerKind = "ok"
+    kind: AnswerKind = "ok"  # whether it is a whole answer, and if not, why not
     error: str | None = None  # why there is no answer
-    served_model: str | None = None
+    served_model: str | None = None  # as the reply names it
     system_fingerprint: str | None = None
     provider: str | None = None  # the host that a router such as OpenRouter chose
     response_id: str | None = None
     cache: str | None = None  # the header by which a gateway said that it answered from its cache
     finish_reason: str | None = None
     input_tokens: int | None = None
-    cached_tokens: int | None = None
+    cached_tokens: int | None = None  # of the input
     output_tokens: int | None = None
-    dollars: float | None = None
+    dollars: float | None = None  # None when the price is unknown
     list_dollars: float | None = None  # without the cache's discount, which favours whichever side is warm
     latency: float = 0.0  # seconds, for the attempt that was answered
 

@@ -9,7 +9,7 @@ class Undo:
     """The text that, in place of these lines, undoes an edit."""
 
     line: int
-    end_line: int
+    end_line: int  # the last, which is included
     text: str
 
 
@@ -19,7 +19,7 @@ class Cause:
 
     file: str
     line: int  # for a deletion, the line that now stands there
-    end_line: int
+    end_line: int  # the last, which is included
     whole_file: bool = False  # it was undone as one, and `line` is only its first change
     removed: tuple[str, ...] = ()  # lines, or the sentences of a long one; clipped
     added: tuple[str, ...] = ()

@@ -18,12 +18,12 @@ Command = Literal["run", "noise", "watch", "record"]
 class AppliedPolicy:
     """The policy that applied, with its runs filled in. verdict.json has this type too."""
 
-    repeats: int = Policy().usual_runs
+    repeats: int = Policy().usual_runs  # the usual number of runs
     most_runs: int | None = None  # above `repeats` when that was unset
     early_stop: bool = Policy.early_stop
     false_hold_rate: float = Policy.false_hold_rate
-    tolerance: float = Policy.tolerance
-    max_drop: float = Policy.max_drop
+    tolerance: float = Policy.tolerance  # in points, as in the config
+    max_drop: float = Policy.max_drop  # in points, as in the config
     rule: RuleName = Policy.rule
 
     @staticmethod
@@ -39,13 +39,13 @@ class AppliedPolicy:
 class CaseEdits:
     """How a pull request edits the cases and their checks."""
 
-    added: int = 0
+    added: int = 0  # cases that only the head has
     edited: int = 0  # cases whose inputs changed
-    deleted: int = 0
+    deleted: int = 0  # cases that only the base has
     regraded: int = 0  # cases whose checks or expected values changed
     relabelled: int = 0  # cases whose tags, group, class or `critical` changed
-    judge: bool = False
-    judge_examples: bool = False
+    judge: bool = False  # the judge's model or its settings changed
+    judge_examples: bool = False  # they or their grades changed
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
     test_files: tuple[str, ...] = ()  # under a runner's `tests`, or under `own-score`
@@ -62,7 +62,7 @@ class LoggedCase:
     tags: tuple[str, ...] = ()
     critical: bool = False
     group: str | None = None
-    added: bool = False
+    added: bool = False  # the pull request adds or edits it, so it counts toward no verdict
     label: str | None = None  # its class, which is also among its tags
 
 
@@ -75,10 +75,10 @@ def class_tag(label: str) -> str:
 class LoggedExample:
     """An answer with its right grade, on which one side's judge is tested."""
 
-    side: str
+    side: str  # whose judge is tested
     id: str  # its file and line
     answer: str  # clipped
-    passes: bool
+    passes: bool  # the right grade
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,16 +86,16 @@ class LoggedSuite:
     """A suite, and what was known of it before any call."""
 
     name: str
-    state: State
+    state: State  # what the pull request does to it
     size: int  # how many cases the base has
     cases: tuple[LoggedCase, ...] = ()  # only for a suite that is run
-    problem: str | None = None
+    problem: str | None = None  # why it can't be judged, as plain text
     untried: str | None = None  # from an older release, which ran the suite all the same
     edits: CaseEdits = field(default_factory=CaseEdits)
     base_model: str | None = None
     head_model: str | None = None
-    model_changed: bool = False
-    changed_files: tuple[str, ...] = ()
+    model_changed: bool = False  # the change alters the model or its parameters
+    changed_files: tuple[str, ...] = ()  # of its prompt, code or config
     policy: AppliedPolicy | None = None  # its own
     follow_ups: bool = True  # false where only whole runs can be made
     runner: bool = False  # a `cases` record follows, once its results have named them
@@ -120,7 +120,7 @@ class LoggedSuite:
 class Origin:
     """The earlier run that made all of a kept verdict's calls."""
 
-    head: str | None
+    head: str | None  # the commit that it judged
     age: int  # seconds
 
 
@@ -133,14 +133,14 @@ class LoggedNight:
     prompts: str  # a digest of today's
     earlier: str | None  # the commit of the earlier prompts
     score: float
-    noise: float
-    backends: tuple[str, ...]
+    noise: float  # how far repeat noise moves the score, 19 times in 20
+    backends: tuple[str, ...]  # the commonest first
     provider: Literal["steady", "doubt", "drop", "gain"] | None
     team: Literal["steady", "doubt", "drop", "gain"] | None
     # Each part's drop as it was first confirmed, while it lasts and is not accepted.
     provider_drop: float | None = None
     team_drop: float | None = None
-    accepted: bool = False
+    accepted: bool = False  # its scores were accepted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,10 +148,10 @@ class LoggedWatched:
     """A suite under `watch`, and its earlier nights."""
 
     name: str
-    prompts: str
+    prompts: str  # a digest of today's
     earlier: str | None  # the suite in this log that has its earlier prompts
     problem: str | None  # why those can't be run
-    commits: tuple[Commit, ...]
+    commits: tuple[Commit, ...]  # those that touched its prompts, newest first
     nights: tuple[LoggedNight, ...]
     newer: bool = False  # the earlier commit has no such suite
 
@@ -160,7 +160,7 @@ class LoggedWatched:
 class LoggedWatch:
     """What `watch` knew before tonight's calls."""
 
-    at: float
+    at: float  # Unix time
     started: float  # the first night's `at`
     earlier: Commit | None  # None: the clone is too shallow
     accepted: bool  # last night's scores were accepted just now
@@ -172,23 +172,23 @@ class Manifest:
     """The `run` record: the revisions, the settings and the suites."""
 
     type: Literal["run"] = "run"
-    format: int = LOG_FORMAT
+    format: int = LOG_FORMAT  # the version of this layout
     command: Command
-    config: str
-    base: str | None
-    head: str | None
+    config: str  # its path
+    base: str | None  # a commit
+    head: str | None  # a commit, or None for the working tree
     identity: str  # a digest of the revisions and the config: only equal ones resume or merge
-    shard: tuple[int, int] | None
+    shard: tuple[int, int] | None  # its number, from 1, and how many there are
     policy: AppliedPolicy
     limits: Limits
-    settings_edited: tuple[str, ...]
+    settings_edited: tuple[str, ...]  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # dates by model, where near or past
     picked: tuple[str, ...] = ()  # by --suite
     # These two come from a `key` record. Older releases had them on this line.
     key: str | None = None
     kept: Origin | None = None
     fresh: bool = False  # it was told to take nothing from the store
-    watch: LoggedWatch | None = None
+    watch: LoggedWatch | None = None  # only for that command
     suites: tuple[LoggedSuite, ...]
 
     @property

@@ -58,7 +58,7 @@ class LoggedReply(Response):
     """The settings of a request, and the answer to it."""
 
     at: float  # Unix time
-    model: str | None
+    model: str | None  # the one that was asked for
     seed: Any
     temperature: Any
     max_tokens: Any  # the token cap, under whichever name it was sent
@@ -107,7 +107,7 @@ class ReferenceRecord(LoggedReply, CallName):
     """The further answer of the base's, with which `pairwise` compares every answer to a case."""
 
     type: Literal["reference"] = "reference"
-    proxied: bool | None = None
+    proxied: bool | None = None  # the suite's `request` records count as calls in its place
     reused: bool | None = None  # from an earlier night of `watch`
 
 
@@ -116,8 +116,8 @@ class StoredRecord(AnswerRecord):
     """An answer of the base's from an earlier run. Only older releases wrote these."""
 
     type: Literal["stored"] = "stored"
-    judge_calls: int
-    judge_dollars: float
+    judge_calls: int  # that its grade took then
+    judge_dollars: float  # that those cost
 
 
 @dataclass(kw_only=True)
@@ -125,7 +125,7 @@ class JudgeRecord(LoggedReply, CallName):
     """A judge's or an embedding model's reply, while the named call was being graded."""
 
     type: Literal["judge"] = "judge"
-    api: str
+    api: str  # the protocol
     test: JudgeTest | None = None  # it belongs to the JudgeTestRecord of that name, and not to a call
     reused: bool | None = None  # from the other side or the store, so it cost nothing
 
@@ -234,7 +234,7 @@ class EndRecord:
 
     type: Literal["end"] = "end"
     suite: str
-    problem: str | None
+    problem: str | None  # why they ended early, as plain text
     head_failed: bool = False  # the head's code could not answer at all
     base_failed: bool = False  # the base could not be set up or run
     signature: str | None = None  # as a rehearsal of the first two runs would give it

@@ -38,8 +38,8 @@ class Slice:
     cases: int
     base: Score
     head: Score
-    delta: Interval
-    noise_floor: float | None
+    delta: Interval  # head minus base
+    noise_floor: float | None  # how far the base's score moves by itself, 19 times in 20
     held: bool  # a test shows a drop in it
 
 
@@ -62,7 +62,7 @@ class TagSlice(Slice):
 class ClassScore:
     """How one side did on one class."""
 
-    cases: int
+    cases: int  # how many have this class
     recall: Interval
     precision: Interval | None  # None if no answer named it
     answered: dict[str, float]  # its cases, by the class that their answers named
@@ -73,7 +73,7 @@ class Classification:
     """How one side did on each class."""
 
     macro_f1: Interval
-    classes: dict[str, ClassScore]
+    classes: dict[str, ClassScore]  # by name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,8 +120,8 @@ class Comparison:
 class Together(Slice):
     """Several suites as one. It is `held` when the score fell there, and in none of them alone."""
 
-    detectable_drop: float | None
-    needs: Literal["cases", "repeats"] | None
+    detectable_drop: float | None  # the smallest drop that would usually be caught
+    needs: Literal["cases", "repeats"] | None  # what would help, if that is over 10 points
     tags: tuple[TagSlice, ...] = ()  # across the suites in which a test shows a drop
 
 
@@ -139,10 +139,10 @@ class Noise:
 
     cases: int
     score: Score
-    noise_floor: float | None
-    flaky: tuple[str, ...]
+    noise_floor: float | None  # how far the score moves by itself, 19 times in 20
+    flaky: tuple[str, ...]  # case ids that vary between runs
     pass_all: tuple[float, ...]  # pass^k for k = 1, 2, ...
-    detectable_drop: float | None
-    needs: Literal["cases", "repeats"] | None = None
+    detectable_drop: float | None  # the smallest drop that would usually be caught
+    needs: Literal["cases", "repeats"] | None = None  # what would help, if that is over 10 points
     backends: dict[str, int] = field(default_factory=dict)  # calls by backend
-    lost_calls: int = 0
+    lost_calls: int = 0  # calls that got no score

@@ -39,7 +39,7 @@ Doubt = Literal["no-cases", "never-passes", "cannot-fail", "lost-calls", "not-sh
 class Spend:
     """What a run used, judges included."""
 
-    judge_calls: int = 0
+    judge_calls: int = 0  # to a judge or an embedding model
     cause_calls: int = 0  # in the search for a hold's cause, apart from a judge's
     input_tokens: int = 0
     output_tokens: int = 0
@@ -76,7 +76,7 @@ class JudgeAgreement:
     """How one side's judge did on that side's examples."""
 
     side: str
-    examples: int
+    examples: int  # how many it graded
     missed: tuple[str, ...]  # each one's file and line
     trusted: bool  # it missed few enough to grade the suite
 
@@ -87,19 +87,19 @@ class Regrading:
 
     cases: int
     base: float | None  # None when the base's judge could not grade them
-    head: float
-    up: tuple[str, ...] = ()  # case ids
-    down: tuple[str, ...] = ()
+    head: float  # the mean score under the head's checks
+    up: tuple[str, ...] = ()  # ids of the cases that score higher under those
+    down: tuple[str, ...] = ()  # and of those that score lower
 
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeFacts:
     """What is known of a suite's judge."""
 
-    agreements: tuple[JudgeAgreement, ...] = ()
+    agreements: tuple[JudgeAgreement, ...] = ()  # with `judge_examples`, one for each side's judge
     never_failed: tuple[str, ...] = ()  # rubrics that passed every answer, and failed no example
     noise_share: float | None = None  # of the score's variance; measured only on a noisy suite
-    regrading: Regrading | None = None
+    regrading: Regrading | None = None  # for a change to the grading alone
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class Moment:
     """Calls by backend in one slice of the run's time."""
 
     seconds: float  # since the suite's first answer
-    backends: dict[str, int]
+    backends: dict[str, int]  # calls, by backend
     at: float | None = None  # the same as Unix time, by which suites line up
     length: float = 0.0  # in seconds
 
@@ -204,7 +204,7 @@ class Requests:
     stored: int  # answered from the store
     differing: int  # distinct ones that only one side sent
     removed: tuple[str, ...] = ()  # from what is sent, as far as the changed files have those words
-    added: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # to what is sent, likewise
 
 
 @dataclass(frozen=True)
@@ -238,8 +238,8 @@ class SuiteVerdict(Measures, Ruling):
     base_classes: Classification | None = None  # with `classes`
     head_classes: Classification | None = None  # with `classes`
     edits: Edits = field(default_factory=Edits)
-    judge: JudgeFacts | None = None
-    pairwise: PairwiseFacts | None = None
+    judge: JudgeFacts | None = None  # for a suite that has one
+    pairwise: PairwiseFacts | None = None  # for a win rate
     unpaired: int = 0  # in results made elsewhere: cases that only one side has, which are left out
     overruns: tuple[Overrun, ...] = ()  # the `limits` that were passed
     shifts: tuple[Shift, ...] = ()  # cost or latency that moved by a quarter or more
@@ -249,8 +249,8 @@ class SuiteVerdict(Measures, Ruling):
     provider_change: dict[str, Any] | None = None  # from an older release
     runs_left_out: int = 0  # from an older release
     causes: tuple[Cause, ...] = ()  # the edits that caused a hold
-    cause_search: CauseSearch | None = None
-    timeline: tuple[Moment, ...] = ()
+    cause_search: CauseSearch | None = None  # None if there was no search
+    timeline: tuple[Moment, ...] = ()  # which backends answered when
     # The most notable cases first, at most 5,000. The call log has them all, so verdict.json omits these.
     details: Annotated[tuple[CaseDetail, ...], Field(exclude=True)] = ()
 
@@ -285,11 +285,11 @@ class Verdict:
     verdict: Status  # for exit status 0, 1 or 2
     calls: int = 0  # answered calls, a judge's included
     problem: str | None = None  # why nothing could be judged, as plain text
-    source: Literal["run", "compare"] = "run"
-    config: str | None = None
+    source: Literal["run", "compare"] = "run"  # the command that wrote it
+    config: str | None = None  # its path
     base: str | None = None  # a commit; for `compare`, a file name
     head: str | None = None  # the same, or None for the working tree
-    policy: AppliedPolicy = field(default_factory=AppliedPolicy)
+    policy: AppliedPolicy = field(default_factory=AppliedPolicy)  # for suites that have none of their own
     settings_edited: tuple[str, ...] = ()  # sections such as "policy", taken from the base all the same
     shutdowns: dict[str, str] = field(default_factory=dict)  # the head's models' dates, if near or past
     spend: Spend | None = None

@@ -23,10 +23,10 @@ class SuiteNoise:
     """What `evalverdict noise` shows for a suite."""
 
     name: str
-    noise: Noise | None
-    problem: str | None = None
+    noise: Noise | None  # None if it could not be measured
+    problem: str | None = None  # why not, or why its judge can't be trusted
     pairwise: bool = False  # its score is a win rate, so no case passes or fails
-    fingerprints_sent: bool = False
+    fingerprints_sent: bool = False  # otherwise the backends are named by the served model
     facts: SideFacts | None = None
     distinct_answers: dict[int, int] = field(default_factory=dict)  # how many cases gave 1, 2, ... answers
     failing: tuple[str, ...] = ()  # cases that scored zero every time
@@ -41,8 +41,8 @@ class SuiteNoise:
 class NoiseReport:
     """What `evalverdict noise` found."""
 
-    format: int = FORMAT
-    calls: int
+    format: int = FORMAT  # the version of this layout
+    calls: int  # answered calls, a judge's included
     spend: Spend
     suites: tuple[SuiteNoise, ...]
     together: Noise | None = None  # with several suites

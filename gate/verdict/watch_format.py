@@ -17,23 +17,23 @@ class FallenCase:
 
     id: str
     input: str
-    before: float
-    after: float
-    answer: str
+    before: float  # its mean score then
+    after: float  # and tonight
+    answer: str  # tonight's worst, clipped
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
     """The provider's or the team's part in a change of score."""
 
-    status: Literal["steady", "doubt", "drop", "gain"]
+    status: Literal["steady", "doubt", "drop", "gain"]  # `doubt` is a lower score that no test confirms
     cases: int
     before: float
     after: float
-    change: float
+    change: float  # after minus before
     margin: float  # at 95%, for repeat noise
-    broke: tuple[str, ...]
-    fixed: tuple[str, ...]
+    broke: tuple[str, ...]  # case ids, confirmed
+    fixed: tuple[str, ...]  # case ids, confirmed
     fell: tuple[FallenCase, ...]  # for a drop: those that fell furthest
     comparison: Annotated[SuiteVerdict | None, Field(exclude=True)] = None
 
@@ -45,12 +45,12 @@ class Night:
     at: float  # Unix time
     commit: str
     score: float
-    noise: float
-    backends: tuple[str, ...]
-    new_backends: bool
-    new_prompts: bool
-    dropped: bool
-    accepted: bool
+    noise: float  # how far repeat noise moves the score, 19 times in 20
+    backends: tuple[str, ...]  # the commonest first
+    new_backends: bool  # one of them did not answer the night before
+    new_prompts: bool  # they differ from the night before's
+    dropped: bool  # the provider's or the team's part was a drop
+    accepted: bool  # its scores were accepted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +59,8 @@ class WatchedSuite:
 
     name: str
     verdict: Status
-    outcome: WatchOutcome
-    problem: str | None = None
+    outcome: WatchOutcome  # `started` is its first night
+    problem: str | None = None  # why it could not be judged, as plain text
     team_problem: str | None = None  # why the earlier prompts could not be run
     newer: bool = False  # the earlier commit has no such suite
     score: float | None = None  # tonight's
@@ -76,13 +76,13 @@ class WatchedSuite:
 class WatchVerdict:
     """What `watch` found. "hold" is a confirmed drop."""
 
-    format: int = FORMAT
-    verdict: Status
-    calls: int = 0
-    problem: str | None = None
+    format: int = FORMAT  # the version of this layout
+    verdict: Status  # for exit status 0, 1 or 2
+    calls: int = 0  # answered calls, a judge's included
+    problem: str | None = None  # why nothing could be judged, as plain text
     source: Literal["watch"] = "watch"
-    config: str | None = None
-    head: str | None = None
+    config: str | None = None  # its path
+    head: str | None = None  # the commit that was watched
     earlier: Commit | None = None  # whose prompts today's are compared with
     started: float | None = None  # the time of the first night that is remembered
     accepted: bool = False  # the last night's scores were accepted before this run
