@@ -146,7 +146,7 @@ def test_a_judge_may_have_its_own_endpoint_and_key(gate, model):
 def test_noise_shows_the_judges_share(repo, model, cli):
     chance = random.Random(0)
     model.answer = with_judge(lambda request: json.dumps({"pass": chance.random() < 0.5}))
-    repo.write(suites.files() | RUBRIC)
+    repo.write(suites.files(60) | RUBRIC)  # enough for any order of the draws
     result = cli("noise")
     assert json.loads((result.out / "noise.json").read_text())["suites"][0]["judge_share"] > 0.6
     assert "judge" in result.output

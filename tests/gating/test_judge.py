@@ -229,17 +229,20 @@ def test_moving_examples_about_costs_no_calls(pull, model):
 
 @pytest.mark.parametrize("noisy", ["judge", "model"])
 def test_noise_that_is_the_judges_is_named(gate, model, cli, noisy):
-    chance, lock, asked = random.Random(0), Lock(), {}
+    lock, asked = Lock(), {}
 
     def answer(request):
         with lock:
-            if request.body["model"] == "fair":
-                flip = noisy == "judge" and chance.random() < 0.3
-                return json.dumps({"pass": right(task_of(request)) != flip})
-            # Both sides fail alike, so that nothing is held.
             asked[request.text] = turn = asked.get(request.text, 0) + 1
-            wrong = noisy == "model" and (turn + suites.ticket(request)) % 3 == 0
-            return "unsure" if wrong else labeller(request)
+        if request.body["model"] == "fair":
+            label, draw, _ = task_of(request)["answer"].split(" | ")
+            flip = noisy == "judge" and random.Random(f"{draw} {turn}").random() < 0.3
+            return json.dumps({"pass": (label != "unsure") != flip})
+        # Both sides fail alike, so that nothing is held. No two answers are the same, so the order in which
+        # they reach the judge changes no grade.
+        number = suites.ticket(request)
+        label = "unsure" if noisy == "model" and (turn + number) % 3 == 0 else labeller(request)
+        return f"{label} | {number} {turn} | {request.text}"
 
     model.answer = answer
     base = files(examples=None, cases=30, top={"policy": {"repeats": 2, "false_hold_rate": 0.001}})

@@ -2,12 +2,11 @@
 
 import itertools
 import json
-import random
 import sqlite3
 import sys
 import time
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
 
 import pytest
@@ -112,9 +111,15 @@ def push(repo, model, cli, kind):
     return run
 
 
-def noisy(seed=0):
-    rng = random.Random(seed)
-    return lambda request: suites.labeller(request) if rng.random() < 0.7 else "unsure"
+def noisy():
+    """Every third answer to a request is wrong, in whatever order the requests arrive."""
+    turns = defaultdict(itertools.count)
+
+    def answer(request):
+        is_wrong = (next(turns[request.text]) + suites.ticket(request)) % 3 == 0
+        return "unsure" if is_wrong else suites.labeller(request)
+
+    return answer
 
 
 @every_kind
