@@ -24,7 +24,7 @@ AGAIN = "To accept this commit, someone with write access can remove the label a
 STALE = f"It was put on before the latest push. {AGAIN}"
 RETARGETED = f"It was put on before the base branch changed. {AGAIN}"
 TOO_EARLY = f"It was put on before the latest push or base had a verdict. {AGAIN}"
-UNSEEN_HOLD = f"It was put on for an earlier verdict, which was not a hold. {AGAIN}"
+UNSEEN_HOLD = f"It was put on before this commit was held. {AGAIN}"
 BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 EARLIER_PUSHES = 10  # how far back a kept verdict's acceptance is looked for
 UNLISTED = -1  # the id of a labelling that only the payload tells of
@@ -99,8 +99,7 @@ def _why_void(
     if later.intersection(BASE_CHANGES) or _payload_saw_a_new_base(github.event, live, labelling):
         return RETARGETED
     recorded = _read(github, config, live, live.head.sha)
-    # A merge queue's hold is on another commit, so no label could ever be put on for it.
-    if verdict and github.event.pull and _is_unseen_hold(verdict, recorded, labelling):
+    if verdict and _is_unseen_hold(verdict, recorded, labelling, is_queued=not github.event.pull):
         return UNSEEN_HOLD
     accepted = [record for record in recorded if record.label_event == labelling.id]
     if any(record.kept for record in accepted):
@@ -122,12 +121,16 @@ def _why_void(
     return TOO_EARLY if _came_before_the_verdict(github, live, labelling, earlier, recorded) else ""
 
 
-def _is_unseen_hold(verdict: Record, recorded: list[Record], labelling: IssueEvent) -> bool:
+def _is_unseen_hold(
+    verdict: Record, recorded: list[Record], labelling: IssueEvent, *, is_queued: bool
+) -> bool:
     """Whether the job had only other verdicts when the label went on. Accepting an outage accepts no drop."""
     own = (record for record in recorded if record.job == verdict.job)
-    seen = {
+    seen = [
         record.verdict for record in own if record.written_at and record.written_at <= labelling.created_at
-    }
+    ]
+    if is_queued and seen[-1:] == ["pass"]:
+        return False  # a drop that shows only in the merge queue can be accepted in no other way
     return verdict.verdict == "hold" and bool(seen) and "hold" not in seen
 
 

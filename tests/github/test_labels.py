@@ -42,10 +42,21 @@ def test_accepting_an_outage_accepts_no_drop_that_a_re_run_finds(hub, act, model
     assert act(opened).status == 2
     assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
     model.answer = answer
-    assert act(opened).status == 1 and "which was not a hold" in pull.comments[0]["body"]
+    assert act(opened).status == 1 and "before this commit was held" in pull.comments[0]["body"]
     assert act(pull.edit_title()).status == 1
     act(pull.unlabel(ACCEPT_LABEL, by="maintainer"))
     assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
+
+
+@pytest.mark.parametrize(("reply", "status"), [(failure(401), 1), ("yes", 0)], ids=["outage", "pass"])
+def test_a_hold_in_the_merge_queue_is_accepted_on_a_pass_and_not_on_an_outage(hub, act, model, reply, status):
+    pull = hub.open(DAMAGED)
+    model.answer = lambda request: reply
+    act(pull.opened())
+    assert act(pull.label(ACCEPT_LABEL, by="maintainer")).status == 0
+    model.answer = answer
+    queued = act(hub.enqueue(pull))
+    assert (queued.verdict["verdict"], queued.status) == ("hold", status)
 
 
 def test_taking_the_label_off_brings_the_hold_back(hub, act, model):
