@@ -103,6 +103,6 @@ class Watcher:
             # The issue names the history that first saw the drop. Only that one can see it recover.
             self._issue.report(title, text, self._issue.value or str(verdict.started))
         elif verdict.verdict == "pass" and self._issue.value == str(verdict.started):
-            self._issue.close(f"### ✅ Recovered\n\n{run} no longer sees the drop below.")
+            self._issue.close(f"### ✅ No drop any more\n\n{run} no longer sees it in today's cases.")
         elif verdict.verdict == "pass" or verdict.problem == RESTARTED:
             self._issue.add_note(FORGOTTEN)

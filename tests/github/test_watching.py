@@ -43,7 +43,7 @@ def test_one_issue_is_opened_edited_and_closed_on_recovery(hub, night):
 
     assert night(api_key="").status == 2 and issue.fields["state"] == "open"
     assert night().status == 0
-    assert issue.fields["state"] == "closed" and "Recovered" in issue.fields["body"]
+    assert issue.fields["state"] == "closed" and "No drop any more" in issue.fields["body"]
 
 
 def test_a_shallow_checkout_finds_the_teams_drop_and_a_maintainer_accepts_it(hub, night):
