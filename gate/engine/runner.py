@@ -31,7 +31,15 @@ from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
 from gate.results.rows import Row, is_outage
-from gate.results.runner import Files, by_test, mark_regraded, paired_rows, read_folder
+from gate.results.runner import (
+    Files,
+    by_test,
+    list_failure,
+    mark_new_failures,
+    mark_regraded,
+    paired_rows,
+    read_folder,
+)
 from gate.strategies.steps import Ask
 from gate.targets.failures import Rejected, Transient
 from gate.targets.processes import Crashed
@@ -59,6 +67,7 @@ class _Outcome(NamedTuple):
     by_itself: bool = False  # through no outage, and in good time
     is_void: bool = False  # the proxy saw an outage or caused a delay, so it is worth making again
     timed_out: bool = False
+    failure: str = ""  # how it ended, if it left files but its exit status is not 0
 
 
 class RunnerCaller(Caller):
@@ -175,6 +184,9 @@ class RunnerCaller(Caller):
                 slow_base = made.get(BASE, outcome).seconds > self.code_timeout / 2
                 held = run == 1 and side == HEAD and BASE in made and outcome.by_itself and not slow_base
                 raise (HeadFailed if held else Stop)(f"{WHOSE[side]} {outcome.problem}")
+        if BASE in made and not made[BASE].failure:
+            for outcome in made.values():
+                list_failure(outcome.files, outcome.failure)
         try:
             rows = self._paired({side: outcome.files for side, outcome in made.items()})
         except GateError as error:  # the other suites' verdicts still stand
@@ -188,6 +200,8 @@ class RunnerCaller(Caller):
         if self._change.scorer_edited:
             for side in files.keys() - {BASE}:
                 mark_regraded(files[side])
+        if BASE_TESTS in files or not self._tests_edited:
+            mark_new_failures(files[BASE], files.get(BASE_TESTS, files[HEAD]), files[HEAD])
         if BASE_TESTS in files:
             others = [file for file in edited if file not in tests]
             _, rows[BASE_TESTS] = paired_rows(
@@ -206,10 +220,10 @@ class RunnerCaller(Caller):
         assert variant.code
         workspace, started, timed_out = await self._session.workspace(variant), time.monotonic(), False
         try:
-            folder, ending = await workspace.run_tool(variant.code, self.code_timeout, env)
+            folder, status, ending = await workspace.run_tool(variant.code, self.code_timeout, env)
             files = await asyncio.to_thread(read_folder, folder)
             if files:
-                return _Outcome(files, time.monotonic() - started)
+                return _Outcome(files, time.monotonic() - started, failure=ending if status else "")
             problem, cause = f"left no results in {{results}}. {WANTED} {ending}", ending
         except TimeoutError as tail:
             limit, timed_out = f"{self.code_timeout:g} seconds", True

@@ -15,6 +15,7 @@ _FAULTS = ("failure", "error", "flakyFailure", "flakyError", "rerunFailure", "re
 _PARTS = (*_FAULTS, "skipped", "properties", "system-out", "system-err", "attachments")
 _PASSED = {"run", "completed", "pass", "passed", "success", "ok"}  # as a test's `status` or `result`
 _SKIPPED = {"notrun", "disabled", "skipped", "suppressed"}
+_EXPECTED_FAILURES = ("pytest.xfail", "XFAIL")  # as the type of a <skipped>: pytest's and xmlrunner's
 _FAILED = {"fail", "failed", "failure", "error"}
 _NOT_XML = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")  # some tools leave these in
 _EXCEPTION = re.compile(r"(\w+\.)*(?P<name>\w*(Error|Exception))\b")
@@ -40,10 +41,10 @@ def rows(text: str, where: Where) -> list[Row] | None:
         element.tag = element.tag.rpartition("}")[2]
     if root.tag not in _SUITES:
         return None
-    suites = [suite for suite in root.iter() if suite.tag in _SUITES]
-    for suite in suites:
+    for suite in (suite for suite in root.iter() if suite.tag in _SUITES):
         _check_totals(suite, where)
-    suites = [suite for suite in suites if suite.find("testcase") is not None]
+    # Whatever holds a test is a suite. Node puts some in an <undefined>.
+    suites = [suite for suite in root.iter() if suite.find("testcase") is not None]
     namesakes: defaultdict[str, list[Row]] = defaultdict(list)
     found = ToolRows()
     for suite in suites:
@@ -83,6 +84,8 @@ def _tests(suite: Element, root: Element) -> Iterator[Row]:
         owner, name = test.get("classname", suite.get("name", "")).strip(), test.get("name", "").strip()
         if owner == name:  # jest repeats the title there
             owner = test.get("file", owner)
+        elif owner == "test" and not unique:  # Node has that word there for every test
+            owner = suite.get("name", owner)
         facts = {"owner": owner, "name": name, "latency": _seconds(test.get("time", ""))}
         if (skip := test.find("skipped")) is not None:
             facts["skip_message"] = _message(skip)
@@ -144,7 +147,7 @@ def _outcome(test: Element) -> Row:
         if fault.tag.lower().endswith("failure") and asserted:
             return own | {"score": 0.0, "reason": message}
         return own | {"score": None if is_outage(message) else 0.0, "error": message}
-    if (skip := test.find("skipped")) is not None and skip.get("type") == "pytest.xfail":
+    if (skip := test.find("skipped")) is not None and skip.get("type") in _EXPECTED_FAILURES:
         return own | {"score": 0.0, "reason": f"Failed as expected. {_message(skip)}".strip()}
     if skip is not None or _statuses(test) & _SKIPPED:
         return own | {"score": None, "skipped": "" if skip is None else _message(skip)}
@@ -162,4 +165,7 @@ def _message(part: Element) -> str:
         return f"{message}: {last_line.removeprefix('E ').strip()}"
     if message in ("", "Failed"):  # Go's tools say no more there
         message = text or message
+    if not _EXCEPTION.match(kind):  # Node and mocha name it only in the stack
+        first_line = re.escape(message.partition("\n")[0])
+        kind = ["", *re.findall(rf"\b(\w*Error)(?: \[\w+\])?: {first_line}", text)][-1]
     return f"{kind}: {message}" if _EXCEPTION.match(kind) and not message.startswith(kind) else message

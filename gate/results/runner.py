@@ -18,6 +18,7 @@ from gate.results.scores import checked_rows
 
 Files = dict[str, list[Row]]  # rows by the name of their file
 TEXT_LENGTH = 2000
+EXIT_STATUS = "(exit status)"
 
 
 class Result(NamedTuple):
@@ -61,6 +62,30 @@ def _read(path: Path, name: str) -> list[Row] | None:
                 row["case"] = f"{row['task']} | {row['case']}"
         return ToolRows(row | read for row, read in zip(rows, checked_rows(rows, name), strict=True))
     return [*checked_rows(rows, name)]
+
+
+def list_failure(files: Files, failure: str) -> None:
+    """Adds a failed test for a run that failed where none of its tests did, as a hook or a threshold can."""
+    rows = (row for rows in files.values() for row in rows)
+    if failure and not any(row.get("failures", row["score"] != 1) for row in rows):
+        reason = f"The `runner` failed, though none of its tests did. {failure}"
+        files[""] = [{"case": EXIT_STATUS, "run": 1, "score": 0.0, "reason": reason, "implied": True}]
+
+
+def mark_new_failures(base: Files, tried: Files, head: Files) -> None:
+    """`tried` is the head under the base's tests, so it adds none. A failure that it adds is a drop.
+
+    Tools list a hook, a subtest or a stray error only when it fails. Where as many tests vanish, or
+    new ones pass, the app has a part in naming them.
+    """
+    before, after = (
+        {row["case"]: row for rows in side.values() for row in rows if "failures" in row}
+        for side in (base, tried)
+    )
+    new = after.keys() - before.keys()
+    if len(new) > len(before.keys() - after.keys()) and all(after[name]["failures"] for name in new):
+        for row in (row for rows in head.values() for row in rows if row["case"] in new):
+            row["implied"] = True
 
 
 def mark_regraded(head: Files) -> None:

@@ -158,8 +158,10 @@ class Workspace:
         if self._snapshot:
             await _in_thread(self._snapshot.restore)
 
-    async def run_tool(self, target: CodeTarget, timeout: float, env: Mapping[str, str]) -> tuple[Path, str]:
-        """One run of a `runner`: its results folder, and how it ended. Raises TimeoutError."""
+    async def run_tool(
+        self, target: CodeTarget, timeout: float, env: Mapping[str, str]
+    ) -> tuple[Path, int, str]:
+        """One run of a `runner`: its results folder, exit status and last words. Raises TimeoutError."""
         await self.restore_files()
         await self.save_files()
         shutil.rmtree(own := self._scratch / "run", ignore_errors=True)
@@ -171,7 +173,7 @@ class Workspace:
         )
         try:
             await process.start([*SHELL, script], subprocess.DEVNULL)
-            ending = process.failure(await asyncio.wait_for(process.wait(), timeout))
+            ending = process.failure(status := await asyncio.wait_for(process.wait(), timeout))
         except TimeoutError:
             raise TimeoutError(process.tail()) from None
         finally:
@@ -179,7 +181,7 @@ class Workspace:
         if isinstance(ending, Transient):
             raise ending
         make_portable(results, self._root)
-        return results, str(ending)
+        return results, status, str(ending)
 
     async def call(
         self,

@@ -329,6 +329,34 @@ def test_a_runner_that_is_killed_once_is_run_again(gate):
     assert gate({"app.py": killed + GOOD}).status == 0
 
 
+def hooked(hook):
+    """A tool that lists the app's `extra` results too, and whose exit status the app sets."""
+    tool = TOOL.replace("try:", "import app\nfound += [app.extra]\ntry:", 1).replace(
+        "exit(1)", "exit(app.status)"
+    )
+    return {"tool.py": tool, "app.py": f"{GOOD}extra, status = '', 0\n{hook}\n"}
+
+
+HOOK = 'extra = \'<testcase name="after all"><failure message="too low"/></testcase>\''
+
+
+@pytest.mark.parametrize("edit", [{}, {"evals/test_labels.py": f"{TESTS}\n"}], ids=["app", "tests too"])
+@pytest.mark.parametrize(("hook", "said"), [(HOOK, "too low"), ("status = 3", "none of its tests did")])
+def test_a_failure_that_is_none_of_the_bases_tests_is_held(gate, hook, said, edit):
+    result = gate(hooked(hook) | edit, base=hooked(""))
+    assert (result.status, result.suite["rules"], result.suite["edits"]["added"]) == (1, ["only-breaks"], 0)
+    assert said in result.comment
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [("status = 3", "status = 2"), ("", f"{HOOK} + '<testcase name=\"new\"/>'")],
+    ids=["the base fails too", "the app adds tests"],
+)
+def test_a_failure_that_is_no_drop_is_not_held(gate, base, head):
+    assert gate(hooked(head), base=hooked(base)).status == 0
+
+
 def test_a_full_disk_is_no_hold(gate):
     result = gate({"app.py": "raise SystemExit('OSError: [Errno 28] No space left on device')"})
     assert result.status == 2 and "No space left" in result.suite["problem"]

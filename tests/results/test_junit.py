@@ -32,6 +32,9 @@ def read(tests):
         ('<failure message="openai.RateLimitError: Error code: 429"/>', None, "error"),
         ('<failure type="TypeError" message="fetch failed"/>', None, "error"),
         ('<skipped type="pytest.xfail" message="known"/>', 0, "reason"),
+        ('<skipped type="XFAIL" message="expected failure"/>', 0, "reason"),
+        ("<failure>f is not a function\nTypeError: f is not a function</failure>", 0, "error"),  # mocha's
+        ("<failure>a quota\nAssertionError [ERR_ASSERTION]: a quota</failure>", 0, "reason"),
         ("<skipped/>", None, "skipped"),
         ("<aborted/>", None, "reason"),
         ('<flakyError type="java.net.ConnectException" message="Connection refused"/>', None, "error"),

@@ -1,7 +1,7 @@
 """What real tools' JUnit comes to, in `compare` and as a `runner`'s results.
 
 The samples are from pytest 9.2 (with pytest-rerunfailures 16.7, flaky 3.8 and xdist), jest-junit 17,
-vitest 4.1, gotestsum 1.8 and Surefire 2.22, less stack traces and local paths.
+vitest 4.1, Node 24, gotestsum 1.8 and Surefire 2.22, less stack traces and local paths.
 """
 
 import sys
@@ -45,6 +45,16 @@ def test_each_test_is_one_case_and_only_those_that_failed_broke(tool, head, case
     assert len(before) == len(sides[0]) == cases
     fell = (case for case in before if after[case] != before[case])
     assert {case.rpartition(" > ")[2].removeprefix("test_") for case in fell} == broken
+
+
+def test_nodes_tests_are_known_by_their_suite_and_a_crash_by_its_stack():
+    _, head = read_sides(SAMPLES / "node-base.xml", SAMPLES / "node-head.xml")
+    failed = {row["case"]: row.get("error") for row in head if row["score"] != 1}
+    assert failed == {
+        "billing > ticket 1": None,
+        "bugs > ticket 2": "TypeError: {}.label is not a function",
+        "root > ./labels.test.mjs": None,
+    }
 
 
 @pytest.fixture(params=["compare", "runner"])
