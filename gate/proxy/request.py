@@ -29,6 +29,8 @@ _CREDENTIAL = re.compile(
 )
 # The vendor reads the objects in these lists by field. In others, such as a schema, a model sees the order.
 _ENVELOPES = ("messages", "input", "contents", "content", "parts", "system")
+# Gemini may give a call no id, and SDKs then make up a random one. Only how the ids pair up counts.
+_GEMINI_CALLS = ("functionCall", "functionResponse", "function_call", "function_response")
 
 
 class ModelRequest:
@@ -58,7 +60,8 @@ class ModelRequest:
 
         lowered = [(name.lower(), value) for name, value in self._headers]
         counted = [(name, value) for name, value in lowered if not _INCIDENTAL.fullmatch(name)]
-        material = [self.url, self._named([*address.query.items()]), self._named(counted), _sorted(self.body)]
+        body = _comparable(self.body, {})
+        material = [self.url, self._named([*address.query.items()]), self._named(counted), body]
         digest = hashlib.sha512(json.dumps(material).encode()).digest()
         self.key, self.secret = digest[:32].hex(), digest[32:]
         self.key_variables = tuple(sorted({name for name in self._credentials.values() if name}))
@@ -110,10 +113,13 @@ def _readable(name: str, value: str) -> tuple[str, str]:
     return name, value
 
 
-def _sorted(envelope: Any) -> Any:
+def _comparable(envelope: Any, call_numbers: dict[str, int]) -> Any:
     if not isinstance(envelope, dict):
         return envelope
-    return {
-        name: [*map(_sorted, value)] if name in _ENVELOPES and isinstance(value, list) else value
-        for name, value in sorted(envelope.items())
-    }
+    fields = dict(sorted(envelope.items()))
+    for name, value in fields.items():
+        if name in _ENVELOPES and isinstance(value, list):
+            fields[name] = [_comparable(each, call_numbers) for each in value]
+        elif name in _GEMINI_CALLS and isinstance(value, dict) and isinstance(value.get("id"), str):
+            fields[name] = value | {"id": call_numbers.setdefault(value["id"], len(call_numbers))}
+    return fields

@@ -63,6 +63,17 @@ def test_anything_else_is_a_change(text):
     assert len({one.key for one in different}) == len({one.secret for one in different}) == len(different)
 
 
+def test_the_ids_that_an_sdk_makes_up_for_geminis_calls_count_only_by_how_they_pair():
+    def key(asked, answered, order="7"):
+        call = {"functionCall": {"id": asked, "name": "look_up", "args": {"id": order}}}
+        result = {"functionResponse": {"id": answered, "name": "look_up", "response": {}}}
+        contents = [{"parts": [call], "role": "model"}, {"parts": [result], "role": "user"}]
+        return request({"contents": contents}, url="https://api.vendor.test/models/m:generateContent").key
+
+    assert key("pyd_ai_9f", "pyd_ai_9f") == key("pyd_ai_e6", "pyd_ai_e6")
+    assert len({key("a", "a"), key("a", "b"), key("a", "a", order="8")}) == 3
+
+
 def test_the_key_does_not_change_between_releases():
     """Stored replies are found by it."""
     assert request().key == "2c26d212b9733a1edea26b72a1cfe823aff10e6492f90c396a709547a9f9db96"
