@@ -21,7 +21,7 @@ _PYTHON_LOCKS = ("uv.lock", "poetry.lock")
 _NODE_LOCKS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "package-lock.json": "npm ci",
-    "yarn.lock": "yarn install",
+    "yarn.lock": "YARN_NODE_LINKER=node-modules yarn install",  # or, from Yarn 2, npx would find nothing
     "bun.lock": "bun install",
     "bun.lockb": "bun install",
 }

@@ -124,7 +124,8 @@ def test_all_that_grades_is_listed_and_shown_and_nothing_that_is_under_test(init
     }
     written = init(grading | under_test)
     assert listed(written, grading | under_test) == {*grading}
-    assert "  tests: evals/test_chat.py\n" in written.output
+    assert f"  tests: {', '.join(written.suite['tests'])}\n" in written.output
+    assert "    test files: evals/test_chat.py\n" in written.output
     assert "  cases and expected answers: answers/1.txt, data/questions.csv, " in written.output
     assert "  grading: golden/loader.py, scoring.py\n" in written.output
     assert "- scoring.py # grading\n" in (repo.path / "evalverdict.yml").read_text()
@@ -275,7 +276,11 @@ def test_a_locked_project_needs_none_of_its_neighbours(init):
     ("files", "setup", "installer"),
     [
         ({"pnpm-lock.yaml": "", "pnpm-workspace.yaml": ""}, "pnpm install --frozen-lockfile", 1),
-        ({"yarn.lock": "", "package.json": '{"workspaces": ["apps/*"]}'}, "yarn install", 1),
+        (
+            {"yarn.lock": "", "package.json": '{"workspaces": ["apps/*"]}'},
+            "YARN_NODE_LINKER=node-modules yarn install",
+            1,
+        ),
         ({"package-lock.json": "", "package.json": "{}"}, "(cd apps/bot && npm install)", 0),
     ],
 )
@@ -346,6 +351,12 @@ def test_the_runner_turns_evals_on_and_recordings_and_retries_off(init):
         "export RUN_LLM_TESTS=1; python -m pytest evals --disable-recording --reruns 0 --run-evals -m '' "
     )
     assert "evals/test_app.py retries failed tests" in written.output
+
+
+def test_the_runner_turns_off_the_retries_that_leave_no_trace(init):
+    assert (
+        " --retries 0 -o retries= " in init(SMALLEST | {"requirements.txt": "pytest-retry\n"}).suite["runner"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,7 @@ _PYTEST_OPTIONS = {  # by what the project's settings say
     r"pytest[-_]recording": "--disable-recording",
     r"pytest[-_]vcr": "--disable-vcr",
     r"pytest[-_]rerunfailures|--reruns": "--reruns 0",
+    r"pytest[-_]retry\b": "--retries 0 -o retries=",
 }
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
 _IMPORTS_PYDANTIC_EVALS = re.compile(r"^ *(from|import) pydantic_evals\b", re.MULTILINE)
@@ -228,7 +229,7 @@ def _pytest(sources: Sources, folder: str, files: list[str], places: str) -> Gue
     options += ["-m ''"] * any(f"mark.{mark}" in text for mark in left_out)
     python = _REPORTING if _IMPORTS_PYDANTIC_EVALS.search(text) else "python"
     command = " ".join([f"{python} -m pytest {places}", *options, f"--junitxml {RESULTS}/junit.xml"])
-    plugins = re.findall(r"pytest[-_](?:recording|vcr|rerunfailures)", settings)
+    plugins = re.findall(r"pytest[-_](?:recording|vcr|rerunfailures|retry\b)", settings)
     plugins += ["pytest-asyncio"] * ("mark.asyncio" in text or "asyncio_mode" in settings)
     plugins += ["pytest-cov"] * ("--cov" in settings)
     return _guess(sources, "pytest", folder, files, command, ["pytest", *dict.fromkeys(plugins)])

@@ -8,7 +8,7 @@ from gate.cli.init.sources import Sources, folders_above, is_code
 from gate.files.tree import matching
 from gate.formats.installs import PROJECT_FILES, glob_for, nearest
 
-TESTS, CASES, GRADING, UNDER_TEST = "tests", "cases and expected answers", "grading", "under test"
+TESTS, CASES, GRADING, UNDER_TEST = "test files", "cases and expected answers", "grading", "under test"
 EVALS = re.compile(r"(?<![a-z])(evals?|evaluations?|llm[-_]?tests)(?![a-z])", re.IGNORECASE)
 _TESTS = re.compile(r"_*(tests?|specs?|e2e|integration)_*|.*[-_]tests", re.IGNORECASE)
 _GRADES = re.compile(r"scor(e|ing)|grad(e|ing)|judg|rubric|metric|assert|matcher|evaluator|threshold", re.I)

@@ -55,9 +55,10 @@ def _yaml(value: object) -> str:
 
 def shown(sources: Sources, name: str, guess: Guess) -> Iterator[str]:
     yield f"\nThe suite '{name}' runs your own evals. These are guesses, so check them:"
-    rows = {"setup": guess.setup, "runner": guess.runner}
-    rows |= {role: some(files) for role, files in files_by_role(sources, [*guess.tests], guess.files).items()}
-    yield from (f"  {label}: {value}" for label, value in rows.items() if value)
+    rows = {"setup": guess.setup, "runner": guess.runner, "tests": ", ".join(guess.tests)}
+    yield from (f"  {key}: {value}" for key, value in rows.items() if value)
+    roles = files_by_role(sources, [*guess.tests], guess.files) if guess.tests else {}
+    yield from (f"    {role}: {some(files)}" for role, files in roles.items() if files)
     text = sources.joined(guess.files)
     looping = len(_LOOPING_TEST.findall(text))
     if looping and 2 * looping >= len(re.findall(_TEST, text, re.MULTILINE)) and "parametrize" not in text:
