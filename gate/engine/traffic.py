@@ -28,6 +28,7 @@ from gate.engine.spending import Admission
 from gate.log.records import CallName, RehearsalRecord, ReplySource
 from gate.proxy.reply import Reply
 from gate.proxy.request import ModelRequest
+from gate.proxy.reuse import LASTING
 from gate.proxy.wire import race
 from gate.store.replies import SeenSuite
 from gate.strategies.record import REMEMBERED_RUNS
@@ -147,7 +148,7 @@ class Traffic:
         if refused and not self._is_runner:  # perhaps a fallback, which a scored run would not send
             self._missed.add(draw)
         replies = self.session.replies
-        sealed = (replies.of_today(draw) or replies.remembered(draw)) if request.reuse == "any" else None
+        sealed = (replies.of_today(draw) or replies.remembered(draw)) if request.reuse in LASTING else None
         if sealed and (reply := Reply.unsealed(sealed, request.secret)):
             return reply
         self._missed.add(draw)
@@ -171,17 +172,18 @@ class Traffic:
         base, head, tried = (
             {each for each in self._rehearsed[side] if not each.startswith(_RESULT)} for side in _VARIANTS
         )
-        # A stored reply may name something that the vendor no longer has.
-        if not self._refers_to_vendor:
+        if self._only_tests:  # the head with the base's tests is the base
+            tried = base
+        same = base == head | tried and not self._missed  # the head may have deleted tests
+        # A stored reply may name something that the vendor no longer has, so no live request may follow it.
+        if not self._refers_to_vendor or same:
             self._agreed = (self._rehearsed[BASE] & self._rehearsed[HEAD]) - self._missed
         if not tried <= base:  # the base's tests are compared with the base too
             self._agreed &= self._rehearsed[BASE_TESTS]
-        if self._only_tests:  # the head with the base's tests is the base
-            tried = base
         if base or head:
             record = RehearsalRecord(
                 suite=self.name,
-                same=base == head | tried and not self._missed,  # the head may have deleted tests
+                same=same,
                 requests=dict(self._rehearsed_requests),
                 signature=None if self._missed else _signature(self._rehearsed),
             )
@@ -208,13 +210,13 @@ class Traffic:
 
     def known(self, request: ModelRequest, draw: str) -> Iterator[tuple[ReplySource, bytes | None]]:
         """Where its reply may be found without a call."""
-        if request.reuse == "any" and (draw in self._agreed or self.is_replayed or self._is_recording):
+        if request.reuse in LASTING and (draw in self._agreed or self.is_replayed or self._is_recording):
             yield "stored", self.session.replies.remembered(draw)
         yield "shared", self.session.replies.of_today(draw)
 
     def is_lasting(self, request: ModelRequest, run: int) -> bool:
         """Whether its reply goes to the store."""
-        return self.shares and request.reuse == "any" and (run <= REMEMBERED_RUNS[-1] or request.embeds)
+        return self.shares and request.reuse in LASTING and (run <= REMEMBERED_RUNS[-1] or request.embeds)
 
     def remember(self) -> None:
         """Stores what a later run needs to know of the suite."""

@@ -3,13 +3,15 @@
 import re
 from typing import Any, Literal
 
-Reuse = Literal["any", "this-run", "never"]
+# One that "follows" names earlier replies, which never change but which the vendor may forget.
+Reuse = Literal["any", "follows", "this-run", "never"]
+LASTING: tuple[Reuse, ...] = ("any", "follows")
 
 # Names are compared in lower case and without underscores, since Gemini takes two spellings.
 _CHANGES = {"conversation", "background", "container", "mcpservers"}
 _CHANGING_TOOL = re.compile("mcp|codeinterpreter|codeexecution.|container|shell$")
 _APPS_TOOL = re.compile("function|custom|namespace|computer|bash|texteditor|memory|localshell|applypatch")
-_LOOKS_UP = {"previousresponseid", "cachedcontent", "websearchoptions", "searchparameters", "datasources"}
+_LOOKS_UP = {"cachedcontent", "websearchoptions", "searchparameters", "datasources"}
 _SEARCHING_MODEL = re.compile(r"-search-|:online$|\bsonar\b")
 _REFERENCES = {"fileid", "fileuri", "fileurl"}
 _SOURCES = {"imageurl", "videourl", "audiourl", "documenturl", "source"}
@@ -24,17 +26,17 @@ def reuse_of(body: dict[str, Any]) -> Reuse:
     tools = [_plain(name) for kind in kinds for name in (kind if isinstance(kind, list) else [kind])]
     if settings & _CHANGES or any(map(_CHANGING_TOOL.match, tools)):
         return "never"
-    is_stored = body.get("store") is not False
     if (
         settings & _LOOKS_UP
         or not all(map(_APPS_TOOL.match, tools))
         or isinstance(body.get("prompt"), dict)  # a template that the vendor keeps
         or _SEARCHING_MODEL.search(str(body.get("model")))
-        or any(item.get("id") and (is_stored or item.keys() <= {"id", "type"}) for item in _of(body, "input"))
         or _refers(body)
     ):
         return "this-run"
-    return "any"
+    is_stored = body.get("store") is not False
+    named = (item.get("id") and (is_stored or item.keys() <= {"id", "type"}) for item in _of(body, "input"))
+    return "follows" if "previousresponseid" in settings or any(named) else "any"
 
 
 def _plain(name: Any) -> str:

@@ -1,7 +1,9 @@
 """A pull request against an app that uses the vendors' own SDKs, over TLS."""
 
+import itertools
+
 from tests.support.command import evalverdict
-from tests.support.tls_vendor import KEYS
+from tests.support.tls_vendor import KEYS, Served
 
 APP = """\
 import anthropic, openai
@@ -50,3 +52,40 @@ def test_calls_are_shared_and_then_hold_a_broken_parser_with_no_key(repo, vendor
     broken = push({"app.py": APP.replace(".strip()", ".split()[0]")}, keyless)
     assert (broken.status, len(broken.suite["broke"]), broken.verdict["calls"]) == (1, CASES, 0)
     assert len(vendor.received) == 2 * CASES
+
+
+TWO_STEPS = """\
+import json, os, urllib.request
+
+def ask(**fields):
+    url, body = os.environ["OPENAI_BASE_URL"] + "/responses", json.dumps({"model": "small", **fields})
+    return json.load(urllib.request.urlopen(url, body.encode()))
+
+def answer(case):
+    reply = ask(input="Go on", previous_response_id=ask(input="Hi")["id"])
+    return reply["output"][0]["content"][0]["text"]
+"""
+
+
+def test_a_chain_of_replies_is_replayed_whole_or_not_at_all(repo, vendor):
+    numbers, known = itertools.count(), {None}
+
+    def serve(received):
+        if received.body.get("previous_response_id") not in known:
+            return Served(b'{"error": {"message": "No such response."}}', 404)
+        known.add(name := f"resp_{next(numbers)}")
+        return Served(vendor.as_a_model(received).content.replace(b'"r1"', f'"{name}"'.encode()))
+
+    def push(head):
+        repo.write(head)
+        known.intersection_update({None})  # the vendor forgets
+        result = evalverdict("run", "--base", "main", "--concurrency", 1, cwd=repo.path, env=vendor.env)
+        assert (result.status, result.suite["head"]["mean"]) == (0, 1), result.output
+
+    vendor.serve = serve
+    repo.commit(FILES | {"app.py": TWO_STEPS, "cases.csv": "id,way\nc0,0\nc1,1\n"})
+    push({"README.md": "Hello"})
+    push({"app.py": TWO_STEPS.replace("Go on", "Carry on")})
+    vendor.received.clear()
+    push({"app.py": f"{TWO_STEPS}\n"})
+    assert not vendor.received
