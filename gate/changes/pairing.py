@@ -107,6 +107,7 @@ def pair(base: Suite, head: Suite) -> tuple[list[PairedCase], CaseEdits]:
         columns=tuple(sorted(needed)),
         leaked=leaked,
         test_files=(),
+        unlisted=(),
         command=False,
     )
 

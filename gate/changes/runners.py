@@ -11,10 +11,11 @@ from gate.changes.change import Change
 from gate.changes.edited import edited_files, listed_files, with_base_files
 from gate.changes.scorers import edits_a_scorer
 from gate.changes.untried import not_fetched
+from gate.core.case import ScoringFiles
 from gate.core.suite import Suite
 from gate.core.target import CodeTarget
 from gate.core.variant import BASE, HEAD, SIDES
-from gate.files.tree import matching, with_contents
+from gate.files.tree import Tree, matching, with_contents
 from gate.formats.config import Config
 from gate.log.manifest import CaseEdits
 
@@ -42,7 +43,9 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
         return change.refused([OTHER_KIND])
     tests = listed_files(trees, old.tests)  # the base's, so that the head can't hide a file among them
     edits = CaseEdits(
-        test_files=tuple(edited_files(*trees, [*map(escape, tests)])), command=old.command != new.command
+        test_files=tuple(edited_files(*trees, [*map(escape, tests)])),
+        unlisted=_moved_out(tests, new.tests, *trees),
+        command=old.command != new.command,
     )
     files = edited_files(*trees, [*old.paths, *new.paths, *map(escape, edits.test_files)])
     same_setup = (old.setup, old.interpreter) == (new.setup, new.interpreter)
@@ -66,6 +69,13 @@ def runner_change(base: Suite, head: Suite, configs: Mapping[str, Config]) -> Ch
         scorer_edited=edits_a_scorer(*trees, [file for file in files if file not in edits.test_files]),
         changed_files=tuple(files or [configs[HEAD].path]),
     ).refused(reasons)
+
+
+def _moved_out(tests: list[str], listed: ScoringFiles, base: Tree, head: Tree) -> tuple[str, ...]:
+    """The new files that the head doesn't list, and that have the name of a test file that it removes."""
+    gone = {posixpath.basename(path) for path in {*tests} - {*head.paths}}
+    moved = {path for path in {*head.paths} - {*base.paths} if posixpath.basename(path) in gone}
+    return tuple(sorted(moved - {*matching(moved, [*listed.listed, *listed.under_test])}))
 
 
 def stale_command(change: Change) -> str:

@@ -49,6 +49,7 @@ class CaseEdits:
     columns: tuple[str, ...] = ()  # those that the prompt reads and only the head has
     leaked: tuple[str, ...] = ()  # columns or files with expected answers that the prompt newly reads
     test_files: tuple[str, ...] = ()  # under a runner's `tests`, or under `own-score`
+    unlisted: tuple[str, ...] = ()  # the new paths of those that it moves out of a runner's `tests`
     command: bool = False  # the command or function that runs those
     renamed: int = 0  # a runner's tests that are compared under another name
 

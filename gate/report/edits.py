@@ -18,6 +18,11 @@ def edit_notes(suite: SuiteVerdict) -> Iterator[str]:
         yield " ".join(filter(None, sentences))
     if suite.head and suite.base:
         yield from _tests(suite)
+    if edits.unlisted:
+        yield (
+            f"This change moves files out of `tests`, to {names(edits.unlisted, 3)}. List them there, or "
+            "they will count as part of the app, and a later edit to them could hide a drop."
+        )
     if void := edits.void_passes:
         yield (
             f"{count(void, 'case')} {agree(void, 'passes', 'pass')} under assertions that this change edits. "

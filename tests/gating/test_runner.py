@@ -303,6 +303,16 @@ def test_a_glob_whose_files_have_moved_stops_neither_that_change_nor_the_next(ga
     assert cli("run", RUNS=str(runs)).status == 1
 
 
+@pytest.mark.parametrize(("globs", "is_told"), [("data/**", True), ("golden/**", False)])
+def test_the_comment_names_a_file_that_moves_out_of_the_tests(gate, globs, is_told):
+    def listing(globs):
+        return {"evalverdict.yml": config().replace("/**", f"/**, {globs}")}
+
+    head = listing(globs) | {"data/a.txt": None, "golden/a.txt": ""}
+    result = gate(head, base=listing("data/**") | {"data/a.txt": ""})
+    assert (result.status, "out of `tests`, to `golden/a.txt`" in result.comment) == (0, is_told)
+
+
 @pytest.mark.parametrize(("app", "status"), [(GOOD, 0), (BAD, 1)])
 def test_tests_that_are_named_after_the_model_are_compared_as_a_group(gate, app, status):
     base = {
