@@ -76,13 +76,14 @@ def mark_new_failures(base: Files, tried: Files, head: Files) -> None:
     """`tried` is the head under the base's tests, so it adds none. A failure that it adds is a drop.
 
     Tools list a hook, a subtest or a stray error only when it fails. Where as many tests vanish, or
-    new ones pass, the app has a part in naming them.
+    new ones pass, the app has a part in naming them. A known test with new parameters is a new case.
     """
     before, after = (
         {row["case"]: row for rows in side.values() for row in rows if "failures" in row}
         for side in (base, tried)
     )
-    new = after.keys() - before.keys()
+    tests = {name.partition("[")[0] for name in before}
+    new = {name for name in after if name.partition("[")[0] not in tests}
     if len(new) > len(before.keys() - after.keys()) and all(after[name]["failures"] for name in new):
         for row in (row for rows in head.values() for row in rows if row["case"] in new):
             row["implied"] = True

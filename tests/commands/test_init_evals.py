@@ -353,10 +353,15 @@ def test_the_runner_turns_evals_on_and_recordings_and_retries_off(init):
     assert "evals/test_app.py retries failed tests" in written.output
 
 
-def test_the_runner_turns_off_the_retries_that_leave_no_trace(init):
-    assert (
-        " --retries 0 -o retries= " in init(SMALLEST | {"requirements.txt": "pytest-retry\n"}).suite["runner"]
-    )
+@pytest.mark.parametrize(
+    ("files", "option"),
+    [
+        ({"requirements.txt": "pytest-retry\n"}, " --retries 0 -o retries= "),
+        ({"pytest.ini": "[pytest]\naddopts = --cov=app --cov-fail-under=90\n"}, " --no-cov "),
+    ],
+)
+def test_the_runner_turns_off_coverage_and_the_retries_that_leave_no_trace(init, files, option):
+    assert option in init(SMALLEST | files).suite["runner"]
 
 
 @pytest.mark.parametrize(

@@ -360,8 +360,12 @@ def test_a_failure_that_is_none_of_the_bases_tests_is_held(gate, hook, said, edi
 
 @pytest.mark.parametrize(
     ("base", "head"),
-    [("status = 3", "status = 2"), ("", f"{HOOK} + '<testcase name=\"new\"/>'")],
-    ids=["the base fails too", "the app adds tests"],
+    [
+        ("status = 3", "status = 2"),
+        ("", f"{HOOK} + '<testcase name=\"new\"/>'"),
+        ("", HOOK.replace('name="after all"', 'classname="labels" name="t0[harder]"')),
+    ],
+    ids=["the base fails too", "the app adds tests", "a file of the app's adds a failing case"],
 )
 def test_a_failure_that_is_no_drop_is_not_held(gate, base, head):
     assert gate(hooked(head), base=hooked(base)).status == 0

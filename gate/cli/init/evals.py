@@ -58,6 +58,7 @@ _PYTEST_OPTIONS = {  # by what the project's settings say
     r"pytest[-_]vcr": "--disable-vcr",
     r"pytest[-_]rerunfailures|--reruns": "--reruns 0",
     r"pytest[-_]retry\b": "--retries 0 -o retries=",
+    r"--cov": "--no-cov",  # the base's tests don't cover new code, which may fail the command
 }
 _INSPECT_VENDORS = {"anthropic": ("anthropic", "anthropic"), "gemini": ("google", "google-genai")}
 _IMPORTS_PYDANTIC_EVALS = re.compile(r"^ *(from|import) pydantic_evals\b", re.MULTILINE)
