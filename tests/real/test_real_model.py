@@ -61,7 +61,7 @@ def test_answers_that_are_cut_off_for_some_cases_only_are_held(repo, real_model)
     head = reviews.PROMPT.replace("{{ review }}", "{{ review }}" + wordy)
     result = gate(repo, real_model, reviews.FILES | {"evalverdict.yml": config}, {"prompt.yml": head})
     assert result.status == 1
-    assert 0 < result.suite["head_facts"]["failures"]["cut-off"] < 48 * result.suite["runs"] / 2
+    assert 0 < len({call["case"] for call in result.records() if call["kind"] == "cut-off"}) < 48 / 2
 
 
 def test_extraction_holds_a_renamed_key(repo, real_model):
