@@ -88,17 +88,17 @@ def _edited(
     )
     for old_job, new_job in pairs:
         before, after = _resolved(old_job, new_job, env), new_job.variables
-        edits, swapped = {}, {}
+        edits, keys = {}, {}
         for name in sorted({*before, *after}):
             old, new = before.get(name), after.get(name)
             written = (new or "", (new or "").removesuffix(".0"))  # the number 1.0 may reach the job as 1
             in_force = env.get(name, "") in written or (name in env and _EXPRESSION in (new or ""))
             if old != new and in_force and _SECRET not in f"{old}{new}":
                 edits[name] = old
-            elif old != new and in_force and old and new:
-                swapped[name] = old
+            elif old != new and in_force and new:
+                keys[name] = old
         if edits:  # with a new key, the base's address could take it to another vendor
-            yield from (edits | swapped).items()
+            yield from (edits | keys).items()
 
 
 def _resolved(base: _Job, head: _Job, env: Mapping[str, str]) -> dict[str, str]:

@@ -85,6 +85,13 @@ def test_the_bases_code_gets_the_bases_address_and_never_with_a_new_key(gate, mo
     assert gate(at(model.url), base=BASE | {"app.py": app} | at(old_server.url, key)).status == 1
 
 
+def test_a_key_that_comes_with_the_new_address_is_not_given_to_the_base(gate, old_server, model):
+    app = APP.replace("os.environ['WORD']", "('group' if 'VENDOR_KEY' in os.environ else 'team')")
+    head = at(model.url, VENDOR_KEY="${{ secrets.VENDOR }}")
+    result = gate(head, base=BASE | {"app.py": app} | at(old_server.url), VENDOR_KEY="k")
+    assert (result.suite["base"]["mean"], result.suite["head"]["mean"]) == (1, 0)
+
+
 def test_a_prompt_suite_whose_server_moves_is_not_passed_untried(gate, model, old_server):
     result = gate(at(model.url), base=at(old_server.url))
     assert (result.status, model.requests, old_server.requests) == (2, [], [])
