@@ -30,8 +30,10 @@ from gate.engine.session import Session
 from gate.engine.stops import BaseFailed, HeadFailed, Stop
 from gate.log.index import SuiteCalls
 from gate.log.records import CallRecord, CasesRecord, Grading, grading, reply_fields
+from gate.results.pairing import list_as_passed
 from gate.results.rows import Row, is_outage
 from gate.results.runner import (
+    EXIT_STATUS,
     Files,
     by_test,
     list_failure,
@@ -210,6 +212,12 @@ class RunnerCaller(Caller):
         rows[BASE], rows[HEAD] = paired_rows(
             files[BASE], files[HEAD], edited, same_tests=not self._tests_edited
         )
+        # On the base's own requests, a hook of the base's that fails is about other things, such as coverage.
+        sent = self._recorded.requests.distinct
+        if BASE_TESTS in rows and sent[BASE_TESTS] - sent[BASE]:
+            beside = {row["case"] for row in rows[BASE_TESTS] if row.get("beside_tests")}
+            for side in SIDES:
+                list_as_passed(beside, rows[side])
         return rows
 
     def _masked(self, rows: list[Row]) -> list[Row]:
@@ -248,6 +256,7 @@ class RunnerCaller(Caller):
 
     async def _cases(self, runs: Sequence[Rows]) -> CasesRecord:
         has_seen = bool(self.traffic and self.traffic.has_seen)
+        await self._set_apart_new_cases(runs)
         record = cases_of(self._recorded.suite.name, runs, has_seen_calls=has_seen)
         if BASE not in runs[0]:
             return record
@@ -258,6 +267,18 @@ class RunnerCaller(Caller):
                 found.update(unfit(failing, await self._unanswered() if has_seen else None, sent))
             record = replace(record, unfit=tuple(sorted(found)))
         return with_the_heads(record, runs, sent if has_seen else None, tests_edited=self._tests_edited)
+
+    async def _set_apart_new_cases(self, runs: Sequence[Rows]) -> None:
+        """A failure that only the head lists is a hook's if the base lists it too, once it gets no answers.
+
+        Otherwise, where the head sends more requests, it is a new case, and the base has no pass for it.
+        """
+        beside = {row["case"] for run in runs for row in run[HEAD] if row.get("beside_tests")} - {EXIT_STATUS}
+        sent = self._recorded.requests.distinct
+        if beside and len(sent[HEAD]) > len(sent[BASE]) and (unanswered := await self._unanswered()):
+            new = beside - {row["case"] for row in unanswered[BASE] if row["score"] != 1}
+            for run in runs:
+                run[BASE] = [row for row in run[BASE] if row["case"] not in new]
 
     async def _unanswered(self) -> Rows | None:
         """A run in which every request is refused. None if the tool can't finish one."""

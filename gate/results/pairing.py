@@ -95,10 +95,14 @@ def reconcile(base: list[Row], head: list[Row], *, same_tests: bool = True) -> N
     _fail_stopped(base, head)
     if same_tests:
         _fail_unreached(base, head)
-    known, runs = {row["case"] for row in base}, sorted({row["run"] for row in base})
-    implied = {row["case"]: row for row in head if row.get("implied") and row["score"] == 0}
-    for case in sorted(implied.keys() - known):
-        base += [{"case": case, "run": run, "score": 1.0, "tags": ()} for run in runs]
+    list_as_passed({row["case"] for row in head if row.get("implied") and row["score"] == 0}, base)
+
+
+def list_as_passed(implied: set[str], rows: list[Row]) -> None:
+    """Adds those that the rows lack, since they are listed only when they fail."""
+    runs = sorted({row["run"] for row in rows})
+    for case in sorted(implied - {row["case"] for row in rows}):
+        rows += [{"case": case, "run": run, "score": 1.0, "tags": ()} for run in runs]
 
 
 def _void_regraded(base: Sequence[Row], head: Sequence[Row]) -> None:

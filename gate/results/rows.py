@@ -12,7 +12,8 @@ from typing import Any
 # `own_score`.
 # JUnit adds how many `failures` and `attempts` the test lists and how many `suites` its file has, and the
 # error that a skipped test was `stopped_by`. An `implied` row, such as a hook's, may be listed only when it
-# fails. An `unloaded` one stands for a file that failed before it could list its tests.
+# fails, and is `beside_tests` if it is a failure that the base's tests didn't list. An `unloaded` one stands
+# for a file that failed before it could list its tests.
 Row = dict[str, Any]
 MODEL_SECONDS = 0.1  # a test that asks a model takes longer than this
 

@@ -69,7 +69,8 @@ def list_failure(files: Files, failure: str) -> None:
     rows = (row for rows in files.values() for row in rows)
     if failure and not any(row.get("failures", row["score"] != 1) for row in rows):
         reason = f"The `runner` failed, though none of its tests did. {failure}"
-        files[""] = [{"case": EXIT_STATUS, "run": 1, "score": 0.0, "reason": reason, "implied": True}]
+        marks = {"implied": True, "beside_tests": True}
+        files[""] = [{"case": EXIT_STATUS, "run": 1, "score": 0.0, "reason": reason, **marks}]
 
 
 def mark_new_failures(base: Files, tried: Files, head: Files) -> None:
@@ -85,8 +86,9 @@ def mark_new_failures(base: Files, tried: Files, head: Files) -> None:
     tests = {name.partition("[")[0] for name in before}
     new = {name for name in after if name.partition("[")[0] not in tests}
     if len(new) > len(before.keys() - after.keys()) and all(after[name]["failures"] for name in new):
-        for row in (row for rows in head.values() for row in rows if row["case"] in new):
-            row["implied"] = True
+        rows = (row for side in (tried, head) for rows in side.values() for row in rows)
+        for row in (row for row in rows if row["case"] in new):
+            row["implied"] = row["beside_tests"] = True
 
 
 def mark_regraded(head: Files) -> None:
